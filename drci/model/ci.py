@@ -1,0 +1,179 @@
+"""What GitHub knows: repositories, pull requests, commits, runs and jobs."""
+
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from drci.model.failure import Failure, Reading
+
+Lane = tuple[str, str]
+"""A workflow's key and a job's name: the same job from one commit to the next."""
+
+
+@dataclass(frozen=True, slots=True)
+class Repo:
+    id: int
+    name: str  # OWNER/NAME as GitHub spells it
+    url: str  # of its web page
+    default_branch: str
+    private: bool = False
+
+    def commit_url(self, sha: str) -> str:
+        return f"{self.url}/commit/{sha}"
+
+
+@dataclass(frozen=True, slots=True)
+class Commit:
+    sha: str
+    parent: str | None  # the first one
+    time: datetime  # when it was committed
+    title: str = ""
+    author: str = ""  # a login, or else git's author name
+
+
+@dataclass(frozen=True, slots=True)
+class Pull:
+    number: int
+    title: str
+    author: str
+    url: str
+    head_sha: str
+    head_ref: str
+    base_ref: str
+    base_sha: str  # a lagging snapshot: neither the trunk's tip nor the merge base
+    updated_at: datetime
+    open: bool = True
+    draft: bool = False
+    locked: bool = False
+    fork: bool = False
+    body: str = ""
+    labels: tuple[str, ...] = ()
+    merged_at: datetime | None = None
+    merge_commit: str | None = None  # set only once merged
+
+
+@dataclass(frozen=True, slots=True)
+class Changes:
+    """What a PR's head adds to its trunk."""
+
+    merge_base: Commit
+    commits: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+
+
+class Source(StrEnum):
+    ACTIONS = "actions"
+    CHECK = "check"  # another app's check run
+    STATUS = "status"  # a commit status
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """One job of a workflow run, or another app's check run or commit status."""
+
+    id: int
+    name: str
+    url: str
+    conclusion: str | None  # GitHub's word, None until completed; a status's `error` is "failure"
+    workflow: str = ""  # the workflow file's path without any @ref; for a check, its app's slug
+    workflow_name: str = ""
+    run_id: int = 0
+    attempt: int = 1
+    started_at: datetime | None = None
+    completed_at: datetime | None = None
+    source: Source = Source.ACTIONS
+    check_run_id: int | None = None  # where its annotations are
+    summary: str = ""  # a check's title or a status's description
+    reading: Reading | None = None  # None until the log has been read
+
+    @property
+    def lane(self) -> Lane:
+        return self.workflow, self.name
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.workflow_name} / {self.name}" if self.workflow_name else self.name
+
+    @property
+    def pending(self) -> bool:
+        return self.conclusion is None
+
+    @property
+    def passed(self) -> bool:
+        return self.conclusion in ("success", "neutral")
+
+    @property
+    def cancelled(self) -> bool:
+        return self.conclusion in ("cancelled", "stale")
+
+    @property
+    def red(self) -> bool:
+        """Finished, and neither passed nor skipped. Conclusions that GitHub may add count as red."""
+        return not (self.pending or self.passed or self.conclusion == "skipped")
+
+    @property
+    def failures(self) -> tuple[Failure, ...]:
+        return self.reading.failures if self.reading and self.red else ()
+
+    @property
+    def duration(self) -> timedelta:
+        return self.completed_at - self.started_at if self.completed_at and self.started_at else timedelta()
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """A workflow run, in its newest attempt."""
+
+    id: int
+    workflow: str  # the workflow file's path without any @ref
+    name: str
+    url: str
+    event: str
+    head_sha: str
+    conclusion: str | None  # None until completed
+    created_at: datetime
+    updated_at: datetime
+    attempt: int = 1
+    branch: str = ""
+    title: str = ""  # GitHub's display_title
+    from_fork: bool = False
+    suite_id: int = 0
+    jobs: tuple[Job, ...] | None = None  # of every attempt; None until they have been listed
+
+
+@dataclass(frozen=True, slots=True)
+class Checks:
+    """A commit's check runs, sorted by who made them."""
+
+    others: tuple[Job, ...] = ()  # of apps other than GitHub Actions, and any made through the API
+    progress: tuple[tuple[int, int], ...] = ()  # for each Actions check suite: its id, and its completed jobs
+
+
+@dataclass(frozen=True, slots=True)
+class Issue:
+    number: int
+    title: str
+    url: str
+    body: str = ""
+    labels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Comment:
+    id: int
+    number: int  # of the issue or PR
+    author: str  # empty for a deleted account
+    body: str
+    created_at: datetime
+    updated_at: datetime
+    on_pull: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Artifact:
+    id: int
+    name: str
+    size: int
+    created_at: datetime
+    expired: bool = False
+    digest: str | None = None

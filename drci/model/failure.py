@@ -1,0 +1,77 @@
+"""What a job's log says."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+HEADLINE_LIMIT = 300
+
+
+class Kind(StrEnum):
+    """What sort of thing went wrong. It decides how much evidence an excuse takes."""
+
+    TEST = "test"  # a named test failed
+    CRASH = "crash"  # a signal, an abort, or memory ran out
+    TIMEOUT = "timeout"  # a test, a step or the job hit its time limit
+    BUILD = "build"  # compiling, linking, collecting tests or resolving dependencies
+    LINT = "lint"  # a linter, type checker or formatter objected
+    ERROR = "error"  # any other recognised error, such as an uncaught exception
+    INFRA = "infra"  # the runner, the network or the disk failed, outside the code under test
+    GATE = "gate"  # the job only reports that jobs it waited for did not pass
+    UNKNOWN = "unknown"  # no rule matched, so the headline is a guess
+
+
+@dataclass(frozen=True, slots=True)
+class Guess:
+    """A line that may be the cause in the log of an unknown tool."""
+
+    text: str
+    mark: int  # its fingerprint, to look up in a green log's `Reading.marks`
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """One thing that went wrong in a job."""
+
+    kind: Kind
+    headline: str  # one line within HEADLINE_LIMIT: the test and its error, or the error
+    signature: str | None  # equal for repeats of one failure; None where no cause was found
+    test: str | None = None  # the test's id as its tool prints it
+    message: str = ""  # the error alone, on one line, without the test
+    file: str | None = None  # the test's file or the file at fault, as the log spells it, with forward slashes
+    command: str | None = None  # a shell command, safely quoted, that reruns the test
+    rule: str = ""  # the name of the rule that found it
+    line: int = 0  # where in the log, counted from 1
+    excerpt: str = ""  # a few cleaned lines around that place
+    guesses: tuple[Guess, ...] = ()  # for Kind.UNKNOWN: the candidates for the headline, best first
+
+
+@dataclass(frozen=True, slots=True)
+class Checkout:
+    """What a job checked out, by its log's own, forgeable, word."""
+
+    head: str  # a full or abbreviated SHA
+    merged_into: str | None = None  # the trunk commit that `head` was merged into; None for a bare checkout
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """All that is kept of one job's log and annotations."""
+
+    failures: tuple[Failure, ...] = ()  # the most telling first
+    cut_short: bool = False  # the job stopped before its tests or checks finished
+    gap: str | None = None  # why `failures` may not be all of them: a missing log, a limit, a count that is off
+    skipped: str | None = None  # what was passed over, at a stated limit
+    checkout: Checkout | None = None
+    running: str | None = None  # the test or step in progress where the log was interrupted
+    cancelled_on_purpose: bool = False  # by a person or a newer run, so no sibling's failure explains it
+    packages: tuple[tuple[str, str], ...] = ()  # names and versions that the job installed
+    marks: frozenset[int] = frozenset()  # of a green log only: fingerprints of its lines
+
+
+@dataclass(frozen=True, slots=True)
+class UserRule:
+    """A log rule from the config. It is tried before the built-in ones."""
+
+    name: str
+    pattern: str  # RE2, searched in each cleaned line; may name the groups `test`, `message` and `file`
+    kind: Kind = Kind.ERROR

@@ -1,0 +1,135 @@
+"""What drci concludes. The comment, the terminal, the JSON, the check run and the web page all show one Report."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from drci.model.bench import BenchSection
+from drci.model.ci import Commit, Issue, Job, Pull, Repo, Run
+from drci.model.failure import Failure
+
+
+class Category(StrEnum):
+    """In order of precedence: a job with failures of several categories takes the first."""
+
+    NEW = "new"
+    UNCLASSIFIED = "unclassified"
+    CANCELLED = "cancelled"
+    BROKEN_TRUNK = "broken_trunk"
+    FLAKY = "flaky"
+    UNSTABLE = "unstable"
+
+    @property
+    def excused(self) -> bool:
+        return self in (Category.BROKEN_TRUNK, Category.FLAKY, Category.UNSTABLE)
+
+
+class Basis(StrEnum):
+    """The ground for a category. Unlike the sentence that explains it, it does not move with history's counts."""
+
+    NEVER_SEEN = "never_seen"
+    CAME_BACK = "came_back"  # trunk had it, but not at the tested commit
+    TOO_OFTEN = "too_often"  # known elsewhere, but it hits this PR far more
+    NEVER_EXCUSED = "never_excused"
+    ON_TRUNK = "on_trunk"
+    OUTSIDE_CHANGE = "outside_change"  # trunk began to fail at about the same time
+    COMES_AND_GOES = "comes_and_goes"
+    INFRASTRUCTURE = "infrastructure"
+    MARKED = "marked"  # by a setting, a label or an issue
+    ECHO = "echo"
+    CANCELLED = "cancelled"
+    MISSING_DATA = "missing_data"
+
+
+class Status(StrEnum):
+    CLEAR = "clear"
+    BLOCKED = "blocked"
+    PENDING = "pending"
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """A piece of a sentence that is a link, or code, or both. Strangers' text always goes in one, as code."""
+
+    text: str
+    url: str | None = None
+    code: bool = True
+
+
+Sentence = tuple[str | Span, ...]
+"""drci's own words, as plain strings, around the spans."""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """The judgement of one failure in one job."""
+
+    failure: Failure
+    category: Category
+    basis: Basis
+    reason: Sentence  # the evidence; its counts and links drift as history grows
+    advice: tuple[Sentence, ...] = ()  # what to do next
+    tested: str | None = None  # the trunk commit that the job ran on
+    broken_since: str | None = None
+    fixed_in: str | None = None
+    touches_file: bool | None = None  # whether the PR changes `failure.file`; None where there is no file
+    siblings_passed: int = 0  # jobs of the same matrix that ran to their end without this failure
+    siblings_failed: int = 0  # and those that have it too
+    package_changes: tuple[tuple[str, str, str], ...] = ()  # name, version in the last green run, version now
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """The judgement of one job that did not pass."""
+
+    job: Job
+    findings: tuple[Finding, ...]  # never empty; the one that decided the category comes first
+    cut_short: bool = False
+    echo_of: int | None = None  # a gate, or a job cancelled by fail-fast: the id of the job that it follows from
+    blocking: bool = False
+
+    @property
+    def decisive(self) -> Finding:
+        return self.findings[0]
+
+    @property
+    def category(self) -> Category:
+        return self.decisive.category
+
+    @property
+    def fixed_in(self) -> str | None:
+        """The trunk commit from which the job's break is gone. A break that lasts sorts before a fixed one."""
+        return self.decisive.fixed_in
+
+
+@dataclass(frozen=True, slots=True)
+class Depth:
+    """How much history stood behind the verdicts."""
+
+    commits: int = 0  # trunk commits whose results were read
+    known_commits: int = 0  # trunk commits within the window
+    merged_pulls: int = 0
+    since: datetime | None = None  # the time of the oldest commit read
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    repo: Repo
+    pull: Pull
+    trunk: str  # the branch that it was compared with
+    merge_base: Commit | None
+    status: Status
+    verdicts: tuple[Verdict, ...] = ()
+    passed: int = 0
+    pending: tuple[str, ...] = ()  # full names of unfinished jobs, and of workflows that have no jobs yet
+    awaiting_approval: tuple[Run, ...] = ()
+    not_started: tuple[Run, ...] = ()  # workflows that failed or were cancelled with no job to show; they block
+    untested: tuple[str, ...] = ()  # full names of excused jobs that were cut short, with no sibling to stand in
+    warnings: tuple[str, ...] = ()  # what drci could not see, in its own words
+    sevs: tuple[Issue, ...] = ()
+    depth: Depth = Depth()
+    benchmarks: tuple[BenchSection, ...] = ()
+
+    @property
+    def no_ci(self) -> bool:
+        return not (self.verdicts or self.passed or self.pending or self.awaiting_approval or self.not_started)
