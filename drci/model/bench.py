@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+DEFAULT_THRESHOLD = 0.03  # the smallest change worth reporting
+
 
 class BenchVerdict(StrEnum):
     SLOWER = "slower"
@@ -12,7 +14,7 @@ class BenchVerdict(StrEnum):
 
 
 class Problem(StrEnum):
-    """Why a benchmark could not be compared. Its verdict is then inconclusive."""
+    """Why a benchmark could not be compared, the gravest first. Its verdict is then inconclusive."""
 
     CRASHED = "crashed"
     HUNG = "hung"

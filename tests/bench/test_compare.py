@@ -1,0 +1,145 @@
+import math
+from random import Random
+
+import pytest
+
+from drci.bench.compare import compare, typical_times
+from drci.bench.results import Results, Timing
+from drci.model.bench import BenchVerdict, Problem
+from drci.model.errors import DrciError
+from tests.bench.builders import results
+
+STEADY = [1.0, 1.004, 0.996, 1.002, 0.998, 1.0]
+NOISY = [0.7, 1.4, 1.0, 0.8, 1.3, 0.95]
+
+
+def judge(ratios, quiet=0, **options):
+    """The row of a benchmark with these ratios, beside `quiet` others."""
+    others = {f"other{n}": 1.0 for n in range(quiet)}
+    base = [results({"a": 1.0} | others) for _ in ratios]
+    return compare(base, [results({"a": ratio} | others) for ratio in ratios], **options).rows[0]
+
+
+@pytest.mark.parametrize(
+    ("scale", "verdict"), [(1.1, "slower"), (0.9, "faster"), (1.0, "unchanged"), (1.02, "unchanged")]
+)
+def test_verdicts(scale, verdict):
+    row = judge([scale * ratio for ratio in STEADY])
+    assert (row.verdict, row.pairs) == (verdict, 6)
+    assert row.change == pytest.approx(scale - 1, abs=1e-4)
+    assert row.interval[0] < row.change < row.interval[1]
+    assert (row.base_mean, row.head_mean, row.head_max) == pytest.approx((1.0, scale, scale * 1.004))
+
+
+def test_the_threshold_is_the_smallest_change_reported():
+    ratios = [1.02 * ratio for ratio in STEADY]
+    assert judge(ratios, threshold=0.01).verdict is BenchVerdict.SLOWER
+
+
+def test_a_wide_interval_is_inconclusive_and_says_what_it_cannot_see():
+    row = judge(NOISY)
+    assert row.verdict is BenchVerdict.INCONCLUSIVE
+    assert row.resolution == row.interval[1] > 0.3
+    assert row.note == f"cannot see below {row.resolution:.1%}"
+
+
+def test_an_endless_interval_is_left_out():
+    row = judge([0.5, 2.0], quiet=200)
+    assert (row.verdict, row.interval, row.resolution) == ("inconclusive", None, None)
+
+
+def test_more_benchmarks_need_more_evidence():
+    ratios = [1.04, 1.08, 1.06, 1.05]
+    assert judge(ratios).verdict is BenchVerdict.SLOWER
+    assert judge(ratios, quiet=200).verdict is BenchVerdict.INCONCLUSIVE
+
+
+def test_load_that_hits_both_sides_cancels_out():
+    loads = [[1.0, 3.0, 2.0, 9.0], [4.0, 1.0, 1.0, 2.0], [2.0, 2.0, 7.0, 5.0]]
+    base = [results({"a": load}) for load in loads]
+    head = [results({"a": [time * 1.1 for time in load[:-1]] + [50.0]}) for load in loads]
+    assert compare(base, head).rows[0].change == pytest.approx(0.1)
+
+
+def test_runs_that_were_not_side_by_side_compare_their_best_rounds():
+    base = [results({"a": [1.0, 5.0, 6.0]})] * 3
+    head = [results({"a": [1.2 * ratio, 2.0]}) for ratio in STEADY[:3]]
+    row = compare(base, head).rows[0]
+    assert (row.verdict, row.change) == ("slower", pytest.approx(0.2, abs=1e-4))
+
+
+@pytest.mark.parametrize(
+    ("ratio", "past", "verdict"),
+    [
+        (3.0, [], "inconclusive"),
+        (1.0, [], "inconclusive"),
+        (3.0, STEADY[:4], "inconclusive"),
+        (1.2, STEADY * 4, "slower"),
+        (0.8, STEADY * 4, "faster"),
+        (1.0, STEADY * 4, "unchanged"),
+        (1.2, NOISY * 4, "inconclusive"),
+    ],
+)
+def test_one_run_a_side_is_judged_by_history(ratio, past, verdict):
+    row = judge([ratio], history={"a": past})
+    assert (row.verdict, row.change) == (verdict, pytest.approx(ratio - 1))
+
+
+def test_problems_are_rows_and_stop_no_other():
+    def problem(name, kind, note):
+        return {"fullname": name, "problem": kind, "note": note}
+
+    skip = problem("skip", "skipped", "needs a GPU")
+    base = [results({"fine": 1.0, "old": 1.0, "late": 1.0}, problems=[skip])] * 3
+    head = [results({"fine": 2.0, "new": 1.0, "late": 2.0}, problems=[skip])] * 2
+    head.append(results({"fine": 2.0}, problems=[problem("late", "crashed", "KeyError: 'x'")]))
+    assert {row.name: (row.verdict, row.problem, row.note) for row in compare(base, head).rows} == {
+        "fine": ("slower", None, ""),
+        "old": ("inconclusive", Problem.BASE_ONLY, ""),
+        "new": ("inconclusive", Problem.HEAD_ONLY, ""),
+        "late": ("inconclusive", Problem.CRASHED, "on head: KeyError: 'x'"),
+        "skip": ("inconclusive", Problem.SKIPPED, "on both sides: needs a GPU"),
+    }
+
+
+def test_a_benchmark_that_was_never_in_one_pair_is_inconclusive():
+    row = compare([results({"a": 1.0}), results({})], [results({}), results({"a": 2.0})]).rows[0]
+    assert (row.verdict, row.pairs, row.change) == ("inconclusive", 0, None)
+
+
+def test_sides_must_pair_up():
+    with pytest.raises(DrciError, match=r"has 2 result files .* has 1"):
+        compare([results({})] * 2, [results({})])
+
+
+def test_warns_of_unlike_machines():
+    epyc = results({}, machine_info={"cpu": {"brand_raw": "EPYC"}, "node": "one"})
+    twin = results({}, machine_info={"cpu": {"brand_raw": "EPYC"}, "node": "two"})
+    xeon = results({}, machine_info={"cpu": {"brand_raw": "Xeon"}, "gpu": "A10G"})
+    assert (compare([epyc], [twin]).warnings, compare([epyc], [twin]).machine) == ((), "EPYC")
+    assert compare([epyc], [xeon]).machine == "A10G"
+    assert compare([epyc], [xeon]).warnings == (
+        "Unlike machines (processor): base EPYC; head Xeon.",
+        "Unlike machines (GPU): base none; head A10G.",
+    )
+
+
+def test_typical_times_are_medians_of_medians():
+    runs = [results({"a": [1.0, 2.0, 9.0], "b": 5.0}), results({"a": 3.0}), results({"a": 40.0})]
+    assert typical_times(runs) == {"a": 3.0, "b": 5.0}
+
+
+def test_screening_keeps_the_false_alarm_rate():
+    """Unchanged code, with noise far above the threshold, dropping benchmarks as `bench run` does."""
+    rng, trials, alarms = Random(0), 1000, 0
+    for _ in range(trials):
+        base, head, suspects = [], [], list("abcde")
+        while suspects and len(base) < 8:
+            for side in (base, head):
+                times = {name: math.exp(rng.gauss(0, 0.05)) for name in suspects}
+                side.append(Results({name: Timing(time, time, time, time) for name, time in times.items()}))
+            rows = compare(base, head).rows
+            if len(base) >= 3:
+                suspects = [row.name for row in rows if row.verdict != "unchanged"]
+        alarms += any(row.verdict in ("slower", "faster") for row in rows)
+    assert alarms <= 0.05 * trials + 3 * math.sqrt(0.05 * trials)  # the rate, and the trials' own scatter
