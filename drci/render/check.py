@@ -1,0 +1,94 @@
+"""The check run's title, and its summary: the JSON that PyTorch's merge bot reads."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from drci.model.ci import Job, Run
+from drci.model.report import Category, Report, Verdict
+from drci.render.causes import origins
+from drci.render.summary import headline
+from drci.render.words import one_line
+
+SUMMARY_LIMIT = 65_535
+LINES_SHOWN = 10
+KEYS = ("FAILED", "FLAKY", "BROKEN_TRUNK", "UNSTABLE", "UNKNOWN", "AWAITING_APPROVAL")
+EXCUSES = {Category.FLAKY: "FLAKY", Category.BROKEN_TRUNK: "BROKEN_TRUNK", Category.UNSTABLE: "UNSTABLE"}
+
+# GitHub shows the summary as Markdown. These characters can only occur inside strings, where JSON can spell them.
+INERT = str.maketrans({char: f"\\u{ord(char):04x}" for char in "<`@#$!"})
+
+Record = dict[str, Any]
+Groups = dict[str, list[Record]]
+
+
+def check_output(report: Report) -> tuple[str, str]:
+    summaries = (json.dumps(groups, separators=(",", ":")).translate(INERT) for groups in _shrinking(_groups(report)))
+    return headline(report), next(summary for summary in summaries if len(summary) <= SUMMARY_LIMIT)
+
+
+def _groups(report: Report) -> Groups:
+    groups: Groups = {key: [] for key in KEYS}
+    origin = origins(report.verdicts)
+    for verdict in report.verdicts:
+        failures = [finding.failure for finding in verdict.findings[:LINES_SHOWN]]
+        lines = [one_line(failure.headline) for failure in failures]
+        captures = [one_line(failure.test or failure.message or failure.headline) for failure in failures]
+        key = _key(verdict, origin.get(verdict.job.id, verdict))
+        groups[key].append(_record(verdict.job, report.pull.head_sha, lines, captures))
+    for key, runs in (("FAILED", report.not_started), ("AWAITING_APPROVAL", report.awaiting_approval)):
+        groups[key] += [_record(_as_job(run), run.head_sha, [], []) for run in runs]
+    return groups
+
+
+def _key(verdict: Verdict, origin: Verdict) -> str:
+    """A cancelled job is excused only with the failure that stopped it, and a job that blocks never is."""
+    if verdict.category is Category.UNCLASSIFIED:
+        return "UNKNOWN"
+    category = origin.category if verdict.category is Category.CANCELLED else verdict.category
+    return "FAILED" if verdict.blocking else EXCUSES.get(category, "FAILED")
+
+
+def _as_job(run: Run) -> Job:
+    return Job(run.id, run.name, run.url, run.conclusion)
+
+
+def _record(job: Job, head_sha: str, lines: list[str], captures: list[str]) -> Record:
+    return {
+        "id": job.id,
+        "name": job.full_name,
+        "jobName": job.name,
+        "conclusion": job.conclusion,
+        "html_url": job.url,
+        "head_sha": head_sha,
+        "failure_lines": lines,
+        "failure_captures": captures,
+    }
+
+
+def _shrinking(groups: Groups) -> Iterator[Groups]:
+    """Ever shorter forms. Detail goes first, then excuses, whose loss can only make a merge bot stricter."""
+    yield groups
+    for lines in (1, 0):
+        yield {key: [_with_lines(record, lines) for record in records] for key, records in groups.items()}
+    groups = _only(groups, "id", "name")
+    yield groups
+    yield from _halving(groups, tuple(EXCUSES.values()))
+    groups |= {key: [] for key in EXCUSES.values()}
+    yield _only(groups, "id")
+    yield from _halving(_only(groups, "id"), KEYS)
+
+
+def _with_lines(record: Record, count: int) -> Record:
+    return record | {field: record[field][:count] for field in ("failure_lines", "failure_captures")}
+
+
+def _only(groups: Groups, *fields: str) -> Groups:
+    return {key: [{field: record[field] for field in fields} for record in records] for key, records in groups.items()}
+
+
+def _halving(groups: Groups, keys: tuple[str, ...]) -> Iterator[Groups]:
+    """Shortens the lists under these keys, but empties none."""
+    size = max(len(groups[key]) for key in keys)
+    while size := size // 2:
+        yield groups | {key: groups[key][:size] for key in keys}

@@ -1,0 +1,116 @@
+"""A Report as JSON. Scripts rely on these keys: add, but never rename."""
+
+from typing import Any
+
+from drci.model.bench import BenchRow, BenchSection, Comparison
+from drci.model.ci import Run
+from drci.model.report import Depth, Finding, Report, Verdict
+from drci.render.summary import headline
+from drci.render.words import one_line, plain
+
+Json = dict[str, Any]
+
+
+def as_json(report: Report) -> Json:
+    return {
+        "repo": report.repo.name,
+        "pr": report.pull.number,
+        "head_sha": report.pull.head_sha,
+        "trunk": report.trunk,
+        "merge_base": report.merge_base.sha if report.merge_base else None,
+        "status": report.status.value,
+        "headline": headline(report),
+        "jobs": [_job(verdict) for verdict in report.verdicts],
+        "passed": report.passed,
+        "pending": list(report.pending),
+        "awaiting_approval": [_run(run) for run in report.awaiting_approval],
+        "not_started": [_run(run) for run in report.not_started],
+        "untested": list(report.untested),
+        "warnings": list(report.warnings),
+        "sevs": [{"number": sev.number, "title": sev.title, "url": sev.url} for sev in report.sevs],
+        "history": _history(report.depth),
+        "benchmarks": [_benchmarks(section) for section in report.benchmarks],
+    }
+
+
+def _job(verdict: Verdict) -> Json:
+    job = verdict.job
+    return {
+        "id": job.id,
+        "name": job.name,
+        "workflow": job.workflow_name,
+        "url": job.url,
+        **_judgement(verdict.decisive),
+        "cut_short": verdict.cut_short,
+        "blocking": verdict.blocking,
+        "echo_of": verdict.echo_of,
+        "failures": [_failure(finding) for finding in verdict.findings],
+    }
+
+
+def _judgement(finding: Finding) -> Json:
+    return {
+        "category": finding.category.value,
+        "headline": one_line(finding.failure.headline),
+        "reason": plain(finding.reason),
+        "advice": [plain(sentence) for sentence in finding.advice],
+        "broken_since": finding.broken_since,
+        "fixed_in": finding.fixed_in,
+    }
+
+
+def _failure(finding: Finding) -> Json:
+    failure = finding.failure
+    return {
+        **_judgement(finding),
+        "test": failure.test,
+        "signature": failure.signature,
+        "file": failure.file,
+        "command": failure.command,
+        "touches_file": finding.touches_file,
+        "siblings_passed": finding.siblings_passed,
+        "siblings_failed": finding.siblings_failed,
+        "package_changes": [{"name": name, "old": old, "new": new} for name, old, new in finding.package_changes],
+    }
+
+
+def _run(run: Run) -> Json:
+    return {"id": run.id, "name": run.name, "url": run.url}
+
+
+def _history(depth: Depth) -> Json:
+    return {
+        "commits": depth.commits,
+        "known_commits": depth.known_commits,
+        "merged_pulls": depth.merged_pulls,
+        "since": depth.since.isoformat() if depth.since else None,
+    }
+
+
+def _benchmarks(section: BenchSection) -> Json:
+    comparison = section.comparison or Comparison(())
+    return {
+        "device": section.device,
+        "state": section.state.value,
+        "head_sha": section.head_sha,
+        "base_sha": section.base_sha,
+        "url": section.url,
+        "detail": section.detail,
+        "machine": comparison.machine,
+        "warnings": list(comparison.warnings),
+        "benchmarks": [_benchmark(row) for row in comparison.rows],
+    }
+
+
+def _benchmark(row: BenchRow) -> Json:
+    return {
+        "name": row.name,
+        "verdict": row.verdict.value,
+        "change": row.change,
+        "interval": list(row.interval) if row.interval else None,
+        "resolution": row.resolution,
+        "base_mean": row.base_mean,
+        "head_mean": row.head_mean,
+        "problem": row.problem.value if row.problem else None,
+        "note": row.note,
+    }

@@ -1,0 +1,75 @@
+"""A Report for the terminal. Everything goes in as Text, so that rich reads no markup in it."""
+
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.text import Text
+
+from drci.model.report import Category, Report, Sentence, Span
+from drci.render import advice, summary
+from drci.render.benchmarks import BenchTable, bench_tables
+from drci.render.causes import Entry, Section, sections
+from drci.render.units import duration
+from drci.render.words import counted, plain
+
+NAMES_SHOWN = 20
+ENTRIES_SHOWN = 100
+
+
+def terminal(report: Report) -> RenderableType:
+    return Group(*_report(report))
+
+
+def _report(report: Report) -> Iterator[RenderableType]:
+    yield _line((f"{report.repo.name}#{report.pull.number} ", Span(report.pull.title)), style="bold")
+    yield _line((summary.headline(report),), style="bold")
+    yield _line(summary.commits(report))
+    for sev in report.sevs:
+        yield _line(("⚠️ Active CI incident: ", plain((Span(sev.title, sev.url),))), style="yellow")
+    yield from map(_line, summary.notices(report, NAMES_SHOWN))
+    for section in sections(report):
+        yield from _section(section)
+    for table in bench_tables(report):
+        yield from _benchmarks(table)
+    yield Text()
+    yield _line(summary.history(report), style="dim")
+
+
+def _section(section: Section) -> Iterator[RenderableType]:
+    colour = "red" if section.blocking or section.category is Category.NEW else "yellow"
+    yield Text()
+    yield _line((f"{section.title} - {counted(section.jobs, 'job')} {section.meaning}",), style=f"bold {colour}")
+    for entry in section.entries[:ENTRIES_SHOWN]:
+        yield from _entry(entry)
+    if len(section.entries) > ENTRIES_SHOWN:
+        yield _line((f"And {counted(len(section.entries) - ENTRIES_SHOWN, 'more cause')}; --json lists all.",), 2)
+
+
+def _entry(entry: Entry) -> Iterator[RenderableType]:
+    yield _line(("• ", Span(entry.finding.failure.headline)), 2, "bold")
+    for sentence in advice.places(entry, NAMES_SHOWN) + advice.details(entry, NAMES_SHOWN):
+        yield _line(sentence, 4)
+    if url := entry.verdicts[0].job.url:
+        yield _line((Span(url),), 4, "dim")
+
+
+def _benchmarks(table: BenchTable) -> Iterator[RenderableType]:
+    yield Text()
+    yield _line((table.title,), style="bold")
+    yield _line(table.status, 2)
+    if table.totals:
+        yield _line((table.totals,), 2)
+    for warning in table.warnings:
+        yield _line((f"⚠️ {warning}",), 2)
+    for line in table.changed:
+        interval = f" ({line.interval})" if line.interval else ""
+        means = f"{duration(line.row.base_mean)} → {duration(line.row.head_mean)}"
+        yield _line((f"{line.outcome}{interval}: ", Span(line.name), f", {means}"), 2)
+    for line in table.broken:
+        yield _line((f"{line.outcome}: ", Span(line.name), " ", Span(line.row.note)), 2)
+
+
+def _line(sentence: Sentence, indent: int = 0, style: str = "") -> RenderableType:
+    text = Text(plain(sentence, links=False).strip(), style, overflow="fold")
+    return Padding.indent(text, indent) if indent else text
