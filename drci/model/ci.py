@@ -1,6 +1,6 @@
 """What GitHub knows: repositories, pull requests, commits, runs and jobs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 
@@ -140,12 +140,26 @@ class Run:
     suite_id: int = 0
     jobs: tuple[Job, ...] | None = None  # of every attempt; None until they have been listed
 
+    @property
+    def executions(self) -> list[Job]:
+        """Its jobs, oldest attempt first. A job that GitHub copied into a later attempt is there once, as the copy."""
+        found: list[Job] = []
+        places: dict[tuple[object, ...], int] = {}
+        for job in sorted(self.jobs or (), key=lambda job: job.attempt):
+            key = (job.name, job.started_at, job.completed_at, job.conclusion)
+            if key in places and (original := found[places[key]]).attempt < job.attempt:
+                found[places[key]] = replace(job, reading=job.reading or original.reading)
+            else:
+                places[key] = len(found)
+                found.append(job)
+        return found
+
 
 @dataclass(frozen=True, slots=True)
 class Checks:
     """A commit's check runs, sorted by who made them."""
 
-    others: tuple[Job, ...] = ()  # of apps other than GitHub Actions, and any made through the API
+    others: tuple[Job, ...] = ()  # of apps other than GitHub Actions
     progress: tuple[tuple[int, int], ...] = ()  # for each Actions check suite: its id, and its completed jobs
 
 
@@ -167,6 +181,15 @@ class Comment:
     created_at: datetime
     updated_at: datetime
     on_pull: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class LabelEvent:
+    """Someone put a label on an issue or PR."""
+
+    label: str
+    actor: str  # empty for a deleted account
+    time: datetime
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,38 @@
+"""The only code that speaks HTTP to GitHub. Start at `GitHub.repository`; everything here is thread-safe."""
+
+from drci.github.auth import App, Token
+from drci.github.client import GitHub
+from drci.github.errors import (
+    Forbidden,
+    GitHubError,
+    LogUnavailable,
+    NotFound,
+    RateLimited,
+    Rejected,
+    Unauthorized,
+    Uncertain,
+    Unreachable,
+)
+from drci.github.limits import Brake, Quota
+from drci.github.repository import RepoApi
+from drci.github.session import CachedReply, ReplyCache
+
+__all__ = [
+    "App",
+    "Brake",
+    "CachedReply",
+    "Forbidden",
+    "GitHub",
+    "GitHubError",
+    "LogUnavailable",
+    "NotFound",
+    "Quota",
+    "RateLimited",
+    "Rejected",
+    "ReplyCache",
+    "RepoApi",
+    "Token",
+    "Unauthorized",
+    "Uncertain",
+    "Unreachable",
+]

@@ -1,0 +1,359 @@
+"""GitHub's replies, cut down to the fields that drci uses, and the values that they stand for."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Generic, TypeVar
+
+from pydantic import AfterValidator, AliasChoices, AwareDatetime, BaseModel, ConfigDict, Field
+
+from drci.model import ci
+
+T = TypeVar("T")
+
+Time = Annotated[AwareDatetime, AfterValidator(lambda time: time.astimezone(UTC))]
+FirstLine = Annotated[str, AfterValidator(lambda text: text.partition("\n")[0].rstrip())]
+WRAPPERS = ("workflow_runs", "workflows", "jobs", "check_runs", "statuses", "artifacts", "repositories")
+
+
+class Payload(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Wrapped(Payload, Generic[T]):
+    items: list[T] = Field(validation_alias=AliasChoices("items", *WRAPPERS))
+
+
+class Identified(Payload):
+    id: int
+
+
+class Named(Payload):
+    name: str
+
+
+class Revision(Payload):
+    sha: str
+
+
+class User(Payload):
+    login: str = ""
+
+
+def login(user: User | None) -> str:
+    return user.login if user else ""
+
+
+class Message(Payload):
+    message: str | None = None
+
+
+class Problem(Payload):
+    message: str
+    errors: list[Message | str] | str = []
+
+    @property
+    def text(self) -> str:
+        errors = [self.errors] if isinstance(self.errors, str) else self.errors
+        details = (error if isinstance(error, str) else error.message for error in errors)
+        return ": ".join(filter(None, (self.message, *details)))
+
+
+class Viewer(Payload):
+    viewer: User
+
+
+class ViewerReply(Payload):
+    data: Viewer
+
+
+class App(Payload):
+    slug: str = ""
+    name: str = ""
+
+
+class Installation(Identified):
+    suspended_at: str | None = None
+
+
+class AccessToken(Payload):
+    token: str = Field(repr=False, pattern="^[!-~]+$")
+    expires_at: Time
+
+
+class Permission(Payload):
+    permission: str
+
+
+class Dispatched(Payload):
+    workflow_run_id: int | None = None
+
+
+class Repo(Identified):
+    full_name: str
+    html_url: str
+    default_branch: str
+    private: bool = False
+    archived: bool = False
+
+    def value(self) -> ci.Repo:
+        return ci.Repo(self.id, self.full_name, self.html_url, self.default_branch, self.private)
+
+
+class Signature(Payload):
+    name: str = ""
+    date: Time
+
+
+class GitCommit(Payload):
+    message: FirstLine
+    author: Signature | None = None
+    committer: Signature
+
+
+class Commit(Revision):
+    commit: GitCommit
+    parents: list[Revision]
+    author: User | None = None
+
+    def value(self) -> ci.Commit:
+        git = self.commit
+        author = login(self.author) or (git.author or git.committer).name
+        return ci.Commit(
+            self.sha, self.parents[0].sha if self.parents else None, git.committer.date, git.message, author
+        )
+
+
+class File(Payload):
+    filename: str
+    previous_filename: str | None = None
+
+
+class Comparison(Payload):
+    merge_base_commit: Commit
+    commits: list[Revision]
+    files: list[File] = []
+
+
+class OwnedRepo(Identified):
+    owner: User | None = None
+
+
+class Side(Revision):
+    ref: str
+    repo: OwnedRepo | None = None  # None once a fork is deleted
+
+
+class Topic(Payload):
+    """What issues and pull requests share."""
+
+    number: int
+    title: str
+    html_url: str
+    body: str | None = None
+    labels: list[Named] = []
+
+    @property
+    def label_names(self) -> tuple[str, ...]:
+        return tuple(label.name for label in self.labels)
+
+
+class Pull(Topic):
+    state: str
+    user: User | None = None
+    head: Side
+    base: Side
+    updated_at: Time
+    draft: bool = False
+    locked: bool = False
+    merged_at: Time | None = None
+    merge_commit_sha: str | None = None
+
+    def value(self) -> ci.Pull:
+        return ci.Pull(
+            number=self.number,
+            title=self.title,
+            author=login(self.user),
+            url=self.html_url,
+            head_sha=self.head.sha,
+            head_ref=self.head.ref,
+            base_ref=self.base.ref,
+            base_sha=self.base.sha,
+            updated_at=self.updated_at,
+            open=self.state == "open",
+            draft=self.draft,
+            locked=self.locked,
+            fork=_is_fork(self.head.repo, self.base.repo),
+            body=self.body or "",
+            labels=self.label_names,
+            merged_at=self.merged_at,
+            merge_commit=self.merge_commit_sha if self.merged_at else None,
+        )
+
+
+class Issue(Topic):
+    pull_request: Payload | None = None
+
+    def value(self) -> ci.Issue:
+        return ci.Issue(self.number, self.title, self.html_url, self.body or "", self.label_names)
+
+
+class IssueEvent(Payload):
+    event: str | None = None
+    label: Named | None = None
+    actor: User | None = None
+    created_at: Time
+
+
+class Comment(Identified):
+    issue_url: str = Field(pattern="/[0-9]+$")
+    html_url: str
+    user: User | None = None
+    body: str | None = None
+    created_at: Time
+    updated_at: Time
+
+    def value(self) -> ci.Comment:
+        number, on_pull = int(self.issue_url.rpartition("/")[2]), self.html_url.split("/")[-2:-1] == ["pull"]
+        return ci.Comment(self.id, number, login(self.user), self.body or "", self.created_at, self.updated_at, on_pull)
+
+
+class Workflow(Identified):
+    name: str
+    path: str
+    state: str
+
+
+class Progressing(Identified):
+    """What runs, jobs and check runs share."""
+
+    status: str | None = None
+    conclusion: str | None = None
+    html_url: str | None = None
+
+    @property
+    def outcome(self) -> str | None:
+        return self.conclusion if self.status == "completed" else None
+
+
+class Run(Progressing):
+    name: str | None = None
+    display_title: str = ""
+    path: str
+    workflow_id: int
+    event: str
+    head_sha: str
+    head_branch: str | None = None
+    created_at: Time
+    updated_at: Time
+    run_attempt: int = 1
+    check_suite_id: int = 0
+    repository: Identified
+    head_repository: Identified | None = None
+
+    def value(self, workflow_name: str) -> ci.Run:
+        return ci.Run(
+            id=self.id,
+            workflow=self.path.partition("@")[0],
+            name=workflow_name,
+            url=self.html_url or "",
+            event=self.event,
+            head_sha=self.head_sha,
+            conclusion=self.outcome,
+            created_at=self.created_at,
+            updated_at=self.updated_at,
+            attempt=self.run_attempt,
+            branch=self.head_branch or "",
+            title=self.display_title,
+            from_fork=_is_fork(self.head_repository, self.repository),
+            suite_id=self.check_suite_id,
+        )
+
+
+class Timed(Progressing):
+    name: str
+    started_at: Time | None = None
+    completed_at: Time | None = None
+
+
+class Job(Timed):
+    run_attempt: int = 1
+    check_run_url: str = ""
+
+    def value(self, run: ci.Run) -> ci.Job:
+        check_run = self.check_run_url.rpartition("/")[2]
+        return ci.Job(
+            id=self.id,
+            name=self.name,
+            url=self.html_url or run.url,
+            conclusion=self.outcome,
+            workflow=run.workflow,
+            workflow_name=run.name,
+            run_id=run.id,
+            attempt=self.run_attempt,
+            started_at=self.started_at,
+            completed_at=self.completed_at,
+            check_run_id=int(check_run) if check_run.isdecimal() else None,
+        )
+
+
+class Output(Payload):
+    title: str | None = None
+
+
+class CheckRun(Timed):
+    app: App | None = None
+    check_suite: Identified | None = None
+    output: Output | None = None
+
+    def value(self) -> ci.Job:
+        app = self.app or App()
+        return ci.Job(
+            id=self.id,
+            name=self.name,
+            url=self.html_url or "",
+            conclusion=self.outcome,
+            workflow=app.slug,
+            workflow_name=app.name,
+            started_at=self.started_at,
+            completed_at=self.completed_at,
+            source=ci.Source.CHECK,
+            check_run_id=self.id,
+            summary=(self.output.title if self.output else None) or "",
+        )
+
+
+class Status(Identified):
+    context: str
+    state: str
+    target_url: str | None = None
+    description: str | None = None
+    created_at: Time
+    updated_at: Time
+
+    def value(self) -> ci.Job:
+        conclusion = {"pending": None, "error": "failure"}.get(self.state, self.state)
+        return ci.Job(
+            id=self.id,
+            name=self.context,
+            url=self.target_url or "",
+            conclusion=conclusion,
+            started_at=self.created_at,
+            completed_at=self.updated_at if conclusion else None,
+            source=ci.Source.STATUS,
+            summary=self.description or "",
+        )
+
+
+class Artifact(Identified):
+    name: str
+    size_in_bytes: int
+    created_at: Time | None = None
+    expired: bool = False
+    digest: str | None = None
+
+    def value(self) -> ci.Artifact:
+        created_at = self.created_at or datetime.fromtimestamp(0, UTC)
+        return ci.Artifact(self.id, self.name, self.size_in_bytes, created_at, self.expired, self.digest)
+
+
+def _is_fork(head: Identified | None, base: Identified | None) -> bool:
+    return head is None or base is None or head.id != base.id

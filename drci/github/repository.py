@@ -1,0 +1,313 @@
+"""Everything that drci asks of one repository."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from http import HTTPStatus
+from operator import attrgetter
+from typing import Literal, TypeVar
+from urllib.parse import quote
+
+import httpx
+
+from drci.github import payloads
+from drci.github.errors import LogUnavailable, NotFound, Rejected, Unreachable, if_missing
+from drci.github.limits import Quota
+from drci.github.payloads import Wrapped
+from drci.github.session import PAGE_SIZE, Session, created
+from drci.github.wire import StorageError
+from drci.model.ci import Artifact, Changes, Checks, Comment, Commit, Issue, Job, LabelEvent, Pull, Repo, Run
+
+T = TypeVar("T")
+
+ACTIONS_APP = "github-actions"
+COMPARE_FILE_LIMIT = 300
+CHECK_TEXT_LIMIT = 65_535
+
+
+class RepoApi:
+    def __init__(self, session: Session, repo: Repo, login: Callable[[], str]) -> None:
+        self.repo = repo
+        self._session, self._login, self._root = session, login, f"/repos/{repo.name}"
+        self._workflow_names: dict[int, str] = {}
+
+    @property
+    def quota(self) -> Quota | None:
+        """As of the latest reply. None where the server has no rate limit."""
+        return self._session.account.throttle.quota
+
+    @property
+    def counted(self) -> int:
+        """The requests made through this object that cost quota."""
+        return self._session.counted
+
+    def login(self) -> str:
+        """The author that our comments show."""
+        return self._login()
+
+    def can_write(self, login: str) -> bool:
+        with suppress(NotFound):
+            found = self._get(payloads.Permission, f"collaborators/{_segment(login)}/permission")
+            return found.permission in ("admin", "write")
+        return False
+
+    # Pull requests and commits
+
+    def pull(self, number: int) -> Pull:
+        with if_missing(f"{self.repo.name} has no pull request #{number}. Check the number and the repository."):
+            return self._get(payloads.Pull, f"pulls/{number}").value()
+
+    def pulls(self, state: Literal["open", "closed"]) -> Iterator[Pull]:
+        """Most recently updated first."""
+        pulls = self._list(list[payloads.Pull], "pulls", state=state, sort="updated", direction="desc")
+        return (pull.value() for pull in _unique(pulls, "number"))
+
+    def pull_from(self, branch: str, owner: str | None = None) -> Pull | None:
+        """The open pull request from this branch, of the repository itself unless `owner` names a fork's."""
+        owner = owner or self.repo.name.partition("/")[0]
+        for pull in self._list(list[payloads.Pull], "pulls", state="open", head=f"{owner}:{branch}"):
+            head = pull.head
+            if head.ref == branch and head.repo and payloads.login(head.repo.owner).lower() == owner.lower():
+                return pull.value()
+        return None
+
+    def changes(self, base: str, pull: Pull) -> Changes:
+        """A renamed file is listed under both names."""
+        comparison = self._get(payloads.Comparison, f"compare/{quote(base)}...{pull.head_sha}")
+        files = comparison.files
+        if len(files) >= COMPARE_FILE_LIMIT:
+            files = [*files, *self._list(list[payloads.File], f"pulls/{pull.number}/files", appended=True)]
+        names = dict.fromkeys(name for file in files for name in (file.filename, file.previous_filename) if name)
+        commits = tuple(commit.sha for commit in comparison.commits)
+        return Changes(comparison.merge_base_commit.value(), commits, tuple(names))
+
+    def commits(self, branch: str) -> Iterator[Commit]:
+        """Newest first, with those of merged branches among them."""
+        with if_missing(f"{self.repo.name} has no branch {branch!r}. Check its name."):
+            for commit in _unique(self._list(list[payloads.Commit], "commits", sha=branch), "sha"):
+                yield commit.value()
+
+    # Runs, jobs and checks
+
+    def runs_at(self, sha: str) -> list[Run]:
+        return self._runs("actions/runs", head_sha=sha)
+
+    def recent_runs(self, branch: str | None = None) -> list[Run]:
+        """The newest page. GitHub also counts a fork's branch of the same name."""
+        query = {"branch": branch} if branch else {}
+        page = self._get(
+            Wrapped[payloads.Run], "actions/runs", **query, exclude_pull_requests="true", per_page=PAGE_SIZE
+        )
+        return [self._named(run) for run in page.items]
+
+    def workflow_runs(self, workflow_file: str, *, event: str, since: datetime) -> list[Run]:
+        with if_missing(self._no_workflow(workflow_file)):
+            return self._runs(f"{_workflow(workflow_file)}/runs", event=event, created=f">={_timestamp(since)}")
+
+    def run(self, run_id: int) -> Run:
+        return self._named(self._get(payloads.Run, f"actions/runs/{run_id}", exclude_pull_requests="true"))
+
+    def jobs(self, run: Run) -> list[Job]:
+        """Of every attempt."""
+        jobs = self._unwrap(Wrapped[payloads.Job], f"actions/runs/{run.id}/jobs", filter="all")
+        return [job.value(run) for job in jobs]
+
+    def checks(self, sha: str, suites: Collection[int]) -> Checks:
+        completed: Counter[int] = Counter()
+        others: dict[tuple[str, str], Job] = {}
+        for check in sorted(
+            self._unwrap(Wrapped[payloads.CheckRun], f"commits/{sha}/check-runs"), key=attrgetter("id")
+        ):
+            if not check.app or check.app.slug != ACTIONS_APP:
+                job = check.value()
+                others[job.lane] = job
+            elif check.check_suite and check.outcome:
+                completed[check.check_suite.id] += 1
+        return Checks(tuple(others.values()), tuple((suite, completed[suite]) for suite in sorted(set(suites))))
+
+    def statuses(self, sha: str) -> list[Job]:
+        return [status.value() for status in self._unwrap(Wrapped[payloads.Status], f"commits/{sha}/status")]
+
+    def annotations(self, job: Job) -> list[str]:
+        if job.check_run_id is not None:
+            with suppress(NotFound):
+                notes = self._list(list[payloads.Message], f"check-runs/{job.check_run_id}/annotations", appended=True)
+                return [note.message for note in notes if note.message]
+        return []
+
+    def read_log(self, job: Job, reader: Callable[[Iterator[bytes]], T]) -> T:
+        """Stream a job's log through `reader`, which is called afresh if the download breaks."""
+        try:
+            return self._session.download(self._url(f"actions/jobs/{job.id}/logs"), reader)
+        except (NotFound, Unreachable) as error:
+            if error.status == HTTPStatus.GONE:
+                raise LogUnavailable("The log has expired. Rerun the job to get a new one.", expired=True) from None
+            if error.status == HTTPStatus.NOT_FOUND:
+                raise LogUnavailable("GitHub has no log for this job. Try later, or rerun the job.") from None
+            if error.status or isinstance(error, StorageError):
+                raise LogUnavailable(str(error)) from None
+            raise
+
+    def rerun_job(self, job_id: int) -> None:
+        self._post(f"actions/jobs/{job_id}/rerun")
+
+    def rerun_failed(self, run_id: int) -> None:
+        self._post(f"actions/runs/{run_id}/rerun-failed-jobs")
+
+    def cancel_run(self, run_id: int) -> None:
+        """A run that has already ended is left as it is."""
+        try:
+            self._session.request("POST", self._url(f"actions/runs/{run_id}/cancel"))
+        except Rejected as error:
+            if error.status != HTTPStatus.CONFLICT:
+                raise
+
+    def create_check(self, sha: str, name: str, conclusion: str | None, title: str, summary: str) -> int:
+        body = {"name": name, "head_sha": sha} | _check(conclusion, title, summary)
+        return created(payloads.Identified, self._post("check-runs", body)).id
+
+    def update_check(self, check_id: int, conclusion: str | None, title: str, summary: str) -> None:
+        self._session.request("PATCH", self._url(f"check-runs/{check_id}"), _check(conclusion, title, summary))
+
+    # Workflows and artifacts
+
+    def workflow_state(self, workflow_file: str) -> str:
+        """GitHub's word, such as "active" or "disabled_manually"."""
+        for workflow in self._workflows():
+            if _workflow(workflow.path) == _workflow(workflow_file):
+                return workflow.state
+        raise NotFound(self._no_workflow(workflow_file), HTTPStatus.NOT_FOUND)
+
+    def dispatch(self, workflow_file: str, ref: str, inputs: Mapping[str, str]) -> int | None:
+        """Start a workflow. Older Enterprise servers do not tell the run's id."""
+        path, body = f"{_workflow(workflow_file)}/dispatches", {"ref": ref, "inputs": dict(inputs)}
+        with if_missing(self._no_workflow(workflow_file)):
+            try:
+                reply = self._post(path, body | {"return_run_details": True})
+            except Rejected as error:
+                if "return_run_details" not in str(error):
+                    raise
+                reply = self._post(path, body)
+        return created(payloads.Dispatched, reply).workflow_run_id if reply.content else None
+
+    def artifacts(self, run_id: int) -> list[Artifact]:
+        return [item.value() for item in self._unwrap(Wrapped[payloads.Artifact], f"actions/runs/{run_id}/artifacts")]
+
+    def download(self, artifact: Artifact, limit: int) -> bytes:
+        """The artifact as it was stored, usually a zip, if it has at most `limit` bytes."""
+
+        def collect(chunks: Iterator[bytes]) -> bytes:
+            content = bytearray()
+            for chunk in chunks:
+                content += chunk
+                if len(content) > limit:
+                    raise Rejected(f"Artifact {artifact.name!r} is over the limit of {limit:,} bytes. Upload less.")
+            return bytes(content)
+
+        with if_missing(f"Artifact {artifact.name!r} is gone. Run its workflow again."):
+            content = self._session.download(self._url(f"actions/artifacts/{artifact.id}/zip"), collect)
+        if artifact.digest and artifact.digest.removeprefix("sha256:") != hashlib.sha256(content).hexdigest():
+            raise Rejected(f"Artifact {artifact.name!r} does not match its digest. Run its workflow again.")
+        return content
+
+    # Issues and comments
+
+    def issues(self, label: str) -> list[Issue]:
+        issues = self._list(list[payloads.Issue], "issues", labels=label, state="open")
+        return [issue.value() for issue in _unique(issues, "number") if issue.pull_request is None]
+
+    def label_events(self, number: int) -> list[LabelEvent]:
+        """Each time that a label was put on, oldest first."""
+        return [
+            LabelEvent(event.label.name, payloads.login(event.actor), event.created_at)
+            for event in self._list(list[payloads.IssueEvent], f"issues/{number}/events", appended=True)
+            if event.event == "labeled" and event.label
+        ]
+
+    def comments(self, number: int) -> list[Comment]:
+        return self._comments(f"issues/{number}/comments")
+
+    def comments_since(self, when: datetime) -> list[Comment]:
+        """Those written or edited since then, on any issue or pull request, oldest change first."""
+        return self._comments("issues/comments", since=_timestamp(when), sort="updated", direction="asc")
+
+    def create_comment(self, number: int, body: str) -> Comment:
+        return created(payloads.Comment, self._post(f"issues/{number}/comments", {"body": body})).value()
+
+    def edit_comment(self, comment_id: int, body: str) -> None:
+        self._session.request("PATCH", self._url(f"issues/comments/{comment_id}"), {"body": body})
+
+    def delete_comment(self, comment_id: int) -> None:
+        with suppress(NotFound):
+            self._session.request("DELETE", self._url(f"issues/comments/{comment_id}"))
+
+    def react(self, comment_id: int, content: str) -> bool:
+        """Whether the reaction is new."""
+        reply = self._post(f"issues/comments/{comment_id}/reactions", {"content": content})
+        return reply.status_code == HTTPStatus.CREATED
+
+    def _url(self, path: str) -> httpx.URL:
+        return self._session.url(f"{self._root}/{path}")
+
+    def _get(self, shape: type[T], path: str, /, **query: str | int) -> T:
+        return self._session.get(shape, f"{self._root}/{path}", **query)
+
+    def _list(self, shape: type[list[T]], path: str, /, appended: bool = False, **query: str) -> Iterator[T]:
+        for page in self._session.pages(shape, f"{self._root}/{path}", query, appended=appended):
+            yield from page
+
+    def _unwrap(self, shape: type[Wrapped[T]], path: str, /, **query: str) -> Iterator[T]:
+        pages = self._session.pages(shape, f"{self._root}/{path}", query)
+        return _unique((item for page in pages for item in page.items), "id")
+
+    def _post(self, path: str, body: object = None) -> httpx.Response:
+        return self._session.request("POST", self._url(path), body, once=True)
+
+    def _comments(self, path: str, **query: str) -> list[Comment]:
+        return [comment.value() for comment in self._list(list[payloads.Comment], path, True, **query)]
+
+    def _runs(self, path: str, **query: str) -> list[Run]:
+        runs = self._unwrap(Wrapped[payloads.Run], path, **query, exclude_pull_requests="true")
+        return [self._named(run) for run in runs]
+
+    def _workflows(self) -> Iterator[payloads.Workflow]:
+        return self._unwrap(Wrapped[payloads.Workflow], "actions/workflows")
+
+    def _named(self, run: payloads.Run) -> Run:
+        """Under `run-name:`, GitHub puts the run's title where the workflow's name belongs."""
+        if run.name and run.name != run.display_title:
+            return run.value(run.name)
+        if run.workflow_id not in self._workflow_names:
+            self._workflow_names.update({workflow.id: workflow.name for workflow in self._workflows()})
+        return run.value(self._workflow_names.setdefault(run.workflow_id, run.name or run.path))
+
+    def _no_workflow(self, workflow_file: str) -> str:
+        return f"{self.repo.name} has no workflow {workflow_file!r}. Add it to the default branch."
+
+
+def _unique(items: Iterable[T], key: str) -> Iterator[T]:
+    """A list that shifts while it is being paged shows some items twice."""
+    seen: set[Hashable] = set()
+    for item in items:
+        if (identity := getattr(item, key)) not in seen:
+            seen.add(identity)
+            yield item
+
+
+def _segment(text: str) -> str:
+    return quote(text, safe="")
+
+
+def _workflow(file: str) -> str:
+    return f"actions/workflows/{_segment(file.rpartition('/')[2])}"
+
+
+def _timestamp(time: datetime) -> str:
+    return f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+
+
+def _check(conclusion: str | None, title: str, summary: str) -> dict[str, object]:
+    state = {"status": "completed", "conclusion": conclusion} if conclusion else {"status": "in_progress"}
+    return {**state, "output": {"title": title, "summary": summary.encode()[:CHECK_TEXT_LIMIT].decode(errors="ignore")}}

@@ -1,0 +1,190 @@
+"""HTTP to GitHub: retries, redirects, and who gets to see the token."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from functools import cache
+from http import HTTPStatus
+from typing import TypeVar
+
+import httpx
+
+from drci import __version__
+from drci.github.auth import Account
+from drci.github.errors import GitHubError, Rejected, Unauthorized, Uncertain, Unreachable, describe, quoted, refusal
+from drci.github.limits import on_quota
+
+T = TypeVar("T")
+
+TRIES = 5
+FIRST_BACKOFF = 0.1
+MAX_REDIRECTS = 5
+TIMEOUT = httpx.Timeout(20, connect=3)  # GitHub gives up on a request after 10 s
+API_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
+
+_certificates = cache(httpx.create_ssl_context)
+
+
+class Wire:
+    """The connections that all accounts share."""
+
+    def __init__(self, api_url: str, concurrency: int, sleep: Callable[[float], None]) -> None:
+        self.api_url = api_url.strip().rstrip("/")
+        self._api = _address(self.api_url)
+        self._slots, self._sleep = threading.Semaphore(concurrency), sleep
+        self._has_answered = False
+        self._http = httpx.Client(
+            headers={"User-Agent": f"drci/{__version__}"}, timeout=TIMEOUT, verify=_certificates()
+        )
+        logging.getLogger("httpx").setLevel(logging.WARNING)  # below that it logs every URL, signed ones too
+
+    @property
+    def hosted(self) -> bool:
+        return self._api.host.endswith((".github.com", ".ghe.com"))
+
+    def close(self) -> None:
+        self._http.close()
+
+    def is_api(self, url: httpx.URL) -> bool:
+        return (url.scheme, url.host, url.port) == (self._api.scheme, self._api.host, self._api.port)
+
+    def attempts(self) -> Iterator[int]:
+        for attempt in range(TRIES):
+            if attempt:
+                self._sleep(FIRST_BACKOFF * 2 ** (attempt - 1))
+            yield attempt
+
+    def send(self, method: str, url: httpx.URL, headers: dict[str, str], body: object) -> httpx.Response:
+        with self._slots:
+            reply = self._http.request(method, url, headers=API_HEADERS | headers, json=body)
+        self._has_answered = True
+        return reply
+
+    def hopeless(self, error: httpx.RequestError) -> bool:
+        """A host that has never answered is not worth a second time-out."""
+        return isinstance(error, httpx.TimeoutException) and not self._has_answered
+
+    def stream(self, url: httpx.URL, reader: Callable[[Iterator[bytes]], T]) -> T:
+        """Read a signed URL, with no token. Raises httpx's errors, even if the reader swallowed them."""
+        breaks: list[httpx.RequestError] = []
+
+        def chunks(reply: httpx.Response) -> Iterator[bytes]:
+            try:
+                yield from reply.iter_bytes()
+            except httpx.RequestError as error:
+                breaks.append(error)
+                raise
+
+        with self._http.stream("GET", url, headers={"Accept-Encoding": "identity"}, follow_redirects=True) as reply:
+            result = reader(chunks(reply.raise_for_status()))
+        if breaks:
+            raise breaks[0]
+        return result
+
+
+class Caller:
+    """Makes requests as one account, and counts those that cost quota."""
+
+    def __init__(self, wire: Wire, account: Account) -> None:
+        self.wire, self.account = wire, account
+        self.counted = 0
+        self._lock = threading.Lock()
+
+    def request(
+        self, method: str, url: httpx.URL, body: object = None, *, etag: str = "", once: bool = False
+    ) -> httpx.Response:
+        """A reply that is no error. With `once`, a request that may have taken effect is never sent again."""
+        for _ in range(MAX_REDIRECTS):
+            reply = self._persist(method, url, body, etag, once)
+            if not reply.has_redirect_location or _leads_to_file(reply):
+                return reply
+            url = url.join(reply.headers["Location"])
+        raise Rejected(f"GitHub keeps redirecting {describe(reply.request)}. Check GITHUB_API_URL.")
+
+    def download(self, url: httpx.URL, reader: Callable[[Iterator[bytes]], T]) -> T:
+        """Stream the file that `url` redirects to. Its address lasts a minute, so each try asks for a new one."""
+        for _ in self.wire.attempts():
+            reply = self.request("GET", url)
+            if not reply.has_redirect_location:
+                raise Rejected(f"GitHub gave no address for {describe(reply.request)}. Check GITHUB_API_URL.")
+            signed = reply.url.join(reply.headers["Location"])
+            try:
+                return self.wire.stream(signed, reader)
+            except httpx.HTTPStatusError as error:
+                status, why = error.response.status_code, f"status {error.response.status_code}"
+                if error.response.is_client_error and status != HTTPStatus.TOO_MANY_REQUESTS:
+                    break
+            except httpx.RequestError as error:
+                status, why = 0, type(error).__name__
+        raise StorageError(f"The download from {signed.host} failed ({why}). Try again later.", status)
+
+    def _persist(self, method: str, url: httpx.URL, body: object, etag: str, once: bool) -> httpx.Response:
+        refused: str | None = None
+        failure: GitHubError
+        for attempt in self.wire.attempts():
+            self.account.throttle.admit(method, url.path)
+            token = self.account.token()
+            headers = {"If-None-Match": etag} if etag else {}
+            if self.wire.is_api(url):
+                headers["Authorization"] = f"Bearer {token}"
+            try:
+                reply = self.wire.send(method, url, headers, body)
+            except httpx.RequestError as error:
+                why = str(error).rstrip(".") or type(error).__name__
+                if once and not isinstance(error, NEVER_SENT):
+                    raise uncertain(error.request, why) from None
+                failure = Unreachable(f"Cannot reach {url.host}: {why}. Check the network and GITHUB_API_URL.")
+                if self.wire.hopeless(error):
+                    break
+                continue
+            status = reply.status_code
+            if limited := self.account.throttle.observe(reply, attempt):
+                failure = limited
+            elif reply.is_server_error:
+                if once:
+                    raise uncertain(reply.request, f"status {status}")
+                failure = Unreachable(f"GitHub answers {describe(reply.request)} with {status}. Try later.", status)
+            elif status == HTTPStatus.UNAUTHORIZED:
+                failure = Unauthorized(f"GitHub refused the credentials: {quoted(reply)}. {self.account.cure}", status)
+                if refused or self.account.token(refused=token) == token:
+                    break
+                refused = token
+            else:
+                return self._settle(reply)
+        raise failure
+
+    def _settle(self, reply: httpx.Response) -> httpx.Response:
+        with self._lock:
+            self.counted += reply.status_code != HTTPStatus.NOT_MODIFIED and on_quota(reply)
+        if reply.is_error:
+            raise refusal(reply)
+        return reply
+
+
+class StorageError(Unreachable):
+    """The host that keeps logs and artifacts refused, or kept breaking off."""
+
+
+def uncertain(request: httpx.Request, why: str) -> Uncertain:
+    return Uncertain(f"{describe(request)} may or may not have taken effect ({why}). Look before repeating it.")
+
+
+def _leads_to_file(reply: httpx.Response) -> bool:
+    """A renamed repository redirects to the same resource; a log or an artifact, to storage."""
+    resource = reply.url.path.rpartition("/")[2]
+    moved = reply.status_code != HTTPStatus.FOUND and httpx.URL(reply.headers["Location"]).path.endswith(resource)
+    return "/actions/" in reply.url.path and resource in ("logs", "zip") and not moved
+
+
+def _address(api_url: str) -> httpx.URL:
+    try:
+        url = httpx.URL(api_url)
+    except httpx.InvalidURL:
+        url = httpx.URL()
+    if url.scheme not in ("http", "https") or not url.host or url.userinfo:
+        raise Unreachable(
+            "GitHub's API address is not a plain URL. Set GITHUB_API_URL to https://api.github.com "
+            "or https://HOST/api/v3."
+        )
+    return url
