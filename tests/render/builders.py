@@ -105,3 +105,30 @@ def full_report():
         depth=Depth(30, 45, 4, TIME),
         benchmarks=(bench(*rows), bench(device="cuda", state=BenchState.RUNNING)),
     )
+
+
+def report_full_of(text):
+    """The text stands wherever a stranger can put one, and the report's shape does not depend on it."""
+    what = failure(f"a{text}", f"m{text}", headline=text, file=f"f{text}", signature="a")
+    spans = ("Seen ", Span(text), Span(text, f"{URL}/pull/3"), text, Span(text, URL, code=False), text, Span(text))
+    new = finding(what=what, reason=spans, touches_file=True, package_changes=((text, text, text),))
+    twin = replace(new, failure=replace(what, test=f"b{text}", signature="b"))
+    broken = replace(new, category=Category.BROKEN_TRUNK, advice=((Span(text, URL), " is the fix."),))
+    rows = (
+        row(f"a{text}", BenchVerdict.SLOWER),
+        row(text),
+        row(f"c{text}", BenchVerdict.INCONCLUSIVE, problem=Problem.CRASHED, note=f"n{text}"),
+    )
+    comparison = Comparison(rows, (text,), f"m{text}")
+    return report(
+        verdict(1, new, twin, name=text, url=f"https://ci.example/{text}"),
+        verdict(2, broken, name=text, url=text.replace("//", "/")),
+        verdict(3, name=text, echo_of=1),
+        trunk=text,
+        pending=(text,),
+        untested=(text,),
+        warnings=(text,),
+        not_started=(run(text),),
+        sevs=(Issue(9, text, f"{URL}/issues/9"),),
+        benchmarks=(BenchSection("cpu", BenchState.DONE, HEAD, BASE, detail=text, comparison=comparison),),
+    )
