@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from drci.model.ci import Job, Run
-from drci.model.report import Category, Report, Verdict
+from drci.model.report import Category, Report, Status, Verdict
 from drci.render.causes import origins
 from drci.render.summary import headline
 from drci.render.words import one_line
@@ -29,16 +29,22 @@ def check_output(report: Report) -> tuple[str, str]:
 
 def _groups(report: Report) -> Groups:
     groups: Groups = {key: [] for key in KEYS}
-    origin = origins(report.verdicts)
+    origin, untested = origins(report.verdicts), _blocking_untested(report)
     for verdict in report.verdicts:
         failures = [finding.failure for finding in verdict.findings[:LINES_SHOWN]]
         lines = [one_line(failure.headline) for failure in failures]
         captures = [one_line(failure.test or failure.message or failure.headline) for failure in failures]
-        key = _key(verdict, origin.get(verdict.job.id, verdict))
+        key = "FAILED" if verdict.job.full_name in untested else _key(verdict, origin.get(verdict.job.id, verdict))
         groups[key].append(_record(verdict.job, report.pull.head_sha, lines, captures))
     for key, runs in (("FAILED", report.not_started), ("AWAITING_APPROVAL", report.awaiting_approval)):
         groups[key] += [_record(_as_job(run), run.head_sha, [], []) for run in runs]
     return groups
+
+
+def _blocking_untested(report: Report) -> tuple[str, ...]:
+    """The excused jobs that block all the same, where a setting asks for the change to have been tested."""
+    explained = report.not_started or any(verdict.blocking for verdict in report.verdicts)
+    return report.untested if report.status is Status.BLOCKED and not explained else ()
 
 
 def _key(verdict: Verdict, origin: Verdict) -> str:

@@ -2,8 +2,10 @@
 
 import hashlib
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 
 from markupsafe import Markup
 
@@ -44,7 +46,7 @@ class Room:
     quiet_rows: int = 1000  # of each benchmark table
     changed_rows: int = 200
     names: int = 100  # of jobs or tests, in each list
-    detailed: int = 100  # entries of each section that come with evidence and advice
+    detailed: int = 500  # entries of each section that come with evidence and advice
     excused_entries: int = 500  # of each section that does not block
     entries: int = 500
 
@@ -52,7 +54,7 @@ class Room:
 GIVING_WAY = (
     ("quiet_rows", (200, 160, 120, 80, 40, 0)),
     ("changed_rows", (25,)),
-    ("detailed", (50, 20, 5)),
+    ("detailed", (100, 50, 20, 5)),
     ("names", (25, 5)),
     ("excused_entries", (100, 30, 5)),
     ("entries", (300, 200, 140, 100, 70, 50, 30, 10, 3)),
@@ -96,17 +98,25 @@ def _steady_verdict(verdict: Verdict) -> Verdict:
 def _text(report: Report, style: CommentStyle) -> str:
     """The fullest rendering that fits. Cutting it instead could leave a stranger's words outside their code span."""
     variables = _variables(report, style)
-    for room in _rooms():
-        if (text := template.render(style.template, {**variables, "room": room}, TEXT_LIMIT)) is not None:
-            return text
+
+    @cache
+    def within(room: Room) -> str | None:
+        return template.render(style.template, {**variables, "room": room}, TEXT_LIMIT)
+
+    def fits(room: Room) -> bool:
+        return within(room) is not None
+
+    rooms = [Room()] if fits(Room()) else list(_smaller_rooms())
+    if (place := bisect_left(rooms, True, key=fits)) < len(rooms):
+        return within(rooms[place]) or ""
     if style.template is not None:
         return _text(replace(report, warnings=(TOO_LONG, *report.warnings)), replace(style, template=None))
     commits = markdown.sentence(summary.commits(report))
     return f"## {summary.headline(report)}\n\n{commits}\n\nThe rest is too long to show."
 
 
-def _rooms() -> Iterator[Room]:
-    yield (room := Room())
+def _smaller_rooms() -> Iterator[Room]:
+    room = Room()
     for part, sizes in GIVING_WAY:
         for size in sizes:
             yield (room := replace(room, **{part: size}))

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from drci.model.report import Category
+from drci.model.report import Category, Status
 from drci.render.check import SUMMARY_LIMIT, check_output
 from tests.render.builders import HEAD, URL, failure, finding, full_report, report, run, verdict, verdicts
 
@@ -43,6 +43,11 @@ def test_whatever_blocks_is_failed():
     jobs = [verdict(1, flaky), verdict(2, cancelled, echo_of=1, blocking=False)]
     jobs += [verdict(3, cancelled), verdict(4, flaky, blocking=True)]
     assert ids(report(*jobs)) == {"FLAKY": [1, 2], "FAILED": [3, 4]}
+
+
+@pytest.mark.parametrize(("status", "key"), [(Status.CLEAR, "FLAKY"), (Status.BLOCKED, "FAILED")])
+def test_an_untested_job_is_failed_where_that_blocks(status, key):
+    assert ids(report(*verdicts(Category.FLAKY), untested=("CI / test (1)",), status=status)) == {key: [1]}
 
 
 def test_strangers_text_survives_but_is_no_markup():
