@@ -9,6 +9,7 @@ from functools import cache
 
 from markupsafe import Markup
 
+from drci.model.errors import DrciError
 from drci.model.report import Depth, Report, Verdict
 from drci.render import markdown, summary, template
 from drci.render.benchmarks import bench_tables
@@ -82,7 +83,8 @@ def fingerprint(body: str) -> str | None:
 
 def check_template(source: str) -> None:
     """Raises DrciError, with the line, if the template does not compile or fails on a sample report."""
-    comment(SAMPLE, CommentStyle(source, links=(Link("Docs", "https://docs.example"),), note="A note."))
+    if not _text(SAMPLE, CommentStyle(source, links=(Link("Docs", "https://docs.example"),), note="A note.")):
+        raise DrciError("The comment template gives no text. Fill it in, or use the built-in one.")
 
 
 def _steady(report: Report) -> Report:

@@ -167,6 +167,11 @@ def test_a_bad_template_is_refused_with_its_line(line, problem):
         check_template(f"Hello\n{line}\n")
 
 
+def test_an_empty_template_is_refused():
+    with pytest.raises(DrciError, match="gives no text"):
+        check_template("{# to do #}\n")
+
+
 def test_the_documented_template_works():
     docs = (Path(__file__).parents[2] / "docs" / "comment.md").read_text(encoding="utf-8")
     source = re.search(r"```jinja\n(.*?)```", docs, re.DOTALL)[1]
