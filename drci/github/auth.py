@@ -39,8 +39,9 @@ class App:
 
         expires = int(now) + JWT_LIFE
         claims = {"iss": self.app_id, "iat": int(now) - MINUTE, "exp": expires}
+        pem = self.private_key.replace("\\n", "\n")  # as it is often written in a variable
         try:
-            return jwt.encode(claims, self.private_key, algorithm="RS256"), expires
+            return jwt.encode(claims, pem, algorithm="RS256"), expires
         except (jwt.PyJWTError, ValueError, TypeError, AttributeError):
             raise Unauthorized(
                 "The GitHub App's private key cannot be read. Give the whole .pem file from the App's settings."

@@ -13,7 +13,7 @@ import httpx
 
 from drci.github import payloads
 from drci.github.auth import Account, App, Grant, Token
-from drci.github.errors import Forbidden, NotFound, if_missing
+from drci.github.errors import Forbidden, NotFound, Unauthorized, if_missing
 from drci.github.limits import Brake, LocalBrake, Pacing
 from drci.github.repository import RepoApi
 from drci.github.session import ReplyCache, Session, parse
@@ -88,7 +88,10 @@ class GitHub:
 
     def _installation_grant(self, installation: int) -> Grant:
         url = self._own.url(f"/app/installations/{installation}/access_tokens")
-        access = parse(payloads.AccessToken, self._own.request("POST", url))
+        try:
+            access = parse(payloads.AccessToken, self._own.request("POST", url))
+        except NotFound:  # which callers would take to be about their pull request or log
+            raise Unauthorized("The GitHub App has been uninstalled. Install it again.") from None
         return access.token, access.expires_at.timestamp()
 
     def _own_login(self) -> str:

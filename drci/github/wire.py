@@ -37,7 +37,8 @@ class Wire:
         self._http = httpx.Client(
             headers={"User-Agent": f"drci/{__version__}"}, timeout=TIMEOUT, verify=_certificates()
         )
-        logging.getLogger("httpx").setLevel(logging.WARNING)  # below that it logs every URL, signed ones too
+        for library in ("httpx", "httpcore"):
+            logging.getLogger(library).setLevel(logging.WARNING)  # below that they log signed URLs
 
     @property
     def hosted(self) -> bool:

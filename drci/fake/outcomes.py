@@ -1,0 +1,80 @@
+"""How a job ends, and the log that it leaves."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby
+
+
+@dataclass(frozen=True)
+class Outcome:
+    conclusion: str | None  # None while it runs
+    log: str | bytes | None = ""  # text is dressed as a runner would; bytes are served as they are
+    errors: tuple[str, ...] = ()  # the runner's own, which end the log and become annotations
+    minutes: float = 5
+    expired: bool = False
+
+
+def failed(log: str | bytes, *, exit_code: int = 1, minutes: float = 5) -> Outcome:
+    return Outcome("failure", log, (f"Process completed with exit code {exit_code}.",), minutes)
+
+
+def timed_out(log: str) -> Outcome:
+    """GitHub calls this cancelled: only an annotation tells the difference."""
+    return Outcome(
+        "cancelled", log, ("The job has exceeded the maximum execution time of 1h0m0s", *CANCELLED.errors), 60
+    )
+
+
+PASS = Outcome("success", "All good.")
+RUNNING = Outcome(None, None)
+SKIPPED = Outcome("skipped", None, minutes=0)
+CANCELLED = Outcome("cancelled", errors=("The operation was canceled.",))
+LOST = Outcome("failure", None, ("The self-hosted runner lost communication with the server.",))
+EXPIRED = Outcome("failure", expired=True)
+
+
+def runner_log(outcome: Outcome, checked_out: str, time: datetime) -> bytes:
+    if isinstance(outcome.log, bytes):
+        return outcome.log
+    lines = [
+        *_step("actions/checkout@v4", f"HEAD is now at {checked_out}"),
+        *_step("./ci.sh", outcome.log or ""),
+        *(f"##[error]{error}" for error in outcome.errors if "maximum execution time" not in error),
+        "Post job cleanup.",
+        "Cleaning up orphan processes",
+    ]
+    stamp = f"{time:%Y-%m-%dT%H:%M:%S}.0000000Z"
+    return "".join(f"{stamp} {line}\n" for line in lines).encode("utf-8-sig")
+
+
+def pytest_log(failures: Mapping[str, str], passed: Sequence[str] = ()) -> str:
+    """What `pytest -v` prints, from {"test/test_a.py::test_b": "KeyError: 'c'"} and the ids of tests that pass."""
+    results = sorted([*((test, "PASSED") for test in passed), *((test, "FAILED") for test in failures)])
+    lines = [_rule("test session starts"), f"collected {len(results)} items", ""]
+    for done, (test, result) in enumerate(results, 1):
+        lines.append(f"{test} {result} [{100 * done // len(results):3}%]")
+    if failures:
+        lines += ["", _rule("FAILURES")]
+        for test, error in failures.items():
+            file, _, name = test.partition("::")
+            lines += [_rule(name.replace("::", "."), "_"), "", ">       check()"]
+            lines += [*(f"E       {line}" for line in error.splitlines()), "", f"{file}:42: {_error_type(error)}"]
+        lines.append(_rule("short test summary info"))
+        lines += [f"FAILED {test} - {error.splitlines()[0]}" for test, error in failures.items()]
+    counts = groupby(sorted(result.lower() for _, result in results))
+    totals = ", ".join(f"{len(list(group))} {result}" for result, group in counts)
+    return "\n".join([*lines, _rule(f"{totals or 'no tests ran'} in 12.34s")])
+
+
+def _step(command: str, output: str) -> list[str]:
+    return [f"##[group]Run {command}", "##[endgroup]", *output.splitlines()]
+
+
+def _rule(title: str, fill: str = "=") -> str:
+    return f"{fill * 3} {title} {fill * 3}".center(80, fill)
+
+
+def _error_type(error: str) -> str:
+    name = error.partition(":")[0].rpartition(".")[2]
+    return name if name.isidentifier() else "AssertionError"

@@ -1,0 +1,17 @@
+from drci.fake import FakeGitHub, example
+
+
+def test_pulls_share_trunk_failures_only_where_they_tested_a_broken_trunk():
+    with FakeGitHub() as hub:
+        repo = example.build(hub)
+
+    def red(sha):
+        jobs = (job for run in repo.runs_at[sha] for job in run.jobs)
+        return {(job.name, job.outcome) for job in jobs if job.outcome.conclusion == "failure"}
+
+    counts = []
+    for pull in repo.pulls.values():
+        tested = repo.runs_at[pull.head.sha][0].checked_out.split()[-1]
+        counts.append((len(red(pull.head.sha)), len(red(pull.head.sha) & red(tested))))
+    assert counts == [(7, 0), (7, 3), (4, 0), (3, 1)]
+    assert [name for name, _ in red(repo.tip.sha)] == [example.GYM]
