@@ -1,13 +1,30 @@
 """`drci bench`: time two versions of the code, and compare the timings."""
 
+import os
+import signal
+import sys
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from drci.bench.options import DEFAULT_BUDGET, DEFAULT_PAIRS, Options
 from drci.model.bench import DEFAULT_THRESHOLD, BenchVerdict
+from drci.model.errors import DrciError
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Time two versions of the code, and compare them.")
+
+
+class Device(StrEnum):
+    CPU = "cpu"
+    CUDA = "cuda"
+
+
+def _seconds(value: float | None) -> float | None:
+    if value is not None and not 0 < value <= 1e6:
+        raise typer.BadParameter("give a number of seconds above 0, and at most a million")
+    return value
 
 
 def _fraction(value: float) -> float:
@@ -17,6 +34,61 @@ def _fraction(value: float) -> float:
 
 
 Threshold = Annotated[float, typer.Option(callback=_fraction, help="The smallest change worth reporting; 0.03 is 3%.")]
+
+
+@app.command()
+def run(
+    base: Annotated[str, typer.Argument(help="A source folder, or a git ref of the repository here.")],
+    head: Annotated[str, typer.Argument(help="The same for the other side.")],
+    suite: Annotated[Path, typer.Option(metavar="PATH", help="The pytest-benchmark suite, used for both sides.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write base/ and head/.")],
+    device: Annotated[Device, typer.Option(help="Where the benchmarks run.")] = Device.CPU,
+    keyword: Annotated[str, typer.Option("-k", metavar="EXPR", help="Select by name, as pytest does.")] = "",
+    marker: Annotated[str, typer.Option("-m", metavar="EXPR", help="Select by mark, as pytest does.")] = "",
+    budget: Annotated[
+        float, typer.Option(metavar="SECONDS", callback=_seconds, help="The time for all pairs together.")
+    ] = DEFAULT_BUDGET,
+    timeout: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", callback=_seconds, help="When a step has hung. [default: budget / 5]"),
+    ] = None,
+    pairs: Annotated[int, typer.Option(min=1, max=200, help="The most process pairs for a benchmark.")] = DEFAULT_PAIRS,
+    threshold: Threshold = DEFAULT_THRESHOLD,
+    setup: Annotated[str, typer.Option(metavar="COMMAND", help="A shell command to run first in each side.")] = "",
+    package: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A package under test. [default: all in the sides]")
+    ] = None,
+    python: Annotated[
+        str | None, typer.Option(metavar="PATH", help="The interpreter for the suite. [default: drci's own]")
+    ] = None,
+) -> None:
+    """Time two versions of the code against each other."""
+    if os.name != "posix":
+        raise DrciError("`drci bench run` needs Linux or macOS; on Windows, run it under WSL")
+    from drci.bench import show
+    from drci.bench.progress import progress_bar
+    from drci.bench.run import run
+
+    options = Options(
+        base=base,
+        head=head,
+        suite=suite,
+        out=out,
+        device=device.value,
+        budget=budget,
+        timeout=timeout,
+        pairs=pairs,
+        threshold=threshold,
+        keyword=keyword,
+        marker=marker,
+        packages=tuple(package or ()),
+        setup=setup,
+        python=python or sys.executable,
+    )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled job cleans up as Ctrl-C does
+    with progress_bar() as progress:
+        comparison = run(options, progress)
+    print(show.as_text(comparison))
 
 
 @app.command()

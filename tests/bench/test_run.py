@@ -1,0 +1,181 @@
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from drci.bench.compare import compare
+from drci.bench.folder import read_runs
+from drci.bench.options import Options
+from drci.bench.run import run, suspects
+from drci.model.bench import BenchRow, BenchVerdict, Comparison, Problem
+from drci.model.errors import DrciError
+from tests.bench.project import SUITE, recorded_pids, running, write, write_project
+
+
+def test_only_benchmarks_shown_to_be_unchanged_are_let_off():
+    rows = [BenchRow(verdict.value, verdict) for verdict in BenchVerdict]
+    comparison = Comparison((*rows, BenchRow("hung", BenchVerdict.INCONCLUSIVE, problem=Problem.HUNG)))
+    assert suspects(comparison, pairs=2) == ["slower", "faster", "unchanged", "inconclusive"]
+    assert suspects(comparison, pairs=3) == ["slower", "faster", "inconclusive"]
+
+
+def test_suspects_get_more_pairs(tmp_path, bench):
+    suite = """
+        import lib, time
+
+        now = 0.0
+        time.perf_counter = time.thread_time = time.process_time = lambda: now
+
+        def spend(seconds):
+            global now
+            now += seconds
+
+        def test_same(benchmark):
+            benchmark(spend, 0.001)
+
+        def test_slower(benchmark):
+            benchmark(spend, 0.0011 if lib.SIDE == "head" else 0.001)
+    """
+    write_project(tmp_path, suite)
+    rows = bench(pairs=4)
+    assert [(row.verdict, row.pairs) for row in rows.values()] == [("unchanged", 3), ("slower", 4)]
+    assert rows["test_slower"].change == pytest.approx(0.1)
+    assert compare(read_runs(tmp_path / "out/base"), read_runs(tmp_path / "out/head")).rows == tuple(rows.values())
+
+
+def test_no_mishap_stops_another_benchmark(tmp_path, bench):
+    suite = """
+        import lib, os, pytest, signal, subprocess, time
+
+        broken = lib.SIDE == "head"
+
+        def leave_a_daemon():
+            with open("pids", "a") as pids:
+                print(os.getpid(), subprocess.Popen(["sleep", "300"], start_new_session=True).pid, file=pids)
+
+        def test_raises(benchmark):
+            benchmark(lambda: 1 / (not broken))
+
+        def test_wrong_result(benchmark):
+            assert benchmark(lambda: lib.SIDE) == "head"
+
+        def test_dies_midway(benchmark):
+            leave_a_daemon()
+            signals = iter([0, 0, signal.SIGKILL if broken else 0])
+            benchmark.pedantic(lambda: os.kill(os.getpid(), next(signals)), rounds=3)
+
+        def test_hangs(benchmark):
+            leave_a_daemon()
+            benchmark(time.sleep, 300 if broken else 0)
+
+        def test_skips(benchmark):
+            pytest.skip("needs a licence")
+
+        def test_forgets(benchmark):
+            pass
+
+        @pytest.mark.parametrize("name", [lib.SIDE])
+        def test_named(benchmark, name):
+            benchmark(lib.work)
+
+        def test_fine(benchmark):
+            leave_a_daemon()
+            benchmark(lib.work)
+    """
+    write_project(tmp_path, suite, head="new = work")
+    files = {
+        "suite/test_new.py": "from lib import new\ndef test_new(benchmark): benchmark(new)",
+        "suite/test_typo.py": "import no_such_module",
+    }
+    write(tmp_path, files)
+    rows = bench(timeout=4, pairs=2)
+    assert rows["test_fine"].pairs == 2
+    expected = {
+        "test_raises": ("crashed", "on head: ZeroDivisionError"),
+        "test_wrong_result": ("crashed", "on base: AssertionError"),
+        "test_dies_midway": ("crashed", "on head: the process was ended by SIGKILL"),
+        "test_hangs": ("hung", "on head: no answer in 4 s"),
+        "test_skips": ("skipped", "on both sides: needs a licence"),
+        "test_forgets": ("skipped", "on both sides: the test did not call"),
+        "test_named[base]": ("base_only", ""),
+        "test_named[head]": ("head_only", ""),
+        "test_new": ("crashed", "on base: ImportError: cannot import name 'new'"),
+        "suite/test_typo.py": ("crashed", "on both sides: ModuleNotFoundError"),
+        "test_fine": (None, ""),
+    }
+    assert {name: (row.problem, row.note[: len(expected[name][1])]) for name, row in rows.items()} == expected
+    pids = recorded_pids(tmp_path)
+    assert len(pids) == 16
+    if sys.platform == "linux":
+        assert not any(map(running, pids))
+
+
+def test_the_budget_ends_the_run_and_keeps_what_was_timed(tmp_path, monkeypatch):
+    now = 0.0
+
+    def progress(pair, done, total, name):
+        nonlocal now
+        now = 501.0 * done
+
+    for module in ("process", "run"):
+        monkeypatch.setattr(f"drci.bench.{module}.time", SimpleNamespace(monotonic=lambda: now))
+    monkeypatch.chdir(tmp_path)
+    write_project(tmp_path, SUITE + "\ndef test_late(benchmark): benchmark(lib.work)")
+    comparison = run(Options("base", "head", Path("suite"), Path("out"), budget=500), progress)
+    timed, late = comparison.rows
+    assert (timed.pairs, late.problem, late.note) == (1, "skipped", "on both sides: the time budget ran out")
+    assert "budget ran out in pair 1" in comparison.warnings[0]
+
+
+def test_selects_as_pytest_does(tmp_path, bench):
+    suite = """
+        import lib, pytest
+
+        quick = [pytest.param(name, marks=pytest.mark.quick) for name in ("b-1", "c-1")]
+
+        @pytest.mark.parametrize("name", ["a-1", *quick])
+        def test_work(benchmark, name):
+            benchmark(lib.work)
+    """
+    write_project(tmp_path, suite)
+    assert list(bench(keyword="not c-1", marker="quick")) == ["test_work[b-1]"]
+
+
+def test_each_side_is_set_up_and_no_secret_is_passed_on(tmp_path, bench, monkeypatch):
+    suite = """
+        import built, lib, os
+
+        def test_work(benchmark):
+            assert (built.SIDE, built.SEEN) == (lib.SIDE, "")
+            assert "GITHUB_TOKEN" not in os.environ
+            benchmark(lib.work)
+    """
+    write_project(tmp_path, suite)
+    monkeypatch.setenv("GITHUB_TOKEN", "secret")
+    assert bench(setup="""echo "SIDE, SEEN = '$DRCI_BENCH_SIDE', '$GITHUB_TOKEN'" > built.py""")["test_work"].pairs == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "files", "message"),
+    [
+        ({"base": "nowhere"}, {}, "'nowhere' is neither a folder nor a commit"),
+        ({"suite": Path("nowhere")}, {}, "the suite nowhere is neither"),
+        ({"python": "nowhere/python"}, {}, "cannot run nowhere/python"),
+        ({"packages": ("nothing",)}, {}, "neither side holds .* 'nothing'"),
+        ({"setup": "echo no compiler; exit 3"}, {}, "status 3 on the base: no compiler; see out/base.log"),
+        ({"keyword": "nothing"}, {}, "found no test .* check --suite, -k and -m"),
+        ({"keyword": "and and"}, {}, "Wrong expression"),
+        ({"budget": 0.001}, {}, "raise --budget"),
+        ({}, {"out/head/001.json": "{}"}, "out already holds results"),
+        ({}, {"out": "a file"}, "cannot run the benchmarks: .*out"),
+        ({}, {"suite/conftest.py": "import absent"}, "pytest did not start on the base .*No module named 'absent'"),
+        ({}, {"suite/test_it.py": "import absent"}, "found no test .*No module named 'absent'"),
+        ({}, {"suite/test_it.py": "def test_it(benchmark): benchmark(int)"}, "imported nothing from the two sides"),
+    ],
+)
+def test_errors_name_the_cause(tmp_path, bench, options, files, message):
+    write_project(tmp_path)
+    write(tmp_path, files)
+    with pytest.raises(DrciError, match=message):
+        bench(**options)
