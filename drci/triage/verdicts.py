@@ -1,0 +1,103 @@
+"""Turns the findings about a job's failures into a verdict on the job."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from drci.model.ci import Job, Source
+from drci.model.failure import HEADLINE_LIMIT, Failure, Kind
+from drci.model.report import Basis, Category, Finding, Span, Verdict
+from drci.triage.case import Case
+from drci.triage.echoes import awaited, stopped_by
+from drci.triage.judge import RERUN, judge, unclassified
+from drci.triage.marks import job_mark
+
+_PRECEDENCE = {category: rank for rank, category in enumerate(Category)}
+
+
+def run_verdicts(case: Case, jobs: Sequence[Job], shown: Sequence[Job]) -> list[Verdict]:
+    """Verdicts on the red ones among `shown`, which are those of one run's current `jobs` that are not ignored."""
+    red = [job for job in shown if job.red]
+    gates = {job.id: waited for job in red if (waited := awaited(job, jobs))}
+    cancelled = [job for job in red if job.cancelled and not _causes(job)]
+    verdicts = {job.id: _on_its_own(case, job) for job in red if job.id not in gates and job not in cancelled}
+    failed = [verdict.job for verdict in verdicts.values()]
+    for job in cancelled:
+        verdicts[job.id] = _cancelled(case, job, [verdicts[each.id] for each in stopped_by(job, failed)])
+    for job in sorted((job for job in red if job.id in gates), key=case.started):
+        causes = [verdicts[each.id] for each in gates[job.id] if each.id in verdicts]
+        verdicts[job.id] = _gate(case, job, causes) if causes else _on_its_own(case, job)
+    return [verdicts[job.id] for job in red]
+
+
+def external_verdict(case: Case, job: Job) -> Verdict:
+    """Another app's check says too little to tell one failure from another, so history never excuses it."""
+    failure = _placeholder(job.summary or f"Ended as {job.conclusion}")
+    what = "commit status" if job.source is Source.STATUS else "check"
+    reason = (f"This {what} comes from outside GitHub Actions, so it has no log to read.",)
+    finding = job_mark(case.evidence, job, failure) or unclassified(
+        failure, reason, ("Follow its link for the cause.",)
+    )
+    return Verdict(job, (finding,), blocking=not finding.category.excused)
+
+
+def _causes(job: Job) -> list[Failure]:
+    """A cancelled job's log always ends in an error; only what went wrong before that is a failure."""
+    return [each for each in job.failures if not (job.cancelled and each.kind is Kind.UNKNOWN)]
+
+
+def _on_its_own(case: Case, job: Job) -> Verdict:
+    reading = job.reading
+    gap = reading.gap if reading else "its log could not be fetched"
+    causes = _causes(job)
+    failures = causes or [_placeholder("No cause could be read")]
+    if job_mark(case.evidence, job, failures[0]):
+        findings = [mark for failure in failures if (mark := job_mark(case.evidence, job, failure))]
+    else:
+        findings = [judge(case, job, failure) for failure in (causes if gap else failures)]
+        if gap and all(finding.category.excused for finding in findings):
+            findings.append(unclassified(failures[0], ("Not every failure is known: ", Span(gap), "."), RERUN))
+    findings.sort(key=lambda finding: _rank(case, finding))
+    cut_short = reading is not None and reading.cut_short
+    return Verdict(job, tuple(findings), cut_short, blocking=not findings[0].category.excused)
+
+
+def _rank(case: Case, finding: Finding) -> tuple[int, int]:
+    """By category; among breaks, the one that lasts or was fixed last, since a rebase must get past them all."""
+    fixed_at = case.index.position.get(finding.fixed_in or "", len(case.index.commits))
+    return _PRECEDENCE[finding.category], -fixed_at
+
+
+def _worst(case: Case, verdicts: Sequence[Verdict]) -> Verdict:
+    return min(verdicts, key=lambda each: (not each.blocking, each.echo_of is not None, _rank(case, each.decisive)))
+
+
+def _cancelled(case: Case, job: Job, causes: Sequence[Verdict]) -> Verdict:
+    failure = _placeholder("Cancelled before it finished")
+    mark = job_mark(case.evidence, job, failure)
+    if mark and mark.category.excused:
+        return Verdict(job, (mark,), cut_short=True)
+    if not causes or job.reading is None:  # unread, it may as well have hit its time limit
+        reason = ("It was cancelled, and no other job's failure explains that.",)
+        finding = Finding(failure, Category.CANCELLED, Basis.CANCELLED, reason, (RERUN,))
+        return Verdict(job, (finding,), cut_short=True, blocking=True)
+    cause = _worst(case, causes)
+    finding = Finding(failure, Category.CANCELLED, Basis.ECHO, ("Cancelled when ", _link(cause.job), " failed."))
+    return Verdict(job, (finding,), cut_short=True, echo_of=cause.job.id, blocking=cause.blocking or bool(mark))
+
+
+def _gate(case: Case, job: Job, causes: Sequence[Verdict]) -> Verdict:
+    cause = _worst(case, causes)
+    reason = ("It only reports on the jobs that it waits for, among them ", _link(cause.job), ".")
+    mark = job_mark(case.evidence, job, cause.decisive.failure)
+    finding = mark or replace(cause.decisive, basis=Basis.ECHO, reason=reason)
+    if mark:
+        return Verdict(job, (mark,), blocking=not mark.category.excused)
+    return Verdict(job, (finding,), echo_of=cause.echo_of or cause.job.id, blocking=cause.blocking)
+
+
+def _link(job: Job) -> Span:
+    return Span(job.name, job.url)
+
+
+def _placeholder(text: str) -> Failure:
+    return Failure(Kind.UNKNOWN, " ".join(text.split())[:HEADLINE_LIMIT], None)

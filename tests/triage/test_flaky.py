@@ -1,0 +1,114 @@
+from drci.model.failure import Kind
+from tests.triage.story import HEAD, OUTAGE, Story, X, categories, failure, job, pull, run, sha
+
+QUIET = "." * 30
+SHARDS = [f"test ({number})" for number in range(6)]
+
+
+def sharded(first):
+    return Story(dict.fromkeys(SHARDS, "." * len(first)) | {SHARDS[0]: first})
+
+
+def test_a_failure_that_comes_and_goes_on_trunk():
+    report = Story("..X...X...").report(job("test", X))
+    assert (report.verdicts[0].category, report.status) == ("flaky", "clear")
+
+
+def test_a_flake_that_also_hit_the_tested_commit_is_no_break():
+    assert Story("..X...X...X...X...X.").category(X, on=-2) == "flaky"
+
+
+def test_a_flaky_test_that_now_always_fails_on_trunk_is_a_break():
+    assert Story("..X.......X........X.......X....XXXXXXXX").category(X) == "broken_trunk"
+
+
+def test_a_flake_seen_on_the_last_commit_of_a_merged_pr():
+    story = Story("......")
+    story.add_merged(job("test", X), hour=1.5)
+    assert story.category(X) == "flaky"
+
+
+def test_a_policy_check_that_a_merged_pr_failed_is_no_flake():
+    changelog = failure("changelog", "missing", Kind.ERROR)
+    story = Story("......")
+    story.add_merged(job("test", changelog), hour=1.5)
+    assert story.category(changelog) == "new"
+
+
+def test_what_passed_on_a_rerun_is_evidence_for_every_pr():
+    story = Story("......")
+    story.reruns.append(run("e" * 40, [job("test", X), job("test", attempt=2, minutes=21)]))
+    assert story.category(X) == "flaky"
+
+
+def test_a_rerun_that_died_early_proves_nothing():
+    story = Story("......")
+    story.reruns.append(run("e" * 40, [job("test", X), job("test", OUTAGE, attempt=2, minutes=1)]))
+    assert story.category(X) == "new"
+
+
+def test_its_own_rerun_excuses_a_sibling_unless_the_pr_edits_the_test():
+    jobs = job(SHARDS[0], X), job(SHARDS[0], attempt=2, minutes=21), job(SHARDS[1], X, attempt=2)
+    assert categories(sharded(QUIET).report(*jobs)) == {SHARDS[1]: "flaky"}
+    assert categories(sharded(QUIET).report(*jobs, files=(X.file,))) == {SHARDS[1]: "new"}
+
+
+def test_a_flake_that_hits_every_job_is_the_prs_own():
+    report = sharded(f"..X..X{QUIET}").report(*(job(name, X) for name in SHARDS))
+    assert {(each.category, each.decisive.basis) for each in report.verdicts} == {("new", "too_often")}
+
+
+def test_a_flake_that_hits_every_attempt_is_the_prs_own():
+    attempts = [job("test", X, attempt=number, minutes=number) for number in (1, 2, 3)]
+    assert categories(Story(f"..X..X{QUIET}").report(*attempts)) == {"test": "new"}
+
+
+def test_a_frequent_flake_may_hit_two_jobs():
+    story = Story({name: (".X........" * 4)[number : number + 30] for number, name in enumerate(SHARDS[:5])})
+    report = story.report(*(job(name, X) if name in SHARDS[:2] else job(name) for name in SHARDS[:5]), on=25)
+    assert set(categories(report).values()) == {"flaky"}
+
+
+def test_one_sighting_is_too_little_when_the_pr_edits_the_test():
+    assert Story("..X...").category(X) == "flaky"
+    assert Story("..X...").category(X, files=(X.file,)) == "new"
+
+
+def test_an_outage_is_flaky_with_no_history():
+    verdict = Story("--").verdict(OUTAGE)
+    assert (verdict.category, verdict.decisive.basis, verdict.cut_short) == ("flaky", "infrastructure", True)
+
+
+def test_an_outage_does_not_excuse_the_test_that_failed_before_it():
+    assert Story("..").category(X, OUTAGE) == "new"
+
+
+def test_an_outage_that_ends_every_attempt_is_no_outage():
+    attempts = [job("test", OUTAGE, attempt=number, minutes=number) for number in (1, 2, 3)]
+    assert categories(Story("..").report(*attempts)) == {"test": "new"}
+
+
+def test_a_sibling_that_ran_leaves_the_change_tested():
+    assert sharded("..").report(job(SHARDS[0], OUTAGE), job(SHARDS[1])).untested == ()
+
+
+class TestAPrIsNeverItsOwnEvidence:
+    def test_not_once_it_is_merged(self):
+        merged = pull(open=False, merge_commit=sha(4))
+        assert Story("....XX").category(X, on=3, pull=merged) == "new"
+
+    def test_nor_a_copy_that_reached_trunk(self):
+        assert Story("....XX", titles={4: "[Reland] Add a widget (#9)"}).category(X, on=3) == "new"
+
+    def test_nor_the_merged_bottom_of_its_stack(self):
+        story = Story("......")
+        lower = story.add_merged(job("test", X), hour=1.5)
+        assert story.category(X, commits=(lower, HEAD)) == "new"
+
+    def test_nor_its_first_landing(self):
+        assert Story("..X...", titles={2: "Add a widget (#3)"}).category(X) == "new"
+
+    def test_nor_open_prs_that_fail_alike(self):
+        story = Story("......")
+        story.reruns += [run(name * 40, [job("test", X), job("test", X, attempt=2, minutes=9)]) for name in "cde"]
+        assert story.category(X) == "new"
