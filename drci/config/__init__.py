@@ -1,0 +1,6 @@
+"""Settings, from a YAML file and the environment."""
+
+from drci.config.loading import load
+from drci.config.settings import Settings
+
+__all__ = ["Settings", "load"]

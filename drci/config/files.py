@@ -1,0 +1,64 @@
+"""Reads the files that settings live in or point at."""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from drci.model.errors import DrciError
+
+SIZE_LIMIT = 1 << 20
+DEPTH_LIMIT = 20
+
+
+def read_bytes(path: Path, what: str) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(SIZE_LIMIT + 1)
+    except OSError as error:
+        raise DrciError(f"cannot read {what} {path}: {error.strerror}; check the path") from None
+    if len(data) > SIZE_LIMIT:
+        raise DrciError(f"{what} {path} is over the limit of {SIZE_LIMIT >> 20} MB; check the path")
+    return data
+
+
+def read_text(path: Path, what: str) -> str:
+    try:
+        return read_bytes(path, what).decode("utf-8-sig").replace("\r\n", "\n")
+    except UnicodeDecodeError:
+        raise DrciError(f"{what} {path} is not UTF-8; save it as UTF-8") from None
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses deep nesting, and a repeated key, whose first value YAML would silently drop."""
+
+    depth = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self.depth += 1
+        if self.depth > DEPTH_LIMIT:
+            raise yaml.MarkedYAMLError(problem=f"nested over {DEPTH_LIMIT} deep", problem_mark=self.get_mark())
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        if isinstance(node, yaml.MappingNode):
+            seen = set()
+            for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(problem=f"{key.value!r} is set twice", problem_mark=key.start_mark)
+                seen.add(key.value)
+        return node
+
+
+def read_yaml(path: Path) -> dict[Any, Any]:
+    try:
+        data = yaml.load(read_bytes(path, "the config file"), _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise DrciError(f"{path}{line}: {error.problem}; mend the YAML there") from None
+    except yaml.YAMLError:
+        raise DrciError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except ValueError as error:
+        raise DrciError(f"{path}: {error}; mend that value") from None
+    if not isinstance(data, dict | None):
+        raise DrciError(f"{path} should hold settings as `key: value` lines; see docs/configuration.md")
+    return data or {}

@@ -1,0 +1,131 @@
+"""Every setting, with its default. docs/configuration.md says what each one means."""
+
+from datetime import date
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, PositiveInt, SecretStr
+
+from drci.config.bench import BenchSettings
+from drci.config.fields import File, Names, OneOrMany, Pattern, Section, WebUrl
+from drci.config.service import ServiceSettings
+from drci.model.failure import Kind, UserRule
+
+Days = Annotated[float, Field(gt=0, le=400)]  # GitHub keeps runs for 400 days at the most
+
+
+class GitHubSettings(Section):
+    api_url: WebUrl = "https://api.github.com"
+    token: SecretStr | None = None
+    app_id: str | None = None
+    private_key: SecretStr | None = None
+    private_key_file: File | None = None
+    webhook_secret: SecretStr | None = None
+    write_interval: float = Field(1.0, ge=0)
+    concurrency: int = Field(4, ge=1, le=32)
+
+
+class SweepSettings(Section):
+    interval_minutes: float = Field(15, gt=0, le=7 * 24 * 60)
+    active_days: Days = 14
+
+
+class HistorySettings(Section):
+    days: Days = 21
+    budget: PositiveInt = 160
+    branch: str | None = None
+
+
+class LogRule(Section):
+    name: str
+    pattern: Pattern
+    kind: Kind = Kind.ERROR
+
+
+class LogSettings(Section):
+    rules: tuple[LogRule, ...] = ()
+
+    @property
+    def user_rules(self) -> tuple[UserRule, ...]:
+        return tuple(UserRule(rule.name, rule.pattern, rule.kind) for rule in self.rules)
+
+
+class FlakyRuleSettings(Section):
+    name: str = ""
+    captures: Annotated[tuple[Pattern, ...], OneOrMany, Field(min_length=1)]
+    expires: date | None = None
+
+
+class TriageSettings(Section):
+    ignore: Names = ()
+    never_excuse: Names = ()
+    unstable: Names = ()
+    suppress: dict[str, Names] = Field(default_factory=dict)
+    flaky_rules: tuple[FlakyRuleSettings, ...] = ()
+    flaky_rules_file: File | None = None
+    unstable_label: str = "unstable"
+    disabled_label: str = "skipped"
+    sev_label: str = "ci: sev"
+    block_untested: bool = False
+
+
+def _link_template(url: str) -> str:
+    bare = url.replace("{owner}", "").replace("{repo}", "").replace("{pr}", "")
+    if "{" in bare or "}" in bare or not url.startswith(("https://", "http://")):
+        raise ValueError("should start with https://, and may hold only {owner}, {repo} and {pr} in braces")
+    return url
+
+
+class LinkSettings(Section):
+    title: str
+    url: Annotated[str, AfterValidator(_link_template)]
+
+
+class CommentSettings(Section):
+    template: File | None = None
+    links: tuple[LinkSettings, ...] = ()
+    note: str = ""
+    rebase_branch: str | None = None
+
+
+class CheckRunSettings(Section):
+    enabled: bool = False
+    name: str = Field("drci", min_length=1)
+    conclusive: bool = False
+
+
+class RerunSettings(Section):
+    enabled: bool = False
+    per_job: int = Field(2, ge=0)
+    per_pull: int = Field(10, ge=0)
+    per_hour: int = Field(100, ge=0)
+
+
+class RepoSettings(Section):
+    """The sections that each repository may set for itself."""
+
+    history: HistorySettings = HistorySettings()
+    logs: LogSettings = LogSettings()
+    triage: TriageSettings = TriageSettings()
+    comment: CommentSettings = CommentSettings()
+    check_run: CheckRunSettings = CheckRunSettings()
+    rerun: RerunSettings = RerunSettings()
+    bench: BenchSettings = BenchSettings()
+
+
+class Settings(RepoSettings):
+    database_url: SecretStr | None = None
+    github: GitHubSettings = GitHubSettings()
+    sweep: SweepSettings = SweepSettings()
+    service: ServiceSettings = ServiceSettings()
+    repositories: dict[str, RepoSettings] = Field(default_factory=dict)
+
+    def for_repo(self, *names: str) -> "Settings":
+        """These settings with the repository's own laid over them. A renamed repository goes by several names."""
+        wanted = {name.lower() for name in names}
+        own = next((own for name, own in self.repositories.items() if name.lower() in wanted), RepoSettings())
+        sections: dict[str, Any] = {}
+        for section in own.model_fields_set:
+            values = getattr(own, section)
+            changed = {key: getattr(values, key) for key in values.model_fields_set}
+            sections[section] = getattr(self, section).model_copy(update=changed)
+        return self.model_copy(update=sections)
