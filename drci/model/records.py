@@ -1,0 +1,34 @@
+"""What drci remembers about a pull request from one look to the next."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from drci.model.ci import Changes, Job
+
+
+@dataclass(frozen=True, slots=True)
+class Head:
+    """What was learnt about a PR's head commit, beside its runs."""
+
+    sha: str
+    base_ref: str
+    trunk: str  # the base branch, or the one under the PR's whole stack
+    changes: Changes | None = None
+    external: tuple[Job, ...] = ()
+    progress: tuple[tuple[int, int], ...] = ()  # as in Checks
+    warnings: tuple[str, ...] = ()
+    runs_digest: str = ""  # of the runs as GitHub listed them
+    settled: bool = False  # all was long finished and read, so unchanged runs mean an unchanged head
+    checked_at: datetime | None = None  # when other apps' checks were last read
+
+
+@dataclass(frozen=True, slots=True)
+class Publication:
+    """What stands on GitHub."""
+
+    fingerprint: str | None = None  # of the comment
+    pull_updated_at: datetime | None = None  # when its comments were last listed
+    check_id: int | None = None
+    check_sha: str = ""
+    check_digest: str = ""
+    inputs: str = ""  # a digest of all that the last report was made from

@@ -1,0 +1,117 @@
+"""Opens the database, brings its schema up to date, and lends out connections and locks."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from sqlalchemy import Connection, Engine, Table, bindparam, create_engine, event, func, make_url, select
+from sqlalchemy.dialects import postgresql, sqlite
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from drci.model.errors import DrciError
+from drci.store import schema, tables
+
+BUSY_SECONDS = 60
+_REPLY = select(tables.replies.c.etag, tables.replies.c.body).where(tables.replies.c.key == bindparam("key"))
+
+
+class StoreError(DrciError):
+    pass
+
+
+class Database:
+    def __init__(self, url: str) -> None:
+        self.engine = _engine(url)
+        self.sqlite = self.engine.dialect.name == "sqlite"
+        self.name = self.engine.url.database if self.sqlite else self.engine.url.set(query={}).render_as_string()
+        with self.lock("schema"), self.transaction() as connection:
+            schema.upgrade(connection, str(self.name))
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        try:
+            with self.engine.begin() as connection:
+                yield connection
+        except DBAPIError as error:
+            cause = str(error.orig).partition("\n")[0]
+            raise StoreError(f"cannot use the database {self.name}: {cause}; check DRCI_DATABASE_URL") from None
+
+    @contextmanager
+    def lock(self, name: str) -> Iterator[None]:
+        """Waits until no other thread or process holds `name`. The lock of a process that dies is free at once."""
+        digest = hashlib.sha256(name.encode()).digest()
+        if self.sqlite:
+            with _file_lock(Path(f"{self.name}.locks", digest[:8].hex())):
+                yield
+        else:
+            with self.transaction() as connection:
+                connection.execute(select(func.pg_advisory_xact_lock(int.from_bytes(digest[:8], signed=True))))
+                yield
+
+    def get(self, key: str) -> tuple[str, str] | None:
+        """With `put`, the GitHub client's cache of ETags and the replies that they stand for."""
+        with self.transaction() as connection:
+            row = connection.execute(_REPLY, {"key": key}).first()
+        return (row.etag, row.body) if row else None
+
+    def put(self, key: str, reply: tuple[str, str]) -> None:
+        row = {"key": key, "etag": reply[0], "body": reply[1], "written_at": datetime.now(UTC)}
+        with self.transaction() as connection:
+            upsert(connection, tables.replies, [row])
+
+
+def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Inserts the rows. Where one exists, only the columns given change."""
+    if not rows:
+        return
+    keys = table.primary_key.columns.keys()
+    insert = sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+    changed = {name: insert.excluded[name] for name in rows[0] if name not in keys}
+    in_order = sorted(rows, key=lambda row: [row[key] for key in keys])  # so that rival writers cannot deadlock
+    connection.execute(insert.on_conflict_do_update(index_elements=keys, set_=changed), in_order)
+
+
+@contextmanager
+def _file_lock(path: Path) -> Iterator[None]:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        held = FileLock(path).acquire()
+    except OSError as error:
+        raise StoreError(f"cannot write to {path.parent}: {error.strerror}; check DRCI_DATABASE_URL") from None
+    with held:
+        yield
+
+
+def _engine(address: str) -> Engine:
+    try:
+        url = make_url(address)
+    except (ArgumentError, ValueError):
+        raise StoreError("database_url is not a URL; write sqlite:///PATH or postgresql://USER@HOST/NAME") from None
+    if url.get_backend_name() in ("postgres", "postgresql"):
+        try:
+            return create_engine(
+                url.set(drivername="postgresql+psycopg"),
+                pool_pre_ping=True,
+                max_overflow=-1,  # a held lock keeps a connection, so a bound could starve its holder
+                connect_args={"connect_timeout": 10},
+            )
+        except ImportError:
+            raise StoreError("PostgreSQL needs its driver; install drci with the `postgres` extra") from None
+    if url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
+        raise StoreError("database_url must be a file, sqlite:///PATH, or postgresql://USER@HOST/NAME")
+    path = str(Path(url.database).expanduser())
+    engine = create_engine(url.set(database=path), max_overflow=-1, connect_args={"timeout": BUSY_SECONDS})
+    event.listen(engine, "connect", _tune)
+    return engine
+
+
+def _tune(connection: sqlite3.Connection, _: object) -> None:
+    connection.execute("PRAGMA synchronous=NORMAL")

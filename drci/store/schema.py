@@ -1,0 +1,39 @@
+"""Runs the Alembic migrations."""
+
+from pathlib import Path
+
+from sqlalchemy import Connection, inspect, text
+
+from drci.model.errors import DrciError
+
+_PACKAGE = Path(__file__).parent.parent
+# A wheel holds the migrations inside the package; a checkout holds them beside it.
+MIGRATIONS = _PACKAGE / "migrations" if (_PACKAGE / "migrations").is_dir() else _PACKAGE.parent / "migrations"
+VERSION_TABLE = "drci_version"
+
+
+def revisions() -> list[str]:
+    """Oldest first. Read from the files' names, which spares an up-to-date database the import of Alembic."""
+    return sorted(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
+
+
+def upgrade(connection: Connection, name: str, target: str = "head") -> None:
+    """All of it happens or none. A database from a newer drci is refused, untouched."""
+    current = None
+    if inspect(connection).has_table(VERSION_TABLE):
+        current = connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
+    known = revisions()
+    if current == known[-1]:
+        return
+    if current is not None and current not in known:
+        raise DrciError(f"the database {name} was written by a newer drci; upgrade drci, or use another database")
+
+    from alembic import command
+    from alembic.config import Config
+
+    if connection.dialect.name == "sqlite":
+        connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+        connection.exec_driver_sql("BEGIN IMMEDIATE")  # the driver would commit each schema change by itself
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, target)
