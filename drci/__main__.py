@@ -1,0 +1,5 @@
+"""Runs the command line as `python -m drci`."""
+
+from drci.cli import main
+
+main()

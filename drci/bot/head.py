@@ -1,0 +1,99 @@
+"""Syncs a PR's head commit: its runs, jobs and logs, other apps' checks, and what it changes."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+
+from drci.bot import fetch
+from drci.bot.project import Project, digest
+from drci.github import Forbidden, NotFound, Rejected
+from drci.model.ci import Changes, Checks, Pull, Run
+from drci.model.records import Head
+from drci.triage.head import current_runs
+
+AFTERGLOW = timedelta(minutes=20)  # coverage and preview services report some time after CI ends
+STACK_LIMIT = 20
+NO_CHECKS = "drci may not read checks here, so other apps' results are not shown. Grant it Checks: read."
+NO_STATUSES = "drci may not read commit statuses here, so they are not shown. Grant it Commit statuses: read."
+
+
+def sync_head(project: Project, pull: Pull) -> Head:
+    """Everything but the logs. The record is saved last, so work that is cut off is done again."""
+    store, now = project.store, project.now()
+    head, trunk = store.head(pull.number), _trunk(project, pull)
+    if head is None or not is_about(head, pull) or head.changes is None or head.trunk != trunk:
+        head = Head(pull.head_sha, pull.base_ref, trunk, _changes(project, pull, trunk))
+    listed = project.api.runs_at(pull.head_sha)
+    store.save_runs(listed, [pull.head_sha], now, history=any(run.attempt > 1 for run in listed))
+    runs = head_runs(project, pull)
+    checks, warnings = _other_checks(project, pull, runs)
+    # The count of a run's finished checks tells whether its jobs are worth listing again.
+    quiet = {suite for suite, _ in set(checks.progress) & set(head.progress)}
+    stale = [
+        run
+        for run in runs
+        if run.jobs is None or (fetch.is_unfinished(run) and (run.conclusion or run.suite_id not in quiet))
+    ]
+    project.each(lambda run: fetch.list_jobs(project, run, history=run.attempt > 1), stale)
+    head = replace(
+        head,
+        external=checks.others,
+        progress=checks.progress,
+        warnings=warnings,
+        runs_digest=digest(listed),
+        settled=False,
+        checked_at=now,
+    )
+    store.save_head(pull.number, head)
+    return head
+
+
+def read_logs(project: Project, pull: Pull, head: Head) -> None:
+    """Reads the head's red jobs, and notes whether anything more is to come."""
+    unread = [(run, job) for run in head_runs(project, pull) for job in fetch.unread_jobs(run)]
+    project.each(lambda each: fetch.read_job(project, each[1], history=each[0].attempt > 1), unread)
+    runs = head_runs(project, pull)
+    last_activity = max((run.updated_at for run in runs), default=pull.updated_at)
+    busy = any(run.jobs is None or fetch.is_unfinished(run) or fetch.unread_jobs(run) for run in runs)
+    if not busy and not head.external and project.now() - last_activity > AFTERGLOW:
+        project.store.save_head(pull.number, replace(head, settled=True))
+
+
+def is_about(head: Head, pull: Pull) -> bool:
+    return (head.sha, head.base_ref) == (pull.head_sha, pull.base_ref)
+
+
+def head_runs(project: Project, pull: Pull) -> list[Run]:
+    return current_runs(project.store.runs([pull.head_sha], project.parser).get(pull.head_sha, ()))
+
+
+def _trunk(project: Project, pull: Pull) -> str:
+    """The base branch; under a stack of open PRs, the branch at its bottom, since a stack is no evidence for itself."""
+    branch = project.settings.history.branch or pull.base_ref
+    for _ in range(STACK_LIMIT):
+        below = None if branch == project.default_trunk else project.api.pull_from(branch)
+        if below is None:
+            break
+        branch = below.base_ref
+    return branch
+
+
+def _changes(project: Project, pull: Pull, trunk: str) -> Changes | None:
+    with suppress(NotFound, Rejected):  # no common ancestor, or too large to compare
+        return project.api.changes(pull.base_sha if pull.merged_at else trunk, pull)
+    return None
+
+
+def _other_checks(project: Project, pull: Pull, runs: Sequence[Run]) -> tuple[Checks, tuple[str, ...]]:
+    checks, warnings = Checks(), []
+    try:
+        checks = project.api.checks(pull.head_sha, [run.suite_id for run in runs])
+    except Forbidden:
+        warnings.append(NO_CHECKS)
+    others = [job for job in checks.others if job.name != project.settings.check_run.name]
+    try:
+        others += project.api.statuses(pull.head_sha)
+    except Forbidden:
+        warnings.append(NO_STATUSES)
+    return replace(checks, others=tuple(others)), tuple(warnings)

@@ -1,0 +1,100 @@
+"""Brings one PR's comment up to date. Sweeps, webhooks and workers all come through here."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from drci.bot.dig import Digger
+from drci.bot.head import is_about, read_logs, sync_head
+from drci.bot.investigate import Inquiry, investigate
+from drci.bot.project import Project, digest
+from drci.bot.publish import publish_check, publish_comment
+from drci.bot.rerun import start_reruns, wanted_reruns
+from drci.bot.trunk import sync_trunk, window_start
+from drci.model.ci import Pull
+from drci.model.records import Head
+from drci.model.report import Report
+
+FULL_LOOK = timedelta(hours=2)  # how often a quiet PR's comment and other apps' checks are looked at
+
+
+@dataclass(frozen=True, slots=True)
+class Refreshed:
+    report: Report
+    wrote: bool  # the comment was posted or edited
+
+
+def needs_refresh(project: Project, pull: Pull, fresh_since: datetime) -> bool:
+    """Costs one request, which is free unless CI has done something."""
+    head = project.store.head(pull.number)
+    if head is None or not is_about(head, pull) or not head.settled or _is_due(project, pull, head):
+        return True
+    sync_trunk(project, head.trunk, fresh_since)
+    if project.store.publication(pull.number).inputs != _inputs(project, pull):
+        return True
+    return digest(project.api.runs_at(pull.head_sha)) != head.runs_digest
+
+
+def refresh(
+    project: Project, number: int, swept_at: datetime | None = None, *, thorough: bool = False, dry_run: bool = False
+) -> Refreshed | None:
+    """None for a closed PR. A sweep passes the time at which it began, and what it synced is not fetched again."""
+    store = project.store
+    with store.database.lock(f"pull {project.repo.id} {number}"):
+        pull = store.pull(number) if swept_at else None
+        if pull is None:
+            pull = project.api.pull(number)
+            store.save_pulls([pull])
+        if not pull.open:
+            return None
+        head, published = store.head(number), store.publication(number)
+        verify = thorough or swept_at is None or head is None or _is_due(project, pull, head)
+        if published.inputs:  # until all is out, the PR counts as stale
+            store.save_publication(number, published := replace(published, inputs=""))
+        inquiry, inputs = _look(project, pull, swept_at, verify=verify)
+        if dry_run:
+            return Refreshed(inquiry.report, wrote=False)
+        try:
+            if start_reruns(project, number, wanted_reruns(project, inquiry)):
+                inquiry, inputs = _look(project, pull, swept_at, verify=True)
+        finally:  # a rerun that is refused must not keep the comment back
+            wrote = _publish(project, inquiry.report, verify=verify)
+        if not inquiry.assessment.needs and not wanted_reruns(project, inquiry):
+            store.save_publication(number, replace(store.publication(number), inputs=inputs))
+        return Refreshed(inquiry.report, wrote)
+
+
+def _look(project: Project, pull: Pull, swept_at: datetime | None, *, verify: bool) -> tuple[Inquiry, str]:
+    head = project.store.head(pull.number)
+    quiet = head is not None and head.settled and is_about(head, pull) and not verify
+    if head is None or not quiet or digest(project.api.runs_at(pull.head_sha)) != head.runs_digest:
+        head = sync_head(project, pull)
+    read_logs(project, pull, head)
+    digger = Digger(project, project.settings.history.budget)
+    [inquiry] = investigate(project, [(pull, head)], digger, swept_at or project.now())
+    return inquiry, _inputs(project, pull, project.histories[head.trunk][0])
+
+
+def _publish(project: Project, report: Report, *, verify: bool) -> bool:
+    store, pull = project.store, report.pull
+    store.save_report(report)
+    published, wrote = store.publication(pull.number), False
+    if not pull.locked:
+        published, wrote = publish_comment(project, report, published, verify=verify)
+        store.save_publication(pull.number, published)
+    if project.settings.check_run.enabled:
+        store.save_publication(pull.number, publish_check(project, report, published))
+    return wrote
+
+
+def _inputs(project: Project, pull: Pull, revision: int | None = None) -> str:
+    """Stands for all that a settled PR's report is made from, but its own runs."""
+    revision = project.store.revision() if revision is None else revision
+    return digest(pull, revision, project.settings_digest, window_start(project))
+
+
+def _is_due(project: Project, pull: Pull, head: Head) -> bool:
+    """Each PR has its own moment in the period, so that one sweep does not get them all."""
+    period = FULL_LOOK.total_seconds()
+    offset = pull.number * 0.618 % 1 * period
+    slots = {(time.timestamp() + offset) // period for time in (project.now(), head.checked_at) if time}
+    return head.checked_at is None or len(slots) > 1

@@ -1,0 +1,69 @@
+"""One pass over a repository's open PRs, which repairs whatever a crash or a lost event left."""
+
+import logging
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from drci.bot import survey
+from drci.bot.dig import Digger
+from drci.bot.project import Project, Stopped
+from drci.bot.refresh import needs_refresh
+from drci.bot.trunk import sync_trunk
+from drci.github import RateLimited, Unauthorized, Unreachable
+from drci.model.errors import DrciError
+
+FEW_PULLS = 10  # with no more than this, every sweep looks at all there is to see
+UNREACHABLE_LIMIT = 3  # PRs in a row, after which GitHub is taken to be down
+
+Refresh = Callable[[int, datetime, bool], None]
+"""Refreshes a PR, or queues that: its number, when the sweep began, and whether to be thorough."""
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class Sweep:
+    pulls: int = 0
+    refreshed: int = 0
+    errors: dict[int, str] = field(default_factory=dict)  # by PR
+
+    def problems(self, repo: str) -> list[str]:
+        """One line for each cause, however many PRs it struck."""
+        causes: dict[str, list[int]] = {}
+        for number, error in self.errors.items():
+            causes.setdefault(re.sub(rf"\b{number}\b", "N", error), []).append(number)
+        return [
+            f"{repo}#{first}{f' and {len(others)} more' if others else ''}: {self.errors[first]}"
+            for first, *others in causes.values()
+        ]
+
+
+def sweep(project: Project, refresh: Refresh) -> Sweep:
+    """The most recently active PRs come first, so that a short quota goes to them. One PR's error stops no other."""
+    began = project.now()
+    pulls = survey.active_pulls(project)
+    survey.sync_issues(project)
+    sync_trunk(project, project.default_trunk, began)
+    Digger(project, project.settings.history.budget * max(1, len(pulls))).complete(project.default_trunk)
+    done, thorough, unreachable = Sweep(len(pulls)), len(pulls) <= FEW_PULLS, 0
+    for place, pull in enumerate(pulls, 1):
+        project.checkpoint()
+        project.context.progress(f"{project.repo.name}#{pull.number} ({place} of {len(pulls)})")
+        try:
+            if thorough or needs_refresh(project, pull, began):
+                refresh(pull.number, began, thorough)
+                done.refreshed += 1
+            unreachable = 0
+        except (RateLimited, Unauthorized, Stopped):
+            raise
+        except DrciError as error:
+            done.errors[pull.number] = str(error)
+            unreachable += isinstance(error, Unreachable) and not error.status
+            if unreachable == UNREACHABLE_LIMIT:
+                raise
+        except Exception as error:
+            log.debug("refreshing #%d failed", pull.number, exc_info=True)
+            done.errors[pull.number] = f"drci has a bug ({type(error).__name__}); please report it"
+    return done

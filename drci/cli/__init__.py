@@ -1,0 +1,42 @@
+"""The `drci` command. Each module here imports what is heavy inside the command that needs it."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+from drci import __version__
+from drci.cli import bench, classify, explain, poll
+from drci.cli.common import ERROR_STATUS, complain
+from drci.model.errors import DrciError
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+for command in (classify.classify, explain.explain, poll.poll):
+    app.command()(command)
+app.add_typer(bench.app, name="bench")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"drci {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """Tell the author of a pull request which CI failures are theirs."""
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # reports hold emoji, whatever the locale
+    try:
+        app(prog_name="drci")
+    except DrciError as error:
+        complain(error)
+        sys.exit(ERROR_STATUS)
