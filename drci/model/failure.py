@@ -63,6 +63,7 @@ class Reading:
     skipped: str | None = None  # what was passed over, at a stated limit
     checkout: Checkout | None = None
     running: str | None = None  # the test or step in progress where the log was interrupted
+    running_test: str | None = None  # `running` again, if it is a test
     cancelled_on_purpose: bool = False  # by a person or a newer run, so no sibling's failure explains it
     packages: tuple[tuple[str, str], ...] = ()  # names and versions that the job installed
     marks: frozenset[int] = frozenset()  # of a green log only: fingerprints of its lines

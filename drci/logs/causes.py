@@ -1,0 +1,110 @@
+"""Weighs what was found in a failed step, and keeps the causes."""
+
+from bisect import bisect_left
+from dataclasses import replace
+
+from drci.logs import toolchains
+from drci.logs.ending import Ending
+from drci.logs.failures import to_failures
+from drci.logs.network import DISK_FULL
+from drci.logs.pattern import Pattern
+from drci.logs.rule import Finding
+from drci.logs.steps import Step
+from drci.logs.text import Span
+from drci.model.failure import Failure, Kind
+
+_MOST_RETRIED = 100  # tools give up on retries long before so many tests fail
+_RETRY = Pattern(
+    r"(?i)\b(retrying|re-?running|(attempt|retry|re-run|try) #?\d|in a new process)|run-last-failure|DONE \d+ runs"
+)
+_ORDER = [Kind.CRASH, Kind.TIMEOUT, Kind.BUILD, Kind.TEST, Kind.LINT, Kind.ERROR, Kind.INFRA, Kind.GATE, Kind.UNKNOWN]
+
+
+def causes(step: Step, output: Span, ending: Ending, *, interrupted: bool) -> list[Failure]:
+    """The step's distinct failures, the most telling first. Empty if no rule explains it."""
+    users = {rule.name for rule in step.user_rules}
+    claimed = {finding.line for finding in step.findings if finding.rule in users}
+    findings = [f for f in step.findings if f.rule in users or not (f.line in claimed or _is_wrapper(f))]
+    findings = _without_retried(_without_mentions(_without_summaries(findings)), output)
+    findings = [_blame_disk(finding) for finding in findings]
+    if interrupted:  # it was still going, so nothing at its end was fatal
+        findings = [finding for finding in findings if not finding.fetching]
+    elif all(finding.fetching for finding in findings) and (outage := ending.outage(findings)):
+        return list(to_failures([outage]))
+    findings = _name_crashes(findings, ending)
+    last_test = max((finding.line for finding in findings if finding.test), default=0)
+
+    def rank(finding: Finding) -> tuple[bool, bool, int]:
+        stopped_the_step = finding.kind is Kind.BUILD and finding.line > last_test > 0
+        return finding.rule not in users, not (finding.test or stopped_the_step), _ORDER.index(finding.kind)
+
+    findings.sort(key=rank)
+    after = max((step.reported_to, *(finding.line for finding in findings)))
+    return list(to_failures(findings if interrupted else findings + ending.last_words(after, alone=not findings)))
+
+
+def uncounted(step: Step) -> str | None:
+    """Says so if the test tool counted more failures than were found."""
+    found = len({(f.test or f.line, f.file) for f in step.findings if f.kind is not Kind.LINT})
+    if (step.most_failed or 0) > found:
+        return f"the log counts {step.most_failed} failed tests, but only {found} could be read"
+    return None
+
+
+def _is_wrapper(finding: Finding) -> bool:
+    return not (finding.test or finding.file) and toolchains.WRAPPER.matches(finding.message)
+
+
+def _without_summaries(findings: list[Finding]) -> list[Finding]:
+    """Drop what only sums up another finding. The narrowest summaries are settled first, and then count as findings."""
+    kept = [finding for finding in findings if not finding.unless]
+    lines = sorted(finding.line for finding in kept)
+    for size in sorted({len(finding.unless) for finding in findings} - {0}):
+        alone = [f for f in findings if len(f.unless) == size and not _any_within(lines, f.unless)]
+        kept += alone
+        lines = sorted(lines + [finding.line for finding in alone]) if alone else lines
+    return sorted(kept, key=lambda finding: finding.line)
+
+
+def _any_within(lines: list[int], within: range) -> bool:
+    return bisect_left(lines, within.start) < bisect_left(lines, within.stop)
+
+
+def _without_mentions(findings: list[Finding]) -> list[Finding]:
+    reported = "".join(f"{finding.test}\n" for finding in findings if not finding.mention_of)
+    explained = {finding.test for finding in findings if finding.message}
+    return [
+        finding
+        for finding in findings
+        if not finding.mention_of
+        or not (f"{finding.mention_of}\n" in reported or (finding.test in explained and not finding.message))
+    ]
+
+
+def _without_retried(findings: list[Finding], output: Span) -> list[Finding]:
+    """A later pass counts only after word of a retry: the test may also pass in another package or environment."""
+    last = {finding.passed: finding.line for finding in findings if finding.passed}
+    retry = output.find(_RETRY) if 0 < len(last) <= _MOST_RETRIED else None
+    if not retry:
+        return findings
+    retried = Span(output.page, retry.start, output.end)
+    passed = {each for each, line in last.items() if (hit := retried.find_last(Pattern(each))) and hit.number > line}
+    return [finding for finding in findings if finding.passed not in passed]
+
+
+def _blame_disk(finding: Finding) -> Finding:
+    if finding.kind is Kind.BUILD and DISK_FULL.matches(finding.message):
+        return replace(finding, kind=Kind.INFRA, file="", place="")
+    return finding
+
+
+def _name_crashes(findings: list[Finding], ending: Ending) -> list[Finding]:
+    """Give a crash the test that was running. Lines that then report the same death again are dropped."""
+    kept: list[Finding] = []
+    for finding in findings:
+        if finding.kind in (Kind.CRASH, Kind.TIMEOUT) and not finding.test:
+            finding = replace(finding, test=ending.running_test(finding.line) or "")
+            if kept and kept[-1].kind in (Kind.CRASH, Kind.TIMEOUT) and finding.test in ("", kept[-1].test):
+                continue
+        kept.append(finding)
+    return kept

@@ -1,0 +1,60 @@
+"""The words in which tools say that the network, a remote service or the disk failed."""
+
+from drci.logs.pattern import Pattern
+
+_SERVER_ERROR = r"(50[0234]|52[0-4]|429|408)"
+
+DISK_FULL = Pattern(r"(?i)no space left on device|not enough space on the disk|disk quota exceeded|\bENOSPC: no")
+
+FAULT = Pattern(
+    *DISK_FULL.alternatives,
+    # Names
+    r"(?i)temporary failure (in name resolution|resolving)|(could not|couldn't|unable to) resolve (host|proxy)",
+    r"(?i)name or service not known|nodename nor servname|no such host|server misbehaving|dns error|unknown ?host",
+    r"(?i)failed to lookup address|getaddrinfo (failed|ENOTFOUND)|NameResolutionError",
+    # Connections
+    r"\b(EAI_AGAIN|ECONNRESET|E(SOCKET)?TIMEDOUT|ENETUNREACH|EHOSTUNREACH|ERR_SOCKET_TIMEOUT|UND_ERR_\w*TIMEOUT)\b",
+    r"(?i)connection (was )?(reset|timed? ?out|aborted|broken|closed (by|before|prematurely)|failed)|forcibly closed",
+    r"(?i)(read|connect|operation|request|download( has)?|handshake|i/o|socket|network) (timed out|timeout\b)",
+    r"(?i)timeout was reached|Client\.Timeout exceeded|network is unreachable|no route to host|socket hang up",
+    r"(?i)(failed to|could not|couldn't|unable to) connect to (server|host|'?https?:|[\w-]+\.[\w.-]+)",
+    r"(?i)(https?://|\bregistry\b|\bproxy\b).*(connection refused|ECONNREFUSED|\bEOF\b|context deadline exceeded)",
+    r"(?i)remote end (hung up|closed)|early EOF|RPC failed|unexpected disconnect|IncompleteRead",
+    r"(?i)premature end of Content|unexpected end of stream|end of file from server",
+    r"(?i)stream error: stream ID|http2: server sent GOAWAY|transfer closed with|empty reply from server",
+    r"(?i)SSL_ERROR_SYSCALL|SSL connect error|EOF occurred in violation|gnutls_handshake\(\) failed|GnuTLS recv error",
+    r"(?i)remote host terminated the handshake|failure when receiving data|Hash Sum mismatch|Mirror sync in progress",
+    r"(Read|Connect)Timeout|\bCONNECTION FAILED\b",
+    # Servers
+    rf"(?i)(\bHTTP(/[\d.]+| ?error)?|status( code)?|returned( error)?|response( code)?|\bgot|code E)"
+    rf"\W{{0,3}}{_SERVER_ERROR}\b",
+    rf"(?i)\b{_SERVER_ERROR}\W{{1,3}}(internal )?server error|too many {_SERVER_ERROR} error|\b{_SERVER_ERROR} from\b",
+    r"(?i)bad gateway|service (temporarily )?unavailable|gateway time-?out|too ?many ?requests|rate limit (exce|reach)",
+)
+
+# What is missing or refused, or served by the job itself, is no outage. Nor are words in a test's verdict or in code.
+NO_FAULT = Pattern(
+    r"(?i)localhost|127\.0\.0\.1|0\.0\.0\.0|\[?::1\b|\b40[134]\b (not found|forbidden|unauthorized)|manifest unknown",
+    r"(?i)assert|\bexpected\b|^(raise|throw|return|except|catch|if|echo|def|class|import|from) |^\d* *\||^[-+] ",
+)
+
+# The tool is going to try again, so this line is not its last word.
+RETRYING = Pattern(
+    r"(?i)^\W*(npm )?warn|\bretrying\b|will retry|tries remaining|retries left|before retry|trying again|^(Ign|W):"
+)
+LAST_TRY = Pattern(r"Retry\(total=0\b", r"^W: Failed to fetch")
+
+# What a tool goes on to say when a download has failed.
+AFTERMATH = Pattern(
+    r"(?i)(fail(ed|ure)?( to)?|could ?n[o']t|unable to|cannot|error( while| during)?) "
+    r"(fetch|download|resolv|install|get\b|load|pull|clon|transfer|retriev|connect|read|access|updat|quer|writ|solv)",
+    r"(?i)\(from versions: none\)|No matching distribution|Unable to locate package",
+    r"(?i)fetch-pack|index-pack|network|proxy",
+    r"(?i)HTTP error|(download|fetch|request|install|pull|clone)\w* (has )?failed|^npm (error|ERR!)|^(tar|gzip): ",
+)
+
+# The registry answered, and does not have what was asked for.
+MISSING = Pattern(
+    r"\(no such version\)|unknown revision|invalid version|failed to select a version|no matching (package|version)",
+    r"(?i)No matching version|Could not find artifact|manifest unknown|\b404\b|conflicting dependencies|ERESOLVE",
+)

@@ -1,0 +1,167 @@
+"""A whole log to its reading."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+from drci.logs import runner
+from drci.logs.causes import causes, uncounted
+from drci.logs.ending import Ending
+from drci.logs.failures import one_line
+from drci.logs.pattern import Pattern
+from drci.logs.rule import Rule, report
+from drci.logs.signature import sign
+from drci.logs.steps import MAX_FINDINGS, MAX_PACKAGES, Step, split
+from drci.logs.stream import BLOCK, Blocks
+from drci.logs.text import Span
+from drci.model.failure import Checkout, Failure, Kind, Reading, UserRule
+
+_VERSION = 1  # raise it whenever a log may read differently
+MAX_FAILURES = 1000
+MAX_MARKS = 2000
+
+_JOB_NAME = Pattern(r"^Complete job name: (?P<name>.+)")
+_LAST = {Kind.INFRA: 1, Kind.UNKNOWN: 2}
+_STOPS_THE_WORK = {Kind.BUILD, Kind.CRASH, Kind.TIMEOUT, Kind.INFRA}
+
+
+def version(rules: Sequence[UserRule] = ()) -> str:
+    """Names the parser and the user's rules. A reading stored under another version is out of date."""
+    return f"{_VERSION}-{sign(*(part for rule in rules for part in (rule.name, rule.pattern, rule.kind)))[:8]}"
+
+
+def read(chunks: Iterable[bytes], rules: Sequence[UserRule] = (), *, passed: bool = False) -> Reading:
+    """Read a job's log as it streams by. Of a job that `passed`, only versions, marks and the checkout are kept."""
+    blocks, job = Blocks(chunks), _Job(passed)
+    for step in split(blocks, [_compile(rule) for rule in rules], diagnose=not passed):
+        job.add(step)
+    reading = job.reading()
+    if blocks.lines_cut:
+        skipped = f"{blocks.lines_cut} line(s) over {BLOCK >> 20} MB were read only that far"
+        return replace(reading, skipped=skipped, gap=reading.gap or (None if passed else skipped))
+    return reading
+
+
+def against_green(reading: Reading, green: Reading) -> Reading:
+    """Where a headline is a guess, prefer one that the job does not also print when it passes."""
+
+    def improve(failure: Failure) -> Failure:
+        best = next((guess.text for guess in failure.guesses if guess.mark not in green.marks), None)
+        return replace(failure, headline=best, message=best) if best else failure
+
+    return replace(reading, failures=tuple(map(improve, reading.failures)))
+
+
+@lru_cache(maxsize=256)
+def _compile(rule: UserRule) -> Rule:
+    return Rule(rule.name, report(rule.kind), rule.pattern, unicode=True)
+
+
+@dataclass(slots=True)
+class _Job:
+    """What a job's steps add up to."""
+
+    passed: bool
+    name: str = ""
+    failures: dict[str | None, Failure] = field(default_factory=dict)  # by signature, or by headline for want of one
+    cut_short: bool = False
+    lost: bool = False  # the runner is gone, so later steps fail for that reason alone
+    gap: str | None = None
+    running: str | None = None
+    running_test: str | None = None
+    checkout: Checkout | None = None
+    packages: dict[str, str] = field(default_factory=dict)
+    marks: list[int] = field(default_factory=list)
+    last: Step | None = None  # the last step before the clean-up
+
+    def add(self, step: Step) -> None:
+        failed = step.failed and not self.passed and not self.lost and not (step.clean_up and self.failures)
+        output = step.finish(diagnose=failed)
+        self.name = self.name or ("" if self.last else output.group(_JOB_NAME, "name"))
+        self.checkout = self.checkout or step.checkout
+        if len(self.packages) < MAX_PACKAGES:
+            self.packages |= step.packages
+        if not step.clean_up:
+            self.last = step
+            if self.passed:
+                self.marks = [*self.marks, *Ending(output, ()).marks()][-MAX_MARKS:]
+        if failed and len(self.failures) <= MAX_FAILURES:
+            self._diagnose(step, output)
+
+    def reading(self) -> Reading:
+        if not self.passed and not self.failures:
+            self._diagnose_unfinished()
+        failures = sorted(self.failures.values(), key=lambda failure: _LAST.get(failure.kind, 0))
+        too_many = f"only the first {MAX_FAILURES} failures were kept" if len(failures) > MAX_FAILURES else None
+        return Reading(
+            failures=tuple(failures[:MAX_FAILURES]),
+            cut_short=self.cut_short,
+            gap=too_many or self.gap,
+            skipped=too_many,
+            checkout=self.checkout,
+            running=self.running,
+            running_test=self.running_test,
+            packages=tuple(sorted(self.packages.items())),
+            marks=frozenset(self.marks),
+        )
+
+    def _diagnose(self, step: Step, output: Span) -> None:
+        ending = Ending(output, step.errors)
+        interruption = self._interruption(step, ending)
+        failures = causes(step, output, ending, interrupted=bool(interruption))
+        failures += [interruption] if interruption else [] if failures else self._unexplained(step, ending)
+        for failure in failures:
+            self.failures.setdefault(failure.signature or failure.headline, failure)
+        kinds = {failure.kind for failure in failures}
+        finished = step.most_failed is not None or not kinds or kinds & {Kind.TEST, Kind.LINT, Kind.GATE}
+        self.cut_short |= bool(interruption or step.stopped or kinds & _STOPS_THE_WORK or not finished)
+        overflow = f"a step reports more than {MAX_FINDINGS} errors" if step.overflowed else None
+        self.gap = self.gap or overflow or uncounted(step)
+
+    def _interruption(self, step: Step, ending: Ending) -> Failure | None:
+        """What ended the step from outside, if anything did."""
+        if message := next(filter(runner.LOST.matches, step.errors), None):
+            self.lost = True
+            return ending.locate(runner.lost(message), message)
+        if message := next(filter(runner.OUT_OF_TIME.matches, step.errors), None):
+            self._note_running(step, ending)
+            return ending.locate(runner.out_of_time(message, self.running, self.running_test), message)
+        if message := next(filter(runner.CANCELLED.matches, step.errors), None):
+            self._note_running(step, ending)
+            return ending.locate(_unknown(message, "cancelled"), message)
+        return None
+
+    def _note_running(self, step: Step, ending: Ending) -> None:
+        """A step's name would make any two hangs in it look alike, so its last line goes with it."""
+        if not self.running:
+            test, last = ending.running_test(), ending.last_line()
+            where = [step.name and f"step `{one_line(step.name, 60)}`", last and f"last line `{one_line(last, 110)}`"]
+            self.running_test = test and one_line(test)
+            self.running = self.running_test or ", ".join(filter(None, where)) or None
+
+    def _unexplained(self, step: Step, ending: Ending) -> list[Failure]:
+        if runner.is_gate(step, self.name):
+            gate = Failure(Kind.GATE, "A job that this one waits for did not pass", sign("gate"), rule="gate")
+            return [] if self.failures else [gate]
+        if refusal := next(filter(runner.REFUSED.matches, step.errors), None):
+            return [ending.locate(runner.lost(refusal), refusal)]
+        if guess := ending.guess():
+            return [guess]
+        if self.failures:  # a step that says nothing of its own echoes an earlier one
+            return []
+        message = step.errors[0] if step.errors else "The log shows no error"
+        return [ending.locate(_unknown(message, "exit-code"), message)]
+
+    def _diagnose_unfinished(self) -> None:
+        """The runner marked no step as failed: the log breaks off, or is not a runner's. Its last step is read."""
+        assert self.last is not None
+        step = self.last
+        output = step.finish(diagnose=True)
+        self._diagnose(step, output)
+        if all(failure.kind is Kind.UNKNOWN for failure in self.failures.values()):
+            self._note_running(step, Ending(output, ()))
+            self.failures = {key: replace(failure, rule="unfinished") for key, failure in self.failures.items()}
+
+
+def _unknown(message: str, rule: str) -> Failure:
+    return Failure(Kind.UNKNOWN, one_line(message), None, message=one_line(message), rule=rule)

@@ -1,0 +1,128 @@
+"""What a toolchain's module is made of: rules, and what they may report."""
+
+import shlex
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from drci.logs.pattern import Pattern
+from drci.logs.text import Hit, Span
+from drci.model.failure import Checkout, Kind
+
+WHOLE_STEP = range(1 << 62)
+
+
+@dataclass(slots=True)
+class Finding:
+    """A failure as one rule saw it, before it is weighed against the rest of its step."""
+
+    kind: Kind
+    message: str
+    line: int
+    excerpt: str
+    rule: str = ""
+    test: str = ""
+    file: str = ""
+    place: str = ""  # line and column, which tell equal diagnostics in one file apart
+    command: str = ""
+    detail: str = ""  # goes into the signature, but not the headline
+    mention_of: str = ""  # it is a bare mention, which yields to a full report of a test whose id ends like this
+    unless: range = range(0)  # it only sums up these lines, and yields to any finding among them
+    passed: str = ""  # a pattern for the line that says that a retry of the test passed
+    fetching: bool = False  # a download failed, which a network fault would explain
+    by_file: bool = True  # the same message about another file is another failure
+
+
+@dataclass(frozen=True, slots=True)
+class Skip:
+    """These lines belong to what was just reported, so no other rule reads them."""
+
+    lines: Span
+
+
+@dataclass(frozen=True, slots=True)
+class Tally:
+    """A test run came to its end, with at least this many failures."""
+
+    failed: int
+    line: int
+
+
+@dataclass(frozen=True, slots=True)
+class Installed:
+    name: str
+    version: str
+
+
+class Stopped:
+    """The tool gave up before it had run everything."""
+
+
+@dataclass(frozen=True, slots=True)
+class Restarted:
+    """The step's command starts again, so what failed so far no longer counts."""
+
+    line: int
+
+
+Event = Finding | Skip | Tally | Installed | Checkout | Stopped | Restarted
+Events = Iterable[Event]
+Reader = Callable[[Hit], Events]
+
+
+def found(hit: Hit, kind: Kind, message: str | None = None, **facts: str | range | bool) -> Finding:
+    """A finding at a line. What is not given comes from the groups `message`, `test`, `file` and `place`."""
+    groups = {name: hit[name] for name in ("test", "file", "place") if name in hit.groups}
+    if message is None:
+        message = hit["message"] or ("" if hit["test"] else hit.text)
+    return Finding(kind, message, hit.number, hit.excerpt(), **groups | facts)  # type: ignore[arg-type]
+
+
+def report(kind: Kind, *, more: int = 0, **facts: str | range | bool) -> Reader:
+    """Reports the line as it stands, with up to `more` of the lines indented below it."""
+
+    def read(hit: Hit) -> Events:
+        finding = found(hit, kind, None, **facts)
+        if more:
+            finding.message += " " + hit.indented().words(more)
+        yield finding
+
+    return read
+
+
+def mention(hit: Hit) -> Events:
+    yield found(hit, Kind.TEST, mention_of=hit["test"])
+
+
+def tally(hit: Hit) -> Events:
+    yield Tally(sum(int(hit[name][:9] or 0) for name in ("failed", "errors")), hit.number)
+
+
+def stopped(_: Hit) -> Events:
+    yield Stopped()
+
+
+def installed(hit: Hit) -> Events:
+    yield Installed(hit["name"], hit["version"])
+
+
+def shell(*words: str) -> str:
+    return shlex.join(word for word in words if word)
+
+
+class Rule:
+    """Calls `read` on each line that matches any of the patterns. The first rule to report something takes the line."""
+
+    def __init__(self, name: str, read: Reader, *patterns: str, unicode: bool = False) -> None:
+        self.name, self.read = name, read
+        self.pattern = Pattern(*patterns, unicode=unicode)
+
+
+@dataclass(frozen=True, slots=True)
+class Toolchain:
+    rules: list[Rule] = field(default_factory=list)  # read all through a step that failed
+    last_words: list[Rule] = field(default_factory=list)  # read at its end only: programs log such errors and go on
+    facts: list[Rule] = field(default_factory=list)  # read in every step: versions and the checkout
+    wrappers: list[str] = field(default_factory=list)  # lines that only say that something else failed
+    progress: list[str] = field(default_factory=list)  # lines that show that the work went on
+    started: list[str] = field(default_factory=list)  # a `test` begins
+    ended: list[str] = field(default_factory=list)  # a `test` is over

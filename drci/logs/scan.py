@@ -1,0 +1,40 @@
+"""Runs rules over text: one pass finds the lines of interest, and only those reach Python."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from drci.logs.pattern import PatternSet
+from drci.logs.rule import Event, Finding, Rule, Skip
+from drci.logs.text import Hit, Span
+
+
+class Scanner:
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self._rules = rules
+
+    @cached_property
+    def _patterns(self) -> PatternSet:
+        return PatternSet([rule.pattern for rule in self._rules])
+
+    def scan(self, span: Span) -> Iterator[Event]:
+        while line := span.find(self._patterns.union):
+            span = span.after(line)
+            for event in self._read(line):
+                if isinstance(event, Skip):
+                    span.start = max(span.start, event.lines.end)
+                yield event
+
+    def _read(self, line: Hit) -> list[Event]:
+        for index in self._patterns.matching(line.page.text[line.start : line.end]):
+            rule = self._rules[index]
+            if (hit := line.find(rule.pattern)) and (events := apply(rule, hit)):
+                return events
+        return []
+
+
+def apply(rule: Rule, hit: Hit) -> list[Event]:
+    events = list(rule.read(hit))
+    for event in events:
+        if isinstance(event, Finding):
+            event.rule = rule.name
+    return events

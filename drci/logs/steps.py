@@ -1,0 +1,147 @@
+"""Splits a log into its steps, and gathers what the rules find in each."""
+
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from drci.logs import toolchains
+from drci.logs.pattern import Pattern, decode
+from drci.logs.rule import Event, Finding, Installed, Restarted, Rule, Skip, Stopped, Tally
+from drci.logs.scan import apply
+from drci.logs.stream import BLOCK
+from drci.logs.text import NEAR, REACH, WIDTH, Page, Span
+from drci.model.failure import Checkout
+
+MAX_FINDINGS = 5000
+MAX_PACKAGES = 5000
+
+_MARKER = re.compile(rb"\n(?:##\[(?:group\]Run |error\]|warning\])|Post job cleanup\.)")
+_PREFIX = re.compile(
+    rb"\n(?:#\d{1,4}+ \d{1,6}+\.\d{1,3}+(?: |(?=\n))"  # docker build
+    rb"|\[(?:rank\d{1,3}+\]:|\d\]) "  # torchrun, concurrently
+    rb"|[@\w][\w./-]{0,80}+(?:(?<=[-_]\d) {1,40}+\| ?"  # docker compose
+    rb"|[: ](?:test|build|lint|typecheck)(?::[\w-]{1,20}+)?: ))"  # turbo, pnpm
+)
+_SETTINGS = (b"with:", b"env:", b"shell: ", b"##[endgroup]")
+_ONLY_STDERR = Pattern(r"^(\[notice\]|WARNING|DEPRECATION|$)")  # some actions mark all of it as errors
+_ENDS_A_SCRIPT = Pattern(r"exit code|exited with|cancell?ed|timed out|^The (self-hosted |hosted )?runner")
+
+
+@dataclass(slots=True)
+class Step:
+    """One step's output. A long one is read a window at a time, and only its end is kept."""
+
+    user_rules: Sequence[Rule]
+    first_line: int
+    script: str = ""  # the command or action and its settings, as the runner echoes them
+    clean_up: bool = False
+    errors: deque[str] = field(default_factory=lambda: deque(maxlen=100))  # lines that the runner marked as such
+    findings: list[Finding] = field(default_factory=list)
+    overflowed: bool = False
+    most_failed: int | None = None  # by the test tools' own count; None if no run came to its end
+    reported_to: int = 0  # the last line of a test tool's report
+    stopped: bool = False
+    packages: dict[str, str] = field(default_factory=dict)
+    checkout: Checkout | None = None
+    _text: bytearray = field(default_factory=bytearray)
+    _read_to: int = 0
+
+    @property
+    def name(self) -> str:
+        return self.script.partition("\n")[0]
+
+    @property
+    def failed(self) -> bool:
+        """Problem matchers mark lines in scripts that pass too, so a script fails only by the runner's word."""
+        if "\nshell: " in self.script:
+            return any(map(_ENDS_A_SCRIPT.matches, self.errors))
+        return not all(map(_ONLY_STDERR.matches, self.errors))
+
+    def add(self, text: bytes, *, diagnose: bool) -> None:
+        self._text += text
+        if len(self._text) > BLOCK + 2 * REACH:
+            page = self._page()
+            self._scan(page, page.text.rfind(b"\n", 0, max(0, len(page.text) - REACH)), diagnose=diagnose)
+            keep = max(0, self._read_to - REACH)
+            self.first_line = page.number(keep)
+            self._text, self._read_to = bytearray(page.text[keep:]), self._read_to - keep
+
+    def finish(self, *, diagnose: bool) -> Span:
+        """Read what is left, and return the end of the output."""
+        page, read_to = self._page(), self._read_to
+        self._scan(page, len(page.text), diagnose=diagnose)
+        self._read_to = read_to  # a step that was only skimmed can still be diagnosed
+        return Span(page, 0, len(page.text))
+
+    def _page(self) -> Page:
+        text, rest = bytes(self._text[: self._read_to]), bytes(self._text[self._read_to :])
+        return Page(text + _PREFIX.sub(b"\n", rest), self.first_line)
+
+    def _scan(self, page: Page, end: int, *, diagnose: bool) -> None:
+        span = Span(page, self._read_to, end)
+        self._read_to = max(self._read_to, end)
+        for rule in self.user_rules if diagnose else ():
+            self._note(event for hit in span.find_all(rule.pattern) for event in apply(rule, hit))
+        self._note((toolchains.RULES if diagnose else toolchains.FACTS).scan(span))
+
+    def _note(self, events: Iterable[Event]) -> None:
+        for event in events:
+            match event:
+                case Installed(name, version) if len(self.packages) < MAX_PACKAGES:
+                    self.packages[name] = version
+                case Finding() if len(self.findings) < MAX_FINDINGS:
+                    self.findings.append(event)
+                case Finding():
+                    self.overflowed = True
+                    return
+                case Skip(lines):
+                    self._read_to = max(self._read_to, lines.end)
+                    self.reported_to = max(self.reported_to, lines.page.number(lines.end))
+                case Tally(failed, line):
+                    self.most_failed = max(failed, self.most_failed or 0)
+                    self.reported_to = max(self.reported_to, line)
+                case Stopped():
+                    self.stopped = True
+                case Restarted(line):
+                    self.findings = [finding for finding in self.findings if finding.line > line]
+                    self.most_failed, self.stopped = None, False
+                case Checkout():
+                    self.checkout = self.checkout or event
+
+
+def split(blocks: Iterable[bytes], user_rules: Sequence[Rule], *, diagnose: bool) -> Iterator[Step]:
+    """Yield each step once its output is complete. Echoed scripts and the runner's markers are taken out."""
+    step, line = Step(user_rules, 0), 0
+    for block in blocks:
+        taken = counted = 0
+        for marker in _MARKER.finditer(block):
+            start, end = marker.span()
+            if start < taken:
+                continue
+            step.add(block[taken:start], diagnose=diagnose)
+            taken = start
+            if marker[0].endswith(b"]"):
+                is_error = marker[0].endswith(b"error]")
+                if is_error:
+                    step.errors.append(decode(block[end : end + WIDTH].partition(b"\n")[0]).strip())
+                step.add(b"\n" if is_error else b"\nWarning: ", diagnose=diagnose)
+                taken = end
+            elif header_end := _header_end(block, end) if marker[0].endswith(b" ") else end:
+                yield step
+                line += block.count(b"\n", counted, header_end)
+                taken = counted = header_end
+                script = decode(block[end : min(header_end, end + NEAR)])
+                step = Step(user_rules, line, script, clean_up=step.clean_up or not script)
+        step.add(block[taken:], diagnose=diagnose)
+        line += block.count(b"\n", counted)
+    yield step
+
+
+def _header_end(block: bytes, start: int) -> int | None:
+    """Where a step's opening group ends. None for a script's own group that happens to be called "Run something"."""
+    title, _, rest = block[start : start + WIDTH].partition(b"\n")
+    if rest and not rest.lstrip().startswith((title.strip()[:40], *_SETTINGS)):
+        return None
+    end = block.find(b"\n##[", start)
+    return end + len(b"\n##[endgroup]") if block.startswith(b"\n##[endgroup]", end) else None

@@ -1,0 +1,139 @@
+"""Places in a log's text, from which a rule looks around."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from drci.logs.pattern import Pattern, decode
+
+REACH = 1 << 20  # the farthest that a rule looks from its line, in bytes
+NEAR = 1 << 14
+WIDTH = 2000  # the characters of a line that are kept
+
+
+class Page:
+    """A stretch of cleaned lines, held in memory."""
+
+    def __init__(self, text: bytes, first_line: int) -> None:
+        self.text = text
+        self._offset, self._line = 0, first_line
+
+    def number(self, offset: int) -> int:
+        """The number of the line at an offset, counted on from the last one asked for."""
+        if offset >= self._offset:
+            self._line += self.text.count(b"\n", self._offset, offset)
+        else:
+            self._line -= self.text.count(b"\n", offset, self._offset)
+        self._offset = offset
+        return self._line
+
+    def line_at(self, offset: int, groups: dict[str, str]) -> "Hit":
+        end = self.text.find(b"\n", offset)
+        return Hit(self, self.text.rfind(b"\n", 0, offset) + 1, len(self.text) if end < 0 else end, groups)
+
+
+@dataclass(slots=True)
+class Span:
+    """Some consecutive lines."""
+
+    page: Page
+    start: int
+    end: int
+
+    def lines(self, limit: int = 200) -> list[str]:
+        """The first lines that are not blank, stripped."""
+        raw = self.page.text[self.start : min(self.end, self.start + 4 * NEAR)].split(b"\n", 3 * limit)[: 3 * limit]
+        return [line for each in raw if (line := decode(each[:WIDTH]).strip())][:limit]
+
+    def words(self, limit: int = 1) -> str:
+        """The first lines, joined."""
+        return " ".join(self.lines(limit))
+
+    def find(self, pattern: Pattern) -> "Hit | None":
+        found = pattern.search(self.page.text, self.start, self.end) if self.start < self.end else None
+        return found and self.page.line_at(*found)
+
+    def find_all(self, pattern: Pattern) -> Iterator["Hit"]:
+        rest = self
+        while hit := rest.find(pattern):
+            yield hit
+            rest = Span(self.page, hit.end + 1, self.end)
+
+    def find_last(self, pattern: Pattern) -> "Hit | None":
+        end, size = self.end, 256
+        while end > self.start:
+            start = max(self.start, self.page.text.rfind(b"\n", 0, max(0, end - size)))
+            if hits := list(Span(self.page, start, end).find_all(pattern)):
+                return hits[-1]
+            end, size = start, size * 2
+        return None
+
+    def find_text(self, text: str, *, last: bool = False) -> "Hit | None":
+        search = self.page.text.rfind if last else self.page.text.find
+        offset = search(text.encode(), self.start, self.end)
+        return self.page.line_at(offset, {}) if offset >= 0 else None
+
+    def backwards(self) -> Iterator["Hit"]:
+        """Each line, from the last to the first."""
+        end = self.end
+        while end > self.start:
+            start = self.page.text.rfind(b"\n", 0, end) + 1
+            yield Hit(self.page, start, end, {})
+            end = start - 1
+
+    def group(self, pattern: Pattern, name: str) -> str:
+        """A group of the first match, or nothing."""
+        hit = self.find(pattern)
+        return hit[name] if hit else ""
+
+    def until(self, pattern: Pattern) -> "Span":
+        """The lines before the first match."""
+        hit = self.find(pattern)
+        return Span(self.page, self.start, hit.start - 1) if hit else self
+
+    def since(self, pattern: Pattern) -> "Span":
+        """The lines after the last match."""
+        hit = self.find_last(pattern)
+        return Span(self.page, hit.end + 1, self.end) if hit else self
+
+    def after(self, hit: "Hit") -> "Span":
+        return Span(self.page, hit.end + 1, self.end)
+
+    def numbers(self) -> range:
+        return range(self.page.number(self.start), self.page.number(self.end) + 1)
+
+
+@dataclass(slots=True)
+class Hit(Span):
+    """A line that matched a pattern."""
+
+    groups: dict[str, str]
+
+    def __getitem__(self, name: str) -> str:
+        return self.groups.get(name, "")[:WIDTH].strip()
+
+    @property
+    def text(self) -> str:
+        return decode(self.page.text[self.start : min(self.end, self.start + WIDTH)]).strip()
+
+    @property
+    def number(self) -> int:
+        return self.page.number(self.start)
+
+    def below(self, reach: int = NEAR) -> Span:
+        return Span(self.page, self.end + 1, min(len(self.page.text), self.end + reach))
+
+    def above(self, reach: int = NEAR) -> Span:
+        return Span(self.page, max(0, self.start - reach), max(0, self.start - 1))
+
+    def indented(self) -> Span:
+        """The lines below that are blank or indented deeper than this one."""
+        line = self.page.text[self.start : min(self.end, self.start + 40)]
+        return self.below().until(_DEDENTED[len(line) - len(line.lstrip())])
+
+    def excerpt(self) -> str:
+        above = self.page.text[max(0, self.start - 600) : self.start].split(b"\n")[1:-1][-2:]
+        rest = self.page.text[self.start : self.start + 1500].split(b"\n", 7)[:7]
+        return decode(b"\n".join([line[:300] for line in above + rest])).strip("\n")
+
+
+_DEDENTED = [Pattern(rf"^[ \t]{{0,{depth}}}\S") for depth in range(41)]

@@ -1,0 +1,48 @@
+"""Every toolchain's rules, joined. Where two rules match a line, the earlier toolchain's is tried first."""
+
+from drci.logs.pattern import Pattern
+from drci.logs.scan import Scanner
+from drci.logs.toolchains import (
+    bazel,
+    dotnet,
+    go,
+    javascript,
+    jvm,
+    linters,
+    native,
+    node,
+    other_tests,
+    pip,
+    pytest,
+    python,
+    ruby,
+    rust,
+    system,
+)
+
+_MODULES = (
+    pytest,
+    python,
+    pip,
+    go,
+    rust,
+    javascript,
+    node,
+    jvm,
+    dotnet,
+    ruby,
+    bazel,
+    other_tests,
+    linters,
+    native,
+    system,
+)
+_ALL = [module.TOOLCHAIN for module in _MODULES]
+
+FACTS = Scanner([rule for each in _ALL for rule in each.facts])
+RULES = Scanner([rule for each in _ALL for rule in each.facts + each.rules])
+LAST_WORDS = Scanner([rule for each in _ALL for rule in each.last_words])
+WRAPPER = Pattern(*(pattern for each in _ALL for pattern in each.wrappers))
+PROGRESS = Pattern(*(pattern for each in _ALL for pattern in each.progress))
+STARTED = Pattern(*(pattern for each in _ALL for pattern in each.started))
+ENDED = Pattern(*(pattern for each in _ALL for pattern in each.ended))

@@ -1,0 +1,148 @@
+"""Go: go test, gotestsum, Ginkgo, the compiler, vet, golangci-lint and modules."""
+
+from drci.logs.pattern import Pattern, escape
+from drci.logs.rule import Events, Finding, Rule, Skip, Toolchain, found, installed, report, shell, tally
+from drci.logs.text import NEAR, REACH, Hit, Span
+from drci.model.failure import Kind
+
+_FATAL = r"^(panic: |fatal error: |SIG[A-Z]+: |runtime: (out of memory|goroutine stack exceeds)).*"
+_PACKAGE_RESULT = Pattern(r"^(ok|FAIL|\?) *\t(?P<package>\S+)")
+_BOUNDARY = Pattern(r"^ *(--- (FAIL|PASS|SKIP)|=== [A-Z]+\b)", r"^(FAIL|PASS|ok|DONE)\b")
+_ENTRY = Pattern(r"^\s+(?P<file>[\w./-]+\.go):\d+:( (?P<message>.*)|$)")
+_COMPLAINT = Pattern(r"(?i)error|fail|expect|want|\bgot\b|mismatch|panic|timed? ?out|race detected|should|\.go:\d+: *$")
+_TESTIFY = Pattern(r"^\s+Error: +\t?(?P<message>.*)")
+_TESTIFY_END = Pattern(r"^\s+(Test|Diff):", *_ENTRY.alternatives)
+_PANIC = Pattern(_FATAL)
+_TEST_FRAME = Pattern(r"^\S+\.(?P<test>(Test|Fuzz|Example)\w*)[.(]")
+_HUNG = Pattern(r"^\s+(?P<test>(Test|Fuzz|Example)\S*) \(\d")
+_GINKGO_REASON = Pattern(r"^ *\[(FAILED|PANICKED|TIMEDOUT)\] (?P<message>.+)")
+_GINKGO_END = Pattern(r"^ *In \[", r"^-{20}")
+_UNINDENTED = Pattern(r"^\S")
+_DOWNLOAD = Pattern(r'(Get|Head) "https?://|reading https?://|\S+@v\d\S*: ')
+
+
+def _command(hit: Hit, test: str) -> str:
+    package = hit["package"] or hit.below(REACH).group(_PACKAGE_RESULT, "package")
+    only = "/".join(f"^{escape(part)}$" for part in test.split("/"))
+    return shell("go", "test", "-run", only, package if package[:1].isalnum() and "." in package else "./...")
+
+
+def _output(hit: Hit) -> Span:
+    """A test's output is below its verdict, or with -v, above it."""
+    below = hit.below().until(_BOUNDARY)
+    if hit["package"] or below.until(_UNINDENTED).lines(1):
+        return below if hit["package"] else below.until(_UNINDENTED)
+    above = hit.above(16 * NEAR)
+    for _ in range(4):  # parallel tests take turns
+        if not (start := above.find_text(f" {hit['test']}\n", last=True)):
+            break
+        turn = Span(hit.page, start.end + 1, hit.start).until(_BOUNDARY)
+        if start.text.startswith("===") and turn.lines(1):
+            return turn
+        above = Span(hit.page, above.start, start.start)
+    return Span(hit.page, hit.end, hit.end)
+
+
+def _entry(entry: Hit, output: Span) -> str:
+    rest = output.after(entry).until(_TESTIFY_END)
+    if error := rest.find(_TESTIFY):
+        return f"{error['message']} {rest.after(error).words(2)}"
+    return f"{entry['message']} {rest.words(3)}" if entry["message"][-1:] in ("", ":") else entry["message"]
+
+
+def _explain(finding: Finding, output: Span) -> None:
+    """Logs and errors look alike, so the entries that complain are taken, or else the last."""
+    entries = list(output.find_all(_ENTRY))[-50:]
+    entries = [entry for entry in entries if _COMPLAINT.matches(entry.text)] or entries[-1:]
+    messages = [_entry(entry, output) for entry in entries[:5]] or [output.words(2)]
+    finding.message, finding.detail = messages[0], "\n".join(messages[1:])
+    finding.file = entries[0]["file"] if entries else ""
+
+
+def _test(hit: Hit) -> Events:
+    test = hit["test"]
+    finding = found(hit, Kind.TEST, command=_command(hit, test))
+    finding.passed = rf"--- PASS: {escape(test)} \(|^PASS \S*\.{escape(test)} \("
+    output = _output(hit)
+    _explain(finding, output)
+    if not finding.file and _has_failed_subtest(hit, test):
+        return
+    if panic := hit.below().until(_BOUNDARY).find(_PANIC):
+        finding.kind, finding.message = Kind.CRASH, panic.text.partition(" [recovered")[0]
+        yield Skip(panic)
+    if not finding.message:
+        finding.mention_of = test
+    yield finding
+
+
+def _has_failed_subtest(hit: Hit, test: str) -> bool:
+    return bool(hit.below().find_text(f"FAIL: {hit['package']} {test}/".replace(":  ", ": ")))
+
+
+def _crash(hit: Hit) -> Events:
+    stack = hit.below(4 * NEAR).until(_PACKAGE_RESULT)
+    if "test timed out" in hit.text:
+        hung = [line["test"] for line in stack.until(_UNINDENTED).find_all(_HUNG)]
+        hung = [test for test in hung if not any(other.startswith(f"{test}/") for other in hung)]
+        for test in hung or [stack.group(_TEST_FRAME, "test")]:
+            yield found(hit, Kind.TIMEOUT, test=test, command=test and _command(hit, test))
+    else:
+        test = stack.group(_TEST_FRAME, "test")
+        yield found(hit, Kind.CRASH, test=test, command=test and _command(hit, test))
+
+
+def _ginkgo(hit: Hit) -> Events:
+    body = hit.below()
+    reason = body.find(_GINKGO_REASON)
+    message = f"{reason['message']} {body.after(reason).until(_GINKGO_END).words(3)}" if reason else ""
+    yield found(hit, Kind.TEST, message, test=body.words())
+
+
+def _package(hit: Hit) -> Events:
+    """A package can fail with no failed test, as when TestMain exits."""
+    output = hit.above(REACH).since(_PACKAGE_RESULT)
+    last = [line.text for line, _ in zip(output.backwards(), range(5), strict=False) if line.text not in ("", "FAIL")]
+    if last:
+        message = f"{hit['package']}: {' '.join(last[2::-1])}"
+        yield found(hit, Kind.ERROR, message, file=hit["package"], unless=output.numbers())
+
+
+def _diagnostic(hit: Hit) -> Events:
+    if _DOWNLOAD.matches(hit["message"]):
+        yield found(hit, Kind.BUILD, file="", place="", fetching=True)
+    elif hit["message"] != "too many errors":
+        yield found(hit, Kind.LINT if hit["linter"] or hit["vet"] else Kind.BUILD)
+
+
+def _module(hit: Hit) -> Events:
+    if not hit["routine"]:
+        yield found(hit, Kind.BUILD, f"{hit.text} {hit.indented().words(3)}", fetching=True)
+
+
+TOOLCHAIN = Toolchain(
+    facts=[Rule("go", installed, r"^go: downloading (?P<name>\S+) (?P<version>v\S+)")],
+    rules=[
+        Rule("go-test", _test, r"^\s*--- FAIL: (?P<test>\S+)", r"^=== FAIL: (?P<package>\S+) (?P<test>[^\s(]\S*) \("),
+        Rule("go-test", _package, r"^FAIL\t(?P<package>\S+)\t[\d.]+s"),
+        Rule("go-test", tally, r"^DONE \d+ tests"),
+        Rule("go-panic", _crash, _FATAL),
+        Rule("ginkgo", _ginkgo, r"^• \[(FAILED|PANICKED|TIMEDOUT)\]"),
+        Rule(
+            "go-build",
+            _diagnostic,
+            r"^(?P<vet>vet: )?(Error: )?(?P<file>\S+\.go):(?P<place>\d+:\d+): (?P<message>.+?(?P<linter> \(\w+\))?)$",
+            r"^(?P<file>\S+\.go):(?P<place>\d+): (?P<message>.+(?P<linter> \([a-z]+\)))$",
+        ),
+        Rule(
+            "go-modules",
+            _module,
+            r"^go: ((?P<routine>(downloading|finding|found|extracting|added|upgraded|downgraded|removed|warning"
+            r"|creating|to add|switching|trying|retrying)\b)|\S)",
+        ),
+        Rule("go-modules", report(Kind.BUILD, more=2), r"^verifying \S+: checksum mismatch"),
+    ],
+    wrappers=[r"^FAIL(\s+\S+\s+([\d.]+s|\[\w+ failed\]))?$|^exit status \d+$|^# \S+( \[\S+\])?$|issues found$"],
+    progress=[r"^ok  \t", r"^\s*--- PASS: "],
+    started=[r"^=== (RUN|CONT) +(?P<test>\S+)"],
+    ended=[r"^\s*--- (PASS|FAIL|SKIP): (?P<test>\S+)", r"^=== PAUSE (?P<test>\S+)"],
+)

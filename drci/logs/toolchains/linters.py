@@ -1,0 +1,102 @@
+"""Linters, type checkers and formatters of any language, and pre-commit."""
+
+from drci.logs.pattern import Pattern
+from drci.logs.rule import WHOLE_STEP, Events, Rule, Skip, Toolchain, found, report
+from drci.logs.text import REACH, Hit
+from drci.model.failure import Kind
+
+_PYTHON = r"(?P<file>\S+\.(pyi?|ipynb|pyx))"
+_CODE = r"[A-Z]{1,5}\d{3,4}"
+_HOOK_END = Pattern(
+    r"\.{3}(\(no files to check\))?(Passed|Failed|Skipped)$", r"^(pre-commit hook|All changes|Process completed)"
+)
+_HOOK_ID = Pattern(r"^- hook id: (?P<id>.+)")
+_ARROW = Pattern(r"^ *--> (?P<file>\S+?):(?P<place>\d+:\d+)")
+_HEADING = Pattern(r"^(?P<file>\S+\.\w+)$")
+_LINTED_FILE = Pattern(r"^>>> Lint for (?P<file>.+):$")
+_DIFF_END = Pattern(r"^([^-+@ \\id]|diff |--- )")
+_CHANGE = Pattern(r"^[-+]($|[^-+])")
+_SHELLCHECK = Pattern(r"^In (?P<file>.+) line (?P<place>\d+):$")
+
+
+def _hook(hit: Hit) -> Events:
+    output = hit.below(REACH).until(_HOOK_END)
+    lines = [line for line in output.lines(40) if not line.startswith(("- hook id", "- duration", "- exit code"))]
+    name = output.group(_HOOK_ID, "id") or hit["name"]
+    message = f"Hook {name} failed: {' '.join(lines[:2]).removeprefix('- ')}"
+    yield found(hit, Kind.LINT, message, detail="\n".join(lines), unless=output.numbers())
+
+
+def _ruff(hit: Hit) -> Events:
+    if place := hit.below(300).until(Pattern(r"\|")).find(_ARROW):
+        yield found(hit, Kind.LINT, file=place["file"], place=place["place"])
+
+
+def _stylish(hit: Hit) -> Events:
+    """ESLint's layout, where the file stands above its problems. Warnings count only if they were made to."""
+    heading = hit.above().find_last(_HEADING)
+    counts = not hit["warning"] or hit.below().find_text("too many warnings")
+    if heading and counts:
+        yield found(hit, Kind.LINT, file=heading["file"])
+
+
+def _lintrunner(hit: Hit) -> Events:
+    heading = hit.above(REACH).find_last(_LINTED_FILE)
+    message = f"{hit['message']}: {hit.below().words()}"
+    yield found(hit, Kind.LINT, message, file=heading["file"] if heading else "")
+
+
+def _shellcheck(hit: Hit) -> Events:
+    if place := hit.above(2000).find_last(_SHELLCHECK):
+        yield found(hit, Kind.LINT, file=place["file"], place=place["place"])
+
+
+def _unformatted(hit: Hit) -> Events:
+    yield found(hit, Kind.LINT, f"{hit['message'] or 'is not formatted'}".lower())
+
+
+def _diff(hit: Hit) -> Events:
+    """A check that prints what a formatter or generator would change."""
+    hunks = hit.below(REACH).until(_DIFF_END)
+    if hunks.words().startswith("@@"):
+        changes = "\n".join(line.text for line, _ in zip(hunks.find_all(_CHANGE), range(50), strict=False))
+        yield found(hit, Kind.LINT, "differs from what the check expects", detail=changes, unless=WHOLE_STEP)
+        yield Skip(hunks)
+
+
+TOOLCHAIN = Toolchain(
+    rules=[
+        Rule("pre-commit", _hook, r"^(?P<name>\S.*?)\.{3,}Failed$"),
+        Rule(
+            "python-lint",
+            report(Kind.LINT),
+            rf"^{_PYTHON}:(cell \d+:)?(?P<place>\d+(:\d+)?): (?P<message>({_CODE}:?|error:|SyntaxError:) .+)",
+            rf"^ *{_PYTHON}:(?P<place>\d+:\d+) - (?P<message>error: .+)",
+            rf"^{_PYTHON}: (?P<message>error: .+)",
+        ),
+        Rule("ruff", _ruff, rf"^(?P<message>({_CODE}|invalid-syntax:|error\[[a-z-]+\]:) .+)"),
+        Rule("eslint", _stylish, r"^(Warning: )? +(?P<place>\d+:\d+) +(error|✖|(?P<warning>warning)) +(?P<message>.+)"),
+        Rule(
+            "lint",
+            report(Kind.LINT),
+            r"^(?P<file>\S+): line (?P<place>\d+, col \d+), Error - (?P<message>.+)",  # ESLint's compact layout
+            r"^(?P<file>\S+?):(?P<place>\d+:\d+):? (?P<message>(lint/\S+|\[error\] .+|.+ \[Error/\S+\]))",
+            r"^(?P<file>\S+\.md):(?P<place>\d+(:\d+)?) (error )?(?P<message>MD\d+/.+)",
+            r"^(?P<file>\S+):(?P<place>\d+): (?P<message>\S+ ==> .+)",  # codespell
+            r"^(?P<file>\S+):(?P<place>\d+):  (?P<message>.+  \[\w+/\w+\] \[\d\])$",  # cpplint
+            r"^(?P<file>\S+):(?P<place>\d+:\d+): \w+: (?P<message>code should be clang-formatted)",
+        ),
+        Rule("lintrunner", _lintrunner, r"^  (Error|Warning) (?P<message>\([A-Z_\d]+\) .+)"),
+        Rule("shellcheck", _shellcheck, r"^ *\^-*\^? (?P<message>SC\d+.+)"),
+        Rule(
+            "formatter",
+            _unformatted,
+            r"^(?P<message>[Ww]ould reformat):? (?P<file>\S+)$",
+            r"^ERROR: (?P<file>\S+) (?P<message>Imports are incorrectly sorted)",
+            r"^\[warn\] (?P<file>\S+\.\w+)$",
+            r"^Diff in (?P<file>\S+?)( at line |:)\d+:",
+        ),
+        Rule("diff", _diff, r"^\+\+\+ (b/)?(?P<file>\S+)"),
+    ],
+    wrappers=[r"^(✖ \d+ problems?|Oh no!|\d+ files? would be|pre-commit hook\(s\) made|- (hook id|exit code): )"],
+)

@@ -1,0 +1,128 @@
+"""C and C++: gcc, clang, linkers, CMake, Meson, ninja, CTest, GoogleTest, Catch2 and the sanitizers."""
+
+from drci.logs.pattern import Pattern, escape
+from drci.logs.rule import WHOLE_STEP, Events, Rule, Skip, Toolchain, found, mention, report, shell, tally
+from drci.logs.text import REACH, Hit, Span
+from drci.model.failure import Kind
+
+_GTEST_NAME = r"(?P<test>[\w/]+\.[\w/]+)"
+_GTEST_START = Pattern(r"^(\d+: )?\[ RUN      \] ")
+_GTEST_FAILURE = Pattern(r"^((?P<file>\S+?)(:\d+|\(\d+\))|unknown file): (Failure$|error: (?P<message>.*))")
+_GTEST_END = Pattern(r"^\[ +[A-Z]+ +\]", r"^(Stack trace|Google Test trace)", *_GTEST_FAILURE.alternatives)
+_CTEST = r"^ *\d+/\d+ Test +#\d+: (?P<test>.+?) \.* *"
+_CTEST_END = Pattern(r"^ *(\d+/\d+ )?Test +#\d+: |^ +Start +\d+: |^\d+% tests passed")
+_TIDY = Pattern(r"\[[a-z]+-[\w.,-]+\]$")
+_NINJA_END = Pattern(r"^ *(\[\d+/\d+\] |FAILED: |ninja: )")
+_CATCH_TITLE = Pattern(r"^-{79}$")
+_SANITIZER_END = Pattern(r"SUMMARY: \w+Sanitizer")
+_PASSING_TEST = Pattern(
+    r"^(\s*--- (?P<passed>PASS)|=== RUN|\[ +(?P<passed>OK) \]|\[ RUN|(?P<passed>PASSED)\b)", r"::\S+ "
+)
+
+
+def _gtest(hit: Hit) -> Events:
+    start = hit.above(REACH).find_text(f"[ RUN      ] {hit['test']}\n", last=True)
+    output = Span(hit.page, start.end, hit.start) if start else hit.above().since(Pattern(r"^\[ +[A-Z]+ +\]"))
+    failures = list(output.find_all(_GTEST_FAILURE))[:5]
+    messages = [f"{each['message']} {output.after(each).until(_GTEST_END).words(5)}" for each in failures]
+    finding = found(hit, Kind.TEST, messages[0] if messages else output.words(3), detail="\n".join(messages[1:]))
+    finding.file = failures[0]["file"] if failures else ""
+    finding.command = shell("ctest", "-R", f"^{escape(hit['test'])}$")
+    finding.passed = rf"\[       OK \] {escape(hit['test'])} "
+    yield finding
+
+
+def _ctest(hit: Hit) -> Events:
+    """CTest's verdict yields to what the test's own output tells."""
+    test, verdict = hit["test"], hit["verdict"]
+    output = hit.below(REACH).until(_CTEST_END)
+    again = hit.below(REACH).find(Pattern(rf"Test +#\d+: {escape(test)} \.* +Passed"))
+    if again:
+        yield Skip(output)
+        return
+    kind = Kind.TIMEOUT if "Timeout" in verdict else Kind.CRASH if "Exception" in verdict else Kind.TEST
+    last = output.lines()[-3:] if kind is Kind.TEST else []
+    finding = found(hit, kind, " ".join(last) or verdict, command=shell("ctest", "-R", f"^{escape(test)}$"))
+    if kind is Kind.TEST:
+        finding.unless = output.numbers() if last else hit.above(REACH).since(_CTEST_END).numbers()
+    yield finding
+
+
+def _catch(hit: Hit) -> Events:
+    rules = list(hit.above().find_all(_CATCH_TITLE))
+    test = rules[-2].below().until(_CATCH_TITLE).words(3) if len(rules) > 1 else ""
+    yield found(hit, Kind.TEST, hit.below().until(Pattern("^$")).words(4), test=test)
+
+
+def _diagnostic(hit: Hit) -> Events:
+    verdict = hit.below(2000).find(_PASSING_TEST)
+    if not (verdict and verdict["passed"]):
+        yield found(hit, Kind.LINT if _TIDY.matches(hit["message"]) else Kind.BUILD)
+
+
+def _cmake(hit: Hit) -> Events:
+    message = f"{hit['message']} {hit.indented().words(3)}"
+    yield found(hit, Kind.BUILD, f"CMake Error: {message}", fetching="ownload" in message or "clone" in message)
+
+
+def _ninja(hit: Hit) -> Events:
+    output = hit.below(REACH).until(_NINJA_END)
+    if len(lines := output.lines()) > 1:  # the first is the command
+        yield found(hit, Kind.BUILD, f"{hit['target']}: {' '.join(lines[1:][-2:])}", unless=WHOLE_STEP, fetching=True)
+
+
+def _sanitizer(hit: Hit) -> Events:
+    yield found(hit, Kind.CRASH)
+    if end := hit.below().find(_SANITIZER_END):
+        yield Skip(end)
+
+
+TOOLCHAIN = Toolchain(
+    rules=[
+        Rule("gtest", _gtest, rf"^\[  FAILED  \] {_GTEST_NAME}(, where .*)? \(\d+ ms\)"),
+        Rule("gtest", mention, rf"^\[  FAILED  \] {_GTEST_NAME}(, where .*)?$"),
+        Rule("gtest", tally, r"^\[  FAILED  \] (?P<failed>\d+) tests?, listed", r"^\[  PASSED  \] \d+ test"),
+        Rule("ctest", _ctest, rf"{_CTEST}\*\*\*(?P<verdict>(Failed|Timeout|Exception|Not Run).*?) +[\d.]+ sec"),
+        Rule("ctest", _ctest, rf"{_CTEST}(?P<verdict>(Subprocess|Child) aborted)\*\*\*Exception"),
+        Rule("ctest", tally, r"^\d+% tests passed, (?P<failed>\d+) tests failed"),
+        Rule("catch2", _catch, r"^(?P<file>\S+):\d+: FAILED:$"),
+        Rule(
+            "compiler",
+            _diagnostic,
+            r"^\s*(?P<file>([A-Z]:)?[^\s:]+\.[\w+]+):(?P<place>\d+(:\d+)?): "
+            r"(?P<message>(fatal |internal compiler )?(error|Error|ERROR): .+)",
+            r"^\s*(?P<file>\S+\.cuh?)\((?P<place>\d+)\): (?P<message>error: .+)",
+        ),
+        Rule(
+            "linker",
+            report(Kind.BUILD),
+            r": (?P<message>(undefined reference to|multiple definition of) [`'‘][^;]+)",
+            r"^ *\S*\b(ld(\.\w+)?|lld|mold): (?P<message>(error: |cannot find |library .*not found).+)",
+            r"^ *(?P<message>ninja: error: .+|make\S*: \*\*\* No rule to make target .+)",
+        ),
+        Rule("linker", report(Kind.BUILD, more=1), r"^ *Undefined symbols for architecture"),
+        Rule("cmake", _cmake, r"^ *CMake Error( (at|in) (?P<file>.+?)(:\d+ \(\w+\))?)?:( (?P<message>.*))?$"),
+        Rule("ninja", _ninja, r"^ *FAILED: (\[code=\d+\] )?(?P<target>\S*[/.]\S+)"),
+        Rule(
+            "sanitizer",
+            _sanitizer,
+            r"(ERROR|WARNING): (?P<message>\w+Sanitizer: .+?)( on (unknown )?address.*| \(pid.*)?$",
+        ),
+        Rule(
+            "abort",
+            report(Kind.CRASH, more=1),
+            r"(?P<message>terminate called after throwing .*|libc\+\+abi: terminating .*)",
+        ),
+        Rule("abort", report(Kind.CRASH), r"^\S+: \S+:\d+: .*(?P<message>Assertion `.*' failed)"),
+        Rule("compiler", report(Kind.CRASH), r"^ *\S+: fatal error: (?P<message>Killed signal terminated program.*)"),
+    ],
+    wrappers=[
+        r"^ *(g?make|mingw32-make)\S*: (\*\*\* (\[|Waiting)|Leaving|Entering|Target .* not remade)",
+        r"ninja: build stopped",
+        r"lto-wrapper|linker command failed|compilation terminated|errors? generated|too many errors emitted",
+        r"Configuring incomplete|^Errors while running CTest|^The following tests FAILED|^ *FAILED: \S+ *$",
+    ],
+    progress=[r"^\[       OK \] ", r"^-- Build files have been written"],
+    started=[rf"^(\d+: )?\[ RUN      \] {_GTEST_NAME}", r"^ +Start +\d+: (?P<test>.+)"],
+    ended=[rf"\[ +(OK|FAILED|SKIPPED) +\] {_GTEST_NAME}", rf"{_CTEST}(Passed|\*\*\*(Failed|Skipped))"],
+)

@@ -1,0 +1,67 @@
+"""Node's other tools: npm, Yarn, pnpm, tsc, bundlers, and uncaught errors."""
+
+from drci.logs.pattern import Pattern
+from drci.logs.rule import WHOLE_STEP, Events, Rule, Toolchain, found, installed, report
+from drci.logs.text import Hit
+from drci.model.failure import Kind
+
+_NPM = r"^npm (error|ERR!)"
+_NOT_NPM = Pattern(r"^([^n]|n[^p])", rf"{_NPM} (A complete log|Usage:|Clean install)")
+_NPM_TEXT = Pattern(rf"{_NPM} (notarget |404 +|network |code \w+$|(errno|syscall|path|command|cwd) .*)?(?P<message>.*)")
+_THROWN = Pattern(rf"{_NPM} (gyp ERR! stack )?(?P<message>(\w*Error\b.*: |.*: (fatal )?error:? ).+)")
+_CHECK_ONLY = Pattern(r"--noEmit|type-?check")
+
+
+def _npm(hit: Hit) -> Events:
+    body = hit.below().until(_NOT_NPM)
+    lines = [line["message"] for line in body.find_all(_NPM_TEXT) if line["message"]]
+    reason = body.group(_THROWN, "message") or " ".join(lines[:4])
+    if reason and hit["code"] != "ELIFECYCLE":
+        unless = WHOLE_STEP if hit["code"].isdigit() else range(0)
+        yield found(hit, Kind.BUILD, f"npm {hit['code']}: {reason}", fetching=True, unless=unless)
+
+
+def _tsc(hit: Hit) -> Events:
+    kind = Kind.LINT if hit.above().find(_CHECK_ONLY) else Kind.BUILD
+    yield found(hit, kind, place=hit["place"].replace(",", ":"))
+
+
+def _webpack(hit: Hit) -> Events:
+    yield found(hit, Kind.BUILD, hit.below().words(2))
+
+
+TOOLCHAIN = Toolchain(
+    facts=[Rule("pnpm-yarn", installed, r"^\+ (?P<name>[@\w./-]+)[ @](?P<version>\d+\.\d+\.\d\S*)( \(.*\))?$")],
+    rules=[
+        Rule("npm", _npm, rf"{_NPM} code (?P<code>\w+)"),
+        Rule(
+            "npm-yarn-pnpm",
+            report(Kind.BUILD, fetching=True, unless=WHOLE_STEP),
+            rf"{_NPM} (notarget No matching|404 +(Not Found|')|ERESOLVE|Missing script).*",
+            r"^\W*ERR_PNPM_[A-Z_\d]+.*",
+            r"^error (Couldn't find|Your lockfile|An unexpected error|\S+: The engine|Error: ).*",
+            r"^➤ YN00(01|09|16|18|28|35|82): .*",
+        ),
+        Rule(
+            "tsc",
+            _tsc,
+            r"^\s*(?P<file>[^\s(]+)\((?P<place>\d+,\d+)\): (?P<message>error TS\d+: .*)",
+            r"^\s*(Error: )?(?P<file>\S+?):(?P<place>\d+:\d+) - (?P<message>error (TS|NG)\d+: .*)",
+            r"^(?P<message>error TS\d+: .*)",
+        ),
+        Rule("webpack", _webpack, r"^ERROR in (?P<file>\S+\.\w+)( |$)"),
+        Rule(
+            "bundler",
+            report(Kind.BUILD),
+            r"^(✘ \[ERROR\] |\[vite\]:? .*(failed|[Ee]rror)|\[!\] .*Error|Type error: |RollupError: ).*",
+        ),
+        Rule("bundler", report(Kind.BUILD, unless=WHOLE_STEP), r"^Module not found: .*"),
+        Rule("node-crash", report(Kind.CRASH), r"^ *(?P<message>FATAL ERROR: .*(out of memory|Allocation failed).*)"),
+    ],
+    wrappers=[
+        rf"{_NPM}( *$| (code|errno|syscall|path|command|workspace|location|A complete log|Lifecycle|Test failed| +/))",
+        rf"{_NPM} (Failed at|This is probably|Exit status|  (in workspace|at location))",
+        r"ELIFECYCLE|ERR_PNPM_RECURSIVE|^info Visit https|^> \S|^Node\.js v\d|^Found \d+ errors?|run failed: command",
+    ],
+    progress=[r"^added \d+ packages"],
+)

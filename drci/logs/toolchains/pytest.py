@@ -1,0 +1,164 @@
+"""pytest, with xdist, rerunfailures and timeout."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+
+from drci.logs.pattern import Pattern, escape
+from drci.logs.rule import Events, Finding, Rule, Skip, Stopped, Tally, Toolchain, found, shell, stopped
+from drci.logs.signature import forward_slashes
+from drci.logs.text import REACH, Hit, Span
+from drci.logs.toolchains.python import raised
+from drci.model.failure import Kind
+
+_ID = r"[^\s:]+\.\w+::[^\s\[]+(\[.*?\])?"
+_OUTCOME = r"(PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS|RERUN)"
+_LISTED = rf"^(FAILED|ERROR) (\[[\d.]+s\] )?((?P<test>{_ID})|(?P<file>[^\s:]+\.py))( - (?P<message>.*)| *$)"
+_TOTALS = r"^=* ?(\d+ \w+( \w+)?, )*\d+ (passed|failed|errors?|skipped|warnings?|deselected|x\w+|rerun).* in [\d.]+ ?s"
+
+_SUMMARY_LINE = Pattern(_LISTED)
+_REPORT_END = Pattern(_TOTALS, r"^=+ test session starts", r"^!{3,} ")
+_BANNER = Pattern(r"^={3,} (?P<title>[^=]+) ={3,}$")
+_SECTION = Pattern(r"^_+ (ERROR (at \w+ of |(?P<collecting>collecting) ?)|\[doctest\] )?(?P<title>[^_ ].*?|_\w.*?) _+$")
+_CAPTURED = Pattern(r"^-{3,} (Captured|generated|coverage)", r"^={3,} \w")
+_CHAINED = Pattern(r"^(During handling of the above|The above exception was)")
+_EXPLANATION = Pattern(r"^E( +(?P<message>.*))?$")
+_EXCEPTION = Pattern(r"^E +[\w.]*(Error|Exception)\b")
+_LOCATION = Pattern(r"^(?P<file>[^\s:]+\.py):\d+: ")
+_DOCTEST = Pattern(r"^(Expected( nothing|:)|UNEXPECTED EXCEPTION|Differences)")
+_WORKER_DIED = Pattern(r"(?i)worker '?gw\d+'? crashed")
+_COUNT = Pattern(r"\b(?P<count>\d+) failed")
+
+
+def _test(hit: Hit, test: str, message: str, *, full: bool) -> Finding:
+    file, separator, name = test.partition("::")
+    file = forward_slashes(file) if separator else ""
+    test = f"{file}::{name}" if file else test
+    short = escape(test.rpartition("/")[2] if "/" not in name else test)
+    return found(
+        hit,
+        Kind.CRASH if _WORKER_DIED.matches(message) else Kind.TEST,
+        "the worker crashed" if _WORKER_DIED.matches(message) else message,
+        test=test,
+        file=file,
+        command=shell("pytest", test) if file and not file.startswith("-") else "",
+        mention_of="" if full else name or test,
+        passed=rf"{short} (<- \S+ )?PASSED|PASSED (\S*/)?{short}( |$)",
+    )
+
+
+def _uncollected(hit: Hit, file: str, message: str) -> Finding:
+    return found(hit, Kind.BUILD, message or "could not be collected", file=file, by_file=not message)
+
+
+def _error(body: Span) -> str:
+    """The last exception of a section. The summary has it too, but cut to the width of the terminal."""
+    body = body.until(_CAPTURED).since(_CHAINED)
+    if first := body.find(_EXPLANATION):
+        if first["message"].startswith("File "):  # a syntax error quotes the source first
+            first = body.find(_EXCEPTION) or first
+        lines = [hit["message"] for hit in Span(body.page, first.start, body.end).find_all(_EXPLANATION)]
+        lines = [line for line in lines[:6] if line] or [""]
+        return " ".join(lines[:3]) if lines[0].endswith(":") else lines[0]
+    if doctest := body.find(_DOCTEST):
+        return f"{doctest.text} {body.after(doctest).words(3)}"
+    return raised(body)
+
+
+def _sections(report: Span) -> Iterator[tuple[Hit, Span]]:
+    """The sections under FAILURES and ERRORS; not those of passes and reruns."""
+    for banner in report.find_all(_BANNER):
+        if banner["title"] in ("FAILURES", "ERRORS"):
+            part = report.after(banner).until(_BANNER)
+            for header in part.find_all(_SECTION):
+                yield header, part.after(header).until(_SECTION)
+
+
+def _report(hit: Hit) -> Events:
+    """Join each failure's section, which has its message, with its line in the summary, which has its id."""
+    below = hit.below(4 * REACH)
+    summary = below.find_text(" short test summary info ") if "summary" not in hit.text else hit
+    end = below.until(_REPORT_END).end
+    if summary and summary.start > end and not below.after(hit).until(_SUMMARY_LINE).find_text("\n##["):
+        summary = summary if _is_nested(Span(hit.page, hit.end, end)) else None
+    end = below.after(summary).until(_REPORT_END).end if summary else end
+    report = Span(hit.page, hit.start, end)
+    listed: defaultdict[str, deque[Hit]] = defaultdict(deque)
+    for line in report.after(summary).find_all(_SUMMARY_LINE) if summary else ():
+        listed[_title(line["test"]) or line["file"]].append(line)
+    for header, body in _sections(report):
+        title = forward_slashes(header["title"]) if header["collecting"] else header["title"]
+        entry = listed[title].popleft() if listed[title] else None
+        message = _error(body) or (entry["message"] if entry else body.words())
+        if header["collecting"]:
+            yield _uncollected(header, title, message)
+        else:
+            yield _test(header, entry["test"] if entry else _id(title, body), message, full=True)
+    for lines in listed.values():
+        for line in lines:
+            yield from _listed(line)
+    yield Skip(report)
+
+
+def _is_nested(sections: Span) -> bool:
+    """Whether what looked like the report's end is the captured output of a test that ran pytest itself."""
+    return sections.find_text("- Captured ") is not None
+
+
+def _title(test: str) -> str:
+    path, bracket, parameters = test.partition("[")
+    return ".".join(path.split("::")[1:]) + bracket + parameters
+
+
+def _id(title: str, body: Span) -> str:
+    """A test's id where no summary gives it."""
+    path, bracket, parameters = title.partition("[")
+    file = body.group(_LOCATION, "file")
+    return f"{file}::{path.replace('.', '::')}{bracket}{parameters}" if file else title
+
+
+def _listed(hit: Hit) -> Events:
+    if hit["test"]:
+        yield _test(hit, hit["test"], hit["message"], full=False)
+    else:
+        yield _uncollected(hit, hit["file"], hit["message"])
+
+
+def _totals(hit: Hit) -> Events:
+    yield Tally(int(hit.group(_COUNT, "count")[:9] or 0), hit.number)
+
+
+def _consistent(hit: Hit) -> Events:
+    for test in hit["tests"].strip("'").split("', '"):
+        yield _test(hit, test, "", full=False)
+
+
+def _interrupted(hit: Hit) -> Events:
+    yield found(hit, Kind.TIMEOUT)
+    yield Stopped()
+
+
+TOOLCHAIN = Toolchain(
+    rules=[
+        Rule("pytest", _report, r"^=+ (FAILURES|ERRORS|short test summary info) =+$"),
+        Rule(
+            "pytest",
+            _listed,
+            _LISTED,
+            rf"^(?P<test>{_ID}) (<- \S+ )?(FAILED|ERROR)( |$)",
+            rf"^\[gw\d+\] (\[ *\d+%\] )?(FAILED|ERROR) (?P<test>{_ID}) *$",
+        ),
+        Rule("pytest", _consistent, r"^The following tests failed consistently: \[(?P<tests>.+)\]"),
+        Rule("pytest", _totals, _TOTALS),
+        Rule("pytest", stopped, r"^!+ (stopping after|Interrupted: |xdist.*Interrupted)"),
+        Rule(
+            "pytest-timeout", _interrupted, r"\+{5} (?P<message>Timeout) \+{5}", r"^!+ (?P<message>KeyboardInterrupt)"
+        ),
+    ],
+    wrappers=[_TOTALS, r"^[=!_-]{3,} .* [=!_-]{3,}$"],
+    progress=[r"^=+ test session starts", rf"^{_ID} PASSED"],
+    started=[rf"^(?P<test>{_ID})( |$)", r"^(?P<test>[^\s:]+\.py) [.sxXFE]*($|[A-Z+][a-z+])"],
+    ended=[
+        rf"^(?P<test>{_ID}) (<- \S+ )?{_OUTCOME}",
+        rf"^(\[gw\d+\] (\[ *\d+%\] )?)?{_OUTCOME} (?P<test>{_ID})( |$)",
+    ],
+)

@@ -1,0 +1,83 @@
+"""Python itself: tracebacks, fatal errors and unittest."""
+
+from drci.logs.pattern import Pattern, escape
+from drci.logs.rule import WHOLE_STEP, Events, Rule, Skip, Toolchain, found, report, shell, tally
+from drci.logs.text import Hit, Span
+from drci.model.failure import Kind
+
+_FRAME = Pattern(r'^[ |]*File ".*", line \d+')
+_RAISED = Pattern(r"^[ |]*([A-Za-z_]\w*\.)*[A-Z_]\w*(: .*|:)?$")
+_TEST_FRAME = Pattern(r'^ +File "(?P<file>[^"]+)", line \d+ in (?P<test>test\w*)')
+_CASE = r"(?P<name>\w+) \((?P<path>[\w.]+)\)"
+_CASE_END = Pattern(r"^={60,}$", r"^Ran \d+ tests? in ", r"^Std(out|err):$")
+_CHAINED = Pattern(r"^ *(During handling of the above|The above exception was)")
+_VERBOSE_TEST = Pattern(r"^(?P<test>[^\s:]+\.py::\S+?(\[.*\])?)( |$)")
+
+
+def _exception(traceback: Span) -> Hit | None:
+    return traceback.since(_FRAME).find(_RAISED)
+
+
+def _sentence(exception: Hit) -> str:
+    text = exception.text.lstrip("| ")
+    return f"{text} {exception.below().words(2)}" if text.endswith(":") else text
+
+
+def raised(traceback: Span) -> str:
+    """The exception that ends a traceback."""
+    exception = _exception(traceback)
+    return _sentence(exception) if exception else ""
+
+
+def _case(hit: Hit) -> Events:
+    name, path = hit["name"], hit["path"].removesuffix(f".{hit['name']}")  # only Python 3.11 and later repeat the name
+    body = hit.below().until(_CASE_END)
+    if "_FailedTest" in path:
+        yield found(hit, Kind.BUILD, raised(body), file=name, by_file=False)
+    else:
+        yield found(
+            hit,
+            Kind.TEST,
+            raised(body),
+            test=f"{path}.{name} {hit['parameters']}".strip(),
+            command=shell("python", "-m", "unittest", f"{path}.{name}"),
+            passed=rf"^{escape(name)} \({escape(path)}[\w.]*\) \.\.\. ok",
+        )
+    yield Skip(body)
+
+
+def _fatal(hit: Hit) -> Events:
+    """faulthandler's stack names the test even where the run is not verbose."""
+    frame = hit.below().find(_TEST_FRAME)
+    verbose = hit.find(_VERBOSE_TEST) or hit.above(400).find_last(_VERBOSE_TEST)
+    test = frame["test"] if frame else ""
+    if verbose and test and f"::{test}" in verbose["test"]:
+        test = verbose["test"]
+    yield found(hit, Kind.CRASH, test=test, file=frame["file"] if frame else "")
+
+
+def _uncaught(hit: Hit) -> Events:
+    """Called on each frame; only the last one of the last traceback of a chain reports."""
+    rest = hit.below(4096)
+    exception = rest.until(_FRAME).find(_RAISED)
+    if exception and len(Span(hit.page, hit.end, exception.start).lines()) < 6:
+        if not rest.after(exception).until(_FRAME).find(_CHAINED):
+            yield found(exception, Kind.ERROR, _sentence(exception))
+        yield Skip(exception)
+
+
+TOOLCHAIN = Toolchain(
+    rules=[
+        Rule("unittest", _case, rf"^(FAIL|ERROR|UNEXPECTED SUCCESS)( \[[\d.]+s\])?: {_CASE}(?P<parameters> [\[(].*)?$"),
+        Rule("unittest", tally, r"^FAILED \((failures=(?P<failed>\d+))?(, )?(errors=(?P<errors>\d+))?"),
+        Rule("python-crash", _fatal, r"(?P<message>(Fatal Python error|Windows fatal exception): .*)"),
+        Rule("coverage", report(Kind.ERROR, unless=WHOLE_STEP), r"^(FAIL Required test coverage|Coverage failure).*"),
+    ],
+    last_words=[Rule("python-traceback", _uncaught, *_FRAME.alternatives)],
+    wrappers=[
+        r"^Traceback \(most recent|^(During handling of|The above exception was)|^FAILED \(\w+=\d",
+        r"^nox > |^\S+: (FAIL code|exit) \d|evaluation failed :\(|InvocationError|\d+/\d+ failed!$",
+    ],
+    started=[r"^(?P<test>\w+ \([\w.]+\))( \.\.\.|$)"],
+    ended=[r"^(?P<test>\w+ \([\w.]+\)) \.\.\. (ok|FAIL|ERROR|skipped|expected)"],
+)

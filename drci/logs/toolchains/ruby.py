@@ -1,0 +1,56 @@
+"""Ruby: RSpec, Minitest, RuboCop and Bundler."""
+
+from drci.logs.pattern import Pattern
+from drci.logs.rule import Events, Rule, Skip, Toolchain, found, installed, report, shell, tally
+from drci.logs.text import REACH, Hit
+from drci.model.failure import Kind
+
+_ENTRY = Pattern(r"^  \d+\) (?P<test>.+)")
+_LIST_END = Pattern(r"^(Finished in|Failed examples:)")
+_BACKTRACE = Pattern(r"^\s+# \S+:\d", r"^# \S+:\d", r"^\s+\S+:\d+:in ", r"^(bin/)?rails test ", r"^\d+ runs, ")
+_RERUN = Pattern(r"^rspec '?(?P<target>(?P<file>[^\s:\[]+)[^\s']*)")
+
+
+def _rspec(hit: Hit) -> Events:
+    rest = hit.below(REACH)
+    end = rest.find(_LIST_END)
+    for entry in rest.until(_LIST_END).find_all(_ENTRY) if end and end.text.startswith("Finished") else ():
+        lines = entry.indented().until(_BACKTRACE).lines(5)
+        message = " ".join(lines[1:] if len(lines) > 1 and lines[0].startswith("Failure/Error: ") else lines)
+        listed = rest.find_text(f" # {entry['test']}\n")
+        rerun = listed and listed.find(_RERUN)
+        file, command = (rerun["file"], shell("bundle", "exec", "rspec", rerun["target"])) if rerun else ("", "")
+        yield found(entry, Kind.TEST, message, file=file, command=command)
+        yield Skip(entry.indented())
+
+
+def _unloaded(hit: Hit) -> Events:
+    yield found(hit, Kind.BUILD, hit.below().until(_BACKTRACE).words(4), by_file=False)
+
+
+def _minitest(hit: Hit) -> Events:
+    message = hit.below().until(_BACKTRACE).until(Pattern("^$")).words(3)
+    command = shell("ruby", "-Itest", hit["file"], "-n", hit["test"].partition("#")[2]) if hit["file"] else ""
+    if hit.above(40).find(Pattern(r"(Failure|Error):$")):
+        yield found(hit, Kind.TEST, message, command=command)
+
+
+TOOLCHAIN = Toolchain(
+    facts=[Rule("bundler", installed, r"^(Installing|Using) (?P<name>[\w-]+) (?P<version>\d+\.[\w.]+)( with .*)?$")],
+    rules=[
+        Rule("rspec", _rspec, r"^Failures:$"),
+        Rule("rspec", _unloaded, r"^An error occurred while loading (?P<file>\S+)\.$"),
+        Rule("rspec", tally, r"^\d+ examples?, (?P<failed>\d+) failures?"),
+        Rule("minitest", _minitest, r"^(?P<test>[A-Z][\w:]*#test_.*?)( \[(?P<file>\S+):\d+\])?:$"),
+        Rule("minitest", tally, r"^\d+ runs, \d+ assertions, (?P<failed>\d+) failures, (?P<errors>\d+) errors"),
+        Rule("rubocop", report(Kind.LINT), r"^(?P<file>\S+):(?P<place>\d+:\d+): [CWEF]: (?P<message>.+)"),
+        Rule(
+            "bundler",
+            report(Kind.BUILD, fetching=True),
+            r"^(Could not find (gem|compatible versions)|Bundler could not find|Your bundle is locked to).*",
+        ),
+    ],
+    last_words=[Rule("ruby-exception", report(Kind.ERROR), r"^\S+:\d+:in [`'].*': (?P<message>.+ \([A-Z][\w:]+\))$")],
+    wrappers=[r"^rake aborted!|^Tasks: TOP|^\(See full trace"],
+    progress=[r"^Bundle complete!"],
+)
