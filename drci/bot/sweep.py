@@ -17,7 +17,7 @@ from drci.model.errors import DrciError
 FEW_PULLS = 10  # with no more than this, every sweep looks at all there is to see
 UNREACHABLE_LIMIT = 3  # PRs in a row, after which GitHub is taken to be down
 
-Refresh = Callable[[int, datetime, bool], None]
+Refresh = Callable[[int, datetime, bool], object]
 """Refreshes a PR, or queues that: its number, when the sweep began, and whether to be thorough."""
 
 log = logging.getLogger(__name__)

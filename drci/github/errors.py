@@ -62,9 +62,11 @@ class RateLimited(GitHubError):
 
 
 class LogUnavailable(GitHubError):
-    def __init__(self, message: str, *, expired: bool = False) -> None:
-        super().__init__(message)
-        self.expired = expired
+    """A job's log has expired, is not there, or was refused by its host."""
+
+    @property
+    def expired(self) -> bool:
+        return self.status == HTTPStatus.GONE
 
 
 @contextmanager

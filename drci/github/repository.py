@@ -59,7 +59,7 @@ class RepoApi:
         with if_missing(f"{self.repo.name} has no pull request #{number}. Check the number and the repository."):
             return self._get(payloads.Pull, f"pulls/{number}").value()
 
-    def pulls(self, state: Literal["open", "closed"]) -> Iterator[Pull]:
+    def pulls(self, state: Literal["open", "closed", "all"]) -> Iterator[Pull]:
         """Most recently updated first."""
         pulls = self._list(list[payloads.Pull], "pulls", state=state, sort="updated", direction="desc")
         return (pull.value() for pull in _unique(pulls, "number"))
@@ -143,9 +143,11 @@ class RepoApi:
             return self._session.download(self._url(f"actions/jobs/{job.id}/logs"), reader)
         except (NotFound, Unreachable) as error:
             if error.status == HTTPStatus.GONE:
-                raise LogUnavailable("The log has expired. Rerun the job to get a new one.", expired=True) from None
+                raise LogUnavailable("The log has expired. Rerun the job to get a new one.", error.status) from None
             if error.status == HTTPStatus.NOT_FOUND:
-                raise LogUnavailable("GitHub has no log for this job. Try later, or rerun the job.") from None
+                raise LogUnavailable(
+                    "GitHub has no log for this job. Try later, or rerun the job.", error.status
+                ) from None
             if error.status or isinstance(error, StorageError):
                 raise LogUnavailable(str(error)) from None
             raise

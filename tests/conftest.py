@@ -1,0 +1,91 @@
+"""Every test runs apart from the machine's own settings, and most talk to the fake GitHub."""
+
+import json
+import os
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import pytest
+
+from drci import config
+from drci.bot.connect import connect
+from drci.bot.project import Context
+from drci.cli import main
+from drci.fake import FakeGitHub
+
+
+@pytest.fixture(autouse=True)
+def _apart(monkeypatch, tmp_path):
+    for name in [name for name in os.environ if name.startswith(("DRCI_", "GITHUB_", "GH_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("GITHUB_API_URL", "http://127.0.0.1:9")  # never the real one, even by mistake
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+
+
+@pytest.fixture
+def database_url(tmp_path):
+    return f"sqlite:///{tmp_path}/drci.db"
+
+
+@pytest.fixture
+def hub(monkeypatch, database_url):
+    """The fake GitHub, with the environment pointed at it."""
+    with FakeGitHub() as hub:
+        monkeypatch.setenv("GITHUB_API_URL", hub.url)
+        monkeypatch.setenv("GITHUB_TOKEN", hub.token)
+        monkeypatch.setenv("DRCI_DATABASE_URL", database_url)
+        monkeypatch.setenv("DRCI_GITHUB__WRITE_INTERVAL", "0")
+        yield hub
+
+
+@pytest.fixture
+def repo(hub):
+    return hub.repo("octo/widgets")
+
+
+@pytest.fixture
+def configure(monkeypatch, tmp_path):
+    """Writes a config file and names it in DRCI_CONFIG."""
+
+    def configure(text):
+        path = tmp_path / "drci.yaml"
+        path.write_text(text, encoding="utf-8")
+        monkeypatch.setenv("DRCI_CONFIG", str(path))
+        return path
+
+    return configure
+
+
+@pytest.fixture
+def start_bot(hub):
+    """Starts drci afresh, as a new process would, on the fake GitHub's clock."""
+    with ExitStack() as stack:
+        context = Context(clock=lambda: datetime.fromtimestamp(hub.time(), UTC))
+        yield lambda: stack.enter_context(connect(config.load(), context))
+
+
+@dataclass
+class Ran:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def drci(monkeypatch, capsys, tmp_path):
+    """Runs the command line in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def drci(*arguments):
+        monkeypatch.setattr("sys.argv", ["drci", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return Ran(ended.value.code or 0, *capsys.readouterr())
+
+    return drci
