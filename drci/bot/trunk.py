@@ -8,6 +8,7 @@ from drci.bot import fetch
 from drci.bot.project import Project
 from drci.model.ci import Commit, Run
 from drci.model.evidence import History
+from drci.store import RepoStore
 from drci.triage.head import current_runs
 
 TRUNK_EVENTS = ("push", "schedule", "merge_group")
@@ -38,7 +39,7 @@ def history(project: Project, branch: str) -> History:
     revision, since = project.store.revision(), window_start(project)
     loaded, known = project.histories.get(branch, (None, None))
     if known is None or loaded != revision or known.since != since:
-        known = _load(project, branch, since)
+        known = load_history(project.store, branch, since, project.parser)
         project.histories[branch] = revision, known
     return known
 
@@ -56,14 +57,13 @@ def good_runs(runs: Iterable[Run], *, on_trunk: bool) -> tuple[Run, ...]:
     return tuple(current_runs(runs))
 
 
-def _load(project: Project, branch: str, since: datetime) -> History:
-    store = project.store
+def load_history(store: RepoStore, branch: str, since: datetime, parser: str | None = None) -> History:
     chain = list(_chain(store.commits(), store.tip(branch), since))
     merged = tuple(pull for pull in store.merged_pulls(since) if pull.base_ref == branch)
     on_trunk = {commit.sha for commit in chain}
-    stored = store.runs(on_trunk | {pull.head_sha for pull in merged}, project.parser)
+    stored = store.runs(on_trunk | {pull.head_sha for pull in merged}, parser)
     runs = {sha: good_runs(found, on_trunk=sha in on_trunk) for sha, found in sorted(stored.items())}
-    return History(branch, since, tuple(reversed(chain)), merged, runs, tuple(store.reruns(since, project.parser)))
+    return History(branch, since, tuple(reversed(chain)), merged, runs, tuple(store.reruns(since, parser)))
 
 
 def _chain(commits: Mapping[str, Commit], tip: str | None, since: datetime) -> Iterator[Commit]:
