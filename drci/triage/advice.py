@@ -4,10 +4,12 @@ from dataclasses import replace
 
 from drci.model.ci import Job, Lane
 from drci.model.evidence import Need
-from drci.model.report import Basis, Finding, Sentence
+from drci.model.failure import Failure
+from drci.model.report import Basis, Finding
 from drci.triage.broken import Break, trunk_episode
 from drci.triage.case import Case
 from drci.triage.episodes import Episode, by_commit
+from drci.triage.executions import Execution
 
 
 def with_outlook(case: Case, finding: Finding, found: Break) -> Finding:
@@ -23,17 +25,26 @@ def with_outlook(case: Case, finding: Finding, found: Break) -> Finding:
     start_known = _narrow(case, lane, episode, later=False)
     _narrow(case, lane, episode, later=True)
     since = episode.seen[0].sha
-    if episode.after is not None:
-        return replace(finding, broken_since=since, fixed_in=episode.after.sha, advice=(_fixed(case, found, episode),))
+    if fix := _fix(case, finding.failure, episode):
+        cure = "; rebase to get the fix." if found.basis is Basis.ON_TRUNK else "; rerun the job, or rebase."
+        fixed = ("Fixed on ", case.trunk, " in ", *case.commit_and_pull(fix.sha), cure)
+        return replace(finding, broken_since=since, fixed_in=fix.sha, advice=(fixed,))
     words = " since " if start_known and episode.before else " since at least "
     still = ("Still broken on ", case.trunk, words, *case.commit_and_pull(since), "; rebasing will not help.")
     return replace(finding, broken_since=since, advice=(still,))
 
 
-def _fixed(case: Case, found: Break, episode: Episode) -> Sentence:
-    assert episode.after is not None
-    cure = "; rebase to get the fix." if found.basis is Basis.ON_TRUNK else "; rerun the job, or rebase."
-    return "Fixed on ", case.trunk, " in ", *case.commit_and_pull(episode.after.sha), cure
+def _fix(case: Case, failure: Failure, episode: Episode) -> Execution | None:
+    """The first execution after the episode in which its test did not fail, with this error or with another."""
+    if episode.after is None or not episode.after.hides(failure):
+        return episode.after
+    lane, end = episode.after.job.lane, episode.after.position or 0
+    if need := next(
+        filter(None, (case.index.lacks(at, lane) for at in range(len(case.index.commits) - 1, end, -1))), None
+    ):
+        case.ask(need, essential=False)
+    later = (each for place, each in case.index.telling(lane, failure).items() if (place or 0) > end)
+    return next((each for each in later if not each.hides(failure)), None)
 
 
 def _narrow(case: Case, lane: Lane, episode: Episode, *, later: bool) -> bool:

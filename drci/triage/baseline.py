@@ -27,9 +27,7 @@ def baseline(case: Case, lane: Lane, failure: Failure, place: int) -> Baseline:
 
 def nearest(case: Case, lane: Lane, failure: Failure, places: range) -> tuple[Execution | None, bool]:
     """The first of those trunk commits where the job tells about the failure, and whether all before it were read."""
-    index = case.index
-    in_order = sorted(index.on_trunk(lane), key=lambda execution: execution.time)
-    telling = {execution.position: execution for execution in in_order if execution.tells(failure)}
+    index, telling = case.index, case.index.telling(lane, failure)
     known = True
     for distance, place in enumerate(places):
         # A green run may have tolerated this job's failure, or left the job out: the closest ones are listed.

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 from drci.model.ci import Job, Lane
 from drci.model.evidence import Evidence, Need
@@ -14,7 +15,8 @@ from drci.triage.index import index_of
 
 CLOCK_SLACK = timedelta(minutes=10)
 MERGE_EVENTS = ("pull_request",)  # GitHub tests these merged into the base branch, unless the workflow says otherwise
-_TITLE_NOISE = re.compile(r"\(#\d+\)|\b(?:revert|re-?land|re-?apply|cherry-?pick|backport)\b|\W", re.IGNORECASE)
+_REUSE = re.compile(r"\b(?:revert|re-?land|re-?apply|cherry-?pick|backport)\b", re.IGNORECASE)
+_TITLE_NOISE = re.compile(rf"\(#\d+\)|{_REUSE.pattern}|\W", re.IGNORECASE)
 
 
 class Case:
@@ -27,6 +29,8 @@ class Case:
         for run in self.runs.values():
             for failure, execution in passed_on_rerun(run):
                 self.rerun_passes[failure.signature].append(execution)
+        commits = evidence.changes.commits if evidence.changes else ()
+        self._own_commits = {self.pull.head_sha, self.pull.merge_commit, *commits}
         self.needs: dict[Need, bool] = {}  # in the order asked; True where a verdict rests on it, not just advice
 
     def ask(self, need: Need, *, essential: bool) -> None:
@@ -60,14 +64,15 @@ class Case:
 
     def is_kin(self, sha: str) -> bool:
         """Whether a trunk commit or a merged PR's head is this PR itself, a part of its stack, or a copy of it."""
-        place, changes = self.index.position.get(sha), self.evidence.changes
-        pull = self.index.merged.get(sha) or self.index.brought_by.get(sha)
-        own = {self.pull.head_sha, self.pull.merge_commit, *(changes.commits if changes else ())}
-        if sha in own or (pull is not None and pull.head_sha in own):
+        place, pull = self.index.position.get(sha), self.index.merged.get(sha) or self.index.brought_by.get(sha)
+        if sha in self._own_commits or (pull is not None and pull.head_sha in self._own_commits):
             return True
-        title = self.index.commits[place].title if place is not None else pull.title if pull else ""
-        return (
-            bool(gist := _TITLE_NOISE.sub("", title).lower()) and gist == _TITLE_NOISE.sub("", self.pull.title).lower()
+        other = self.index.commits[place] if place is not None else pull
+        if other is None or not _gist(other.title) or _gist(other.title) != _gist(self.pull.title):
+            return False
+        # Strangers write "Update README.md" too, so a like title counts with the same author or a word of reuse.
+        return self.pull.author in (other.author, pull and pull.author) or bool(
+            _REUSE.search(other.title + " " + self.pull.title)
         )
 
     def touches(self, failure: Failure) -> bool | None:
@@ -88,6 +93,12 @@ class Case:
         if not number:
             return (self.commit_link(sha),)
         return self.commit_link(sha), " (", Span(f"#{number}", f"{self.evidence.repo.url}/pull/{number}"), ")"
+
+
+@lru_cache(maxsize=4096)
+def _gist(title: str) -> str:
+    """What a change's title shares with those of its revert, its reland and its backport."""
+    return _TITLE_NOISE.sub("", title).lower()
 
 
 def job_link(execution: Execution, text: str) -> Span:

@@ -14,17 +14,8 @@ class Execution:
     sha: str
     time: datetime
     signatures: frozenset[str]
+    complete: bool  # it ran to its end, and every failure that it had is known
     position: int | None = None  # on trunk: its commit's place in the chain
-
-    @property
-    def complete(self) -> bool:
-        """It ran to its end, and every failure that it had is known."""
-        job = self.job
-        if job.passed:
-            return True
-        if job.cancelled or not job.failures or job.reading is None or job.reading.cut_short or job.reading.gap:
-            return False
-        return all(failure.kind not in (Kind.UNKNOWN, Kind.GATE, Kind.INFRA) for failure in job.failures)
 
     def shows(self, failure: Failure) -> bool:
         return failure.signature in self.signatures
@@ -35,6 +26,10 @@ class Execution:
             return False
         return self.complete or (failure.kind is Kind.BUILD and any(other.test for other in self.job.failures))
 
+    def hides(self, failure: Failure) -> bool:
+        """The same test failed with another error, behind which this one may still be."""
+        return failure.test is not None and any(other.test == failure.test for other in self.job.failures)
+
     def tells(self, failure: Failure) -> bool:
         return self.shows(failure) or self.clears(failure)
 
@@ -44,7 +39,23 @@ def executions(run: Run, position: int | None = None) -> Iterator[Execution]:
     for job in run.executions:
         if job.passed or job.red:
             signatures = frozenset(failure.signature for failure in job.failures if failure.signature)
-            yield Execution(job, run.head_sha, job.started_at or run.created_at, signatures, position)
+            yield Execution(
+                job, run.head_sha, job.started_at or run.created_at, signatures, _is_complete(job), position
+            )
+
+
+def assumed_pass(run: Run, name: str, position: int | None) -> Execution:
+    """A job of a green run whose jobs have not been listed."""
+    job = Job(0, name, run.url, "success", run.workflow)
+    return Execution(job, run.head_sha, run.created_at, frozenset(), True, position)
+
+
+def _is_complete(job: Job) -> bool:
+    if job.passed:
+        return True
+    if job.cancelled or not job.failures or job.reading is None or job.reading.cut_short or job.reading.gap:
+        return False
+    return all(failure.kind not in (Kind.UNKNOWN, Kind.GATE, Kind.INFRA) for failure in job.failures)
 
 
 def passed_on_rerun(run: Run) -> Iterator[tuple[Failure, Execution]]:

@@ -39,7 +39,7 @@ def find_flake(case: Case, failure: Failure, besides: Episode | None) -> Flake |
     if len(seen) < enough and not reruns:
         return None
     lanes = {each.job.lane for each in seen.values()} | case.lanes_showing(failure)
-    chances = sum(each.tells(failure) for lane in lanes for each in index.lane(lane))
+    chances = sum(index.chances(lane, failure) for lane in lanes)
     tries = [each for each in case.own if each.job.lane in lanes and each.tells(failure)]
     return Flake(
         seen=tuple(sorted(seen.values(), key=lambda each: (each.time, each.job.id), reverse=True)),

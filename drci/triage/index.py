@@ -6,12 +6,14 @@ from datetime import datetime
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
-from drci.model.ci import Commit, Job, Lane, Run
+from drci.model.ci import Commit, Lane, Run
 from drci.model.evidence import History, Need
-from drci.model.failure import Failure
+from drci.model.failure import Failure, Kind
 from drci.model.report import Depth
 from drci.triage.episodes import Episode, by_commit, by_time, episodes
-from drci.triage.executions import Execution, executions, passed_on_rerun
+from drci.triage.executions import Execution, assumed_pass, executions, passed_on_rerun
+
+_Key = tuple[Lane, str | None, bool]
 
 
 class Index:
@@ -26,6 +28,10 @@ class Index:
         self._listed: dict[Lane, list[Execution]] = defaultdict(list)
         self._green: dict[str, list[Run]] = defaultdict(list)  # passed, so nobody has listed their jobs
         self._tolerated: set[Lane] = set()  # seen red in a green run: continue-on-error
+        self._unlisted: dict[tuple[str, str], bool] = {}  # by SHA and workflow: whether all such runs are green
+        self._unread: set[tuple[str, Lane]] = set()
+        self._telling: dict[_Key, dict[int | None, Execution]] = {}
+        self._chances: dict[_Key, int] = {}
         self._lanes: dict[Lane, list[Execution]] = {}
         self._episodes: dict[tuple[str | None, bool], list[Episode]] = {}
         for runs in history.runs.values():
@@ -36,13 +42,18 @@ class Index:
                 self.rerun_passes[failure.signature].append(execution)
 
     def _add(self, run: Run) -> None:
-        if run.jobs is None and run.conclusion == "success":
-            self._green[run.workflow].append(run)
+        if run.jobs is None:
+            key, green = (run.head_sha, run.workflow), run.conclusion == "success"
+            self._unlisted[key] = green and self._unlisted.get(key, True)
+            if green:
+                self._green[run.workflow].append(run)
         for execution in executions(run, self.position.get(run.head_sha)):
             job = execution.job
             self._listed[job.lane].append(execution)
             for signature in execution.signatures:
                 self.sightings[signature].append(execution)
+            if job.red and job.reading is None:
+                self._unread.add((run.head_sha, job.lane))
             if job.red and run.conclusion == "success" and job.attempt == run.attempt:
                 self._tolerated.add(job.lane)
 
@@ -53,9 +64,7 @@ class Index:
             green = self._green.get(lane[0], []) if listed and lane not in self._tolerated else []
             runs_on_trunk = any(execution.position is not None for execution in listed)
             self._lanes[lane] = listed + [
-                Execution(
-                    Job(0, lane[1], run.url, "success", lane[0]), run.head_sha, run.created_at, frozenset(), place
-                )
+                assumed_pass(run, lane[1], place)
                 for run in green
                 if (place := self.position.get(run.head_sha)) is None or runs_on_trunk
             ]
@@ -63,6 +72,25 @@ class Index:
 
     def on_trunk(self, lane: Lane) -> list[Execution]:
         return [execution for execution in self.lane(lane) if execution.position is not None]
+
+    def telling(self, lane: Lane, failure: Failure) -> dict[int | None, Execution]:
+        """By place on trunk, the job's last execution that shows the failure or clears it."""
+        key = self._key(lane, failure)
+        if key not in self._telling:
+            in_order = sorted(self.on_trunk(lane), key=by_commit)
+            self._telling[key] = {each.position: each for each in in_order if each.tells(failure)}
+        return self._telling[key]
+
+    def chances(self, lane: Lane, failure: Failure) -> int:
+        """How many of the job's executions on good code could have had the failure."""
+        key = self._key(lane, failure)
+        if key not in self._chances:
+            self._chances[key] = sum(each.tells(failure) for each in self.lane(lane))
+        return self._chances[key]
+
+    def _key(self, lane: Lane, failure: Failure) -> _Key:
+        """Failures that history has never seen all look alike from here, and share an entry."""
+        return lane, failure.signature if failure.signature in self.sightings else None, failure.kind is Kind.BUILD
 
     def trunk_episodes(self, failure: Failure) -> list[Episode]:
         """The failure's stretches of trunk commits."""
@@ -92,16 +120,9 @@ class Index:
     def lacks(self, place: int, lane: Lane, *, trust_green: bool = True) -> Need | None:
         """What must still be read to know how the job went at that trunk commit."""
         sha = self.commits[place].sha
-        runs = self.history.runs.get(sha)
-        trust_green = trust_green and lane not in self._tolerated
-        unread = runs is None or any(
-            any(job.name == lane[1] and job.red and job.reading is None for job in run.executions)
-            if run.jobs is not None
-            else not (trust_green and run.conclusion == "success")
-            for run in runs
-            if run.workflow == lane[0]
-        )
-        return Need(sha, *lane) if unread else None
+        green = self._unlisted.get((sha, lane[0]))
+        unlisted = green is not None and not (green and trust_green and lane not in self._tolerated)
+        return Need(sha, *lane) if unlisted or sha not in self.history.runs or (sha, lane) in self._unread else None
 
     @cached_property
     def depth(self) -> Depth:

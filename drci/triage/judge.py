@@ -116,7 +116,8 @@ def _new(case: Case, job: Job, failure: Failure, base: Baseline, flake: Flake | 
         reason = (job_link(nearest, "This job"), " failed so on ", case.trunk, " at ", case.commit_link(nearest.sha))
         doubt = ", but that may be this very change, or may have been undone before the commit that was tested."
         return Finding(failure, Category.NEW, Basis.CAME_BACK, (*reason, doubt))
-    verb = " passed on " if nearest.job.passed else " did not fail this way on "
+    otherwise = " failed the test with another error on " if nearest.hides(failure) else " did not fail this way on "
+    verb = " passed on " if nearest.job.passed else otherwise
     reason = (job_link(nearest, "This job"), verb, case.trunk, " at ", case.commit_link(nearest.sha))
     past = [each for each in case.index.trunk_episodes(failure) if each.lasting]
     if not past:

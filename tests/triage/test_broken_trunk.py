@@ -27,6 +27,12 @@ def test_a_break_that_came_back_is_not_fixed():
     assert Story(".XX..XX").verdict(X, on=2).fixed_in is None
 
 
+def test_a_test_that_now_fails_with_another_error_is_not_fixed():
+    other = failure("x", "KeyError")
+    assert Story(".XXOO", O=other).verdict(X, on=2).fixed_in is None
+    assert Story(".XXO.", O=other).verdict(X, on=2).fixed_in == sha(4)
+
+
 def test_the_newest_commit_alone_can_show_a_break():
     assert Story("....X").category(X) == "broken_trunk"
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 from drci.model.failure import Kind
 from tests.triage.story import HEAD, OUTAGE, Story, X, categories, failure, job, pull, run, sha
 
@@ -106,7 +108,10 @@ class TestAPrIsNeverItsOwnEvidence:
         assert story.category(X, commits=(lower, HEAD)) == "new"
 
     def test_nor_its_first_landing(self):
-        assert Story("..X...", titles={2: "Add a widget (#3)"}).category(X) == "new"
+        story = Story("..X...", titles={2: "Add a widget (#3)"})
+        assert story.category(X) == "flaky"  # a stranger's change of the same title
+        story.commits[2] = replace(story.commits[2], author=pull().author)
+        assert story.category(X) == "new"
 
     def test_nor_open_prs_that_fail_alike(self):
         story = Story("......")
