@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from drci.bot import survey
+from drci.bot.commands import sweep_commands
 from drci.bot.dig import Digger
 from drci.bot.project import Project, Stopped
 from drci.bot.refresh import needs_refresh
@@ -40,8 +41,9 @@ class Sweep:
         ]
 
 
-def sweep(project: Project, refresh: Refresh) -> Sweep:
+def sweep(project: Project, refresh: Refresh, *, dry_run: bool = False) -> Sweep:
     """The most recently active PRs come first, so that a short quota goes to them. One PR's error stops no other."""
+    asked = set() if dry_run else sweep_commands(project)
     began = project.now()
     pulls = survey.active_pulls(project)
     survey.sync_issues(project)
@@ -52,8 +54,8 @@ def sweep(project: Project, refresh: Refresh) -> Sweep:
         project.checkpoint()
         project.context.progress(f"{project.repo.name}#{pull.number} ({place} of {len(pulls)})")
         try:
-            if thorough or needs_refresh(project, pull, began):
-                refresh(pull.number, began, thorough)
+            if thorough or pull.number in asked or needs_refresh(project, pull, began):
+                refresh(pull.number, began, thorough or pull.number in asked)
                 done.refreshed += 1
             unreachable = 0
         except (RateLimited, Unauthorized, Stopped):

@@ -47,7 +47,7 @@ def _sweep(project: "Project", *, dry_run: bool) -> list[str]:
         if done and done.wrote:
             written.append(number)
 
-    swept = sweep(project, refresh_one)
+    swept = sweep(project, refresh_one, dry_run=dry_run)
     counts = f"open PRs: {swept.pulls}, comments written: {len(written)}, requests counted: {project.api.counted}"
     typer.echo(f"{project.repo.name}: {counts}", err=True)
     return swept.problems(project.repo.name)
