@@ -13,6 +13,7 @@ from drci.model.failure import Reading
 from drci.model.records import Head, Publication
 from drci.model.report import Report
 from drci.store.database import Database, upsert
+from drci.store.outline import flaked_jobs, outline
 from drci.store.tables import commits, dump, jobs, listings, load, notes, pulls, repos, runs
 
 T = TypeVar("T")
@@ -79,7 +80,8 @@ class RepoStore:
         return self._about_pull(Report, "report", number)
 
     def save_report(self, report: Report) -> None:
-        self._update_pull(report.pull.number, report=dump(report), status=report.status.value)
+        parts = {"outline": dump(outline(report)), "flaked": dump(flaked_jobs(report), tuple[Job, ...])}
+        self._update_pull(report.pull.number, report=dump(report), status=report.status.value, **parts)
 
     # Commits
 

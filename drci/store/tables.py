@@ -64,6 +64,8 @@ pulls = Table(
     Column("head", Text),
     Column("publication", Text),
     Column("report", Text),
+    Column("outline", Text),
+    Column("flaked", Text),
     Column("status", Text),
     Index("pulls_by_head", "repo", "head_sha"),
 )

@@ -26,6 +26,8 @@ def upgrade() -> None:
         Column("head", Text),
         Column("publication", Text),
         Column("report", Text),
+        Column("outline", Text),
+        Column("flaked", Text),
         Column("status", Text),
     )
     op.create_table(

@@ -1,0 +1,40 @@
+"""Questions about many PRs at once."""
+
+from collections import Counter
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, func, select
+
+from drci.model.ci import Job, Pull
+from drci.model.report import Report, Status
+from drci.store.repository import RepoStore
+from drci.store.tables import load, pulls
+
+
+def count_open(store: RepoStore) -> Counter[Status | None]:
+    """Open PRs by the status of their last report; None for those that have none."""
+    query = select(pulls.c.status, func.count()).where(_open(store)).group_by(pulls.c.status)
+    with store.database.transaction() as connection:
+        return Counter({status and Status(status): count for status, count in connection.execute(query)})
+
+
+def list_open(store: RepoStore, status: Status | None, part: slice) -> list[tuple[Pull, Report | None]]:
+    """A part of the open PRs, the most recently active first, each with the outline of its last report."""
+    query = select(pulls.c.data, pulls.c.outline).where(_open(store))
+    if status:
+        query = query.where(pulls.c.status == status.value)
+    query = query.order_by(pulls.c.updated_at.desc(), pulls.c.number.desc()).slice(part.start, part.stop)
+    with store.database.transaction() as connection:
+        return [(load(Pull, pull), outline and load(Report, outline)) for pull, outline in connection.execute(query)]
+
+
+def flaked_jobs(store: RepoStore, since: datetime) -> dict[int, tuple[Job, ...]]:
+    """By PR, open or closed: the jobs that its last report put down to flaky tests."""
+    wanted = (pulls.c.repo == store.repo.id, pulls.c.updated_at >= since, pulls.c.flaked != "[]")
+    with store.database.transaction() as connection:
+        rows = connection.execute(select(pulls.c.number, pulls.c.flaked).where(*wanted))
+        return {number: load(tuple[Job, ...], jobs) for number, jobs in rows}
+
+
+def _open(store: RepoStore) -> ColumnElement[bool]:
+    return (pulls.c.repo == store.repo.id) & pulls.c.open
