@@ -102,6 +102,11 @@ class RepoApi:
         )
         return [self._named(run) for run in page.items]
 
+    def recent_pull_runs(self) -> list[Run]:
+        """The newest page of those that pull requests set off."""
+        query = {"event": "pull_request", "exclude_pull_requests": "true", "per_page": str(PAGE_SIZE)}
+        return [self._named(run) for run in self._get(Wrapped[payloads.Run], "actions/runs", **query).items]
+
     def workflow_runs(self, workflow_file: str, *, event: str, since: datetime) -> list[Run]:
         with if_missing(self._no_workflow(workflow_file)):
             return self._runs(f"{_workflow(workflow_file)}/runs", event=event, created=f">={_timestamp(since)}")
