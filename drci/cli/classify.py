@@ -1,6 +1,10 @@
 """`drci classify`: report on pull requests, and write nothing to GitHub."""
 
 import json
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from pathlib import Path
+from time import sleep
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,6 +15,7 @@ from drci.cli.common import (
     JsonOption,
     RepoOption,
     complain,
+    emit,
     parse_pull,
     progress,
     which_repo,
@@ -18,49 +23,62 @@ from drci.cli.common import (
 from drci.model.errors import DrciError
 
 if TYPE_CHECKING:
+    from drci.bot.connect import Bot
+    from drci.bot.investigate import Inquiry
     from drci.model.report import Report
     from drci.render.comment import CommentStyle
 
+Target = tuple[str, int]  # a repository's name in lower case, and a PR's number
+
 EXIT_STATUS = {"blocked": 1, "pending": 8, "clear": 0}  # the worst first; as `gh pr checks` has them
+LAG = timedelta(minutes=2)  # how long a watch waits for runs to follow a push, and for a log to follow its job
 
 
 def classify(
-    pulls: Annotated[list[str], typer.Argument(metavar="PR...", help="12, OWNER/NAME#12 or a URL.")],
+    pulls: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[PR]...", help="12, OWNER/NAME#12 or a URL. Default: the current branch's."),
+    ] = None,
     repo: RepoOption = None,
     as_json: JsonOption = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print the PR comment.")] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Wait until no job is pending, and then report.")] = False,
+    interval: Annotated[int, typer.Option(metavar="SECONDS", min=5, max=3600, help="How often --watch looks.")] = 30,
+    save_evidence: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also save all that the verdicts rest on.")
+    ] = None,
+    from_evidence: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Judge saved evidence again, offline.")
+    ] = None,
     config: ConfigOption = None,
 ) -> None:
     """Say which of a pull request's CI failures are its own.
 
     Exits with 0 if it is clear to merge, 1 if blocked, 8 if CI is pending, and 2 on an error.
     """
-    from drci.bot import investigate
-    from drci.bot.connect import connect, web_host
-    from drci.bot.project import Context
-    from drci.config import load
+    from drci.bot import evidence_file
+    from drci.render.comment import CommentStyle
 
     if as_json and markdown:
         raise DrciError("--json and --markdown exclude each other; pass one")
-    settings = load(config)
-    named = [parse_pull(text, web_host(settings.github.api_url)) for text in pulls]
-    default = which_repo(repo) if not all(name for name, _ in named) else ""
-    targets = [((name or default).lower(), number) for name, number in named]
-    with progress() as say, connect(settings, Context(progress=say)) as bot:
-        results: dict[tuple[str, int], investigate.Inquiry | DrciError] = {}
-        styles = {}
-        for name in dict.fromkeys(name for name, _ in targets):
-            project, own = bot.project(name), [target for target in targets if target[0] == name]
-            results |= dict(zip(own, investigate.classify(project, [number for _, number in own]), strict=True))
-            styles[name] = project.style
-    statuses, errors = set(), {}
-    for target in targets:
-        if isinstance(result := results[target], DrciError):
-            errors[str(result)] = result
-        else:
-            show(result.report, styles[target[0]], as_json=as_json, markdown=markdown)
-            statuses.add(result.report.status.value)
-    for error in errors:
+    if from_evidence:
+        if pulls or repo or watch or save_evidence or config:
+            raise DrciError("--from-evidence reads nothing but its file; pass only --json or --markdown with it")
+        report = evidence_file.replay(from_evidence)
+        show(report, CommentStyle(), as_json=as_json, markdown=markdown)
+        raise typer.Exit(EXIT_STATUS[report.status])
+    if save_evidence and pulls and len(pulls) > 1:
+        raise DrciError("--save-evidence holds one pull request; name only one")
+    statuses, errors = set(), []
+    for result, style in _inquire(pulls or [], repo, config, interval if watch else None):
+        if isinstance(result, DrciError):
+            errors.append(str(result))
+            continue
+        show(result.report, style, as_json=as_json, markdown=markdown)
+        statuses.add(result.report.status)
+        if save_evidence:
+            evidence_file.save(result.evidence, save_evidence)
+    for error in dict.fromkeys(errors):
         complain(error)
     raise typer.Exit(ERROR_STATUS if errors else next(code for name, code in EXIT_STATUS.items() if name in statuses))
 
@@ -71,8 +89,64 @@ def show(report: "Report", style: "CommentStyle", *, as_json: bool = False, mark
     from drci.render import comment, data, terminal
 
     if as_json:
-        print(json.dumps(data.as_json(report)))
+        emit(json.dumps(data.as_json(report)))
     elif markdown:
-        print(comment.comment(report, style))
+        emit(comment.comment(report, style))
     else:
-        Console().print(terminal.terminal(report))
+        console = Console()
+        with console.capture() as captured:
+            console.print(terminal.terminal(report))
+        emit(captured.get().removesuffix("\n"))
+
+
+def _inquire(
+    pulls: Sequence[str], repo: str | None, config: Path | None, interval: int | None
+) -> list[tuple["Inquiry | DrciError", "CommentStyle"]]:
+    """In the order asked. With an interval, it looks again and again at those PRs that have more to come."""
+    from drci.bot.connect import connect, web_host
+    from drci.bot.project import Context
+    from drci.cli.branch import Branch
+    from drci.config import load
+
+    settings = load(config)
+    named = [parse_pull(text, web_host(settings.github.api_url)) for text in pulls]
+    branch = None if named else Branch.current()
+    needs_default = branch or not all(name for name, _ in named)
+    default = which_repo(repo or (branch.base_repo if branch else None)) if needs_default else ""
+    with progress() as say, connect(settings, Context(progress=say)) as bot:
+        if branch:
+            named = [(None, branch.pull_number(bot.project(default).api))]
+        targets = [((name or default).lower(), number) for name, number in named]
+        results = _look(bot, targets)
+        said = ""
+        while interval and (waiting := _waiting(results, bot.context.clock())):
+            if (news := "; ".join(f"#{number}: {what}" for (_, number), what in waiting.items())) != said:
+                typer.echo(said := news, err=True)
+            say(f"Looking again every {interval} seconds")
+            sleep(interval)
+            results |= _look(bot, list(waiting))
+        return [(results[target], bot.project(target[0]).style) for target in targets]
+
+
+def _look(bot: "Bot", targets: Sequence[Target]) -> dict[Target, "Inquiry | DrciError"]:
+    from drci.bot import investigate
+
+    results: dict[Target, Inquiry | DrciError] = {}
+    for name in dict.fromkeys(name for name, _ in targets):
+        own = [target for target in targets if target[0] == name]
+        results.update(zip(own, investigate.classify(bot.project(name), [number for _, number in own]), strict=True))
+    return results
+
+
+def _waiting(results: dict[Target, "Inquiry | DrciError"], now: datetime) -> dict[Target, str]:
+    reports = {target: result.report for target, result in results.items() if not isinstance(result, DrciError)}
+    return {target: what for target, report in reports.items() if (what := _to_come(report, now))}
+
+
+def _to_come(report: "Report", now: datetime) -> str | None:
+    if report.pending:
+        return f"{len(report.pending)} pending, {report.passed} passed, {len(report.verdicts)} failed"
+    if report.no_ci and now - report.pull.updated_at < LAG:
+        return "waiting for CI to start"
+    unread = (each.job for each in report.verdicts if each.job.run_id and each.job.reading is None)
+    return "waiting for a log" if any(job.completed_at and now - job.completed_at < LAG for job in unread) else None

@@ -1,5 +1,6 @@
 """What the commands share: options, naming a PR, and talking to the terminal."""
 
+import os
 import re
 import subprocess
 import sys
@@ -65,6 +66,14 @@ def which_repo(given: str | None) -> str:
     except ValueError:
         what = repr(given) if given else "the git remote"  # a remote's address can hold a token
         raise DrciError(f"{what} does not name a GitHub repository; pass --repo OWNER/NAME") from None
+
+
+def emit(text: str) -> None:
+    """Prints a result. A reader that has had enough, such as `head`, does not change the exit status."""
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def complain(problem: object) -> None:

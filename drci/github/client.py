@@ -57,7 +57,7 @@ class GitHub:
             raise NotFound(f"{name!r} is not a repository's name. Write it as OWNER/NAME.")
         session = self._session(self._account_for(name))
         with if_missing(f"Repository {name} was not found. Check its name, and that the token can see it."):
-            return RepoApi(session, session.get(payloads.Repo, f"/repos/{name}").value(), self._own_login)
+            return RepoApi(session, session.get(payloads.Repo, f"/repos/{name}").value(), self.login)
 
     def installed_repositories(self) -> list[str]:
         """The repositories that an App can work on. A token has none."""
@@ -94,7 +94,7 @@ class GitHub:
             raise Unauthorized("The GitHub App has been uninstalled. Install it again.") from None
         return access.token, access.expires_at.timestamp()
 
-    def _own_login(self) -> str:
+    def login(self) -> str:
         with self._lock:
             self._login = self._login or self._ask_login()
             return self._login

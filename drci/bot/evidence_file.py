@@ -1,0 +1,84 @@
+"""A PR's evidence as a file, from which its verdicts can be reproduced offline."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from pydantic import TypeAdapter, ValidationError
+
+from drci import __version__, logs
+from drci.model.errors import DrciError
+from drci.model.evidence import Evidence
+from drci.model.report import Report
+from drci.triage import assess
+
+FORMAT = 1  # a field that is added to Evidence needs a default; any other change needs a new format
+SIZE_LIMIT = 64 << 20
+_CURE = "make one with `drci classify PR --save-evidence FILE`"
+
+
+@dataclass(frozen=True)
+class _Document:
+    format: int
+    drci: str  # the version that wrote it
+    evidence: Evidence
+
+
+_DOCUMENT = TypeAdapter(_Document)
+
+
+def save(evidence: Evidence, path: Path) -> None:
+    """The file appears whole or not at all."""
+    data = _DOCUMENT.dump_json(_Document(FORMAT, __version__, evidence)) + b"\n"
+    if len(data) > SIZE_LIMIT:
+        raise DrciError(f"the evidence is over the limit of {SIZE_LIMIT >> 20} MB; lower history.days")
+    try:
+        if path.exists() and not path.is_file():  # a rename would replace a device or a pipe
+            raise DrciError(f"{path} is not a regular file; name a file for the evidence")
+        target = Path(os.path.realpath(path))
+        with TemporaryDirectory(dir=target.parent) as folder:
+            draft = Path(folder, target.name)
+            draft.write_bytes(data)
+            draft.replace(target)
+    except OSError as error:
+        raise DrciError(f"cannot write {path}: {error.strerror}; check the path") from None
+
+
+def replay(path: Path) -> Report:
+    evidence = _load(path)
+    try:
+        for pattern in (pattern for rule in evidence.policy.flaky_rules for pattern in rule.captures):
+            logs.check_pattern(pattern)
+        return assess(evidence).report
+    except Exception as error:  # triage trusts what a sync guarantees, such as that every job has its run
+        raise DrciError(f"{path} holds evidence that cannot be judged ({error!r:.200}); {_CURE}") from None
+
+
+def _load(path: Path) -> Evidence:
+    document = _read_json(path)
+    version = document.get("format") if isinstance(document, dict) else None
+    if not isinstance(version, int) or version < 1:
+        raise DrciError(f"{path} is not an evidence file; {_CURE}")
+    if version > FORMAT:
+        raise DrciError(f"{path} has format {version}, and this drci reads up to format {FORMAT}; upgrade drci")
+    try:
+        return _DOCUMENT.validate_python(document).evidence
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise DrciError(f"{path} is damaged at {place:.200} ({first['msg']}); {_CURE}") from None
+
+
+def _read_json(path: Path) -> object:
+    try:
+        with path.open("rb") as file:
+            data = file.read(SIZE_LIMIT + 1)
+        if len(data) > SIZE_LIMIT:
+            raise DrciError(f"{path} is over the limit of {SIZE_LIMIT >> 20} MB; {_CURE}")
+        return json.loads(data)
+    except OSError as error:
+        raise DrciError(f"cannot read {path}: {error.strerror}; check the path") from None
+    except (ValueError, RecursionError) as error:
+        raise DrciError(f"{path} is not valid JSON ({error}); {_CURE}") from None

@@ -1,0 +1,72 @@
+"""`drci doctor`: check the set-up, and say how to mend it."""
+
+import json
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from drci.cli.common import ConfigOption, JsonOption, ReposOption, emit, which_repo
+from drci.model.errors import DrciError
+
+if TYPE_CHECKING:
+    from drci.bot.doctor import Check
+    from drci.config import Settings
+
+
+def doctor(repos: ReposOption = None, as_json: JsonOption = False, config: ConfigOption = None) -> None:
+    """Check the config, database, token, permissions, quota and benchmark workflow, and say how to mend each.
+
+    Leaves nothing on GitHub. Exits with 1 if any check failed.
+    """
+    from drci.render.words import printable
+
+    failed, heading = False, None
+    for check in _checks(config, [which_repo(repo) for repo in repos or ()]):
+        failed |= check.result == "failed"
+        if as_json:
+            emit(json.dumps(asdict(check)))
+            continue
+        if check.repo != heading:
+            emit(f"\n{(heading := check.repo)}")
+        emit(printable(f"{check.result.upper():8}{check.name:22}{check.detail}"))
+    raise typer.Exit(int(failed))
+
+
+def _checks(config: Path | None, names: Sequence[str]) -> Iterator["Check"]:
+    from drci.bot.doctor import Check, Result, examine, read_named_files
+    from drci.config import load
+
+    settings = None
+    try:
+        settings = load(config)
+        read_named_files(settings)
+        source = config or os.environ.get("DRCI_CONFIG")
+        yield Check("config", Result.OK, f"{source} is valid" if source else "defaults; name a file with --config")
+    except DrciError as error:
+        yield Check("config", Result.FAILED, str(error))
+    if settings := settings or _environment_alone():
+        yield from examine(settings, names or list(settings.repositories) or _checkout())
+    else:
+        yield Check("token", Result.UNKNOWN, "not checked, as only the config or GITHUB_API_URL tells its host")
+
+
+def _environment_alone() -> "Settings | None":
+    """Only where it names GitHub's address: the broken file may name another host, for which the token is meant."""
+    from drci.config import load
+
+    with suppress(DrciError):
+        settings = load(Path(os.devnull))
+        if "api_url" in settings.github.model_fields_set:
+            return settings
+    return None
+
+
+def _checkout() -> list[str]:
+    with suppress(DrciError):
+        return [which_repo(None)]
+    return []
