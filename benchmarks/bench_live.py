@@ -22,14 +22,14 @@ from drci.model.bench import BenchRow, BenchVerdict
 
 SUITE = Path(__file__).with_name("torchrl_suite")
 SLOWED = "::test_return[td_lambda_return_estimate]"
-# The estimator loops over time, so redoing the first twelfth of the steps costs about a tenth with the call itself.
+# The estimator loops over time, so redoing the first fourteenth of the steps costs about a tenth with the call itself.
 SLOWDOWN = """
 
 _original = td_lambda_return_estimate
 
 
 def td_lambda_return_estimate(gamma, lmbda, **tensors):
-    _original(gamma, lmbda, **{name: tensor[:, : tensor.shape[1] // 12] for name, tensor in tensors.items()})
+    _original(gamma, lmbda, **{name: tensor[:, : tensor.shape[1] // 14] for name, tensor in tensors.items()})
     return _original(gamma, lmbda, **tensors)
 """
 

@@ -6,7 +6,7 @@ import pytest
 from torchrl.collectors import Collector, MultiAsyncCollector, MultiSyncCollector
 from workloads import WORKERS, stacked_frames, transformed_pendulum
 
-FRAMES = 20
+FRAMES = 4  # short calls let the two sides take many turns
 
 
 @pytest.fixture

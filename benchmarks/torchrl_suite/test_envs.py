@@ -9,7 +9,7 @@ from tensordict import TensorDict
 from torchrl.envs import ParallelEnv, SerialEnv, step_mdp
 from workloads import WORKERS, Captions, pendulum, quick, transformed_pendulum
 
-STEPS = 10
+STEPS = 4  # short calls let the two sides take many turns
 PARALLEL = pytest.param(ParallelEnv, marks=pytest.mark.multiprocess)
 
 

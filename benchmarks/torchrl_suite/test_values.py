@@ -26,7 +26,7 @@ def trajectories(batch, steps, device):
     ],
 )
 def test_return(benchmark, finished, device, estimator):
-    data = trajectories(32, 200, device)
+    data = trajectories(32, 100, device)
     rates = {"gamma": GAMMA} | ({"lmbda": LAMBDA} if "lambda" in estimator else {})
     assert benchmark(finished(getattr(functional, estimator)), **rates, **data).shape == data["reward"].shape
 

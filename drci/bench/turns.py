@@ -1,19 +1,23 @@
 """Times one benchmark in two live processes that take turns."""
 
+import math
 import signal
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from random import Random
+from statistics import quantiles
 
 from drci.bench.keeper import descendants
 from drci.bench.process import Message, Worker, cpu_seconds
+from drci.bench.results import RESOLUTION
 
 SLICE_SECONDS = 0.006
 SPREAD_SLICE_SECONDS = 0.03  # work in other processes comes in bursts
 COLD_CALL_SECONDS = 0.02  # a shorter call feels the caches that the other side left cold
 SPREAD_SHARE = 0.1  # of the benchmark's own processor time, used by other threads and processes
-ENOUGH = ((10, 0.5), (3, 3.0), (1, 20.0))  # turns and seconds: reaching any of these pairs ends the benchmark
+# A benchmark ends on reaching any row's turns and seconds, if the error of its ratio is within the row's.
+ENOUGH = ((10, 0.4, 0.01), (10, 1.5, math.inf), (3, 3.0, math.inf), (1, 20.0, math.inf))
 
 
 @dataclass
@@ -24,11 +28,11 @@ class _Player:
     latest: Message
     slices: list[Message] = field(default_factory=list)
     helpers: list[int] = field(init=False)
-    elsewhere_at_start: float = field(init=False)
+    elsewhere: float = field(init=False)  # processor seconds used so far by its other threads and processes
 
     def __post_init__(self) -> None:
         self.helpers = descendants(self.worker.pid) if self.ready else []
-        self.elsewhere_at_start = self._elsewhere()
+        self.elsewhere = self._elsewhere()
 
     @property
     def ready(self) -> bool:
@@ -40,20 +44,21 @@ class _Player:
 
     def seconds_a_call(self) -> float:
         latest = self.latest["slice"]  # none yet in a pedantic benchmark, which counts its own calls
-        return float(max(latest["wall"] / latest["calls"], 1e-9)) if latest else SLICE_SECONDS
+        return float(max(latest["wall"] / latest["calls"], 1e-8)) if latest else SLICE_SECONDS
 
-    def spreads_work(self) -> bool:
-        own: float = sum(piece["cpu"] for piece in self.slices)
-        return self._elsewhere() - self.elsewhere_at_start > max(SPREAD_SHARE * own, 1e-4)
+    def mostly(self, trait: str) -> bool:
+        """Whether half of its slices had the trait: fewer would not move their median."""
+        return 2 * sum(bool(piece[trait]) for piece in self.slices) >= len(self.slices)
 
-    def waits(self) -> bool:
-        return 2 * sum(piece["waits"] > 0 for piece in self.slices) >= len(self.slices)
+    def times(self, clock: str) -> list[float]:
+        return [max(piece[clock] / piece["calls"], RESOLUTION) for piece in self.slices]
 
     def play(self, calls: int, warmup: int, core: int | None) -> None:
         self.worker.send(calls=calls, warmup=warmup, core=core)
         self.latest = self.worker.receive()
         if self.ready:
-            self.slices.append(self.latest["slice"])
+            piece, before, self.elsewhere = self.latest["slice"], self.elsewhere, self._elsewhere()
+            self.slices.append(piece | {"spread": self.elsewhere - before > max(SPREAD_SHARE * piece["cpu"], 1e-4)})
 
     def _elsewhere(self) -> float:
         return float(self.latest.get("elsewhere", 0)) + sum(map(cpu_seconds, self.helpers))
@@ -64,22 +69,26 @@ def time_benchmark(workers: Sequence[Worker], core: int | None, cuda: bool, rng:
     for worker in workers:
         worker.send()
     players = [_Player(worker, worker.receive()) for worker in workers]
-    spread = _take_turns(players, core, cuda, rng)
+    clock = _take_turns(players, core, cuda, rng)
     complete = all(player.ready for player in players)
-    wall = spread or any(player.waits() for player in players)
-    clock, timer = ("wall", "perf_counter") if wall else ("cpu", "thread_time")
     for player in players:
-        times = [piece[clock] / piece["calls"] for piece in player.slices] if complete else []
         while player.ready:  # again if a plugin reruns the test
-            player.worker.send(times=times, clock=timer)
+            player.worker.send(times=player.times(clock) if complete else [], clock=clock)
             player.latest = player.worker.receive()
     return [player.latest for player in players]
 
 
-def _take_turns(players: Sequence[_Player], core: int | None, spread: bool, rng: Random) -> bool:
-    """Gather the slices, and return whether the work spread beyond one thread."""
-    turns, start = 0, time.monotonic()
-    while all(player.willing for player in players) and not _enough(turns, time.monotonic() - start):
+def enough(ratios: Sequence[float], seconds: float) -> bool:
+    """Whether to stop. It looks at how the slices' log ratios scatter, never at which side is ahead."""
+    quartiles = quantiles(ratios) if len(ratios) > 1 else [-math.inf, 0, math.inf]
+    error = (quartiles[2] - quartiles[0]) / math.sqrt(len(ratios))  # near enough the standard error of their median
+    return any(len(ratios) >= turns and seconds >= least and error <= most for turns, least, most in ENOUGH)
+
+
+def _take_turns(players: Sequence[_Player], core: int | None, cuda: bool, rng: Random) -> str:
+    """Gather the slices, and return the clock that is valid for them."""
+    spread, clock, start = cuda, "wall", time.monotonic()
+    while all(player.willing for player in players):
         slowest = max(player.seconds_a_call() for player in players)
         calls = max(1, round((SPREAD_SLICE_SECONDS if spread else SLICE_SECONDS) / slowest))
         warmup = max(1, calls // 2) if slowest < COLD_CALL_SECONDS else 0
@@ -87,13 +96,13 @@ def _take_turns(players: Sequence[_Player], core: int | None, spread: bool, rng:
             if spread:  # or its helpers would work ahead, and take cores from the side being timed
                 other.worker.signal(signal.SIGSTOP)
             # The first turn is unpinned too: it shows whether the calls start anything that would inherit the pin.
-            player.play(calls, warmup, core if turns and not spread else None)
+            player.play(calls, warmup, core if player.slices and not spread else None)
             if spread:
                 other.worker.signal(signal.SIGCONT)
-        spread = spread or any(player.spreads_work() for player in players)
-        turns += 1
-    return spread
-
-
-def _enough(turns: int, seconds: float) -> bool:
-    return any(turns >= least_turns and seconds >= least_seconds for least_turns, least_seconds in ENOUGH)
+        spread = cuda or any(player.mostly("spread") for player in players)
+        clock = "wall" if spread or any(player.mostly("waits") for player in players) else "cpu"
+        base, head = (player.times(clock) for player in players)
+        ratios = [math.log(after / before) for before, after in zip(base, head, strict=False)]
+        if ratios and enough(ratios, time.monotonic() - start):
+            break
+    return clock

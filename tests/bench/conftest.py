@@ -1,4 +1,5 @@
 import json
+import math
 from pathlib import Path
 
 import pytest
@@ -12,7 +13,7 @@ from drci.bench.run import run
 def bench(tmp_path, monkeypatch):
     """Runs the project in `tmp_path` with few turns, and returns its rows by short name."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(turns, "ENOUGH", ((6, 0),))
+    monkeypatch.setattr(turns, "ENOUGH", ((6, 0, math.inf),))
 
     def bench(**options):
         defaults = {"base": "base", "head": "head", "suite": Path("suite"), "out": Path("out"), "pairs": 1}

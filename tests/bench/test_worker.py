@@ -1,6 +1,7 @@
 """Suites run unchanged, and each benchmark is timed by the right clock. The suites' own assertions are checks too."""
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -120,7 +121,7 @@ def test_waiting_on_either_side_is_timed_by_the_wall_clock(tmp_path, bench, entr
     bench()
     for side in ("base", "head"):
         timers = {name: entry["options"]["timer"] for name, entry in entries(side).items()}
-        assert timers == {"test_computes": "thread_time", "test_sleeps": "perf_counter"}
+        assert timers == {"test_computes": "cpu", "test_sleeps": "wall"}
 
 
 @several_cores
@@ -153,7 +154,7 @@ def test_only_work_in_one_thread_is_pinned(tmp_path, bench, entries):
     """
     write_project(tmp_path, suite)
     assert problems(bench()) == {}
-    by_cpu_time = [name for name, entry in entries("head").items() if entry["options"]["timer"] == "thread_time"]
+    by_cpu_time = [name for name, entry in entries("head").items() if entry["options"]["timer"] == "cpu"]
     assert by_cpu_time == ["test_alone"]
 
 
@@ -166,7 +167,7 @@ def test_the_sides_take_turns_in_random_order(tmp_path, bench, monkeypatch):
                 benchmark.pedantic(order.write, args=(lib.SIDE[0].encode(),), rounds=40)
     """
     write_project(tmp_path, suite)
-    monkeypatch.setattr("drci.bench.turns.ENOUGH", ((40, 0),))
+    monkeypatch.setattr("drci.bench.turns.ENOUGH", ((40, 0, math.inf),))
     bench()
     order = (tmp_path / "order").read_text()
     assert {order[start : start + 2] for start in range(0, 80, 2)} == {"bh", "hb"}

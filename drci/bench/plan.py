@@ -1,0 +1,146 @@
+"""Which commits get benchmarked on the runners, and how a run goes from state to state. Pure."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from fnmatch import fnmatchcase
+
+from drci.model.bench import BenchSection, BenchState, Comparison
+from drci.model.ci import Pull, Run
+
+TRUNK = 0  # stands for a PR's number in the trunk's runs
+LAG = timedelta(minutes=10)  # a run or an artifact that GitHub does not show after this long will not come
+
+
+@dataclass(frozen=True, slots=True)
+class BenchRun:
+    """One commit on one device, through all its attempts."""
+
+    number: int
+    head_sha: str
+    device: str
+    base_sha: str
+    base_time: datetime
+    created_at: datetime
+    state: BenchState | None = None  # None while nobody wants it
+    attempt: int = 0  # the latest that was dispatched
+    last_attempt: int = 0  # the latest that may be
+    dispatched_at: datetime | None = None  # set while an attempt is out
+    run_id: int | None = None
+    asked_at: datetime | None = None  # of the latest request that it has heeded
+    failure: str = ""  # why the latest attempt to end gave no results
+
+    @property
+    def key(self) -> dict[str, int | str]:
+        return {"number": self.number, "head_sha": self.head_sha, "device": self.device}
+
+    @property
+    def due(self) -> bool:
+        """An attempt is to be dispatched."""
+        waiting = self.state in (BenchState.QUEUED, BenchState.FAILED) and self.dispatched_at is None
+        return waiting and self.attempt < self.last_attempt
+
+    @property
+    def open(self) -> bool:
+        return self.due or self.dispatched_at is not None
+
+
+def qualifies(pull: Pull, files: Iterable[str], *, label: str, paths: Sequence[str], always: bool) -> bool:
+    labelled = label.lower() in map(str.lower, pull.labels)
+    return always or labelled or any(fnmatchcase(file, pattern) for file in files for pattern in paths)
+
+
+def is_trunk_due(earlier: Sequence[BenchRun], tip: str, interval: timedelta, now: datetime) -> bool:
+    return not any(run.open or run.head_sha == tip or now - run.created_at < interval for run in earlier)
+
+
+def wanted(run: BenchRun, retries: int, *, fork: bool = False, asked_at: datetime | None = None) -> BenchRun:
+    """Only a request for this very commit lets a fork's code run. A new request brings fresh retries."""
+    if run.state is BenchState.DONE:
+        return replace(run, asked_at=asked_at)
+    if run.dispatched_at:
+        return run if asked_at == run.asked_at else replace(run, asked_at=asked_at, last_attempt=run.attempt + retries)
+    if fork and asked_at is None:
+        return replace(run, state=BenchState.AWAITING_APPROVAL)
+    if run.state in (None, BenchState.AWAITING_APPROVAL) or asked_at != run.asked_at:
+        last = run.attempt + 1 + retries
+        return replace(run, state=BenchState.QUEUED, last_attempt=last, run_id=None, asked_at=asked_at, failure="")
+    return run
+
+
+def withdrawn(run: BenchRun) -> BenchRun:
+    return replace(run, state=None, dispatched_at=None)
+
+
+def dispatched(run: BenchRun, now: datetime) -> BenchRun:
+    return replace(run, state=BenchState.QUEUED, attempt=run.attempt + 1, dispatched_at=now, run_id=None)
+
+
+def failed(run: BenchRun, why: str) -> BenchRun:
+    return replace(run, state=BenchState.FAILED, dispatched_at=None, failure=why)
+
+
+def done(run: BenchRun) -> BenchRun:
+    return replace(run, state=BenchState.DONE, dispatched_at=None, failure="")
+
+
+def ticket(run: BenchRun) -> str:
+    """The input that tells this attempt from all others on the commit and device."""
+    return f"{f'#{run.number}' if run.number else 'trunk'}, attempt {run.attempt}"
+
+
+def title(run: BenchRun) -> str:
+    """As the workflow's `run-name` has it."""
+    return f"Benchmark {run.head_sha} against {run.base_sha} on {run.device}: {ticket(run)}"
+
+
+def recognised(run: BenchRun, listed: Iterable[Run]) -> tuple[BenchRun, Run] | None:
+    """The latest attempt on GitHub that is not known to have ended: its reply was lost, or the database was."""
+    stem, first = title(run).removesuffix(str(run.attempt)), run.attempt + (run.dispatched_at is None)
+    numbered = ((each.title.removeprefix(stem), each) for each in listed if each.title.startswith(stem))
+    attempts = {int(number): each for number, each in numbered if number.isdecimal()}
+    if not attempts or (attempt := max(attempts)) < first:
+        return None
+    found = attempts[attempt]
+    return replace(run, attempt=attempt, dispatched_at=found.created_at, run_id=found.id), found
+
+
+def without_results(run: BenchRun, found: Run | None, timeout: timedelta, now: datetime) -> BenchRun:
+    """Where an attempt stands that has given no results."""
+    began = run.dispatched_at or now
+    if found is None:
+        return run if now - began < LAG else failed(run, "GitHub shows no workflow run for it.")
+    if found.conclusion == "success":
+        return run if now - found.updated_at < LAG else failed(run, "The workflow run has no results to download.")
+    if (found.updated_at if found.conclusion else now) - began > timeout:
+        return failed(run, f"It was overdue after {timeout / timedelta(minutes=1):g} minutes.")
+    if found.conclusion == "cancelled":  # by someone, who would not want it back
+        return replace(failed(run, "The workflow run was cancelled."), last_attempt=run.attempt)
+    return failed(run, "The workflow run failed.") if found.conclusion else run
+
+
+def shown(runs: Sequence[BenchRun], head_sha: str) -> BenchRun | None:
+    """Of one device's runs, oldest first: the head's, or else the latest results."""
+    current = [run for run in runs if run.head_sha == head_sha and run.state]
+    return next(reversed(current or [run for run in runs if run.state is BenchState.DONE]), None)
+
+
+def section(run: BenchRun, repo_url: str, comparison: Comparison | None) -> BenchSection:
+    url = f"{repo_url}/actions/runs/{run.run_id}" if run.run_id else None
+    state = run.state or BenchState.QUEUED
+    return BenchSection(run.device, state, run.head_sha, run.base_sha, url, run.attempt or 1, _detail(run), comparison)
+
+
+def _detail(run: BenchRun) -> str:
+    command = f"`@drci benchmark {run.head_sha}`"
+    if run.state is BenchState.AWAITING_APPROVAL:
+        return f"This is a fork's code. A maintainer who has read it can start the run by commenting {command}."
+    if run.state is BenchState.FAILED:
+        outlook = "It will be tried again." if run.due else f"A maintainer can try again by commenting {command}."
+        return f"{run.failure} {outlook}"
+    return f"The attempt before gave no results. {run.failure}" if run.failure else ""
+
+
+def quoted(error: Exception) -> str:
+    """An error's text, which may hold a stranger's, as code within a detail."""
+    return "`" + str(error).rstrip(".").replace("`", "'") + "`"

@@ -1,0 +1,23 @@
+import pytest
+
+from drci.bench.turns import enough
+
+STEADY, NOISY = [0.001, -0.001] * 5, [0.2, -0.2] * 5
+
+
+@pytest.mark.parametrize("lead", [0, 0.5, -0.5])
+@pytest.mark.parametrize(
+    ("ratios", "seconds", "stop"),
+    [
+        (STEADY, 0.1, False),
+        (STEADY, 0.5, True),
+        (STEADY[:9], 2, False),
+        (NOISY, 0.5, False),
+        (NOISY, 2, True),
+        (NOISY[:3], 4, True),
+        ([0], 4, False),
+        ([0], 30, True),
+    ],
+)
+def test_noise_earns_more_turns_whichever_side_leads(ratios, seconds, stop, lead):
+    assert enough([ratio + lead for ratio in ratios], seconds) is stop
