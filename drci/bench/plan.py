@@ -132,15 +132,10 @@ def section(run: BenchRun, repo_url: str, comparison: Comparison | None) -> Benc
 
 
 def _detail(run: BenchRun) -> str:
-    command = f"`@drci benchmark {run.head_sha}`"
+    command = f"@drci benchmark {run.head_sha}"
     if run.state is BenchState.AWAITING_APPROVAL:
-        return f"This is a fork's code. A maintainer who has read it can start the run by commenting {command}."
+        return f"This is a fork's code. A maintainer who has read it can start the run by commenting: {command}"
     if run.state is BenchState.FAILED:
-        outlook = "It will be tried again." if run.due else f"A maintainer can try again by commenting {command}."
+        outlook = "It will be tried again." if run.due else f"A maintainer can try again by commenting: {command}"
         return f"{run.failure} {outlook}"
     return f"The attempt before gave no results. {run.failure}" if run.failure else ""
-
-
-def quoted(error: Exception) -> str:
-    """An error's text, which may hold a stranger's, as code within a detail."""
-    return "`" + str(error).rstrip(".").replace("`", "'") + "`"

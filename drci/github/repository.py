@@ -114,6 +114,11 @@ class RepoApi:
     def run(self, run_id: int) -> Run:
         return self._named(self._get(payloads.Run, f"actions/runs/{run_id}", exclude_pull_requests="true"))
 
+    def has_started(self, run_id: int) -> bool:
+        """False while the run waits for a runner."""
+        run = self._get(payloads.Run, f"actions/runs/{run_id}", exclude_pull_requests="true")
+        return run.status in ("in_progress", "completed")
+
     def jobs(self, run: Run) -> list[Job]:
         """Of every attempt."""
         jobs = self._unwrap(Wrapped[payloads.Job], f"actions/runs/{run.id}/jobs", filter="all")
