@@ -22,11 +22,11 @@ def publish_comment(project: Project, report: Report, before: Publication, *, ve
     if after == before and not verify:
         return before, False
     # The list is the only truth: it shows a lost reply's comment, a rival's, and one that was deleted.
-    ours, posted = _own_comments(project, pull.number), []
+    ours, posted = own_comments(project, pull.number), []
     for _ in range(0 if ours else POST_TRIES):
         with suppress(Uncertain):
             posted = [project.api.create_comment(pull.number, body)]
-        if ours := _own_comments(project, pull.number) or posted:
+        if ours := own_comments(project, pull.number) or posted:
             _keep_first(project, ours, body)
             return after, True
     if not ours:
@@ -34,7 +34,7 @@ def publish_comment(project: Project, report: Report, before: Publication, *, ve
     return after, _keep_first(project, ours, body)
 
 
-def _own_comments(project: Project, number: int) -> list[Comment]:
+def own_comments(project: Project, number: int) -> list[Comment]:
     marked = [each for each in project.api.comments(number) if is_ours(each.body)]
     return [each for each in marked if each.author.lower() == project.api.login().lower()]
 

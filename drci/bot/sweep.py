@@ -2,17 +2,18 @@
 
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
-from drci.bot import survey
+from drci.bot import benchmarks, survey
 from drci.bot.commands import sweep_commands
 from drci.bot.dig import Digger
 from drci.bot.project import Project, Stopped
 from drci.bot.refresh import needs_refresh
 from drci.bot.trunk import sync_trunk
 from drci.github import RateLimited, Unauthorized, Unreachable
+from drci.model.ci import Pull
 from drci.model.errors import DrciError
 
 FEW_PULLS = 10  # with no more than this, every sweep looks at all there is to see
@@ -42,21 +43,34 @@ class Sweep:
 
 
 def sweep(project: Project, refresh: Refresh, *, dry_run: bool = False) -> Sweep:
-    """The most recently active PRs come first, so that a short quota goes to them. One PR's error stops no other."""
+    """The most recently active PRs come first, so that a short quota goes to them."""
     asked = set() if dry_run else sweep_commands(project)
     began = project.now()
     pulls = survey.active_pulls(project)
     survey.sync_issues(project)
     sync_trunk(project, project.default_trunk, began)
+    if not dry_run:
+        benchmarks.cancel_closed(project)
+        benchmarks.advance_trunk(project)
     Digger(project, project.settings.history.budget * max(1, len(pulls))).complete(project.default_trunk)
-    done, thorough, unreachable = Sweep(len(pulls)), len(pulls) <= FEW_PULLS, 0
+
+    def refresh_if_stale(pull: Pull) -> bool:
+        thorough = len(pulls) <= FEW_PULLS or pull.number in asked
+        if stale := thorough or needs_refresh(project, pull, began):
+            refresh(pull.number, began, thorough)
+        return stale
+
+    return refresh_each(project, pulls, refresh_if_stale)
+
+
+def refresh_each(project: Project, pulls: Sequence[Pull], work: Callable[[Pull], bool]) -> Sweep:
+    """`work` tells whether it refreshed the PR. One PR's error stops no other."""
+    done, unreachable = Sweep(len(pulls)), 0
     for place, pull in enumerate(pulls, 1):
         project.checkpoint()
         project.context.progress(f"{project.repo.name}#{pull.number} ({place} of {len(pulls)})")
         try:
-            if thorough or pull.number in asked or needs_refresh(project, pull, began):
-                refresh(pull.number, began, thorough or pull.number in asked)
-                done.refreshed += 1
+            done.refreshed += work(pull)
             unreachable = 0
         except (RateLimited, Unauthorized, Stopped):
             raise

@@ -1,5 +1,7 @@
-"""`drci poll`: one sweep."""
+"""`drci poll`: one sweep, or a look at some PRs."""
 
+import os
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,43 +13,76 @@ from drci.model.errors import DrciError
 if TYPE_CHECKING:
     from drci.bot.project import Project
 
+SHARED_QUOTA_RESERVE = 0.1  # of a workflow token's quota, which the repository's other workflows draw on too
+
 
 def poll(
     repos: ReposOption = None,
+    numbers: Annotated[
+        list[int] | None, typer.Option("--pr", metavar="N", min=1, max=2**31 - 1, help="Only this PR; may be repeated.")
+    ] = None,
+    sha: Annotated[
+        str | None, typer.Option("--sha", metavar="SHA", help="Only the open PRs whose head is this commit.")
+    ] = None,
+    quick: Annotated[
+        bool,
+        typer.Option(
+            "--quick", help="Only PRs with a command or news from CI, among the newest runs and any PRs named."
+        ),
+    ] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the comments, and write nothing.")] = False,
     config: ConfigOption = None,
 ) -> None:
     """Bring the comment on every active pull request up to date, once. Reads ./config.yaml if it is there."""
     from drci.bot.connect import connect
+    from drci.bot.sweep import sweep
+    from drci.bot.visit import Selection, visit
     from drci.config import load
 
+    selection = Selection(tuple(numbers or ()), sha and sha.lower(), quick)
     problems = []
     with connect(load(config, here=True)) as bot:
-        for name in [which_repo(repo) for repo in repos or ()] or bot.repositories() or [which_repo(None)]:
+        names = [which_repo(repo) for repo in repos or ()] or bot.repositories() or [which_repo(None)]
+        if numbers and len(names) > 1:
+            raise DrciError("--pr is for one repository, and there are several; name one with --repo")
+        for name in names:
             try:
-                problems += _sweep(bot.project(name), dry_run=dry_run)
+                project = bot.project(name)
+                refresher = Refresher(project, dry_run)
+                if selection:
+                    done = visit(project, selection, refresher, dry_run=dry_run)
+                else:
+                    done = sweep(project, refresher, dry_run=dry_run)
             except DrciError as error:
                 problems.append(str(error))
+                continue
+            pulls = f"{'PRs refreshed' if selection else 'open PRs'}: {done.pulls}"
+            counts = f"{pulls}, comments written: {len(refresher.written)}, requests counted: {project.api.counted}"
+            typer.echo(f"{project.repo.name}: {counts}", err=True)
+            problems += done.problems(project.repo.name)
     for problem in dict.fromkeys(problems):
         complain(problem)
     raise typer.Exit(ERROR_STATUS if problems else 0)
 
 
-def _sweep(project: "Project", *, dry_run: bool) -> list[str]:
-    from drci.bot.refresh import refresh
-    from drci.bot.sweep import sweep
-    from drci.render.comment import comment
+@dataclass(frozen=True)
+class Refresher:
+    """Refreshes each PR on the spot."""
 
-    written = []
+    project: "Project"
+    dry_run: bool = False
+    written: list[int] = field(default_factory=list)
 
-    def refresh_one(number: int, began: datetime, thorough: bool) -> None:
-        done = refresh(project, number, began, thorough=thorough, dry_run=dry_run)
-        if done and dry_run:
+    def __call__(self, number: int, began: datetime, thorough: bool) -> None:
+        from drci.bot.refresh import refresh
+        from drci.github import RateLimited
+        from drci.render.comment import comment
+
+        project, quota = self.project, self.project.api.quota
+        if quota and os.environ.get("GITHUB_ACTIONS") and quota.remaining < quota.limit * SHARED_QUOTA_RESERVE:
+            raise RateLimited(quota.reset_at.timestamp())
+        done = refresh(project, number, began, thorough=thorough, dry_run=self.dry_run)
+        if done and self.dry_run:
             print(f"<!-- {project.repo.name}#{number} -->\n{comment(done.report, project.style)}")
         if done and done.wrote:
-            written.append(number)
-
-    swept = sweep(project, refresh_one, dry_run=dry_run)
-    counts = f"open PRs: {swept.pulls}, comments written: {len(written)}, requests counted: {project.api.counted}"
-    typer.echo(f"{project.repo.name}: {counts}", err=True)
-    return swept.problems(project.repo.name)
+            self.written.append(number)
