@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from drci import logs
-from drci.bot import survey
+from drci.bot import benchmarks, survey
 from drci.bot.dig import Digger
 from drci.bot.head import head_runs, read_logs, sync_head
 from drci.bot.project import Project, digest
 from drci.bot.trunk import history, sync_trunk
 from drci.github import RateLimited
+from drci.model.bench import BenchSection
 from drci.model.ci import Job, Pull
 from drci.model.errors import DrciError
 from drci.model.evidence import Evidence, History
@@ -29,6 +30,9 @@ class Inquiry:
     @property
     def report(self) -> Report:
         return self.assessment.report
+
+    def with_benchmarks(self, sections: tuple[BenchSection, ...]) -> "Inquiry":
+        return replace(self, assessment=replace(self.assessment, report=replace(self.report, benchmarks=sections)))
 
 
 def classify(project: Project, numbers: Sequence[int]) -> list[Inquiry | DrciError]:
@@ -59,7 +63,8 @@ def classify(project: Project, numbers: Sequence[int]) -> list[Inquiry | DrciErr
         inquiries = [
             inquire(project, pull, replace(head, warnings=(*head.warnings, str(error)))) for pull, head in heads
         ]
-    results |= {inquiry.report.pull.number: inquiry for inquiry in inquiries}
+    for (pull, head), inquiry in zip(heads, inquiries, strict=True):
+        results[pull.number] = inquiry.with_benchmarks(benchmarks.look_up(project, pull, head))
     return [results[number] for number in numbers]
 
 
@@ -92,7 +97,7 @@ def inquire(project: Project, pull: Pull, head: Head) -> Inquiry:
         history=history(project, head.trunk),
         now=project.now(),
         changes=head.changes,
-        runs=tuple(head_runs(project, pull)),
+        runs=tuple(run for run in head_runs(project, pull) if not benchmarks.is_benchmark(project, run)),
         external=head.external,
         issues=survey.issues(project),
         policy=project.policy,

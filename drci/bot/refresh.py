@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
+from drci.bot import benchmarks
 from drci.bot.dig import Digger
 from drci.bot.head import is_about, read_logs, sync_head
 from drci.bot.investigate import Inquiry, investigate
@@ -28,6 +29,8 @@ def needs_refresh(project: Project, pull: Pull, fresh_since: datetime) -> bool:
     head = project.store.head(pull.number)
     if head is None or not is_about(head, pull) or not head.settled or _is_due(project, pull, head):
         return True
+    if benchmarks.is_busy(project, pull):
+        return True
     sync_trunk(project, head.trunk, fresh_since)
     if project.store.publication(pull.number).inputs != _inputs(project, pull):
         return True
@@ -45,12 +48,14 @@ def refresh(
             pull = project.api.pull(number)
             store.save_pulls([pull])
         if not pull.open:
+            if not dry_run:
+                benchmarks.cancel_closed(project)
             return None
         head, published = store.head(number), store.publication(number)
         verify = thorough or swept_at is None or head is None or _is_due(project, pull, head)
         if published.inputs:  # until all is out, the PR counts as stale
             store.save_publication(number, published := replace(published, inputs=""))
-        inquiry, inputs = _look(project, pull, swept_at, verify=verify)
+        inquiry, inputs = _look(project, pull, swept_at, verify=verify, dry_run=dry_run)
         if dry_run:
             return Refreshed(inquiry.report, wrote=False)
         try:
@@ -63,14 +68,19 @@ def refresh(
         return Refreshed(inquiry.report, wrote)
 
 
-def _look(project: Project, pull: Pull, swept_at: datetime | None, *, verify: bool) -> tuple[Inquiry, str]:
+def _look(
+    project: Project, pull: Pull, swept_at: datetime | None, *, verify: bool, dry_run: bool = False
+) -> tuple[Inquiry, str]:
     head = project.store.head(pull.number)
     quiet = head is not None and head.settled and is_about(head, pull) and not verify
     if head is None or not quiet or digest(project.api.runs_at(pull.head_sha)) != head.runs_digest:
         head = sync_head(project, pull)
+    if not dry_run:
+        benchmarks.advance(project, pull, head)
     read_logs(project, pull, head)
     digger = Digger(project, project.settings.history.budget)
     [inquiry] = investigate(project, [(pull, head)], digger, swept_at or project.now())
+    inquiry = inquiry.with_benchmarks(benchmarks.sections(project.store, project.settings, pull))
     return inquiry, _inputs(project, pull, project.histories[head.trunk][0])
 
 

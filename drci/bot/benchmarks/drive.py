@@ -13,7 +13,8 @@ from drci.store import benchmarks as stored
 
 
 def pursue(project: Project, run: BenchRun) -> None:
-    if run.open and (run := _follow(project, run)).due:
+    """It looks before it dispatches, in case an earlier life of drci has done so."""
+    if (run := _follow(project, run)).due:
         _dispatch(project, run)
 
 

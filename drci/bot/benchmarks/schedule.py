@@ -88,6 +88,7 @@ def _reconcile(project: Project, runs: Sequence[BenchRun], wanted: Sequence[Benc
                 abandon(project, run)
     for run in wanted:
         with contained(project):
-            if run not in runs:
+            if changed := run not in runs:
                 stored.save_run(project.store, run)
-            pursue(project, run)
+            if changed or run.open:
+                pursue(project, run)

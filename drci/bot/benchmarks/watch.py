@@ -56,6 +56,8 @@ def contained(project: Project) -> Iterator[None]:
 
 
 def observe(project: Project, run: BenchRun) -> Sighting:
+    if run.state is BenchState.DONE:
+        return Sighting(run)
     run, found = _locate(project, run)
     if run.dispatched_at is None:
         return Sighting(run)
