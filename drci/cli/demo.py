@@ -19,10 +19,12 @@ def demo(markdown: Annotated[bool, typer.Option("--markdown", help="Print the co
     with FakeGitHub() as hub, TemporaryDirectory() as folder:
         repo = example.build(hub)
         github = {"api_url": hub.url, "token": hub.token, "write_interval": 0}
-        settings = Settings.model_validate({"database_url": f"sqlite:///{folder}/demo.db", "github": github})
+        database = f"sqlite:///{folder}/demo.db"
+        settings = Settings.model_validate({**example.SETTINGS, "database_url": database, "github": github})
         with connect(settings) as bot:
             project = bot.project(repo.name)
-            sweep(project, lambda number, began, thorough: refresh(project, number, began, thorough=thorough))
+            for _ in range(2):  # the first sweep starts the benchmarks, and the second finds their results
+                sweep(project, lambda number, began, thorough: refresh(project, number, began, thorough=thorough))
             for pull in sorted(project.store.open_pulls(), key=lambda pull: pull.number):
                 if markdown:
                     print(repo.pulls[pull.number].comments[0].body)

@@ -1,17 +1,21 @@
 """The made-up repository that `drci demo` shows: two weeks of a reinforcement-learning library, and four open PRs."""
 
+import json
 from collections.abc import Mapping
 from datetime import timedelta
+from random import Random
 
 from drci.fake.hub import FakeGitHub
 from drci.fake.issues import Pull
 from drci.fake.outcomes import PASS, Outcome, failed, pytest_log
 from drci.fake.repo import FakeRepo
+from drci.fake.runs import Run
 from drci.fake.world import Commit
 
 NAME = "example/rl"
 COMMIT_INTERVAL = timedelta(hours=13)
-FIRST_PULL = 412
+FIRST_MERGED, FIRST_PULL = 385, 412
+SETTINGS = {"bench": {"runners": {"cpu": "linux-cpu", "cuda": "linux-gpu"}}}
 
 CPU = tuple(f"tests-cpu ({version})" for version in ("3.10", "3.11", "3.12", "3.13"))
 GPU, OLD_DEPS, GYM, DOCS, LINT = "tests-gpu (3.12, 12.8)", "tests-olddeps (3.10)", "gym", "build-docs", "python-source"
@@ -83,31 +87,50 @@ flake8...................................................................Failed
 rl/data/samplers.py:9:1: F401 'warnings' imported but unused
 """
 NETWORK_FAULT = """\
-Cloning into 'theme'...
-fatal: unable to access 'https://git.example/theme.git/': Could not resolve host: git.example
+Cloning into 'tensordict'...
+fatal: unable to access 'https://git.example/tensordict.git/': Could not resolve host: git.example
 """
+
+BENCH_TITLE = "Benchmark {head} against {base} on {device}: {ticket}"
+BENCH_PAIRS = 8
+BENCHMARKS = {  # seconds on the base, the head's factor on each device, and the noise
+    "test_envs.py::test_cat_frames[4]": (412e-6, {"cpu": 0.78, "cuda": 0.86}, 0.01),
+    "test_envs.py::test_transformed_reset": (1.9e-3, {"cuda": 1.11}, 0.01),
+    "test_envs.py::test_step_mdp": (23e-6, {}, 0.01),
+    "test_collectors.py::test_single": (0.118, {}, 0.01),
+    "test_collectors.py::test_async": (0.064, {}, 0.08),
+    "test_losses.py::test_ppo[backward]": (7.4e-3, {}, 0.01),
+    "test_values.py::test_gae[vectorised]": (640e-6, {}, 0.01),
+    "test_replay_buffers.py::test_sample[tensor]": (155e-6, {}, 0.01),
+}
 
 
 def build(hub: FakeGitHub) -> FakeRepo:
     repo = hub.repo(NAME)
+    repo.workflow("drci bench", "drci-bench.yml", run_name=BENCH_TITLE)
+    repo.on_dispatch = _make_up_timings
     trunk = []
     for index, (title, file) in enumerate(TRUNK):
-        trunk.append(repo.commit(title, files=[file], ago=COMMIT_INTERVAL * (len(TRUNK) - index)))
+        ago = COMMIT_INTERVAL * (len(TRUNK) - index)
+        trunk.append(repo.commit(f"{title} (#{FIRST_MERGED + index})", files=[file], ago=ago))
         flake = {COLLECTOR_FLAKES[index]: _tests(COLLECTOR_FLAKE)} if index in COLLECTOR_FLAKES else {}
         _run_ci(repo, trunk[-1], _broken_at(index) | flake)
 
-    def propose(title: str, file: str, index: int, red: Mapping[str, Outcome]) -> None:
+    def propose(title: str, file: str, index: int, red: Mapping[str, Outcome]) -> Pull:
         ago = hub.now() - trunk[index].time - timedelta(hours=3)
         number = FIRST_PULL + len(repo.pulls)
         pull = repo.open_pull(title, files=[file], at=trunk[index], number=number, ago=ago)
         _run_ci(repo, pull, {**_broken_at(index), **red})
+        return pull
 
     own = {**dict.fromkeys((*CPU, OLD_DEPS), _tests(BUFFER_BUG)), GPU: failed(SEGFAULT), LINT: failed(UNUSED_IMPORT)}
     propose("[Feature] Prioritise whole trajectories", "rl/data/samplers.py", 12, own)
     propose("[Feature] Clip the value loss in PPO", "rl/objectives/ppo.py", 18, dict.fromkeys(CPU, _tests(PPO_BUG)))
-    unlucky = {CPU[1]: _tests(COLLECTOR_FLAKE), DOCS: failed(NETWORK_FAULT, exit_code=128)}
+    unlucky = {CPU[1]: _tests(COLLECTOR_FLAKE), CPU[3]: failed(NETWORK_FAULT, exit_code=128)}
     frames = dict.fromkeys((GPU, OLD_DEPS), _tests(FRAMES_BUG))
-    propose("[Performance] Reuse the buffer of CatFrames", "rl/envs/transforms.py", 11, unlucky | frames)
+    propose("[Performance] Reuse the buffer of CatFrames", "rl/envs/transforms.py", 11, unlucky | frames).label(
+        "benchmark"
+    )
     propose("[Doc] Explain how to resume training", "docs/trainers.rst", 23, unlucky)
     return repo
 
@@ -124,3 +147,20 @@ def _tests(failures: Mapping[str, str]) -> Outcome:
 def _run_ci(repo: FakeRepo, target: Commit | Pull, red: Mapping[str, Outcome]) -> None:
     for workflow, jobs in WORKFLOWS.items():
         repo.run(target, workflow, {job: red.get(job, PASS) for job in jobs})
+
+
+def _make_up_timings(run: Run) -> None:
+    """Plays the benchmark runner. Nothing is measured, as the machine's name tells the reader."""
+    device = run.inputs["device"]
+    dice, files = Random(device), {}
+    machine = {"cpu": {"brand_raw": "an imaginary machine: these timings are made up"}}
+    for pair in range(BENCH_PAIRS):
+        for side in ("base", "head"):
+            entries = []
+            for name, (seconds, factors, noise) in BENCHMARKS.items():
+                time = seconds * (factors.get(device, 1) if side == "head" else 1) * dice.lognormvariate(0, noise)
+                stats = {"min": time * 0.97, "median": time, "mean": time, "max": time * 1.2}
+                entries.append({"fullname": name, "stats": stats})
+            files[f"{side}/{pair}.json"] = json.dumps({"benchmarks": entries, "machine_info": machine})
+    run.attach("drci-bench", files)
+    run.finish({"bench": PASS})
