@@ -1,10 +1,11 @@
 """Puts a report on GitHub: one sticky comment, and optionally a check run."""
 
+import logging
 from contextlib import suppress
 from dataclasses import replace
 
 from drci.bot.project import Project, digest
-from drci.github import NotFound, Uncertain
+from drci.github import Forbidden, NotFound, Uncertain
 from drci.model.ci import Comment
 from drci.model.records import Publication
 from drci.model.report import Report, Status
@@ -13,6 +14,8 @@ from drci.render.comment import comment, fingerprint, is_ours
 
 POST_TRIES = 3
 CONCLUSIONS = {Status.CLEAR: "success", Status.BLOCKED: "failure", Status.PENDING: None}
+
+log = logging.getLogger(__name__)
 
 
 def publish_comment(project: Project, report: Report, before: Publication, *, verify: bool) -> tuple[Publication, bool]:
@@ -61,5 +64,9 @@ def publish_check(project: Project, report: Report, before: Publication) -> Publ
         with suppress(NotFound):
             project.api.update_check(before.check_id, conclusion, title, summary)
             return replace(before, check_digest=content)
-    check_id = project.api.create_check(sha, options.name, conclusion, title, summary)
+    try:
+        check_id = project.api.create_check(sha, options.name, conclusion, title, summary)
+    except Forbidden as error:
+        log.warning("no check run is published, which takes an App's or a workflow's token: %s", error)
+        return replace(before, check_id=None, check_sha=sha, check_digest=content)
     return replace(before, check_id=check_id, check_sha=sha, check_digest=content)

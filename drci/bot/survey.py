@@ -6,7 +6,7 @@ from itertools import islice, takewhile
 
 from drci.bot.project import Project
 from drci.bot.trunk import window_start
-from drci.github import Forbidden, NotFound
+from drci.github import PAGE_SIZE, Forbidden, NotFound
 from drci.model.ci import Issue, Pull
 from drci.model.evidence import Issues
 
@@ -23,7 +23,11 @@ def active_pulls(project: Project) -> list[Pull]:
     wanted = min(active_since, window_start(project))
     covered = store.note("pulls", tuple[datetime, datetime])
     since = covered[1] - OVERLAP if covered and covered[0] <= wanted else wanted
-    pulls = list(takewhile(lambda pull: pull.updated_at >= since, project.api.pulls("all")))
+    listing, pulls = project.api.pulls("all"), list[Pull]()
+    while page := list(islice(listing, PAGE_SIZE)):
+        pulls += (pull for pull in page if pull.updated_at >= wanted)
+        if page[-1].updated_at < since:
+            break
     store.save_pulls(pulls)
     if pulls:
         store.save_note("pulls", (min(since, wanted), pulls[0].updated_at), tuple[datetime, datetime])

@@ -6,6 +6,7 @@ from itertools import islice
 
 from drci.bot import fetch
 from drci.bot.project import Project
+from drci.github import PAGE_SIZE
 from drci.model.ci import Commit, Run
 from drci.model.evidence import History
 from drci.store import RepoStore
@@ -58,7 +59,7 @@ def good_runs(runs: Iterable[Run], *, on_trunk: bool) -> tuple[Run, ...]:
 
 
 def load_history(store: RepoStore, branch: str, since: datetime, parser: str | None = None) -> History:
-    chain = list(_chain(store.commits(), store.tip(branch), since))
+    chain = list(chain_from(store.commits(), store.tip(branch), since))
     merged = tuple(pull for pull in store.merged_pulls(since) if pull.base_ref == branch)
     on_trunk = {commit.sha for commit in chain}
     stored = store.runs(on_trunk | {pull.head_sha for pull in merged}, parser)
@@ -66,7 +67,7 @@ def load_history(store: RepoStore, branch: str, since: datetime, parser: str | N
     return History(branch, since, tuple(reversed(chain)), merged, runs, tuple(store.reruns(since, parser)))
 
 
-def _chain(commits: Mapping[str, Commit], tip: str | None, since: datetime) -> Iterator[Commit]:
+def chain_from(commits: Mapping[str, Commit], tip: str | None, since: datetime) -> Iterator[Commit]:
     """First parents from the tip, through the window and a little beyond, as far as they are known."""
     older, sha = 0, tip
     while sha is not None and sha in commits and older < OLDER_COMMITS:
@@ -78,11 +79,11 @@ def _sync_commits(project: Project, branch: str) -> list[Commit]:
     store, since = project.store, window_start(project)
     commits, listing, tip = store.commits(), project.api.commits(branch), None
     chain: list[Commit] = []
-    while page := list(islice(listing, 100)):
+    while page := list(islice(listing, PAGE_SIZE)):
         tip = tip or page[0].sha
         store.save_commits(commit for commit in page if commit.sha not in commits)
         commits |= {commit.sha: commit for commit in page}
-        chain = list(_chain(commits, tip, since))
+        chain = list(chain_from(commits, tip, since))
         if chain[-1].parent is None or sum(commit.time < since for commit in chain) >= OLDER_COMMITS:
             break
     if tip and tip != store.tip(branch):

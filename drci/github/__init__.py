@@ -15,9 +15,10 @@ from drci.github.errors import (
 )
 from drci.github.limits import Brake, Quota
 from drci.github.repository import RepoApi
-from drci.github.session import CachedReply, ReplyCache
+from drci.github.session import PAGE_SIZE, CachedReply, ReplyCache
 
 __all__ = [
+    "PAGE_SIZE",
     "App",
     "Brake",
     "CachedReply",
