@@ -1,0 +1,47 @@
+# drci's settings. Every line is optional: uncomment what you need. docs/configuration.md lists them all.
+# `drci serve` and `drci poll` read ./config.yaml; other commands need --config or DRCI_CONFIG.
+# Keep secrets in the environment: GITHUB_TOKEN, DRCI_GITHUB__WEBHOOK_SECRET, DRCI_SERVICE__PASSWORD.
+
+repositories:
+  # - octo/widgets
+  # - name: pytorch/rl  # a repository can override the sections from `history` down
+  #   comment:
+  #     rebase_branch: viable/strict
+  #     links:
+  #       - title: See artifacts and rendered test results
+  #         url: https://hud.pytorch.org/pr/{owner}/{repo}/{pr}
+  #       - title: Preview the docs built from this PR
+  #         url: https://docs-preview.pytorch.org/{owner}/{repo}/{pr}/index.html
+  #     note: Links to docs show an error until the docs build has finished.
+
+sweep:
+  interval_minutes: 15
+  active_days: 14
+
+service:
+  port: 8080
+  # public_url: https://drci.example.org  # comments then link to the dashboard
+
+history:
+  days: 21
+  budget: 160  # requests that one PR may spend on history
+
+triage:
+  # ignore: ["Labeler / *"]
+  # never_excuse: ["Lint / *"]
+  # unstable: ["*nightly*"]
+  # flaky_rules:
+  #   - name: windows
+  #     captures: ["PermissionError: .*being used by another process"]
+  #     expires: 2027-06-30
+
+logs:
+  rules:
+    # - name: schema-check
+    #   pattern: '^SCHEMA MISMATCH (?P<file>\S+): (?P<message>.+)'
+
+rerun:
+  enabled: false
+
+check_run:
+  enabled: false
