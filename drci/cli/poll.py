@@ -35,6 +35,7 @@ def poll(
 ) -> None:
     """Bring the comment on every active pull request up to date, once. Reads ./config.yaml if it is there."""
     from drci.bot.connect import connect
+    from drci.bot.retention import prune
     from drci.bot.sweep import sweep
     from drci.bot.visit import Selection, visit
     from drci.config import load
@@ -60,6 +61,7 @@ def poll(
             counts = f"{pulls}, comments written: {len(refresher.written)}, requests counted: {project.api.counted}"
             typer.echo(f"{project.repo.name}: {counts}", err=True)
             problems += done.problems(project.repo.name)
+        prune(bot.database, bot.settings, bot.context.clock())
     for problem in dict.fromkeys(problems):
         complain(problem)
     raise typer.Exit(ERROR_STATUS if problems else 0)

@@ -18,6 +18,9 @@ from drci.store import schema, tables
 
 BUSY_SECONDS = 60
 _REPLY = select(tables.replies.c.etag, tables.replies.c.body).where(tables.replies.c.key == bindparam("key"))
+# A machine that vanishes closes no connection. With these, either end gives up on the other in 25 seconds.
+_KEEPALIVES = {"keepalives_idle": 10, "keepalives_interval": 5, "keepalives_count": 3}
+_PROBE_HOLDER = select(*(func.set_config(f"tcp_{name}", str(value), True) for name, value in _KEEPALIVES.items()))
 
 
 class StoreError(DrciError):
@@ -29,6 +32,7 @@ class Database:
         self.engine = _engine(url)
         self.sqlite = self.engine.dialect.name == "sqlite"
         self.name = self.engine.url.database if self.sqlite else self.engine.url.set(query={}).render_as_string()
+        self.lock_folder = Path(f"{self.name}.locks")  # for SQLite
         with self.lock("schema"), self.transaction() as connection:
             schema.upgrade(connection, str(self.name))
 
@@ -41,18 +45,22 @@ class Database:
             with self.engine.begin() as connection:
                 yield connection
         except DBAPIError as error:
-            cause = str(error.orig).partition("\n")[0]
-            raise StoreError(f"cannot use the database {self.name}: {cause}; check DRCI_DATABASE_URL") from None
+            raise self.failure(error.orig) from None
+
+    def failure(self, error: object) -> StoreError:
+        cause = str(error).partition("\n")[0]
+        return StoreError(f"cannot use the database {self.name}: {cause}; check DRCI_DATABASE_URL")
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
         """Waits until no other thread or process holds `name`. The lock of a process that dies is free at once."""
         digest = hashlib.sha256(name.encode()).digest()
         if self.sqlite:
-            with _file_lock(Path(f"{self.name}.locks", digest[:8].hex())):
+            with _file_lock(self.lock_folder / digest[:8].hex()):
                 yield
         else:
             with self.transaction() as connection:
+                connection.execute(_PROBE_HOLDER)
                 connection.execute(select(func.pg_advisory_xact_lock(int.from_bytes(digest[:8], signed=True))))
                 yield
 
@@ -101,7 +109,7 @@ def _engine(address: str) -> Engine:
                 url.set(drivername="postgresql+psycopg"),
                 pool_pre_ping=True,
                 max_overflow=-1,  # a held lock keeps a connection, so a bound could starve its holder
-                connect_args={"connect_timeout": 10},
+                connect_args={"connect_timeout": 10, **_KEEPALIVES},
             )
         except ImportError:
             raise StoreError("PostgreSQL needs its driver; install drci with the `postgres` extra") from None

@@ -6,7 +6,7 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, func, select
 
 from drci.model.ci import Job, Pull
-from drci.model.report import Report, Status
+from drci.model.report import Category, Report, Status
 from drci.store.repository import RepoStore
 from drci.store.tables import load, pulls
 
@@ -16,6 +16,13 @@ def count_open(store: RepoStore) -> Counter[Status | None]:
     query = select(pulls.c.status, func.count()).where(_open(store)).group_by(pulls.c.status)
     with store.database.transaction() as connection:
         return Counter({status and Status(status): count for status, count in connection.execute(query)})
+
+
+def count_verdicts(store: RepoStore) -> Counter[Category]:
+    """The jobs of open PRs that did not pass."""
+    query = select(pulls.c.outline).where(_open(store), pulls.c.outline.is_not(None))
+    with store.database.transaction() as connection:
+        return Counter(each.category for text in connection.scalars(query) for each in load(Report, text).verdicts)
 
 
 def list_open(store: RepoStore, status: Status | None, part: slice) -> list[tuple[Pull, Report | None]]:

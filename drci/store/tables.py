@@ -138,3 +138,28 @@ replies = Table(
     Column("body", Text, nullable=False),
     Column("written_at", Moment, nullable=False),
 )
+
+workers = Table(
+    "workers",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("seen_at", Moment, nullable=False),
+)
+
+brakes = Table(  # times before which an account must not call GitHub
+    "brakes",
+    metadata,
+    Column("account", Text, primary_key=True),
+    Column("until", Moment, primary_key=True),
+    Column("held_at", Moment, nullable=False),
+)
+
+sweeps = Table(
+    "sweeps",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("asked_at", Moment),
+    Column("succeeded_at", Moment),
+    Column("seconds", Float(53)),
+    Column("error", Text),
+)

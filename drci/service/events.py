@@ -1,0 +1,97 @@
+"""Reads a webhook's event as a hint of where to look. Nothing else that it says is believed."""
+
+from pydantic import AliasChoices, BaseModel, Field
+
+from drci.bot.commands import is_command
+from drci.config import Settings
+from drci.render.comment import is_ours
+from drci.service.tasks import Kind, Task
+
+CI_EVENTS = ("workflow_run", "workflow_job", "check_run", "check_suite")
+STEP_EVENTS = ("workflow_job", "check_run")
+
+
+class Repository(BaseModel):
+    id: int = 0
+    full_name: str = ""
+
+
+class Label(BaseModel):
+    name: str = ""
+
+
+class Issue(BaseModel):
+    number: int = Field(gt=0, lt=2**31)
+    pull_request: dict[str, object] | None = None
+    labels: list[Label] = []
+
+
+class Comment(BaseModel):
+    body: str | None = None
+
+
+class Activity(BaseModel):
+    """A run, a job, a check or a suite."""
+
+    name: str | None = None
+    event: str | None = None
+    head_sha: str = ""
+    head_branch: str | None = None
+
+
+class Event(BaseModel):
+    action: str = ""
+    repository: Repository | None = None
+    issue: Issue | None = Field(None, validation_alias=AliasChoices("issue", "pull_request"))
+    activity: Activity | None = Field(None, validation_alias=AliasChoices(*CI_EVENTS))
+    comment: Comment | None = None
+    label: Label | None = None
+    ref: str = ""
+    sha: str = ""
+
+
+def tasks_for(name: str, event: Event, repo: str, settings: Settings) -> list[Task]:
+    """`name` is the event's, as in X-GitHub-Event."""
+    issue = event.issue
+    if name == "pull_request" and issue:
+        return [Task(Kind.PULL, repo, str(issue.number))]
+    if name == "issue_comment" and issue and issue.pull_request is not None and event.comment:
+        kind = _about_comment(event.action, event.comment.body or "")
+        return [Task(kind, repo, str(issue.number))] if kind else []
+    if name == "issues" and issue and _bears_on_verdicts([*issue.labels, event.label], settings):
+        return [Task(Kind.SWEEP, repo)]
+    if name == "push" and event.ref.startswith("refs/heads/"):
+        return [Task(Kind.BRANCH, repo, event.ref.removeprefix("refs/heads/"))]
+    if name == "status" and event.sha:
+        return [Task(Kind.COMMIT, repo, event.sha)]
+    if name in CI_EVENTS and event.activity:
+        return _about_ci(name, event.action, event.activity, repo, settings)
+    return []
+
+
+def is_minor(name: str, event: Event) -> bool:
+    """A job that is queued or starts changes no verdict, and there are two such events for each job."""
+    return name in STEP_EVENTS and event.action in ("created", "queued", "waiting", "in_progress")
+
+
+def _about_comment(action: str, body: str) -> Kind | None:
+    if is_ours(body):  # drci's own writes come back as events
+        return Kind.PULL if action == "deleted" else None
+    return Kind.COMMAND if action == "created" and is_command(body) else None
+
+
+def _about_ci(name: str, action: str, activity: Activity, repo: str, settings: Settings) -> list[Task]:
+    if name == "check_run" and activity.name == settings.check_run.name and action != "rerequested":
+        return []
+    # By commit, since a fork's events name no PR, and others name PRs of other repositories too.
+    tasks = [Task(Kind.COMMIT, repo, activity.head_sha)] if activity.head_sha else []
+    of_pull = (activity.event or "").startswith("pull_request")  # a fork's branch can have the trunk's name
+    if name == "workflow_run" and action == "completed" and activity.head_branch and not of_pull:
+        tasks.append(Task(Kind.BRANCH, repo, activity.head_branch))
+    return tasks
+
+
+def _bears_on_verdicts(labels: list[Label | None], settings: Settings) -> bool:
+    triage = settings.triage
+    watched = {name.lower() for name in (triage.unstable_label, triage.disabled_label, triage.sev_label)}
+    return any(label and label.name.lower() in watched for label in labels)

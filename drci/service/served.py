@@ -1,0 +1,54 @@
+"""The repositories that this service works on."""
+
+import logging
+from collections.abc import Sequence
+
+from drci.bot.connect import Bot
+from drci.bot.project import Project
+from drci.github import GitHubError, RateLimited
+
+log = logging.getLogger(__name__)
+
+
+class Served:
+    def __init__(self, bot: Bot, names: Sequence[str]) -> None:
+        """With no names, it serves all that the App is installed on."""
+        self._bot, self.chosen = bot, sorted({name.lower() for name in names})
+        self.names = self.chosen
+        self.connected: dict[str, Project] = {}
+
+    def project(self, name: str) -> Project:
+        if name not in self.connected:
+            fresh = Bot(self._bot.settings, self._bot.database, self._bot.github, self._bot.context)
+            self.connected.setdefault(name, fresh.project(name))
+        return self.connected[name]
+
+    def name_of(self, repo_id: int, full_name: str) -> str | None:
+        """Of an event's repository, if it is served. A rename leaves the id as it was."""
+        if full_name.lower() in self.names:
+            return full_name.lower()
+        return next((name for name, each in self.connected.copy().items() if each.repo.id == repo_id), None)
+
+    def check(self) -> None:
+        """Raises if the credentials, a repository or its settings are wrong. A spent quota is only a reason to wait."""
+        try:
+            self._list()
+            for name in self.names:
+                self.project(name)
+        except RateLimited as error:
+            log.warning("%s", error)
+
+    def update(self) -> None:
+        """Notices new installations, and a repository that has become private or has another default branch."""
+        self._list()
+        self.connected = {name: each for name, each in self.connected.copy().items() if name in self.names}
+        for name in self.names:
+            try:
+                if self._bot.github.repository(name).repo != self.project(name).repo:
+                    del self.connected[name]
+                    self.project(name)
+            except GitHubError as error:
+                log.warning("%s", error, extra={"repository": name})
+
+    def _list(self) -> None:
+        self.names = self.chosen or sorted(name.lower() for name in self._bot.repositories())

@@ -1,0 +1,35 @@
+"""The units of work. A task says where to look and never what was seen, so doing one twice is harmless."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    PULL = "pull"  # something happened to this PR
+    COMMAND = "command"  # a comment on this PR gives drci an order
+    COMMIT = "commit"  # CI did something on this commit, which may be a PR's head
+    BRANCH = "branch"  # this branch, which may be a trunk, moved or finished a run
+    SWEEP = "sweep"
+    STALE = "stale"  # a sweep found this PR out of date
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    kind: Kind
+    repo: str
+    subject: str = ""  # a PR's number, a commit or a branch
+    swept_at: datetime | None = None
+    active_at: datetime | None = None  # the PR's last activity
+    thorough: bool = False
+    failures: int = 0  # so far
+
+    @property
+    def key(self) -> str:
+        """Tasks with one key do not run side by side."""
+        return f"{self.kind} {self.repo} {self.subject}".rstrip()
+
+    @property
+    def identity(self) -> str:
+        """A waiting task stands in for any other with its identity. A retry waits long, so it stands in for no news."""
+        return f"{self.key} {self.thorough} {self.failures}"

@@ -1,0 +1,86 @@
+"""What each worker does by the clock."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from apscheduler.schedulers.background import BackgroundScheduler
+from sqlalchemy.exc import DBAPIError
+
+from drci.bot import retention
+from drci.config import Settings
+from drci.model.errors import DrciError
+from drci.service.inbox import Inbox
+from drci.service.queues import Queues
+from drci.service.served import Served
+from drci.service.tasks import Kind, Task
+from drci.store import Database, sweeps, workers
+
+INBOX_TICK, SWEEP_TICK = timedelta(seconds=0.2), timedelta(seconds=5)
+PRUNE_PERIOD = timedelta(hours=6)
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Timer:
+    settings: Settings
+    database: Database
+    served: Served
+    queues: Queues
+    inbox: Inbox
+    started_at: datetime
+
+    @property
+    def interval(self) -> timedelta:
+        return timedelta(minutes=self.settings.sweep.interval_minutes)
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        scheduler, now = BackgroundScheduler(timezone=UTC), datetime.now(UTC)
+        for job, period, first in (
+            (self.ask_for_sweeps, min(SWEEP_TICK, self.interval / 10), now),
+            (self.empty_inbox, INBOX_TICK, now),
+            (self.beat, workers.BEAT, now),
+            (self.served.update, self.interval, now + self.interval),
+            (self.prune_queues, self.interval, now),
+            (self.prune_store, PRUNE_PERIOD, now),
+        ):
+            when = {"seconds": period.total_seconds(), "next_run_time": first, "misfire_grace_time": None}
+            scheduler.add_job(_tolerate, "interval", [job], name=job.__name__, **when)
+        scheduler.start()
+        yield
+        scheduler.shutdown(wait=False)
+        _tolerate(lambda: self.inbox.release(math.inf, self.queues.submit))
+
+    def ask_for_sweeps(self) -> None:
+        """Unless any worker has done so within the interval, and since this one started."""
+        now = datetime.now(UTC)
+        for name in sweeps.claim(self.database, self.served.names, max(self.started_at, now - self.interval), now):
+            self.queues.submit(Task(Kind.SWEEP, name))
+
+    def empty_inbox(self) -> None:
+        self.inbox.release(time.monotonic(), self.queues.submit)
+
+    def beat(self) -> None:
+        workers.beat(self.database, self.queues.worker, datetime.now(UTC))
+        if count := self.queues.take_over(lambda: workers.alive(self.database, datetime.now(UTC))):
+            log.warning("took over %d tasks of a dead worker", count)
+
+    def prune_queues(self) -> None:
+        self.queues.prune(datetime.now(UTC), keep=self.interval)
+
+    def prune_store(self) -> None:
+        retention.prune(self.database, self.settings, datetime.now(UTC))
+
+
+def _tolerate(job: Callable[[], None]) -> None:
+    """GitHub or the database may be away for a while. The next tick tries again."""
+    try:
+        job()
+    except (DrciError, DBAPIError) as error:
+        log.warning("%s", str(error).partition("\n")[0])

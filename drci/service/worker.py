@@ -1,0 +1,107 @@
+"""Carries out tasks, and decides what becomes of one that fails."""
+
+import logging
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from drci.bot import survey
+from drci.bot.commands import run_commands
+from drci.bot.project import Project, Stopped
+from drci.bot.refresh import refresh
+from drci.bot.sweep import sweep
+from drci.github import RateLimited, Uncertain, Unreachable
+from drci.model.errors import DrciError
+from drci.service.metrics import TASKS
+from drci.service.served import Served
+from drci.service.tasks import Kind, Task
+from drci.store import Database, sweeps
+from drci.store.database import StoreError
+
+RETRY_SECONDS = (3, 15, 60)  # after these it is left to the next sweep
+HANDOVER_SECONDS = 2  # by when a worker that is stopping takes no more tasks
+
+log = logging.getLogger(__name__)
+
+
+def second_chance(task: Task, error: Exception, now: datetime) -> tuple[Task, float] | None:
+    """The task to queue again, and the seconds for which it waits."""
+    if isinstance(error, Stopped):
+        return task, HANDOVER_SECONDS
+    if isinstance(error, RateLimited):
+        return task, max(0, (error.reset_at - now).total_seconds()) + 1
+    if isinstance(error, Unreachable | Uncertain | StoreError) and task.failures < len(RETRY_SECONDS):
+        return replace(task, failures=task.failures + 1), RETRY_SECONDS[task.failures]
+    return None
+
+
+class Worker:
+    def __init__(self, served: Served, database: Database, submit: Callable[[Task, float], None]) -> None:
+        self._served, self._database, self._submit = served, database, submit
+
+    def perform(self, task: Task) -> None:
+        """Raises no error of the task's, so that none is stored in the engine's tables."""
+        began, about = time.monotonic(), {"task": task.kind, "repository": task.repo, "subject": task.subject}
+        try:
+            facts = self._do(self._served.project(task.repo), task)
+        except Exception as error:
+            waits = isinstance(error, Stopped | RateLimited)
+            TASKS.labels(task.kind, "postponed" if waits else "failed").inc()
+            expected = waits or isinstance(error, DrciError)
+            log.log(logging.INFO if waits else logging.ERROR, _describe(error), extra=about, exc_info=not expected)
+            if task.kind is Kind.SWEEP and not isinstance(error, Stopped):
+                with suppress(StoreError):
+                    sweeps.failed(self._database, task.repo, _describe(error))
+            if again := second_chance(task, error, datetime.now(UTC)):
+                self._submit(*again)
+        else:
+            TASKS.labels(task.kind, "done").inc()
+            seconds = round(time.monotonic() - began, 3)
+            log.log(logging.INFO if facts else logging.DEBUG, "done", extra={**about, **facts, "seconds": seconds})
+
+    def _do(self, project: Project, task: Task) -> dict[str, object]:
+        """Returns what is worth logging."""
+        project.checkpoint()
+        match task.kind:
+            case Kind.PULL | Kind.STALE:
+                done = refresh(project, int(task.subject), task.swept_at, thorough=task.thorough)
+                return {"status": done.report.status, "wrote": done.wrote} if done else {"status": "closed"}
+            case Kind.SWEEP:
+                return self._sweep(project, task.repo)
+            case Kind.COMMAND if run_commands(project, int(task.subject)):
+                self._submit(Task(Kind.PULL, task.repo, task.subject), 0)
+            case Kind.COMMIT:
+                for number in _pulls_at(project, task.subject):
+                    self._submit(Task(Kind.PULL, task.repo, str(number)), 0)
+            case Kind.BRANCH if task.subject == project.default_trunk or project.store.tip(task.subject):
+                self._submit(Task(Kind.SWEEP, task.repo), 0)
+        return {}
+
+    def _sweep(self, project: Project, name: str) -> dict[str, object]:
+        def queue(number: int, swept_at: datetime, thorough: bool) -> None:
+            pull = project.store.pull(number)
+            self._submit(Task(Kind.STALE, name, str(number), swept_at, pull.updated_at if pull else None, thorough), 0)
+
+        began = project.now()
+        done = sweep(project, queue)
+        problems = done.problems(project.repo.name)
+        if problems and len(done.errors) == done.pulls:
+            raise DrciError("; ".join(problems))
+        for problem in problems:
+            log.error(problem, extra={"repository": name})
+        sweeps.succeeded(self._database, name, began, project.now())
+        return {"pulls": done.pulls, "queued": done.refreshed}
+
+
+def _pulls_at(project: Project, sha: str) -> list[int]:
+    if not project.store.open_pulls(sha):  # the event of its push may be late or lost
+        survey.active_pulls(project)
+    return [pull.number for pull in project.store.open_pulls(sha)]
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, Stopped):
+        return "handed back, as this worker is stopping"
+    return str(error) if isinstance(error, DrciError) else f"drci has a bug ({type(error).__name__}); please report it"

@@ -1,0 +1,68 @@
+"""Deletes what is old and no longer referred to."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from datetime import datetime, timedelta
+from pathlib import Path
+
+from filelock import FileLock
+from sqlalchemy import ColumnElement, Select, Table, select, update
+
+from drci.model.records import Head
+from drci.store import benchmarks, tables
+from drci.store.database import Database
+from drci.store.repository import RepoStore
+from drci.store.tables import commits, jobs, listings, load, notes, pulls, repos, reruns, runs
+
+RERUN_MEMORY = timedelta(days=31)  # GitHub reruns a job for 30 days, and none may be asked for twice
+
+
+def trunks(store: RepoStore, since: datetime) -> set[str]:
+    """The branches that PRs active since then were compared with."""
+    wanted = pulls.c.repo == store.repo.id, pulls.c.updated_at >= since, pulls.c.head.is_not(None)
+    with store.database.transaction() as connection:
+        return {load(Head, head).trunk for head in connection.scalars(select(pulls.c.head).where(*wanted))}
+
+
+def prune_repo(store: RepoStore, before: datetime, branches: Collection[str], shas: Collection[str]) -> None:
+    """Keeps those branches' tips and those commits, whatever their age, and the runs of each PR that stays."""
+
+    def own(table: Table, column: str) -> Select[str]:
+        return select(table.c[column]).where(table.c.repo == store.repo.id)
+
+    def unneeded(sha: ColumnElement[str]) -> ColumnElement[bool]:
+        return sha.not_in(shas) & sha.not_in(own(pulls, "head_sha"))
+
+    tips = [f"tip:{branch}" for branch in branches]
+    old = {  # in this order, since each asks what is left of those before it
+        pulls: pulls.c.updated_at < before,
+        commits: (commits.c.time < before) & unneeded(commits.c.sha),
+        listings: (listings.c.listed_at < before) & unneeded(listings.c.sha),
+        # A listing vouches for all of its commit's runs.
+        runs: (runs.c.updated_at < before) & unneeded(runs.c.head_sha) & runs.c.head_sha.not_in(own(listings, "sha")),
+        jobs: ~own(runs, "id").where(runs.c.id == jobs.c.run_id).exists(),
+        # Notes about one PR or branch are named KIND:SUBJECT. The others are few.
+        notes: (notes.c.written_at < before) & notes.c.key.contains(":") & notes.c.key.not_in(tips),
+        reruns: reruns.c.asked_at < before - RERUN_MEMORY,
+    }
+    with store.database.transaction() as connection:
+        deletions = (table.delete().where(table.c.repo == store.repo.id, where) for table, where in old.items())
+        if sum(connection.execute(deletion).rowcount for deletion in deletions):
+            connection.execute(update(repos).where(repos.c.id == store.repo.id).values(revision=repos.c.revision + 1))
+    benchmarks.prune(store, before)
+
+
+def prune_shared(database: Database, before: datetime) -> None:
+    times = tables.replies.c.written_at, tables.workers.c.seen_at, tables.brakes.c.held_at, tables.sweeps.c.asked_at
+    with database.transaction() as connection:
+        for time in times:
+            connection.execute(time.table.delete().where(time < before))
+    if database.sqlite:
+        for path in database.lock_folder.iterdir():
+            _remove_if_free(path)
+
+
+def _remove_if_free(path: Path) -> None:
+    """Whoever is waiting for this file sees that it is gone, and makes another."""
+    with suppress(OSError), FileLock(path, blocking=False):
+        path.unlink()

@@ -1,0 +1,44 @@
+"""What workers know of each other: who is alive, and what GitHub has told any of them to wait for."""
+
+from datetime import UTC, datetime, timedelta
+
+from sqlalchemy import select
+
+from drci.store.database import Database, upsert
+from drci.store.tables import brakes, workers
+
+BEAT = timedelta(seconds=3)
+DEAD_AFTER = timedelta(seconds=20)
+
+
+def beat(database: Database, worker: str, now: datetime) -> None:
+    with database.transaction() as connection:
+        upsert(connection, workers, [{"id": worker, "seen_at": now}])
+
+
+def leave(database: Database, worker: str) -> None:
+    with database.transaction() as connection:
+        connection.execute(workers.delete().where(workers.c.id == worker))
+
+
+def alive(database: Database, now: datetime) -> set[str]:
+    with database.transaction() as connection:
+        return set(connection.scalars(select(workers.c.id).where(workers.c.seen_at > now - DEAD_AFTER)))
+
+
+class SharedBrake:
+    """The GitHub client's brake. Each hold has its own row, so a short one never replaces a long one."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def until(self, account: str) -> float:
+        latest = select(brakes.c.until).where(brakes.c.account == account).order_by(brakes.c.until.desc()).limit(1)
+        with self._database.transaction() as connection:
+            until = connection.scalar(latest)
+        return until.timestamp() if until else 0.0
+
+    def hold(self, account: str, until: float) -> None:
+        row = {"account": account, "until": datetime.fromtimestamp(until, UTC), "held_at": datetime.now(UTC)}
+        with self._database.transaction() as connection:
+            upsert(connection, brakes, [row])
