@@ -1,6 +1,6 @@
-"""Measures `drci bench run` on real torchrl: false alarms on unchanged code, then a planted slowdown.
+"""Measures `drci bench run` on real torchrl: a planted slowdown, then false alarms on unchanged code.
 
-    python benchmarks/bench_live.py [--repeats 5] [--budget 200] [--out DIR]
+    python benchmarks/bench_live.py [--repeats 5] [--budget 600] [-k EXPR] [--out DIR]
 
 Needs the `bench` extra. Exits 1 if more than a fifth of the unchanged comparisons raise an alarm, or unless the
 slowdown, and nothing else, is flagged.
@@ -44,10 +44,10 @@ def copy_torchrl(folder: Path, addition: str = "") -> str:
     return str(folder)
 
 
-def alarms(base: str, head: str, out: Path, budget: float) -> list[BenchRow]:
+def alarms(base: str, head: str, out: Path, args: argparse.Namespace) -> list[BenchRow]:
     """Run the quick subset, print what it found, and return the benchmarks that it flagged."""
     start = time.monotonic()
-    rows = run(Options(base, head, SUITE, out, marker="quick", budget=budget)).rows
+    rows = run(Options(base, head, SUITE, out, marker="quick", keyword=args.keyword, budget=args.budget)).rows
     counts = ", ".join(f"{count} {kind}" for kind, count in Counter(row.problem or row.verdict for row in rows).items())
     pairs = [row.pairs for row in rows]
     print(
@@ -64,7 +64,8 @@ def alarms(base: str, head: str, out: Path, budget: float) -> list[BenchRow]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--repeats", type=int, default=5, help="comparisons of unchanged code")
-    parser.add_argument("--budget", type=float, default=200, help="seconds for each comparison")
+    parser.add_argument("--budget", type=float, default=600, help="seconds for each comparison")
+    parser.add_argument("-k", dest="keyword", default="", help="narrow the quick subset; keep test_return in it")
     parser.add_argument("--out", type=Path, help="keep the results here")
     args = parser.parse_args()
     with TemporaryDirectory() as name:
@@ -72,10 +73,8 @@ def main() -> int:
         out = args.out or scratch
         base, same = copy_torchrl(scratch / "base"), copy_torchrl(scratch / "same")
         slow = copy_torchrl(scratch / "slow", SLOWDOWN)
-        false_alarms = sum(
-            bool(alarms(base, same, out / f"unchanged-{n + 1}", args.budget)) for n in range(args.repeats)
-        )
-        flagged = alarms(base, slow, out / "slowed", args.budget)
+        flagged = alarms(base, slow, out / "slowed", args)
+        false_alarms = sum(bool(alarms(base, same, out / f"unchanged-{n + 1}", args)) for n in range(args.repeats))
     caught = [(row.name.endswith(SLOWED), row.verdict) for row in flagged] == [(True, BenchVerdict.SLOWER)]
     print(
         f"{false_alarms} of {args.repeats} unchanged comparisons raised an alarm; only the slowdown flagged: {caught}"

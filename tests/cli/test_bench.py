@@ -87,7 +87,7 @@ def wait_for(condition):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_nothing_outlives_an_interrupted_run(tmp_path, number):
+def test_nothing_outlives_an_interrupted_run(tmp_path, monkeypatch, number):
     suite = """
         import lib, os, pathlib, subprocess, time
 
@@ -96,6 +96,7 @@ def test_nothing_outlives_an_interrupted_run(tmp_path, number):
             benchmark(time.sleep, 300)
     """
     write_project(tmp_path, suite)
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
     # A shell starts background jobs, these tests perhaps, with Ctrl-C ignored.
     heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     with subprocess.Popen([*DRCI, *RUN], cwd=tmp_path, stderr=subprocess.PIPE, preexec_fn=heed_ctrl_c) as process:
@@ -104,3 +105,4 @@ def test_nothing_outlives_an_interrupted_run(tmp_path, number):
         assert b"Traceback" not in process.communicate()[1]
     assert started
     assert wait_for(lambda: not any(map(running, recorded_pids(tmp_path))))
+    assert number == signal.SIGKILL or not list(tmp_path.glob("drci-*"))
