@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 
+from drci.bot import benchmarks
 from drci.bot.command_syntax import Command, Verb, parse
 from drci.bot.project import Project
 from drci.github import Forbidden, NotFound, RateLimited, Rejected, Unauthorized
@@ -51,7 +52,8 @@ def is_command(body: str) -> bool:
 
 def run_commands(project: Project, number: int) -> bool:
     """Those in one PR's recent comments. True if the PR should then be refreshed."""
-    return any([_obey(project, comment) for comment in _orders(project, project.api.comments(number))])  # noqa: C419
+    granted = [_obey(project, comment) for comment in _orders(project, project.api.comments(number))]
+    return any(granted)
 
 
 def sweep_commands(project: Project) -> set[int]:
@@ -125,15 +127,9 @@ def _plan(project: Project, comment: Comment, command: Command, last_hour: Seque
         return None
     if command.verb is Verb.RERUN:
         return [partial(project.api.rerun_failed, run.id) for run in _failed_runs(project, pull, comment)] or None
-    if not command.names(pull.head_sha, fork=pull.fork):
+    if not project.settings.bench.enabled or not command.names(pull.head_sha, fork=pull.fork):
         return None
-    return [partial(_benchmark, project, pull, comment.author)]
-
-
-def _benchmark(project: Project, pull: Pull, by: str) -> None:
-    from drci.bot import benchmarks  # type: ignore[attr-defined, unused-ignore]
-
-    benchmarks.request(project, pull, pull.head_sha, by)
+    return [partial(benchmarks.request, project, pull, pull.head_sha, comment.author)]
 
 
 def _may_refresh(comment: Comment, last_hour: Sequence[Entry]) -> bool:

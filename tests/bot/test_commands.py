@@ -8,9 +8,11 @@ from drci.bot.commands import ACCEPTED, REFUSED, is_command, run_commands, sweep
 from drci.fake import PASS, RUNNING, Fault, failed
 from drci.fake.server import Refusal
 from drci.github import Uncertain
+from drci.store import benchmarks
 
 MINUTE = timedelta(minutes=1)
 RED = failed("error: it broke")
+RUNNERS = "bench:\n  runners:\n    cpu: ubuntu-latest\n"
 
 
 @pytest.fixture
@@ -89,6 +91,35 @@ def test_rerun_is_refused(hub, repo, project, pull, red_run, why):
         red_run.rerun({"test": RED})
     assert not run_commands(project, pull.number)
     assert (hub.stats.reruns, reactions(asked)) == (0, {REFUSED})
+
+
+@pytest.mark.parametrize(
+    ("author", "fork", "digits", "enabled", "granted"),
+    [
+        ("maintainer", False, 0, True, True),
+        ("maintainer", True, 12, True, True),
+        ("maintainer", True, 0, True, False),
+        ("maintainer", True, 7, True, False),
+        ("contributor", True, 40, True, False),
+        ("maintainer", False, 0, False, False),
+    ],
+)
+def test_benchmark_approves_one_commit(start_bot, repo, configure, author, fork, digits, enabled, granted):
+    configure(RUNNERS if enabled else "")
+    project, pull = start_bot().project(repo.name), repo.open_pull(fork=fork)
+    asked = pull.comment(author, f"/drci benchmark {pull.head.sha[:digits]}")
+    assert run_commands(project, pull.number) == granted
+    assert list(benchmarks.requests(project.store, pull.number)) == [pull.head.sha] * granted
+    assert reactions(asked) == {ACCEPTED if granted else REFUSED}
+
+
+def test_a_push_after_the_word_is_not_approved(start_bot, repo, configure):
+    configure(RUNNERS)
+    project, pull = start_bot().project(repo.name), repo.open_pull(fork=True)
+    pull.comment("maintainer", f"/drci benchmark {pull.head.sha}")
+    pull.push()
+    assert not run_commands(project, pull.number)
+    assert not benchmarks.requests(project.store, pull.number)
 
 
 def test_what_is_not_a_person_s_recent_word_is_ignored(hub, repo, project, pull):
