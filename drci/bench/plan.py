@@ -132,7 +132,7 @@ def section(run: BenchRun, repo_url: str, comparison: Comparison | None) -> Benc
 
 
 def _detail(run: BenchRun) -> str:
-    command = f"@drci benchmark {run.head_sha}"
+    command = f"@drci benchmark `{run.head_sha}`"  # GitHub would shorten a bare SHA, to too few digits
     if run.state is BenchState.AWAITING_APPROVAL:
         return f"This is a fork's code. A maintainer who has read it can start the run by commenting: {command}"
     if run.state is BenchState.FAILED:

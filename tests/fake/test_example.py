@@ -15,3 +15,11 @@ def test_pulls_share_trunk_failures_only_where_they_tested_a_broken_trunk():
         counts.append((len(red(pull.head.sha)), len(red(pull.head.sha) & red(tested))))
     assert counts == [(7, 0), (7, 3), (4, 0), (3, 1)]
     assert [name for name, _ in red(repo.tip.sha)] == [example.GYM]
+
+
+def test_the_demo_shows_a_clear_pull_and_benchmarks_that_say_they_are_made_up(drci):
+    *_, measured, clear = drci("demo", "--markdown").out.split("<!-- drci-comment -->")
+    assert "## ✅ You can merge normally! (3 Unrelated Failures)" in clear
+    assert "Result of CPU Benchmark Tests" in measured
+    assert "Improved: 1. Worsened: 1." in measured.partition("Result of GPU Benchmark Tests")[2]
+    assert measured.count("these timings are made up") == 2

@@ -1,0 +1,103 @@
+# Times a commit against its base, for drci, which dispatches this workflow and reads its artifact.
+# It runs a pull request's code. Give it no secret, cache or cloud credential, and use runners that are thrown away.
+name: drci bench
+
+# drci finds its runs by this title, so leave it as it is.
+run-name: "Benchmark ${{ inputs.head }} against ${{ inputs.base }} on ${{ inputs.device }}: ${{ inputs.ticket }}"
+
+env:
+  # FILL IN: where drci comes from, as git+https://HOST/OWNER/drci@COMMIT or a path such as ./tools/drci
+  DRCI_SOURCE: ""
+  # Your pytest-benchmark suite. Both sides run the default branch's copy.
+  SUITE: benchmarks
+
+on:
+  workflow_dispatch:
+    inputs:
+      base:
+        description: The baseline's full SHA
+        required: true
+      head:
+        description: The full SHA of the commit to time
+        required: true
+      device:
+        description: cpu or cuda
+        default: cpu
+      runner:
+        description: The runner's labels, as JSON
+        default: '["ubuntu-latest"]'
+      threshold:
+        description: The smallest change worth reporting
+        default: "0.03"
+      ticket:
+        description: Tells this run from others
+        default: by hand
+
+permissions:
+  contents: read
+
+# Without this, the code under test could write to the default branch's cache.
+# Only github.com has this key, and actionlint 1.7 does not know it yet.
+cache-mode: none
+
+jobs:
+  bench:
+    runs-on: ${{ fromJSON(inputs.runner) }}
+    timeout-minutes: 180
+    steps:
+      - name: Check the settings and inputs
+        shell: bash
+        env:
+          BASE: ${{ inputs.base }}
+          HEAD: ${{ inputs.head }}
+        run: |
+          if [[ ! $DRCI_SOURCE =~ ^(git\+|\.|/) ]]; then
+            echo "::error::Set DRCI_SOURCE, at the top of this workflow, to drci's git URL or path."
+            exit 1
+          fi
+          if [[ ! "$BASE $HEAD" =~ ^[0-9a-f]{40}\ [0-9a-f]{40}$ ]]; then
+            echo "::error::Give base and head as full SHAs, since a branch can move."
+            exit 1
+          fi
+
+      - uses: actions/checkout@v7
+        with:
+          path: trunk
+          persist-credentials: false
+      - uses: actions/checkout@v7
+        with:
+          ref: ${{ inputs.base }}
+          path: base
+          persist-credentials: false
+      - uses: actions/checkout@v7
+        with:
+          ref: ${{ inputs.head }}
+          path: head
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+
+      - name: Install drci, and what the suite needs
+        working-directory: trunk
+        run: |
+          python -m pip install "$DRCI_SOURCE"
+          python -m pip install pytest pytest-benchmark .
+
+      - name: Time both sides
+        working-directory: trunk
+        env:
+          DEVICE: ${{ inputs.device }}
+          THRESHOLD: ${{ inputs.threshold }}
+        run: >-
+          drci bench run ../base ../head --suite "$PWD/$SUITE" --out ../results
+          --device "$DEVICE" --threshold "$THRESHOLD"
+
+      - uses: actions/upload-artifact@v6
+        with:
+          name: drci-bench
+          path: |
+            results/base
+            results/head
+          if-no-files-found: error
+          overwrite: true
