@@ -113,7 +113,8 @@ def _collected(worker: Worker, job: Job) -> Message:
     message = worker.receive(max(STARTUP_SECONDS, job.options.patience))
     if message["event"] != "collected":
         raise DrciError(
-            f"pytest did not start on the {worker.side.name} ({message['note']}): {last_words(worker.side)}"
+            f"pytest did not start on the {worker.side.name} ({message['note']}): {last_words(worker.side)}, "
+            "and check that --python has pytest-benchmark and the suite's dependencies"
         )
     return message
 
