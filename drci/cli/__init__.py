@@ -7,12 +7,22 @@ from typing import Annotated
 import typer
 
 from drci import __version__
-from drci.cli import audit, bench, classify, demo, doctor, explain, poll, serve
+from drci.cli import audit, bench, classify, demo, doctor, explain, flaky, init, poll, serve
 from drci.cli.common import ERROR_STATUS, complain
 from drci.model.errors import DrciError
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
-for command in (classify.classify, explain.explain, poll.poll, serve.serve, audit.audit, doctor.doctor, demo.demo):
+for command in (
+    classify.classify,
+    explain.explain,
+    poll.poll,
+    serve.serve,
+    flaky.flaky,
+    audit.audit,
+    init.init,
+    doctor.doctor,
+    demo.demo,
+):
     app.command()(command)
 app.add_typer(bench.app, name="bench")
 

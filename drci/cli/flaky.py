@@ -1,0 +1,59 @@
+"""`drci flaky`: rank a repository's flaky tests by what they cost."""
+
+import json
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from drci.cli.common import ConfigOption, JsonOption, RepoOption, progress, which_repo
+
+if TYPE_CHECKING:
+    from drci.insight.flakes import Flake
+
+BUDGETS = 5  # a ranking needs the whole window, so it may spend what five PRs may
+
+
+def flaky(
+    repo: RepoOption = None,
+    as_json: JsonOption = False,
+    limit: Annotated[int, typer.Option("--limit", metavar="N", min=1, help="How many tests to list.")] = 20,
+    config: ConfigOption = None,
+) -> None:
+    """Rank flaky tests by the pull requests and CI minutes that they cost.
+
+    Spends up to five times history.budget (by default 800 requests) on history that has not been read before.
+    """
+    from drci.bot.connect import connect
+    from drci.bot.flaky import rank_flakes
+    from drci.bot.project import Context
+    from drci.config import load
+    from drci.insight.data import flake_json
+    from drci.insight.words import coverage
+    from drci.render.words import counted
+
+    settings, name = load(config), which_repo(repo)
+    with progress() as say, connect(settings, Context(progress=say)) as bot:
+        project = bot.project(name)
+        budget = BUDGETS * project.settings.history.budget
+        flakes, depth = rank_flakes(project, budget)
+    notes = [coverage(depth, project.default_trunk)]
+    if len(flakes) > limit:
+        notes.insert(0, f"And {counted(len(flakes) - limit, 'more flaky test')}; raise --limit to list them.")
+    if depth.commits < depth.known_commits:
+        notes.append(f"One run spends at most {counted(budget, 'request')} and spares the quota; run again to read on.")
+    if as_json:
+        for flake in flakes[:limit]:
+            print(json.dumps(flake_json(flake)))
+    else:
+        _print_ranking(flakes[:limit])
+    print(*notes, sep="\n", file=sys.stderr if as_json else sys.stdout)
+
+
+def _print_ranking(flakes: list["Flake"]) -> None:
+    from drci.render.words import one_line
+
+    print(" PRs  Minutes  Failed jobs  Last seen   Test and error" if flakes else "No flaky test was found.")
+    for flake in flakes:
+        cost = f"{len(flake.pulls):4}  {flake.minutes:7,.0f}  {flake.failed_jobs:11}"
+        print(f"{cost}  {flake.latest.time:%Y-%m-%d}  {one_line(flake.failure.headline)}")
