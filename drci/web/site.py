@@ -1,18 +1,127 @@
 """The routes, and who may see what."""
 
+import logging
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import FileResponse, HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from drci.config import Settings
-from drci.store import Database
-from drci.web import login
+from drci.model.errors import DrciError
+from drci.store import Database, RepoStore
+from drci.web import login, markup, pages
+from drci.web.page import Page, Visit
+from drci.web.pull import pull
+from drci.web.snapshots import Snapshots
+
+View = Callable[[Request], Page]
+Format = Callable[[Request, Page, int, Mapping[str, str]], Response]
+
+REPO_PAGES: dict[str, Callable[[Visit], Page]] = {
+    "": pages.pulls,
+    "/pull/{number}": pull,
+    "/trunk": pages.trunk,
+    "/flaky": pages.flaky,
+    "/benchmarks": pages.benchmark_list,
+    "/benchmarks/history": pages.benchmark,
+}
+STATIC = Path(__file__).with_name("static")
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; form-action 'none'; "
+        "frame-ancestors 'none'"
+    ),
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "no-referrer",
+    "Cache-Control": "private, no-cache",
+}
+
+log = logging.getLogger(__name__)
 
 
 def routes(database: Database, settings: Settings) -> list[BaseRoute]:
-    def log_in(request: Request) -> Response:
-        if not login.authorized(request, settings):
-            raise login.challenge(request)
-        return RedirectResponse("./")
+    """Mount them last: `/OWNER/NAME` takes any path of two parts."""
+    site = Site(database, settings)
+    views: dict[str, View] = {"": site.home}
+    views |= {"/{owner}/{name}" + path: partial(site.visit, view) for path, view in REPO_PAGES.items()}
+    return [
+        *(Route(f"/{file.name}", partial(_static, file)) for file in STATIC.iterdir()),
+        Route("/login", site.log_in),
+        *(Route(f"/api{path}", partial(_answer, view, _json)) for path, view in views.items()),
+        *(Route(path or "/", partial(_answer, view, _html)) for path, view in views.items()),
+    ]
 
-    return [Route("/login", log_in)]
+
+class Site:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self.database, self.settings = database, settings
+        self.snapshots = Snapshots(database, settings)
+        markup.compile_templates()
+        self.snapshots.follow()
+
+    def home(self, request: Request) -> Page:
+        logged_in = login.authorized(request, self.settings)
+        stores = [store for _, store in sorted(self._visible(logged_in=logged_in).items())]
+        return pages.home(stores, offer_login=bool(self.settings.service.password) and not logged_in)
+
+    def visit(self, view: Callable[[Visit], Page], request: Request) -> Page:
+        """A stranger gets the same answer about a private repository as about one that does not exist."""
+        logged_in = login.authorized(request, self.settings)
+        store = self._visible(logged_in=logged_in).get("{owner}/{name}".format_map(request.path_params).lower())
+        if store is None:
+            raise self._refusal(request, logged_in=logged_in)
+        page = view(Visit(request, store, self.settings.for_repo(store.repo.name), self.snapshots))
+        repo = store.repo
+        return Page(page.template, {"repo": repo, **page.values}, lambda: {"repo": repo.name, **page.json()})
+
+    def log_in(self, request: Request) -> Response:
+        """A browser sends the password only after it was asked for it."""
+
+        def refuse(request: Request) -> Page:
+            raise self._refusal(request, logged_in=False)
+
+        return RedirectResponse("./") if login.authorized(request, self.settings) else _answer(refuse, _html, request)
+
+    def _visible(self, *, logged_in: bool) -> dict[str, RepoStore]:
+        """By name in lower case. Of two repositories that have had one name, the newer has it."""
+        stores = sorted(RepoStore.all(self.database), key=lambda store: store.repo.id)
+        named = {store.repo.name.lower(): store for store in stores}
+        return {name: store for name, store in named.items() if logged_in or not store.repo.private}
+
+    def _refusal(self, request: Request, *, logged_in: bool) -> HTTPException:
+        if self.settings.service.password and not logged_in:
+            return login.challenge(request)
+        return HTTPException(404, "drci shows no such repository. A private one needs the service.password setting.")
+
+
+def _answer(view: View, respond: Format, request: Request) -> Response:
+    try:
+        return respond(request, view(request), 200, HEADERS)
+    except HTTPException as refusal:
+        return respond(request, _error(refusal.detail), refusal.status_code, {**HEADERS, **(refusal.headers or {})})
+    except DrciError as error:  # its words may hold the database's address
+        log.warning("the dashboard could not answer: %s", error)
+        return respond(request, _error("The database cannot be read. The service's log says why."), 503, HEADERS)
+
+
+def _error(message: str) -> Page:
+    return Page("error", {"message": message}, lambda: {"error": message})
+
+
+def _html(request: Request, page: Page, status: int, headers: Mapping[str, str]) -> Response:
+    """Links are relative, so that a proxy may serve the dashboard under any path."""
+    root = "../" * (request.scope["path"].count("/") - 1) or "./"
+    values = {"root": root, "request": request, "repo": None, **page.values}
+    return HTMLResponse(markup.render(page.template, values), status, headers)
+
+
+def _json(request: Request, page: Page, status: int, headers: Mapping[str, str]) -> Response:
+    return JSONResponse(page.json(), status, headers)
+
+
+def _static(file: Path, request: Request) -> Response:
+    return FileResponse(file, headers={**HEADERS, "Cache-Control": "max-age=600"})

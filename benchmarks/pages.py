@@ -1,0 +1,171 @@
+"""Times the dashboard's pages over HTTP, on a simulated repository of 1,200 open PRs and 210 commits of 60 jobs.
+
+    python benchmarks/pages.py [--database URL]
+
+Each trunk commit comes with a merged PR that ran the same jobs. Exits 1 if a page's median, or its first answer after
+the history changed, takes 200 ms or more.
+"""
+
+import argparse
+import random
+import statistics
+import sys
+import time
+from contextlib import closing
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import count
+from tempfile import TemporaryDirectory
+
+import httpx
+
+from drci import web
+from drci.bot.trunk import load_history
+from drci.config import Settings
+from drci.model.bench import BenchRow, BenchSection, BenchState, BenchVerdict, Comparison
+from drci.model.ci import Changes, Commit, Job, Pull, Repo, Run
+from drci.model.evidence import Evidence
+from drci.model.failure import Failure, Kind, Reading
+from drci.store import Database, RepoStore, benchmarks
+from drci.triage import assess
+from drci.web.server import listen, serving
+from drci.web.snapshots import PAUSE
+
+PULLS, COMMITS, WORKFLOWS, JOBS_EACH, BENCHMARKS = 1200, 210, 6, 10, 170
+BAR, REPEATS = 0.2, 15
+REPO = Repo(1, "example/large", "https://github.example/example/large", "main")
+NOW = datetime.now(UTC)
+PACKAGES = tuple((f"package-{number}", "1.0") for number in range(100))
+NAMES = [f"bench/test_part{number // 20}.py::test_speed[{number}]" for number in range(BENCHMARKS)]
+PATHS = (
+    "",
+    "?page=24",
+    "/pull/1",
+    "/pull/2",
+    "/trunk",
+    "/flaky",
+    "/benchmarks",
+    f"/benchmarks/history?name={NAMES[0]}",
+)
+
+ids, chance = count(10_000), random.Random(1)
+
+
+def failure(name: str) -> Failure:
+    test, error = f"test/test_things.py::test_{name}", f"AssertionError: {name} went wrong"
+    return Failure(Kind.TEST, f"{test} - {error}", name, test, error, excerpt=f"E   {error}\n" * 12, line=900)
+
+
+def failures_at(place: int, job: int) -> list[Failure]:
+    """Every 20 commits a break hits a whole workflow for 5 of them, and 2% of jobs meet one of 60 flakes."""
+    broken = place % 20 >= 15 and job // JOBS_EACH == place // 20 % WORKFLOWS
+    found = [failure(f"break_{place // 20}_{test}") for test in range(5)] if broken else []
+    return found + ([failure(f"flake_{job}")] if chance.random() < 0.02 else [])
+
+
+def ci_runs(sha: str, event: str, at: datetime, failures: list[list[Failure]]) -> list[Run]:
+    runs = []
+    for workflow in range(WORKFLOWS):
+        number, file, name = next(ids), f"{workflow}.yml", f"Workflow {workflow}"
+        url, jobs = f"{REPO.url}/actions/runs/{number}", []
+        for shard, found in enumerate(failures[workflow * JOBS_EACH : (workflow + 1) * JOBS_EACH]):
+            passed = Job(
+                next(ids), f"tests (linux, shard {shard})", f"{url}/job/{shard}", "success", file, name, number
+            )
+            job = replace(passed, started_at=at, completed_at=at + timedelta(minutes=25))
+            reading = Reading(tuple(found), packages=PACKAGES)
+            jobs.append(replace(job, conclusion="failure", reading=reading) if found else job)
+        conclusion = "failure" if any(job.red for job in jobs) else "success"
+        runs.append(Run(number, file, name, url, event, sha, conclusion, at, at, jobs=tuple(jobs)))
+    return runs
+
+
+def save_runs(store: RepoStore, runs: list[Run]) -> None:
+    store.save_runs([replace(run, jobs=None) for run in runs], [runs[0].head_sha], NOW, history=True)
+    for run in runs:
+        store.save_jobs(run, [replace(job, reading=None) for job in run.executions], history=True)
+        for job in run.executions:
+            if job.reading:
+                store.save_reading(job, job.reading, "", history=True)
+
+
+def new_sha() -> str:
+    return f"{chance.getrandbits(160):040x}"
+
+
+def new_pull(number: int, at: datetime) -> Pull:
+    url, title = f"{REPO.url}/pull/{number}", f"Change number {number}"
+    return Pull(number, title, "contributor", url, new_sha(), f"change-{number}", "main", "", at, body="Words. " * 200)
+
+
+def fill(store: RepoStore) -> None:
+    store.register()
+    jobs, trunk = range(WORKFLOWS * JOBS_EACH), list[Commit]()
+    for place in range(COMMITS):
+        at = NOW - timedelta(hours=2.3) * (COMMITS - place)
+        merged = replace(new_pull(PULLS + 1 + place, at), open=False, merged_at=at)
+        trunk.append(Commit(new_sha(), trunk[-1].sha if trunk else None, at, merged.title, merged.author))
+        store.save_pulls([merged])
+        for sha, event in ((trunk[-1].sha, "push"), (merged.head_sha, "pull_request")):
+            save_runs(store, ci_runs(sha, event, at, [failures_at(place, job) for job in jobs]))
+        benchmarks.save_times(store, "cpu", trunk[-1].sha, at, {name: chance.gauss(2e-3, 5e-5) for name in NAMES})
+    store.save_commits(trunk)
+    store.save_tip("main", trunk[-1].sha)
+
+    history = load_history(store, "main", trunk[0].time)
+    rows = (BenchRow(name, BenchVerdict.UNCHANGED, 0.01, (0, 0.02), None, 6, 2e-3, 2e-3, 3e-3) for name in NAMES)
+    timed = BenchSection("cpu", BenchState.DONE, new_sha(), new_sha(), comparison=Comparison(tuple(rows)))
+    for number in range(1, PULLS + 1):
+        place = chance.randrange(COMMITS)
+        pull = new_pull(number, trunk[place].time + timedelta(hours=1))
+        failures = [failures_at(place, job) for job in jobs]
+        if number == 1:  # the heaviest page: every job fails, each in five ways of its own
+            failures = [[failure(f"own_{job}_{test}") for test in range(5)] for job in jobs]
+        runs = ci_runs(pull.head_sha, "pull_request", pull.updated_at, failures)
+        report = assess(Evidence(REPO, pull, history, NOW, Changes(trunk[place]), tuple(runs))).report
+        store.save_pulls([pull])
+        store.save_report(replace(report, benchmarks=(timed,)))
+        if number <= 2:
+            save_runs(store, runs)
+
+
+def measure(store: RepoStore, client: httpx.Client) -> bool:
+    def seconds(path: str) -> float:
+        return client.get(path).raise_for_status().elapsed.total_seconds()
+
+    def after_a_change(path: str) -> float:
+        store.save_note("changed", path, history=True)
+        return seconds(path)
+
+    print(f"The trunk page at once after the start: {seconds(f'/{REPO.name}/trunk') * 1000:.0f} ms")
+    paths = ["/", *(f"{prefix}/{REPO.name}{path}" for prefix in ("", "/api") for path in PATHS)]
+    steady = {path: [seconds(path) for _ in range(REPEATS)] for path in paths}
+    changed = {path: after_a_change(path) for path in paths}
+    print("median   worst  changed (ms)")
+    for path, times in steady.items():
+        print(f"{statistics.median(times) * 1000:6.0f} {max(times) * 1000:7.0f} {changed[path] * 1000:8.0f}  {path}")
+    deadline, reloading = time.monotonic() + PAUSE + 3, []
+    while time.monotonic() < deadline:
+        reloading.append(seconds(f"/{REPO.name}"))
+    print(f"The PR list while the history is loaded again: {max(reloading) * 1000:.0f} ms at worst")
+    return max(*map(statistics.median, steady.values()), *changed.values()) < BAR
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--database", help="a database's URL; one that is already filled is used as it is")
+    with TemporaryDirectory() as folder:
+        url = parser.parse_args().database or f"sqlite:///{folder}/pages.db"
+        with closing(Database(url)) as database:
+            store = RepoStore(database, REPO)
+            if not store.tip("main"):
+                fill(store)
+            with (
+                serving(web.routes(database, Settings()), listen("127.0.0.1", 0)) as address,
+                httpx.Client(base_url=address, trust_env=False, timeout=60) as client,
+            ):
+                return 0 if measure(store, client) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,58 @@
+"""Where things go in the drawings, in percent of their width and height."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from math import floor, log10
+
+from drci.model.bench import BenchRow
+
+REACHES = (0.05, 0.1, 0.25, 0.5, 1.0)
+GRID_LINES = 4  # at the most, above the one for zero
+
+
+@dataclass(frozen=True, slots=True)
+class ChangeScale:
+    """Relative changes, with none in the middle. What lies beyond its reach is drawn at the edge."""
+
+    reach: float
+
+    def x(self, change: float) -> str:
+        return f"{50 + 46 * max(-1, min(1, change / self.reach)):.1f}%"
+
+
+def change_scale(rows: Iterable[BenchRow]) -> ChangeScale:
+    widest = max((abs(end) for row in rows for end in row.interval or (row.change or 0,)), default=0)
+    return ChangeScale(next((reach for reach in REACHES if reach >= widest), REACHES[-1]))
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    sha: str
+    time: datetime
+    seconds: float
+    x: float
+    y: float
+
+
+@dataclass(frozen=True, slots=True)
+class LineChart:
+    points: list[Point]
+    grid: list[tuple[float, float]]  # seconds, and their y
+
+
+def line_chart(timings: Sequence[tuple[str, datetime, float]]) -> LineChart:
+    """Commits are evenly spaced. Time starts from zero, so that noise looks as small as it is."""
+    slowest = max(seconds for _, _, seconds in timings) or 1
+    power = 10.0 ** floor(log10(slowest / GRID_LINES))
+    step = next(size * power for size in (1, 2, 5, 10, 20) if size * power * GRID_LINES > slowest)
+    lines = [step * number for number in range(int(slowest / step) + 2)]
+
+    def y(seconds: float) -> float:
+        return round(100 - 100 * seconds / lines[-1], 2)
+
+    points = [
+        Point(sha, time, seconds, round(100 * (place + 0.5) / len(timings), 2), y(seconds))
+        for place, (sha, time, seconds) in enumerate(timings)
+    ]
+    return LineChart(points, [(seconds, y(seconds)) for seconds in lines])

@@ -1,0 +1,62 @@
+"""What a page is given, and what it gives back."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from math import ceil
+from typing import Any
+
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+
+from drci.config import Settings
+from drci.store import RepoStore
+from drci.web.snapshots import Snapshots
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Page:
+    template: str
+    values: Mapping[str, object]
+    json: Callable[[], Json]
+
+
+@dataclass(frozen=True, slots=True)
+class Paging:
+    number: int
+    size: int
+    total: int
+
+    @property
+    def last(self) -> int:
+        return max(1, ceil(self.total / self.size))
+
+    @property
+    def part(self) -> slice:
+        return slice((self.number - 1) * self.size, self.number * self.size)
+
+    @property
+    def json(self) -> Json:
+        return {"page": self.number, "pages": self.last}
+
+
+@dataclass(frozen=True, slots=True)
+class Visit:
+    """A request about a repository that the visitor may see."""
+
+    request: Request
+    store: RepoStore
+    settings: Settings  # the repository's own
+    snapshots: Snapshots
+
+    def paging(self, total: int, size: int) -> Paging:
+        paging = Paging(whole_number(self.request.query_params.get("page", "1")), size, total)
+        if not 1 <= paging.number <= paging.last:
+            raise HTTPException(404, f"There is no such page; choose one from 1 to {paging.last}.")
+        return paging
+
+
+def whole_number(text: str) -> int:
+    """0 for anything but a number that a database's integer can hold."""
+    return int(text) if text.isdecimal() and len(text) < 10 else 0

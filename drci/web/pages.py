@@ -1,0 +1,120 @@
+"""The pages about a whole repository."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from starlette.exceptions import HTTPException
+
+from drci.insight.data import break_json, flake_json, row_json
+from drci.insight.flakes import rank
+from drci.insight.words import coverage
+from drci.model.ci import Pull
+from drci.model.report import Report, Status
+from drci.render.summary import headline
+from drci.store import RepoStore, benchmarks, overview
+from drci.web.charts import line_chart
+from drci.web.page import Json, Page, Visit
+
+PULLS, FLAKES, BENCHMARKS, TIMINGS = 50, 50, 300, 300  # on one page
+CELLS, COMMITS = 2000, range(5, 51)  # the grid shows as many commits as make that many cells
+BREAKS = 30
+
+
+def home(stores: Sequence[RepoStore], *, offer_login: bool) -> Page:
+    repos = [(store.repo, overview.count_open(store)) for store in stores]
+    return Page(
+        "home",
+        {"repos": repos, "offer_login": offer_login},
+        lambda: {"repos": [{"repo": repo.name, "open_pulls": counts.total()} for repo, counts in repos]},
+    )
+
+
+def pulls(visit: Visit) -> Page:
+    asked = visit.request.query_params.get("status", "").lower()
+    if asked and asked not in list(Status):
+        raise HTTPException(400, f"The status must be one of: {', '.join(Status)}.")
+    status, counts = Status(asked) if asked else None, overview.count_open(visit.store)
+    paging = visit.paging(counts[status] if status else counts.total(), PULLS)
+    listed = overview.list_open(visit.store, status, paging.part)
+    return Page(
+        "pulls",
+        {"pulls": listed, "counts": counts, "status": status, "paging": paging},
+        lambda: {**paging.json, "pulls": [pull_json(*each) for each in listed]},
+    )
+
+
+def pull_json(pull: Pull, report: Report | None) -> Json:
+    return {
+        "pr": pull.number,
+        "title": pull.title,
+        "author": pull.author,
+        "url": pull.url,
+        "updated_at": pull.updated_at.isoformat(),
+        "status": report.status.value if report else None,
+        "headline": headline(report) if report else None,
+        "outdated": report is not None and report.pull.head_sha != pull.head_sha,
+    }
+
+
+def trunk(visit: Visit) -> Page:
+    snapshot = visit.snapshots.get(visit.store)
+    found, branch = snapshot.trunk, snapshot.index.history.branch
+    paging = visit.paging(len(found.rows), min(max(CELLS // (len(found.jobs) or 1), COMMITS[0]), COMMITS[-1]))
+    rows, best = found.rows[paging.part], found.rebase_onto
+    return Page(
+        "trunk",
+        {"branch": branch, "trunk": found, "rows": rows, "breaks": found.breaks[:BREAKS], "paging": paging},
+        lambda: {
+            "trunk": branch,
+            "rebase_onto": {"sha": best.commit.sha, "good": best.good} if best else None,
+            "breaks": [break_json(each) for each in found.breaks],
+            **paging.json,
+            "commits": [row_json(row) for row in rows],
+        },
+    )
+
+
+def flaky(visit: Visit) -> Page:
+    snapshot = visit.snapshots.get(visit.store)
+    history = snapshot.index.history
+    ranking = rank(snapshot.suspects, overview.flaked_jobs(visit.store, history.since))
+    paging = visit.paging(len(ranking), FLAKES)
+    flakes, most = ranking[paging.part], max((flake.minutes for flake in ranking), default=0)
+    seen = coverage(snapshot.index.depth, history.branch)
+    return Page(
+        "flaky",
+        {"flakes": flakes, "most_minutes": most, "coverage": seen, "paging": paging},
+        lambda: {**paging.json, "flaky": [flake_json(flake) for flake in flakes]},
+    )
+
+
+def benchmark_list(visit: Visit) -> Page:
+    names = benchmarks.names(visit.store)
+    paging = visit.paging(len(names), BENCHMARKS)
+    listed = names[paging.part]
+    files = groupby(listed, lambda each: (each[0], each[1].partition("::")[0]))
+    return Page(
+        "benchmarks",
+        {"files": {key: [name for _, name in group] for key, group in files}, "paging": paging},
+        lambda: {**paging.json, "benchmarks": [{"device": device, "name": name} for device, name in listed]},
+    )
+
+
+def benchmark(visit: Visit) -> Page:
+    query = visit.request.query_params
+    device, name = query.get("device", "cpu").lower(), query.get("name", "")
+    timings = benchmarks.history(visit.store, device, name)[::-1] if f"{device}{name}".isprintable() else []
+    if not timings:
+        raise HTTPException(404, "That benchmark has not been timed on the trunk. Choose one under Benchmarks.")
+    paging = visit.paging(len(timings), TIMINGS)
+    shown = timings[paging.part][::-1]
+    return Page(
+        "benchmark",
+        {"device": device, "name": name, "chart": line_chart(shown), "paging": paging},
+        lambda: {
+            "device": device,
+            "name": name,
+            **paging.json,
+            "history": [{"sha": sha, "time": time.isoformat(), "seconds": seconds} for sha, time, seconds in shown],
+        },
+    )

@@ -1,0 +1,84 @@
+"""A pull request's page: the comment's report, with what a comment has no room for."""
+
+from dataclasses import dataclass
+
+from starlette.exceptions import HTTPException
+
+from drci.insight.data import mark_json
+from drci.insight.strip import Mark, strip
+from drci.model.ci import Run
+from drci.model.report import Report
+from drci.render.benchmarks import bench_tables
+from drci.render.causes import Entry, Section, sections
+from drci.render.data import as_json
+from drci.store import benchmarks
+from drci.triage.head import current_runs
+from drci.web.page import Json, Page, Visit, whole_number
+from drci.web.pages import pull_json
+
+CAUSES = 30  # on one page
+
+
+@dataclass(frozen=True, slots=True)
+class Cause:
+    section: Section
+    entry: Entry
+    history: list[Mark]
+
+
+def pull(visit: Visit) -> Page:
+    store, number = visit.store, whole_number(visit.request.path_params["number"])
+    if not (found := store.pull(number)):
+        raise HTTPException(404, f"drci knows no such pull request in {store.repo.name}.")
+    if not (report := store.report(number)):
+        return Page("pull", {"pull": found, "report": None}, lambda: pull_json(found, None))
+    entries = [(section, entry) for section in sections(report) for entry in section.entries]
+    paging = visit.paging(len(entries), CAUSES)
+    causes = [Cause(section, entry, _history(visit, report, entry)) for section, entry in entries[paging.part]]
+    runs = current_runs(store.runs([report.pull.head_sha], None).get(report.pull.head_sha, ()))
+    values = {
+        "pull": found,
+        "report": report,
+        "causes": causes,
+        "paging": paging,
+        "rebase_branch": visit.settings.comment.rebase_branch or report.trunk,
+        "artifacts": [(run, _artifacts_url(run)) for run in runs],
+        "tables": list(zip(report.benchmarks, bench_tables(report), strict=True)),
+        "charted": set(benchmarks.names(store) if report.benchmarks else ()),
+    }
+    return Page(
+        "pull",
+        values,
+        lambda: {
+            **pull_json(found, report),
+            **as_json(report),
+            **paging.json,
+            "causes": [_cause_json(cause) for cause in causes],
+            "artifacts": [{"workflow": run.name, "url": _artifacts_url(run)} for run in runs],
+        },
+    )
+
+
+def _history(visit: Visit, report: Report, entry: Entry) -> list[Mark]:
+    finding = entry.finding
+    if finding.failure.signature is None:
+        return []
+    index = visit.snapshots.get(visit.store, report.trunk).index
+    marks = strip(index, finding.failure, (verdict.job.lane for verdict in entry.verdicts), finding.tested)
+    return marks if any(mark.failed is not None for mark in marks) else []
+
+
+def _artifacts_url(run: Run) -> str:
+    return f"{run.url}#artifacts"
+
+
+def _cause_json(cause: Cause) -> Json:
+    failure = cause.entry.finding.failure
+    return {
+        "category": cause.section.category.value,
+        "headline": failure.headline,
+        "jobs": [verdict.job.id for verdict in cause.entry.verdicts],
+        "tests": [test for test in (failure.test, *cause.entry.other_tests) if test],
+        "excerpt": failure.excerpt,
+        "trunk_history": [mark_json(mark) for mark in cause.history],
+    }

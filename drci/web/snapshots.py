@@ -1,0 +1,90 @@
+"""What each trunk's history says, worked out ahead of the requests for it: a large history takes a second to load."""
+
+import logging
+import threading
+import time
+import weakref
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from drci.bot.trunk import load_history
+from drci.config import Settings
+from drci.insight.flakes import Suspect, find_suspects
+from drci.insight.trunk import Trunk, survey
+from drci.model.ci import Repo
+from drci.store import Database, RepoStore
+from drci.triage.index import Index
+
+QUICK = 0.08  # seconds: a history that loads within this is never shown out of date
+PAUSE = 10  # seconds between two looks for changes
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    index: Index
+    suspects: list[Suspect]
+    trunk: Trunk
+    revision: int
+    cost: float  # seconds of processor time
+
+
+class Snapshots:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database, self._settings = database, settings
+        self._held: dict[tuple[int, str], Snapshot] = {}  # by repository and branch
+        self._loading = threading.Lock()
+
+    def get(self, store: RepoStore, branch: str | None = None) -> Snapshot:
+        """By default of the main trunk. One that is slow to load is as `catch_up` left it."""
+        branch = branch or self._default_trunk(store.repo)
+        held = self._held.get((store.repo.id, branch))
+        return held if held and held.cost > QUICK else self._current(store, branch)
+
+    def catch_up(self) -> None:
+        for store in RepoStore.all(self._database):
+            visited = {branch for repo, branch in self._held.copy() if repo == store.repo.id}
+            for branch in visited | {self._default_trunk(store.repo)}:
+                self._current(store, branch)
+
+    def follow(self) -> None:
+        """Catches up in the background, for as long as anything else holds this object."""
+        threading.Thread(target=_follow, args=(weakref.ref(self),), name="dashboard", daemon=True).start()
+
+    def _default_trunk(self, repo: Repo) -> str:
+        return self._settings.for_repo(repo.name).history.branch or repo.default_branch
+
+    def _current(self, store: RepoStore, branch: str) -> Snapshot:
+        key, settings = (store.repo.id, branch), self._settings.for_repo(store.repo.name)
+        start = datetime.now(UTC) - timedelta(days=settings.history.days)
+        since, revision = datetime(start.year, start.month, start.day, tzinfo=UTC), store.revision()
+
+        def is_current() -> bool:
+            held = self._held.get(key)
+            return held is not None and held.revision >= revision and held.index.history.since >= since
+
+        if not is_current():
+            with self._loading:
+                if not is_current():
+                    self._held[key] = _take(store, settings, branch, since)
+        return self._held[key]
+
+
+def _take(store: RepoStore, settings: Settings, branch: str, since: datetime) -> Snapshot:
+    began, revision = time.thread_time(), store.revision()
+    index = Index(load_history(store, branch, since))
+    suspects = find_suspects(index, store.open_pulls() if index.history.reruns else ())
+    flaky = {suspect.failure.signature for suspect in suspects if suspect.proven}
+    trunk = survey(index, flaky, (*settings.triage.ignore, *settings.triage.unstable))
+    return Snapshot(index, suspects, trunk, revision, time.thread_time() - began)
+
+
+def _follow(reference: weakref.ref[Snapshots]) -> None:
+    while snapshots := reference():
+        try:
+            snapshots.catch_up()
+        except Exception as error:  # the database may be back by the next look
+            log.warning("the dashboard could not load the history: %s", error)
+        del snapshots
+        time.sleep(PAUSE)

@@ -1,0 +1,159 @@
+from dataclasses import replace
+
+import pytest
+
+from drci.config import Settings
+from drci.fake import PASS, example
+from drci.model.report import Category
+from drci.render.data import as_json
+from drci.render.summary import headline
+from drci.store import RepoStore, overview
+from drci.store.database import StoreError
+from drci.web import snapshots
+from tests.render.builders import finding, full_report, report, verdict, verdicts
+from tests.web.sites import store_reports, sweep_into
+
+RL = f"/{example.NAME}"
+
+
+@pytest.fixture
+def site(visit, example_database):
+    return visit(example_database)
+
+
+def numbered(base, number):
+    return replace(base, pull=replace(base.pull, number=number))
+
+
+def test_the_list_gives_each_pull_the_headline_of_its_comment(site, example_database):
+    [store] = RepoStore.all(example_database)
+    listed = {each["pr"]: each["headline"] for each in site.get(f"/api{RL}").json()["pulls"]}
+    assert listed == {pull.number: headline(store.report(pull.number)) for pull in store.open_pulls()}
+    assert all(text in site.get(RL).text for text in listed.values())
+
+
+def test_a_pull_has_the_json_of_classify_and_more(site, example_database):
+    [store] = RepoStore.all(example_database)
+    data = site.get(f"/api{RL}/pull/413").json()
+    assert data.items() >= as_json(store.report(413)).items()
+    [cause] = [each for each in data["causes"] if each["tests"] == list(example.VALUE_BREAK)]
+    history = cause["trunk_history"][-len(example.TRUNK) :]
+    assert [place for place, mark in enumerate(history) if mark["failed"]] == list(example.VALUE_BROKEN)
+    assert [place for place, mark in enumerate(history) if mark["tested"]] == [18]
+    assert "must have the same shape" in cause["excerpt"]
+    assert {each["workflow"] for each in data["artifacts"] if each["url"].endswith("#artifacts")} >= {
+        *example.WORKFLOWS
+    }
+
+
+def test_the_trunk_has_its_breaks_and_the_commit_before_them(site):
+    data = site.get(f"/api{RL}/trunk").json()
+    shas = [commit["sha"] for commit in reversed(data["commits"])]
+    assert [(each["first_bad"], each["fixed_in"]) for each in data["breaks"]] == [
+        (shas[14], None),
+        (shas[17], shas[20]),
+    ]
+    assert data["rebase_onto"] == {"sha": shas[13], "good": True}
+
+
+def test_a_flake_is_charged_for_the_open_pulls_that_it_failed(site):
+    [flake] = site.get(f"/api{RL}/flaky").json()["flaky"]
+    assert ([flake["test"]], flake["pulls"], flake["failed_jobs"]) == (list(example.COLLECTOR_FLAKE), [415, 414], 8)
+
+
+def test_a_benchmark_has_a_history(site):
+    query = {"name": "bench/test_a.py::test_sum[a&b]", "device": "cpu"}
+    assert query in site.get(f"/api{RL}/benchmarks").json()["benchmarks"]
+    data = site.get(f"/api{RL}/benchmarks/history", params=query).json()
+    assert [point["seconds"] for point in data["history"]] == pytest.approx([0.002, 0.003, 0.004])
+    assert site.get(f"{RL}/benchmarks/history", params=query).text.count("<circle") == 3
+
+
+def test_names_match_in_any_case(site):
+    assert site.get(f"/api{RL.upper()}/pull/412").json()["repo"] == example.NAME
+
+
+@pytest.mark.parametrize("prefix", ["", "/api"])
+@pytest.mark.parametrize(
+    ("path", "status", "words"),
+    [
+        ("/pull/9", 404, "no such pull request"),
+        (f"/pull/{'9' * 5000}", 404, "no such pull request"),
+        ("/pull/x", 404, "no such pull request"),
+        ("?page=2", 404, "from 1 to 1"),
+        ("/trunk?page=-1", 404, "from 1 to 1"),
+        ("?status=green", 400, "clear, blocked, pending"),
+        ("/benchmarks/history?name=%00", 404, "has not been timed"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_bad_addresses_are_explained(site, prefix, path, status, words):
+    answer = site.get(f"{prefix}{RL}{path}")
+    assert (answer.status_code, words in answer.text) == (status, True)
+    assert "default-src 'none'" in answer.headers["Content-Security-Policy"]
+
+
+def test_long_lists_are_paged_and_filtered(visit, database):
+    blocked = report(*verdicts(Category.NEW))
+    store_reports(database, *(numbered(blocked if number % 10 else report(), number) for number in range(1, 71)))
+    site = visit(database)
+    assert 'href="?status=blocked&amp;page=2"' in site.get("/acme/widgets?status=blocked").text
+    last = site.get("/api/acme/widgets?status=blocked&page=2").json()
+    assert [each["pr"] for each in last["pulls"]] == [number for number in range(14, 0, -1) if number != 10]
+
+
+def test_many_causes_are_paged(visit, database):
+    failures = (replace(finding().failure, signature=str(n), message=str(n)) for n in range(45))
+    store_reports(database, report(verdict(1, *(finding(what=each) for each in failures))))
+    site = visit(database)
+    assert [site.get(f"/acme/widgets/pull/12?page={page}").text.count("<article") for page in (1, 2)] == [30, 15]
+
+
+def test_a_page_shows_every_section_and_draws_the_intervals(visit, database):
+    store_reports(database, full_report())
+    text = visit(database).get("/acme/widgets/pull/12").text
+    for words in ("New failures", "Broken trunk", "Unstable", "macOS runners are down", "+10.0% to +14.0%", "SIGSEGV"):
+        assert words in text
+    assert '<line x1="68.4%" x2="75.8%"' in text  # 10% to 14%, where 25% lies at 96%
+
+
+def test_a_report_on_an_earlier_commit_says_so(visit, database):
+    judged = report()
+    store_reports(database, judged).save_pulls([replace(judged.pull, head_sha="9" * 40), numbered(judged, 13).pull])
+    site = visit(database)
+    assert "On an earlier commit" in site.get("/acme/widgets").text
+    assert "A newer commit has been pushed" in site.get("/acme/widgets/pull/12").text
+    assert "has not triaged" in site.get("/acme/widgets/pull/13").text
+
+
+@pytest.mark.parametrize("path", ["", "/trunk", "/flaky", "/benchmarks"])
+def test_a_repository_that_was_never_swept_has_empty_pages(visit, database, path):
+    RepoStore(database, report().repo).register()
+    assert ">No " in visit(database).get(f"/acme/widgets{path}").text
+
+
+def test_a_database_error_stays_in_the_log(site, monkeypatch, caplog):
+    def fail(store):
+        raise StoreError("cannot use the database db.example")
+
+    monkeypatch.setattr(overview, "count_open", fail)
+    answer = site.get(RL)
+    assert (answer.status_code, "db.example" in answer.text, "db.example" in caplog.text) == (503, False, True)
+
+
+@pytest.mark.parametrize(("quick", "at_once"), [(float("inf"), 2), (-1, 1)])
+def test_a_changed_history_is_loaded_at_once_or_else_in_the_background(
+    hub, repo, database, database_url, monkeypatch, quick, at_once
+):
+    def push():
+        repo.run(repo.commit(), "CI", {"test": PASS})
+        sweep_into(database_url, hub, repo)
+
+    monkeypatch.setattr(snapshots, "QUICK", quick)
+    push()
+    [store], held = RepoStore.all(database), snapshots.Snapshots(database, Settings())
+    assert held.get(store) is held.get(store)
+    push()
+    assert len(held.get(store).trunk.rows) == at_once
+    held.catch_up()
+    assert len(held.get(store).trunk.rows) == 2
