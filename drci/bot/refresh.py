@@ -81,7 +81,8 @@ def _look(
     digger = Digger(project, project.settings.history.budget)
     [inquiry] = investigate(project, [(pull, head)], digger, swept_at or project.now())
     inquiry = inquiry.with_benchmarks(benchmarks.sections(project.store, project.settings, pull))
-    return inquiry, _inputs(project, pull, project.histories[head.trunk][0])
+    revision, known = project.histories[head.trunk]  # another thread may have loaded a newer one meanwhile
+    return inquiry, _inputs(project, pull, revision) if known is inquiry.evidence.history else ""
 
 
 def _publish(project: Project, report: Report, *, verify: bool) -> bool:

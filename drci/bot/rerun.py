@@ -12,13 +12,14 @@ from drci.triage.reruns import Rerun, worth_rerunning
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 RERUNNABLE = timedelta(days=30)  # GitHub's limit
+LAG = timedelta(minutes=10)  # a job that still stands this long after its rerun was asked for: the request was lost
 
 
 def wanted_reruns(project: Project, inquiry: Inquiry) -> list[Rerun]:
     options = project.settings.rerun
     if not options.enabled:
         return []
-    asked = reruns.asked(project.store, inquiry.report.pull.number)
+    asked = reruns.asked(project.store, inquiry.report.pull.number, project.now() - LAG)
     return [
         each
         for each in worth_rerunning(inquiry.report, inquiry.evidence.runs, options.per_job)
@@ -27,7 +28,7 @@ def wanted_reruns(project: Project, inquiry: Inquiry) -> list[Rerun]:
 
 
 def start_reruns(project: Project, number: int, wanted: Sequence[Rerun]) -> bool:
-    """Whether it started any. Each is recorded before it is asked for, so none is ever asked for twice."""
+    """Whether it started any. Each is recorded before it is asked for, so none is ever started twice."""
     started = False
     for rerun in wanted:
         jobs = _reserve(project, number, rerun)
@@ -48,6 +49,8 @@ def start_reruns(project: Project, number: int, wanted: Sequence[Rerun]) -> bool
 def _reserve(project: Project, number: int, rerun: Rerun) -> Sequence[Job]:
     store, options, now = project.store, project.settings.rerun, project.now()
     with store.database.lock(f"reruns {project.repo.id}"):
+        if not reruns.asked(store, number, now - LAG).isdisjoint(job.id for job in rerun.jobs):
+            return ()  # by a rival, since a database's restart frees the PR's lock
         room = min(
             options.per_hour - reruns.count(store, now - HOUR),
             options.per_pull - reruns.count(store, now - DAY, number),

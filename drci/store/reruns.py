@@ -21,9 +21,9 @@ def forget(store: RepoStore, job_ids: Collection[int]) -> None:
         connection.execute(reruns.delete().where(reruns.c.repo == store.repo.id, reruns.c.job_id.in_(job_ids)))
 
 
-def asked(store: RepoStore, number: int) -> set[int]:
-    """The ids of the PR's jobs whose rerun has been asked for."""
-    query = select(reruns.c.job_id).where(reruns.c.repo == store.repo.id, reruns.c.number == number)
+def asked(store: RepoStore, number: int, since: datetime) -> set[int]:
+    """The ids of the PR's jobs whose rerun has been asked for since then."""
+    query = select(reruns.c.job_id).filter_by(repo=store.repo.id, number=number).where(reruns.c.asked_at > since)
     with store.database.transaction() as connection:
         return set(connection.scalars(query))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime
 from pathlib import Path
 
 from filelock import FileLock
@@ -13,8 +13,6 @@ from drci.store import benchmarks, tables
 from drci.store.database import Database
 from drci.store.repository import RepoStore
 from drci.store.tables import commits, jobs, listings, load, notes, pulls, repos, reruns, runs
-
-RERUN_MEMORY = timedelta(days=31)  # GitHub reruns a job for 30 days, and none may be asked for twice
 
 
 def trunks(store: RepoStore, since: datetime) -> set[str]:
@@ -43,7 +41,7 @@ def prune_repo(store: RepoStore, before: datetime, branches: Collection[str], sh
         jobs: ~own(runs, "id").where(runs.c.id == jobs.c.run_id).exists(),
         # Notes about one PR or branch are named KIND:SUBJECT. The others are few.
         notes: (notes.c.written_at < before) & notes.c.key.contains(":") & notes.c.key.not_in(tips),
-        reruns: reruns.c.asked_at < before - RERUN_MEMORY,
+        reruns: reruns.c.asked_at < before,
     }
     with store.database.transaction() as connection:
         deletions = (table.delete().where(table.c.repo == store.repo.id, where) for table, where in old.items())

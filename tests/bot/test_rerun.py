@@ -69,6 +69,16 @@ def test_a_rerun_whose_fate_is_unknown_is_not_asked_for_again(hub, repo, start_b
     assert sum("rerun" in call for call in hub.calls) == 1
 
 
+@pytest.mark.parametrize("fault", [Fault.BAD_GATEWAY, Fault.LOST])
+def test_a_rerun_is_asked_for_again_only_if_it_never_began(hub, repo, start_bot, fault):
+    pull_with(repo, LOST)
+    hub.fail(fault, method="POST", path="rerun")
+    poll(start_bot())
+    hub.advance(timedelta(minutes=15))
+    poll(start_bot())
+    assert (hub.stats.reruns, sum("rerun" in call for call in hub.calls)) == (1, 1 if fault is Fault.LOST else 2)
+
+
 def test_a_refused_rerun_is_reported_and_the_comment_still_posted(hub, repo, start_bot):
     pull, _ = pull_with(repo, LOST)
     hub.withdraw("actions", leaving="read")
