@@ -38,7 +38,7 @@ def _at_commit(case: Case, job: Job, failure: Failure, tested: int) -> Break | N
             continue
         if tested < places[0] and _brought_by_kin(case, episode, tested):
             continue
-        if tested > places[-1] and _may_have_ended(case, episode, tested):
+        if tested > places[-1] and _may_have_ended(case, failure, episode, tested):
             continue
         if not _spreads(case, job, failure, episode, tested):
             return Break(Basis.ON_TRUNK, episode, witness)
@@ -55,14 +55,14 @@ def _at_the_time(case: Case, job: Job, failure: Failure, tested: int) -> Break |
         if (episode.before and episode.before.time > time) or (episode.after and episode.after.time < time):
             continue
         # A streak that ended before the tested commit excuses nothing, however recent.
-        witnesses = [each for each in episode.seen if _code_of(case, each) >= tested and not case.is_kin(each.sha)]
+        witnesses = [each for each in episode.seen if code_of(case, each) >= tested and not case.is_kin(each.sha)]
         witness = min(witnesses, key=lambda each: abs(each.time - time), default=None)
         if witness is None or abs(witness.time - time) > CLOSE_IN_TIME:
             continue
         on_trunk = trunk_episode(case, failure, episode)
         if on_trunk and _place(on_trunk.seen[0]) > tested and _brought_by_kin(case, on_trunk, tested):
             continue
-        if not _spreads(case, job, failure, episode, _code_of(case, witness)):
+        if not _spreads(case, job, failure, episode, code_of(case, witness)):
             return Break(Basis.OUTSIDE_CHANGE, episode, witness)
     return None
 
@@ -78,7 +78,7 @@ def _place(execution: Execution) -> int:
     return execution.position
 
 
-def _code_of(case: Case, execution: Execution) -> int:
+def code_of(case: Case, execution: Execution) -> int:
     """The place of the trunk commit that an execution held; -1 if unknown."""
     if execution.position is not None:
         return execution.position
@@ -92,12 +92,14 @@ def _brought_by_kin(case: Case, episode: Episode, tested: int) -> bool:
     return any(case.is_kin(commit.sha) for commit in case.index.commits[start : _place(episode.seen[0]) + 1])
 
 
-def _may_have_ended(case: Case, episode: Episode, tested: int) -> bool:
-    """The job did not run between the last sighting and the tested commit, and a revert or a copy says it is over."""
-    commits = case.index.commits
-    start = _place(episode.before) + 1 if episode.before else _place(episode.seen[0])
-    culprits, since = commits[start : _place(episode.seen[0]) + 1], commits[_place(episode.seen[-1]) + 1 : tested + 1]
-    return any(map(is_revert, since)) or any(case.is_kin(commit.sha) for commit in culprits)
+def _may_have_ended(case: Case, failure: Failure, episode: Episode, tested: int) -> bool:
+    """No run tells between the last sighting and the tested commit, but there are signs that the break is over."""
+    commits, first, last = case.index.commits, _place(episode.seen[0]), _place(episode.seen[-1])
+    culprits = commits[_place(episode.before) + 1 if episode.before else first : first + 1]
+    since = (each for lane in episode.lanes for each in case.index.on_trunk(lane) if last < _place(each) <= tested)
+    # Had the PR held the trunk's code unchanged, it would have stopped where the trunk now stops.
+    replaced = any(other.kind is failure.kind for each in since for other in each.job.failures)
+    return replaced or any(map(is_revert, commits[last + 1 : tested + 1])) or any(case.is_kin(c.sha) for c in culprits)
 
 
 def _spreads(case: Case, job: Job, failure: Failure, episode: Episode, place: int) -> bool:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from math import exp, lgamma, log
 
 from drci.model.failure import Failure, Kind
+from drci.triage.broken import code_of
 from drci.triage.case import Case
 from drci.triage.episodes import REPEATABLE, Episode
 from drci.triage.executions import Execution
@@ -35,8 +36,7 @@ def find_flake(case: Case, failure: Failure, besides: Episode | None) -> Flake |
     own = [] if case.touches(failure) else case.rerun_passes.get(signature, [])
     reruns = {each.job.id: each for each in (*others, *own)}
     seen = {each.job.id: each for each in _passing_sightings(case, failure, besides)} | reruns
-    enough = 2 if failure.kind is Kind.UNKNOWN or case.touches(failure) else 1
-    if len(seen) < enough and not reruns:
+    if not reruns and len(seen) < 2 and not any(_is_enough(case, failure, each) for each in seen.values()):
         return None
     lanes = {each.job.lane for each in seen.values()} | case.lanes_showing(failure)
     chances = sum(index.chances(lane, failure) for lane in lanes)
@@ -48,6 +48,13 @@ def find_flake(case: Case, failure: Failure, besides: Episode | None) -> Flake |
         hits=sum(each.shows(failure) for each in tries),
         tries=len(tries),
     )
+
+
+def _is_enough(case: Case, failure: Failure, sighting: Execution) -> bool:
+    """Whether one sighting alone can excuse. On a merged PR it may be a break that no run of the trunk met."""
+    if failure.kind is Kind.UNKNOWN or case.touches(failure):
+        return False
+    return sighting.position is not None or code_of(case, sighting) in case.index.telling(sighting.job.lane, failure)
 
 
 def _passing_sightings(case: Case, failure: Failure, besides: Episode | None) -> list[Execution]:

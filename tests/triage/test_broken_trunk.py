@@ -51,6 +51,12 @@ def test_a_revert_since_the_last_run_of_a_daily_job_ends_its_streak():
     assert Story("X-X----", titles={4: 'Revert "Change 0"'}).category(X) == "new"
 
 
+def test_a_build_error_that_another_has_replaced_on_trunk_excuses_nothing():
+    old, new = (failure(name, kind=Kind.BUILD) for name in ("old", "new"))
+    assert Story(".AABB", A=old, B=new).category(old) == "new"
+    assert Story(".AA!!", A=old).category(old) == "broken_trunk"
+
+
 def test_a_test_that_moved_to_another_shard_is_still_broken():
     report = Story({"test (1)": ".XXX", "test (2)": "...."}).report(job("test (1)"), job("test (2)", X))
     assert categories(report) == {"test (2)": "broken_trunk"}

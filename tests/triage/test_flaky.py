@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from drci.model.failure import Kind
+from drci.model.failure import Checkout, Kind
 from tests.triage.story import HEAD, OUTAGE, Story, X, categories, failure, job, pull, run, sha
 
 QUIET = "." * 30
@@ -26,14 +26,22 @@ def test_a_flaky_test_that_now_always_fails_on_trunk_is_a_break():
 
 def test_a_flake_seen_on_the_last_commit_of_a_merged_pr():
     story = Story("......")
-    story.add_merged(job("test", X), hour=1.5)
+    story.add_merged(job("test", X, checkout=Checkout(HEAD, sha(1))), hour=1.5)
+    assert story.category(X) == "flaky"
+
+
+def test_one_merged_pr_is_too_little_where_trunk_did_not_run_the_job():
+    story = Story(".--...")
+    story.add_merged(job("test", X, checkout=Checkout(HEAD, sha(1))), hour=1.5)
+    assert story.category(X) == "new"
+    story.add_merged(job("test", X), hour=3.5)
     assert story.category(X) == "flaky"
 
 
 def test_a_policy_check_that_a_merged_pr_failed_is_no_flake():
     changelog = failure("changelog", "missing", Kind.ERROR)
     story = Story("......")
-    story.add_merged(job("test", changelog), hour=1.5)
+    story.add_merged(job("test", changelog, checkout=Checkout(HEAD, sha(1))), hour=1.5)
     assert story.category(changelog) == "new"
 
 
@@ -104,7 +112,7 @@ class TestAPrIsNeverItsOwnEvidence:
 
     def test_nor_the_merged_bottom_of_its_stack(self):
         story = Story("......")
-        lower = story.add_merged(job("test", X), hour=1.5)
+        lower = story.add_merged(job("test", X, checkout=Checkout(HEAD, sha(1))), hour=1.5)
         assert story.category(X, commits=(lower, HEAD)) == "new"
 
     def test_nor_its_first_landing(self):
