@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from drci.bot import fetch, investigate, survey
+from drci.bot import benchmarks, fetch, investigate, survey
 from drci.bot.dig import Digger
 from drci.bot.head import sync_head
 from drci.bot.project import Project
 from drci.bot.trunk import history, sync_trunk
 from drci.model.ci import Pull, Repo, Run
-from drci.model.evidence import Evidence
+from drci.model.evidence import Evidence, Need
+from drci.triage import Assessment
 from drci.triage.audit import Review, review
 from drci.triage.head import current_runs
 from drci.triage.rewind import before_merge, runs_at
@@ -26,6 +27,14 @@ class Audit:
     spent: int  # and those made
 
 
+@dataclass(frozen=True, slots=True)
+class _Hearing:
+    today: Evidence
+    then: Assessment
+    reviews: list[Review]
+    needs: list[Need]
+
+
 def audit(project: Project, limit: int) -> Audit:
     """Of the latest merges within the history's window. Writes nothing to GitHub."""
     branch = project.default_trunk
@@ -35,12 +44,15 @@ def audit(project: Project, limit: int) -> Audit:
     red = [found for pull in pulls if (found := _evidence_if_red(project, pull))]
     budget = project.settings.history.budget * len(red)
     digger = Digger(project, budget)
-    reviews, doubted = _settle(project, branch, red, digger)
-    for _ in digger.search(branch, sorted(doubted)) if doubted else ():
-        reviews, doubted = _settle(project, branch, red, digger)
-        if not doubted:
-            break
-    return Audit(project.repo, branch, len(pulls), tuple(reviews), budget, budget - digger.left)
+    hearings = _settle(project, red, digger)
+    if doubted := [each for each in hearings if each.then.doubts]:
+        for _ in digger.search(branch, sorted({flow for each in doubted for flow, _ in each.then.doubts})):
+            doubted = [each for each in _settle(project, [each.today for each in doubted], digger) if each.then.doubts]
+            if not doubted:
+                break
+        hearings = _settle(project, red, digger)
+    reviews = tuple(review for each in hearings for review in each.reviews)
+    return Audit(project.repo, branch, len(pulls), reviews, budget, budget - digger.left)
 
 
 def _evidence_if_red(project: Project, pull: Pull) -> Evidence | None:
@@ -49,7 +61,8 @@ def _evidence_if_red(project: Project, pull: Pull) -> Evidence | None:
     head, moment = sync_head(project, pull), _merged_at(pull)
 
     def stored() -> tuple[Run, ...]:
-        return project.store.runs([pull.head_sha], project.parser)[pull.head_sha]
+        runs = project.store.runs([pull.head_sha], project.parser)[pull.head_sha]
+        return tuple(run for run in runs if not benchmarks.is_benchmark(project, run))
 
     counted = {run.id for run in current_runs(runs_at(stored(), moment))}
     unlisted = [run for run in stored() if run.id in counted and run.jobs is None]
@@ -60,20 +73,22 @@ def _evidence_if_red(project: Project, pull: Pull) -> Evidence | None:
     return evidence if _as_merged(evidence).report.verdicts else None
 
 
-def _settle(project: Project, branch: str, pulls: Sequence[Evidence], digger: Digger) -> tuple[list[Review], set[str]]:
-    """Reads what verdicts and proofs ask for. Also names the workflows whose older history might change a verdict."""
-    while True:
+def _settle(project: Project, pulls: Sequence[Evidence], digger: Digger) -> list[_Hearing]:
+    """Reads what the verdicts and their proofs ask for, until they ask for nothing new."""
+    branch = project.default_trunk
+    known = history(project, branch)
+    hearings = [_hear(replace(evidence, history=known)) for evidence in pulls]
+    while digger.meet(branch, [need for each in hearings for need in each.needs]):
         project.context.progress(f"Comparing with {branch}")
         known = history(project, branch)
-        reviews, needs, doubted = [], [], set[str]()
-        for today in (replace(evidence, history=known) for evidence in pulls):
-            then = _as_merged(today).assessment
-            found, wanted = review(today, then.report.verdicts)
-            reviews += found
-            needs += [*then.needs, *wanted]
-            doubted.update(workflow for workflow, _ in then.doubts)
-        if not digger.meet(branch, needs):
-            return reviews, doubted
+        hearings = [_hear(replace(each.today, history=known)) if each.needs else each for each in hearings]
+    return hearings
+
+
+def _hear(today: Evidence) -> _Hearing:
+    then = _as_merged(today).assessment
+    reviews, needs = review(today, then.report.verdicts)
+    return _Hearing(today, then, reviews, [*then.needs, *needs])
 
 
 def _as_merged(today: Evidence) -> investigate.Inquiry:

@@ -1,0 +1,89 @@
+import pytest
+
+EVERYTHING = "rerun: {enabled: true}\ncheck_run: {enabled: true}\nbench: {runners: {cpu: ubuntu-latest}}"
+
+
+@pytest.fixture
+def doctor(drci, repo):
+    """The failed checks, and the results of all."""
+    repo.open_pull()
+
+    def doctor(name="octo/widgets"):
+        ran = drci("doctor", "--json", *(["--repo", name] if name else []))
+        failed = {check["name"]: check["detail"] for check in ran.json if check["result"] == "failed"}
+        assert ran.status == bool(failed)
+        return failed, {check["name"]: check["result"] for check in ran.json}
+
+    return doctor
+
+
+@pytest.fixture
+def everything(hub, repo, configure, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", hub.workflow_token())
+    configure(EVERYTHING)
+    return repo.workflow("drci bench", "drci-bench.yml")
+
+
+def test_a_sound_set_up_passes_and_nothing_is_written(doctor, hub, everything):
+    _, results = doctor()
+    unsure = {name: result for name, result in results.items() if result != "ok"}
+    assert unsure == {f"{area}: write": "unknown" for area in ("pull_requests", "checks", "actions")}
+    assert hub.stats.writes == 0
+
+
+@pytest.mark.parametrize("area", ["pull_requests", "contents", "actions", "checks", "statuses", "issues"])
+def test_names_a_missing_read_permission_and_goes_on(doctor, hub, area):
+    hub.withdraw(area)
+    failed, results = doctor()
+    assert list(failed) == [f"{area}: read"] and f"Grant the permission {area}: read" in failed[f"{area}: read"]
+    assert results["quota"] == "ok"
+
+
+@pytest.mark.parametrize("area", ["pull_requests", "checks", "actions"])
+def test_names_a_missing_write_permission(doctor, hub, everything, area):
+    hub.withdraw(area, leaving="read")
+    assert list(doctor()[0]) == [f"{area}: write"]
+
+
+def test_a_disabled_or_missing_benchmark_workflow(doctor, repo, everything):
+    everything.state = "disabled_manually"
+    assert "enable it" in doctor()[0]["benchmark workflow"]
+    repo.workflows.clear()
+    assert "drci init" in doctor()[0]["benchmark workflow"]
+
+
+def test_a_low_quota(doctor, hub):
+    hub.leave_quota(50)
+    assert list(doctor()[0]) == ["quota"]
+
+
+def test_goes_on_past_the_config_the_database_and_the_token(doctor, hub, configure, monkeypatch):
+    configure("histroy: {}")
+    monkeypatch.setenv("DRCI_DATABASE_URL", "nonsense")
+    hub.revoke_tokens()
+    failed, results = doctor()
+    assert list(failed) == ["config", "database", "token"] and results["permissions"] == "unknown"
+
+
+def test_a_broken_config_sends_the_token_nowhere(doctor, hub, configure, monkeypatch):
+    configure(f"github: {{api_ulr: '{hub.url}'}}")
+    monkeypatch.delenv("GITHUB_API_URL")
+    monkeypatch.setattr("drci.bot.doctor.examine", lambda *_: pytest.fail("went on to a host that nobody named"))
+    assert doctor()[1] == {"config": "failed", "token": "unknown"}
+
+
+def test_opens_the_files_that_the_config_names(doctor, configure):
+    configure("comment: {template: gone.j2}")
+    assert list(doctor()[0]) == ["config"]
+
+
+@pytest.mark.parametrize("name", ["octo/gadgets", None])
+def test_an_unknown_repository_or_none(doctor, name):
+    failed, results = doctor(name)
+    assert list(failed) == ["repository"] and results["token"] == "ok"
+
+
+def test_takes_the_repositories_from_the_config(drci, hub, repo, configure):
+    configure("repositories: [octo/widgets]")
+    ran = drci("doctor")
+    assert ran.status == 0 and "\nocto/widgets\n" in ran.out and hub.token not in ran.out

@@ -1,0 +1,103 @@
+from dataclasses import replace
+
+import pytest
+
+from drci.model.ci import Issue
+from drci.model.evidence import Issues
+from drci.triage import assess
+from drci.triage.audit import Proof, review
+from drci.triage.rewind import before_merge, runs_at
+from tests.triage.story import HEAD, HOUR, MINUTE, START, Story, X, Y, job, pull, run, sha
+
+
+def merged(story, place, *failures, **more):
+    """Today's evidence on a PR that ran on the commit before `place`, and became that one."""
+    landed = pull(open=False, merged_at=START + place * HOUR, merge_commit=sha(place), labels=("later",))
+    return story.evidence(job("test", *failures), on=place - 1, pull=landed, **more)
+
+
+def rewound(today):
+    return before_merge(today, today.pull.merged_at)
+
+
+def reviewed(marks, *failures, titles=None):
+    """In the marks, `|` stands before the PR's merge."""
+    today = merged(Story(marks.replace("|", ""), titles), marks.index("|"), *failures or [X])
+    [found], _ = review(today, assess(rewound(today)).report.verdicts)
+    return found
+
+
+@pytest.mark.parametrize(
+    ("marks", "claim", "outcome", "proof"),
+    [
+        ("...|XX", "blamed", "right", Proof.BROKE),
+        ("...|cXX", "blamed", "right", Proof.BROKE),
+        ("...|..", "blamed", "wrong", Proof.STAYED_CLEAN),
+        (".X..|XXX", "excused", "wrong", Proof.BROKE),
+        (".X..|..X.", "excused", "right", Proof.STAYED_CLEAN),
+        (".X..|X.", "excused", "right", Proof.FLAKED),
+        (".XX|XX", "excused", "right", Proof.HAD_IT),
+        ("...|X", "blamed", "unjudged", Proof.UNSURE),
+        ("...|.X.", "blamed", "unjudged", Proof.UNSURE),
+        ("...|c-r", "blamed", "unjudged", Proof.NOT_RUN),
+        ("...|?.", "blamed", "unjudged", Proof.UNREAD),
+        ("---|XX", "blamed", "unjudged", Proof.NO_BASELINE),
+        ("..?|XX", None, "unjudged", Proof.NO_VERDICT),
+    ],
+)
+def test_what_trunk_proves(marks, claim, outcome, proof):
+    found = reviewed(marks)
+    assert (found.claim, found.outcome, found.proof) == (claim, outcome, proof)
+
+
+def test_a_pass_after_a_revert_proves_nothing():
+    assert reviewed("...|c.", titles={4: 'Revert "Change 3"'}).proof is Proof.REVERTED
+
+
+def test_one_own_failure_makes_the_blame_right():
+    found = reviewed("...|YY", X, Y)
+    assert (found.outcome, found.finding.failure) == ("right", Y)
+
+
+def test_nothing_later_is_left():
+    story = Story("...XX")
+    earlier = story.add_merged(job("test"), hour=0)
+    story.add_merged(job("test", X), hour=2.5)
+    story.runs[sha(1)] += (run(sha(1), [job("test", X, at=START + 4 * HOUR)], START + 4 * HOUR, "schedule"),)
+    story.reruns.append(run("e" * 40, [job("test", X), job("test", at=START + 4 * HOUR, attempt=2)]))
+    story.reruns[0] = replace(story.reruns[0], updated_at=START + 5 * HOUR)
+    issues = Issues(unstable=(Issue(1, "UNSTABLE CI / test", ""),))
+    then = rewound(merged(story, 3, X, issues=issues, external=(job("scan", X, at=START + 4 * HOUR),)))
+    assert [commit.sha for commit in then.history.commits] == [sha(0), sha(1), sha(2)]
+    assert {key: len(runs) for key, runs in then.history.runs.items()} == {sha(0): 1, sha(1): 1, sha(2): 1, earlier: 1}
+    assert [each.head_sha for each in then.history.merged] == [earlier]
+    assert (then.history.reruns, then.external, then.issues, then.pull) == ((), (), Issues(), pull())
+
+
+def test_commits_that_a_queue_or_a_rebase_made_before_the_merge_are_later():
+    story = Story(".....")
+    story.commits[3] = replace(story.commits[3], time=story.commits[2].time)
+    assert [commit.sha for commit in rewound(merged(story, 3, X)).history.commits] == [sha(0), sha(1)]
+
+
+@pytest.mark.parametrize(
+    ("minute", "attempt", "conclusion", "jobs"),
+    [
+        (10, 1, None, [("lint", None, ()), ("test", None, ())]),
+        (30, 1, "failure", [("lint", "failure", (Y,)), ("test", "failure", (X,))]),
+        (70, 2, None, [("lint", "failure", (Y,)), ("test", "failure", (X,)), ("test", None, ())]),
+        (85, 2, "failure", [("lint", "failure", (Y,)), ("test", "failure", (X,)), ("test", "success", ())]),
+    ],
+)
+def test_a_run_as_it_stood(minute, attempt, conclusion, jobs):
+    original, copy = replace(job("lint", Y), reading=None), job("lint", Y, attempt=2)
+    today = run(HEAD, [original, job("test", X), copy, job("test", at=START + HOUR, attempt=2)])
+    [then] = runs_at([replace(today, updated_at=START + 2 * HOUR)], START + minute * MINUTE)
+    assert (then.attempt, then.conclusion) == (attempt, conclusion)
+    assert [(each.name, each.conclusion, each.failures) for each in then.executions] == jobs
+
+
+def test_a_run_that_ended_later_has_no_result_until_its_jobs_are_listed():
+    today = replace(run(HEAD, [job("test")]), jobs=None, updated_at=START + HOUR)
+    [then] = runs_at([today], START + MINUTE)
+    assert (then.conclusion, then.jobs) == (None, None)
