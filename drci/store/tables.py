@@ -63,10 +63,10 @@ pulls = Table(
     Column("data", Text, nullable=False),
     Column("head", Text),
     Column("publication", Text),
-    Column("report", Text),
-    Column("outline", Text),
-    Column("flaked", Text),
     Column("status", Text),
+    Column("flaked", Text),
+    Column("outline", Text),
+    Column("report", Text),  # last: SQLite reads through a long value to reach the columns after it
     Index("pulls_by_head", "repo", "head_sha"),
 )
 

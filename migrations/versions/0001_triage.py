@@ -25,10 +25,10 @@ def upgrade() -> None:
         Column("data", Text, nullable=False),
         Column("head", Text),
         Column("publication", Text),
-        Column("report", Text),
-        Column("outline", Text),
-        Column("flaked", Text),
         Column("status", Text),
+        Column("flaked", Text),
+        Column("outline", Text),
+        Column("report", Text),
     )
     op.create_table(
         "commits",
