@@ -8,15 +8,16 @@ from drci.logs.ending import Ending
 from drci.logs.failures import to_failures
 from drci.logs.network import DISK_FULL
 from drci.logs.pattern import Pattern
-from drci.logs.rule import Finding
+from drci.logs.rule import WHOLE_STEP, Finding
 from drci.logs.steps import Step
 from drci.logs.text import Span
 from drci.model.failure import Failure, Kind
 
-_MOST_RETRIED = 100  # tools give up on retries long before so many tests fail
+_FEW = 100  # retries and crashes are looked into one by one, so only among this many failures
 _RETRY = Pattern(
     r"(?i)\b(retrying|re-?running|(attempt|retry|re-run|try) #?\d|in a new process)|run-last-failure|DONE \d+ runs"
 )
+_DEATHS = (Kind.CRASH, Kind.TIMEOUT)
 _ORDER = [Kind.CRASH, Kind.TIMEOUT, Kind.BUILD, Kind.TEST, Kind.LINT, Kind.ERROR, Kind.INFRA, Kind.GATE, Kind.UNKNOWN]
 
 
@@ -25,22 +26,18 @@ def causes(step: Step, output: Span, ending: Ending, *, interrupted: bool) -> li
     users = {rule.name for rule in step.user_rules}
     claimed = {finding.line for finding in step.findings if finding.rule in users}
     findings = [f for f in step.findings if f.rule in users or not (f.line in claimed or _is_wrapper(f))]
+    findings = [f for f in findings if not (f.fetching and (interrupted or ending.survived(f)))]
     findings = _without_retried(_without_mentions(_without_summaries(findings)), output)
-    findings = [_blame_disk(finding) for finding in findings]
+    findings = _name_crashes([_blame_disk(finding) for finding in findings], ending)
     if interrupted:  # it was still going, so nothing at its end was fatal
-        findings = [finding for finding in findings if not finding.fetching]
-    elif all(finding.fetching for finding in findings) and (outage := ending.outage(findings)):
+        return list(to_failures(_ranked(findings, users)))
+    if all(finding.fetching for finding in findings) and (outage := ending.outage(findings)):
         return list(to_failures([outage]))
-    findings = _name_crashes(findings, ending)
-    last_test = max((finding.line for finding in findings if finding.test), default=0)
-
-    def rank(finding: Finding) -> tuple[bool, bool, int]:
-        stopped_the_step = finding.kind is Kind.BUILD and finding.line > last_test > 0
-        return finding.rule not in users, not (finding.test or stopped_the_step), _ORDER.index(finding.kind)
-
-    findings.sort(key=rank)
     after = max((step.reported_to, *(finding.line for finding in findings)))
-    return list(to_failures(findings if interrupted else findings + ending.last_words(after, alone=not findings)))
+    last_words = ending.last_words(after, alone=not findings)
+    if findings and not last_words and all(_may_be_incidental(finding, ending) for finding in findings):
+        return list(to_failures(ending.verdict(after) + _ranked(findings, users)))
+    return list(to_failures(_ranked(findings, users) + last_words))
 
 
 def uncounted(step: Step) -> str | None:
@@ -49,6 +46,22 @@ def uncounted(step: Step) -> str | None:
     if (step.most_failed or 0) > found:
         return f"the log counts {step.most_failed} failed tests, but only {found} could be read"
     return None
+
+
+def _ranked(findings: list[Finding], users: set[str]) -> list[Finding]:
+    last_test = max((finding.line for finding in findings if finding.test), default=0)
+
+    def rank(finding: Finding) -> tuple[bool, bool, int]:
+        stopped_the_step = finding.kind is Kind.BUILD and finding.line > last_test > 0
+        return finding.rule not in users, not (finding.test or stopped_the_step), _ORDER.index(finding.kind)
+
+    return sorted(findings, key=rank)
+
+
+def _may_be_incidental(finding: Finding, ending: Ending) -> bool:
+    """The step may have failed for a later reason, which no rule knows."""
+    vague = finding.unless == WHOLE_STEP and not finding.fetching
+    return vague or (not finding.test and ending.survived(finding))
 
 
 def _is_wrapper(finding: Finding) -> bool:
@@ -84,10 +97,10 @@ def _without_mentions(findings: list[Finding]) -> list[Finding]:
 def _without_retried(findings: list[Finding], output: Span) -> list[Finding]:
     """A later pass counts only after word of a retry: the test may also pass in another package or environment."""
     last = {finding.passed: finding.line for finding in findings if finding.passed}
-    retry = output.find(_RETRY) if 0 < len(last) <= _MOST_RETRIED else None
+    retry = output.find(_RETRY) if 0 < len(last) <= _FEW else None
     if not retry:
         return findings
-    retried = Span(output.page, retry.start, output.end)
+    retried = output.starting_at(retry)
     passed = {each for each, line in last.items() if (hit := retried.find_last(Pattern(each))) and hit.number > line}
     return [finding for finding in findings if finding.passed not in passed]
 
@@ -102,9 +115,14 @@ def _name_crashes(findings: list[Finding], ending: Ending) -> list[Finding]:
     """Give a crash the test that was running. Lines that then report the same death again are dropped."""
     kept: list[Finding] = []
     for finding in findings:
-        if finding.kind in (Kind.CRASH, Kind.TIMEOUT) and not finding.test:
+        if finding.kind in _DEATHS and not finding.test and len(kept) < _FEW:
             finding = replace(finding, test=ending.running_test(finding.line) or "")
-            if kept and kept[-1].kind in (Kind.CRASH, Kind.TIMEOUT) and finding.test in ("", kept[-1].test):
+            if kept and kept[-1].kind in _DEATHS and (not finding.test or _same_place(kept[-1], finding.test)):
                 continue
         kept.append(finding)
     return kept
+
+
+def _same_place(earlier: Finding, running: str) -> bool:
+    """What is known to be running may be a whole file or class."""
+    return running in earlier.test or earlier.file.endswith(running)

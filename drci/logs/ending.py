@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from drci.logs import network, toolchains
 from drci.logs.failures import one_line, printable, to_failure
@@ -11,22 +11,27 @@ from drci.logs.pattern import Pattern
 from drci.logs.rule import Finding, found
 from drci.logs.signature import mark, mask, sign
 from drci.logs.text import Hit, Span
-from drci.model.failure import Failure, Guess, Kind
+from drci.model.failure import HEADLINE_LIMIT, Failure, Guess, Kind
 
 _TAIL = 1 << 16  # bytes
-_MOST_LINES = 150  # that say something, within the tail
+_MOST_LINES = 80  # that say something, within the tail
 _AFTERMATH_LINES = 25  # how much a tool may still say after the fault that stopped it
 _GUESSES = 12
+_MOST_AT_ONCE = 1000  # starts and ends of other tests, while one is running
 
 _CLEAN_UP = Pattern(r"(?i)^\++ \w*(clean_?up|epilogue|teardown|on_?exit)\w*( |$)")
 _TRACED = Pattern(r"^\++ \S")
-_SAYS_SOMETHING = Pattern(r"[A-Za-z]{2}")
+_WINDING_UP = Pattern(r"^\++ ((sudo )?(exit|return|echo|rm|kill|chown|set|trap|cd|popd|docker|true|false)\b|\w+=|'?\[)")
 _NOISE = Pattern(
+    *toolchains.WRAPPER.alternatives,
+    r"^([^A-Za-z]|[A-Za-z][^A-Za-z])*[A-Za-z]?$",  # no word at all
     r"^(##\[|\[command\]|\++ |(real|user|sys)\t|at \S+( ?\(|$)|File \"|raise |from \S+:\d|\d+: +0x|\.\.\. \d+ more)",
     r"^(\d+ *\||\||\[?(?i:hint|note|help|tip)\b)",
 )
+_WARNING = Pattern(r"(?i)^\W*(npm )?(warn|notice|debug|deprecat)|warning:|^(Ign|W):")
 _HARMLESS = Pattern(
-    r"(?i)^\W*(npm )?(warn|notice|info\b|debug|deprecat)|warning:|\b(0|no|without) (errors?|fail\w+)",
+    *_WARNING.alternatives,
+    r"(?i)^\W*info\b|\b(0|no|without) (errors?|fail\w+)",
     r"(?i)(errors?|fail\w+)\W{1,30}0\b|^(ok|pass(ed)?|✓|✔)\W|\b(PASSED|SKIPPED|XFAIL)\b|\.\.\. ok$|\bignor(ed|ing)\b",
 )
 _OPENS_AS_ERROR = Pattern(
@@ -45,7 +50,9 @@ _SOUNDS_WRONG = Pattern(
 )
 _PROSE = Pattern(r"^[A-Za-z]+( [^\s:]+){4,}$")
 _SIDE_JOB = Pattern(r"(?i)upload|telemetry|\b(sc)?cache\b|metric")
-_TESTS_FAILED = Pattern(r"(?i)\b[1-9]\d* (tests? )?(failed|failing|failures?)\b|^\W*(not ok|FAIL(ED)?)\b.*(test|spec)")
+_TESTS_FAILED = Pattern(
+    r"(?i)(^|[,:=|(]) *[1-9]\d* (tests? )?(failed|failing|failures?)\b", r"^\W*(not ok \d|FAIL(ED)?:? .*(?i:test|spec))"
+)
 _MARKED, _STRONG = 4, 3
 _WEIGHTS = [(_STRONG, _OPENS_AS_ERROR), (2, _NAMES_AN_ERROR), (1, _SOUNDS_WRONG)]
 
@@ -60,8 +67,14 @@ class _Line:
 class Ending:
     def __init__(self, output: Span, errors: Sequence[str]) -> None:
         self._output, self._errors = output, errors
-        start = output.page.text.find(b"\n", max(0, output.end - _TAIL))
-        self._tail = Span(output.page, max(0, start), output.end).until(_CLEAN_UP)
+
+    @cached_property
+    def _tail(self) -> Span:
+        """The last stretch, without a script's clean-up, unless nothing went wrong before that."""
+        page, end = self._output.page, self._output.end
+        tail = Span(page, page.text.find(b"\n", end - _TAIL) + 1 if end > _TAIL else 0, end)
+        work = tail.until(_CLEAN_UP)
+        return work if work is tail or work.find(_NAMES_AN_ERROR) else tail
 
     @cached_property
     def _lines(self) -> list[_Line]:
@@ -69,7 +82,7 @@ class Ending:
         lines: list[_Line] = []
         for hit in self._tail.backwards():
             text = hit.text
-            if _SAYS_SOMETHING.matches(text) and not _NOISE.matches(text) and not toolchains.WRAPPER.matches(text):
+            if text and not _NOISE.matches(text):
                 lines.append(_Line(hit, text, self._weight(text)))
                 if len(lines) == _MOST_LINES:
                     break
@@ -91,30 +104,40 @@ class Ending:
 
     def outage(self, downloads: Sequence[Finding]) -> Finding | None:
         """A fault of the network or the disk, if it is the step's last word but for what follows from it."""
-        if not self._tail.find(network.FAULT) or self._tail.find(_TESTS_FAILED):
-            return None
-        fault = None
-        for line in reversed(self._lines[-_AFTERMATH_LINES:]):
-            if line.hit.number <= self._settled:
-                break
-            if _is_fault(line.text):
-                fault = fault or line
-            elif line.weight and not fault and not network.AFTERMATH.matches(line.text):
-                return None
-        if not fault or self._tail.after(fault.hit).find(_TRACED):
+        lines = [line for line in self._lines[-_AFTERMATH_LINES:] if line.hit.number > self._settled]
+        faults = [line for line in lines if _is_fault(line.text)]
+        if not faults or self._tail.find(_TESTS_FAILED):
             return None
         if any(network.MISSING.matches(download.message) for download in downloads):
             return None
-        return found(fault.hit, Kind.INFRA, _around_fault(fault.text), rule="outage")
+        last = faults[-1].hit
+        if any(_outlives_a_fault(line) for line in lines if line.hit.start > last.start):
+            return None
+        if not all(command.find(_WINDING_UP) for command in self._tail.after(last).find_all(_TRACED)):
+            return None
+        texts = list({mask(line.text): line.text for line in faults}.values())[-3:]
+        message = " ".join(_around_fault(text, HEADLINE_LIMIT // len(texts) - 1) for text in texts)
+        return found(last, Kind.INFRA, message, rule="outage")
+
+    def survived(self, finding: Finding) -> bool:
+        return finding.line < self._settled
+
+    def verdict(self, after: int) -> list[Finding]:
+        """The plainest error that is printed past a line, if there is any."""
+        after = max(after, self._settled)
+        lines = _rank([line for line in self._lines if line.weight >= _STRONG and line.hit.number > after])
+        detail = "\n".join(line.text for line in lines)
+        return [found(line.hit, Kind.ERROR, line.text, detail=detail, rule="last-error") for line in lines[:1]]
 
     def last_words(self, after: int, *, alone: bool) -> list[Finding]:
         """Uncaught errors past a line, the last first. `alone` says that nothing else explains the step."""
+        page = self._tail.page
+        rest = Span(page, max(self._tail.start, page.end_of(after)) if after else self._tail.start, self._tail.end)
         findings = [
             event
-            for event in toolchains.LAST_WORDS.scan(self._tail)
-            if isinstance(event, Finding) and event.line > after and not toolchains.WRAPPER.matches(event.message)
+            for event in toolchains.LAST_WORDS.scan(rest)
+            if isinstance(event, Finding) and not toolchains.WRAPPER.matches(event.message) and not self.survived(event)
         ]
-        findings = [finding for finding in findings if finding.line > self._settled]
         if findings and alone:  # it may only have been logged, so the errors that follow it count too
             later = [line for line in self._lines if line.hit.number > findings[-1].line]
             findings[-1].detail = "\n".join(line.text for line in later if line.weight >= _STRONG)
@@ -124,16 +147,16 @@ class Ending:
 
     def running_test(self, before: int | None = None) -> str | None:
         """The last test to start, before a line, that had not ended by then."""
-        ended = set()
-        for count, hit in enumerate(self._output.backwards()):
-            if count > 20 * _MOST_LINES:
+        page, ended = self._output.page, set()
+        span = Span(page, 0, page.end_of(before)) if before else self._output
+        for hit in islice(span.find_backwards(toolchains.STARTED_OR_ENDED), _MOST_AT_ONCE):
+            end = hit.find(toolchains.ENDED)
+            if end and not end["test"]:
                 break
-            if before is not None and hit.number > before:
-                continue
-            if end := hit.find(toolchains.ENDED):
+            if end:
                 ended.add(end["test"])
-            elif (start := hit.find(toolchains.STARTED)) and start["test"] not in ended:
-                return start["test"]
+            elif hit["test"] not in ended:
+                return hit["test"]
         return None
 
     def locate(self, failure: Failure, text: str) -> Failure:
@@ -166,17 +189,21 @@ class Ending:
 
 
 def _is_fault(text: str) -> bool:
-    final = not network.RETRYING.matches(text) or network.LAST_TRY.matches(text)
+    final = not (network.RETRYING.matches(text) or _WARNING.matches(text)) or network.LAST_TRY.matches(text)
     return network.FAULT.matches(text) and final and not network.NO_FAULT.matches(text)
 
 
-def _around_fault(text: str) -> str:
+def _outlives_a_fault(line: _Line) -> bool:
+    return network.RETRYING.matches(line.text) or bool(line.weight and not network.AFTERMATH.matches(line.text))
+
+
+def _around_fault(text: str, limit: int) -> str:
     """The line, shortened so that the fault's own words stay."""
     raw = text.encode()
-    start = (network.FAULT.search(raw, 0, len(raw)) or (0, {}))[0]
-    if len(text) <= 300 or start < 150:
-        return text
-    return f"{text[:120]} … {raw[start - 30 : start + 140].decode(errors='ignore')}"
+    start = (network.FAULT.end(raw) or 0) - limit // 2
+    if len(text) <= limit or start < limit // 3:
+        return text[:limit]
+    return f"{text[: limit // 3]}…{raw[start:].decode(errors='ignore')}"[:limit]
 
 
 def _rank(suspects: list[_Line]) -> list[_Line]:

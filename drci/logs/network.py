@@ -24,7 +24,7 @@ FAULT = Pattern(
     r"(?i)stream error: stream ID|http2: server sent GOAWAY|transfer closed with|empty reply from server",
     r"(?i)SSL_ERROR_SYSCALL|SSL connect error|EOF occurred in violation|gnutls_handshake\(\) failed|GnuTLS recv error",
     r"(?i)remote host terminated the handshake|failure when receiving data|Hash Sum mismatch|Mirror sync in progress",
-    r"(Read|Connect)Timeout|\bCONNECTION FAILED\b",
+    r"(Read|Connect)Timeout|\bCONNECTION FAILED\b|Resource temporarily unavailable \(\S+:443\)",
     # Servers
     rf"(?i)(\bHTTP(/[\d.]+| ?error)?|status( code)?|returned( error)?|response( code)?|\bgot|code E)"
     rf"\W{{0,3}}{_SERVER_ERROR}\b",
@@ -34,14 +34,13 @@ FAULT = Pattern(
 
 # What is missing or refused, or served by the job itself, is no outage. Nor are words in a test's verdict or in code.
 NO_FAULT = Pattern(
-    r"(?i)localhost|127\.0\.0\.1|0\.0\.0\.0|\[?::1\b|\b40[134]\b (not found|forbidden|unauthorized)|manifest unknown",
-    r"(?i)assert|\bexpected\b|^(raise|throw|return|except|catch|if|echo|def|class|import|from) |^\d* *\||^[-+] ",
+    r"(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])($|[^\d:]|:([^5]|5[^3]|53\d))",  # port 53 is the machine's resolver
+    r"(?i)\b40[134] (not found|forbidden|unauthorized)|manifest unknown",
+    r"(?i)assert|\bexpected .*\b(got|but)\b|^(raise|throw|return|except|catch|echo|import) |^\d* *\||^[-+] ",
 )
 
 # The tool is going to try again, so this line is not its last word.
-RETRYING = Pattern(
-    r"(?i)^\W*(npm )?warn|\bretrying\b|will retry|tries remaining|retries left|before retry|trying again|^(Ign|W):"
-)
+RETRYING = Pattern(r"(?i)\bretrying\b|will retry|tries remaining|retries left|before retry|trying again")
 LAST_TRY = Pattern(r"Retry\(total=0\b", r"^W: Failed to fetch")
 
 # What a tool goes on to say when a download has failed.

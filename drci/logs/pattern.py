@@ -8,6 +8,7 @@ from typing import Any
 
 import re2
 
+WIDTH = 2000  # the bytes of a line or a group that are kept
 _GROUP_NAME = re.compile(r"\(\?P<(\w+)>")
 
 
@@ -57,35 +58,34 @@ class Pattern:
         """The alternatives without their groups."""
         return [_GROUP_NAME.sub("(", each) for each in self.alternatives]
 
-    @cached_property
-    def _regexp(self) -> Any:
-        serial = itertools.count()
-        source = _GROUP_NAME.sub(lambda name: f"(?P<{name[1]}_{next(serial)}>", _either(self.alternatives))
-        return re2.compile(source.encode(), _options(unicode=self._unicode))
+    def _compile(self, source: str) -> Any:
+        # Skipping ahead by `\C*?` spares RE2 its backward search for where a match starts, which costs the most.
+        return re2.compile(rf"\C*?({source})".encode(), _options(unicode=self._unicode))
 
     @cached_property
-    def _names(self) -> list[tuple[str, int]]:
-        return [(decode(name).rpartition("_")[0], index) for name, index in self._regexp.groupindex.items()]
+    def _finder(self) -> Any:
+        return self._compile(_either(self.bare))
 
-    def search(self, text: bytes, start: int, end: int) -> tuple[int, dict[str, str]] | None:
-        """Where the first match starts, and its groups."""
-        match = self._regexp.search(text, start, end)
-        if match is None:
-            return None
-        groups = {}
-        for name, index in self._names:
-            left, right = match.span(index)
-            if left >= 0:
-                groups[name] = decode(text[left:right])
-        return match.start(), groups
+    @cached_property
+    def _capturer(self) -> tuple[Any, list[str]]:
+        source, serial = _either(self.alternatives), itertools.count()
+        names = _GROUP_NAME.findall(source)
+        return names and self._compile(_GROUP_NAME.sub(lambda _: f"(?P<g{next(serial)}>", source)), names
 
-    def groups(self, line: str) -> dict[str, str] | None:
-        text = line.encode(errors="replace")
-        found = self.search(text, 0, len(text))
-        return found and found[1]
+    def end(self, text: bytes, start: int = 0, end: int | None = None) -> int | None:
+        """Where the first match ends."""
+        match = self._finder.match(text, start, end)
+        return int(match.end()) if match else None
+
+    def groups(self, line: bytes) -> dict[str, str]:
+        """The groups that took part in the match of a line."""
+        regexp, names = self._capturer
+        match = regexp and regexp.match(line)
+        texts = match.groups() if match else ()
+        return {name: decode(text[:WIDTH]) for name, text in zip(names, texts, strict=False) if text is not None}
 
     def matches(self, line: str) -> bool:
-        return self._regexp.search(line.encode(errors="replace")) is not None
+        return self._finder.match(line.encode(errors="replace")) is not None
 
 
 class PatternSet:

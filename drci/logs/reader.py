@@ -145,11 +145,13 @@ class _Job:
             return [] if self.failures else [gate]
         if refusal := next(filter(runner.REFUSED.matches, step.errors), None):
             return [ending.locate(runner.lost(refusal), refusal)]
-        if guess := ending.guess():
+        guess, message = ending.guess(), step.errors[0] if step.errors else "The log shows no error"
+        if step.errors and not (guess and guess.signature) and (test := ending.running_test()):
+            return [ending.locate(_unknown(f"{test}: {message}", "exit-code"), message)]
+        if guess:
             return [guess]
         if self.failures:  # a step that says nothing of its own echoes an earlier one
             return []
-        message = step.errors[0] if step.errors else "The log shows no error"
         return [ending.locate(_unknown(message, "exit-code"), message)]
 
     def _diagnose_unfinished(self) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from drci.logs.pattern import Pattern
 from drci.logs.text import Hit, Span
-from drci.model.failure import Checkout, Kind
+from drci.model.failure import Kind
 
 WHOLE_STEP = range(1 << 62)
 
@@ -47,12 +47,6 @@ class Tally:
     line: int
 
 
-@dataclass(frozen=True, slots=True)
-class Installed:
-    name: str
-    version: str
-
-
 class Stopped:
     """The tool gave up before it had run everything."""
 
@@ -64,14 +58,14 @@ class Restarted:
     line: int
 
 
-Event = Finding | Skip | Tally | Installed | Checkout | Stopped | Restarted
+Event = Finding | Skip | Tally | Stopped | Restarted
 Events = Iterable[Event]
 Reader = Callable[[Hit], Events]
 
 
 def found(hit: Hit, kind: Kind, message: str | None = None, **facts: str | range | bool) -> Finding:
     """A finding at a line. What is not given comes from the groups `message`, `test`, `file` and `place`."""
-    groups = {name: hit[name] for name in ("test", "file", "place") if name in hit.groups}
+    groups = {"test": hit["test"], "file": hit["file"], "place": hit["place"]}
     if message is None:
         message = hit["message"] or ("" if hit["test"] else hit.text)
     return Finding(kind, message, hit.number, hit.excerpt(), **groups | facts)  # type: ignore[arg-type]
@@ -101,10 +95,6 @@ def stopped(_: Hit) -> Events:
     yield Stopped()
 
 
-def installed(hit: Hit) -> Events:
-    yield Installed(hit["name"], hit["version"])
-
-
 def shell(*words: str) -> str:
     return shlex.join(word for word in words if word)
 
@@ -121,8 +111,7 @@ class Rule:
 class Toolchain:
     rules: list[Rule] = field(default_factory=list)  # read all through a step that failed
     last_words: list[Rule] = field(default_factory=list)  # read at its end only: programs log such errors and go on
-    facts: list[Rule] = field(default_factory=list)  # read in every step: versions and the checkout
     wrappers: list[str] = field(default_factory=list)  # lines that only say that something else failed
     progress: list[str] = field(default_factory=list)  # lines that show that the work went on
     started: list[str] = field(default_factory=list)  # a `test` begins
-    ended: list[str] = field(default_factory=list)  # a `test` is over
+    ended: list[str] = field(default_factory=list)  # a `test` is over; without that group, all are

@@ -27,7 +27,7 @@ class Scanner:
     def _read(self, line: Hit) -> list[Event]:
         for index in self._patterns.matching(line.page.text[line.start : line.end]):
             rule = self._rules[index]
-            if (hit := line.find(rule.pattern)) and (events := apply(rule, hit)):
+            if events := apply(rule, Hit(line.page, line.start, line.end, rule.pattern)):
                 return events
         return []
 

@@ -3,10 +3,19 @@
 import hashlib
 import re
 import zlib
+from functools import lru_cache
 
 _LONGEST = 2000  # masks need look-behind, which RE2 lacks; this bound keeps their time constant
 _COMPARED = 400
 
+_Masks = list[tuple[re.Pattern[str], str]]
+
+
+def _compile(*masks: tuple[str, str]) -> _Masks:
+    return [(re.compile(pattern), replacement) for pattern, replacement in masks]
+
+
+_DIGIT = re.compile(r"\d")
 _WORKSPACE = re.compile(
     r"(?:file://)?(?:(?:/home/[\w.-]+|/Users/[\w.-]+|[A-Za-z]:)(?:/[\w.-]+)?/(?:_?work|a)|/__w)/[\w.-]+/[\w.-]+/"
     r"|/github/workspace/"
@@ -14,33 +23,36 @@ _WORKSPACE = re.compile(
 _PART = r"""[^\s/'"`:,;()\[\]<>]"""
 _STATUS = r"(?:20[0-4]|30[1278]|40[0-59]|42[29]|50[0-4])"
 _UNIT = r"(?:[nµum]?s|secs?|(?:milli)?seconds?|m|min|minutes?|h|[kKMGT]i?B|bytes?)\b|%"
-_MASKS = [
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
-        # What differs between versions of Python and between systems.
-        (r"^AssertionError: (?=assert )|\.? Did you mean:? .*|\[(?:Errno|WinError) -?\d+\] |\(os error \d+\)", ""),
-        (r"(?<![\w.])(?:[\w<>]++\.)++(?=\w+\(\) (?:got|missing|takes))|\.exe\b", ""),
-        # A temporary path keeps only a plain file name that lies below the random folder.
-        (
-            rf"(?<![\w.])(?:[A-Za-z]:)?(?:/{_PART}++){{0,8}}?/(?:tmp|_?[tT]emp|var/folders)/{_PART}++"
-            rf"(?:/(?![A-Za-z_-]+\.[a-z]+(?!{_PART}|/)){_PART}++)*+",
-            "<tmp>",
-        ),
-        (rf"(?<![\w.:/>])(?:[A-Za-z]:)?(?:/{_PART}++(?=/))++/", ""),  # any other absolute path keeps its last part
-        (r"(?<=\.)([a-z]{1,5})(?::\d+){1,2}|(?<=\.)([a-z]{1,5})(?:\(\d+(?:,\d+)?\)|:\[\d+,\d+\])", r"\1\2"),
-        (r"\b[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}\b|\b0x[\da-fA-F]+|(?<=\w)@[\da-f]{5,8}\b", "#"),
-        (r"\b\d{4}-\d\d-\d\d(?:[T ][\d:.,]+Z?)?|\b\d\d?:\d\d:\d\d[\d.]*|\b\d+(?:\.\d+){3}(?::\d+)?", "#"),
-        (r"(?<![A-Za-z\d])(?<!\d\.)(?=\d*+[a-f])(?=[a-f]*+\d)[a-f\d]{7,}(?![A-Za-z\d])", "#"),
-        (r"\.?\btmp(?=\w{0,7}[\d_A-Z])\w{6,10}\b", "#"),
-        (r"(?<![A-Za-z\d])(?=[A-Za-z\d]{8})[A-Za-z]*+(?:\d++[A-Za-z]++){2,}\d*", "#"),  # a random name
-        (rf"(?<![\w.])(?:\d+[hm])*\d+(?:\.\d+)? ?(?:{_UNIT})", "#"),
-        (
-            r"(?i)\b(line|port|pid|process|thread|goroutine|worker|gw|rank|gpu|attempt|seed|id|index|shard|node)"
-            r"([ #=:(\[-]{0,3})\d+",
-            r"\1\2#",
-        ),
-    )
-]
+_PATHS = _compile(
+    # A temporary path keeps only a plain file name that lies below the random folder.
+    (
+        rf"(?<![\w.])(?:[A-Za-z]:)?(?:/{_PART}++){{0,8}}?/(?:tmp|_?[tT]emp|var/folders)/{_PART}++"
+        rf"(?:/(?![A-Za-z_-]+\.[a-z]+(?!{_PART}|/)){_PART}++)*+",
+        "<tmp>",
+    ),
+    (rf"(?<![\w.:/>])(?:[A-Za-z]:)?(?:/{_PART}++(?=/))++/", ""),  # any other absolute path keeps its last part
+)
+_DIALECTS = _compile(  # of Python's versions, and of systems
+    (r"^AssertionError: (?=assert )|\.? Did you mean:? .*|\[(?:Errno|WinError) -?\d+\] |\(os error \d+\)|\.exe\b", ""),
+    (r"(?<=Error: )(?:[\w<>]++\.)++(?=\w+\(\) )", ""),
+    (r"\btmp(?=\w{0,7}[\d_A-Z])\w{6,10}\b", "#"),
+)
+_VALUES = _compile(
+    (r"(\.[a-z]{1,5})(?:(?::\d+){1,2}|\(\d+(?:,\d+)?\)|:\[\d+,\d+\])", r"\1"),  # a place in a file
+    (
+        r"\b[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}\b|\b0x[\da-fA-F]+|(?<=\w)@[\da-f]{5,8}\b"
+        r"|\b\d{4}-\d\d-\d\d(?:[T ][\d:.,]+Z?)?|\b\d\d?:\d\d:\d\d[\d.]*|\b\d+(?:\.\d+){3}(?::\d+)?"
+        r"|(?<![A-Za-z\d])(?<!\d\.)(?=\d*+[a-f])(?=[a-f]*+\d)[a-f\d]{7,}(?![A-Za-z\d])"  # a hash
+        r"|(?<![A-Za-z\d])(?=[A-Za-z\d]{8})[A-Za-z]*+(?:\d++[A-Za-z]++){2,}\d*"  # a random name
+        rf"|(?<![\w.])(?:\d+[hm])*\d+(?:\.\d+)? ?(?:{_UNIT})",
+        "#",
+    ),
+    (
+        r"(?i)\b(line|port|pid|process|thread|goroutine|worker|gw|rank|gpu|attempt|seed|id|index|shard|node)"
+        r"([ #=:(\[-]{0,3})\d+",
+        r"\1\2#",
+    ),
+)
 # Versions, names such as E501 or float32, single digits, and constants that a test expects stay. Other numbers go.
 _NUMBER = re.compile(
     rf"(?P<kept>(?:\bv|@|[=<>~^]=|[\^~])\d+(?:\.\d+)+|\b\d+\.\d+\.\d+\b|\b[A-Z]{{1,4}}\d{{3,5}}\b|[A-Za-z]\d{{1,2}}(?!\d)"
@@ -54,17 +66,20 @@ def forward_slashes(text: str) -> str:
     return text.replace("\\\\", "/").replace("\\", "/")
 
 
+@lru_cache(maxsize=1024)
 def in_workspace(path: str) -> str:
     """A path without the runner's folder for the checkout."""
     return _WORKSPACE.sub("", forward_slashes(path[:_LONGEST]), 1).removeprefix("./")
 
 
+@lru_cache(maxsize=1024)
 def mask(text: str) -> str:
     """The text without what changes from run to run: addresses, paths, ids, line numbers and measurements."""
     text = " ".join(forward_slashes(text[:_LONGEST]).split())
-    for pattern, replacement in _MASKS:
+    numeric = _DIGIT.search(text)
+    for pattern, replacement in (_PATHS if "/" in text else []) + _DIALECTS + (_VALUES if numeric else []):
         text = pattern.sub(replacement, text)
-    return _NUMBER.sub(lambda number: number["kept"] or "#", text)[:_COMPARED]
+    return (_NUMBER.sub(lambda number: number["kept"] or "#", text) if numeric else text)[:_COMPARED]
 
 
 def mask_test(test: str) -> str:

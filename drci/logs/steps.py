@@ -4,23 +4,25 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
-from drci.logs import toolchains
-from drci.logs.pattern import Pattern, decode
-from drci.logs.rule import Event, Finding, Installed, Restarted, Rule, Skip, Stopped, Tally
+from drci.logs import facts, toolchains
+from drci.logs.pattern import WIDTH, Pattern, decode
+from drci.logs.rule import Event, Finding, Restarted, Rule, Skip, Stopped, Tally
 from drci.logs.scan import apply
 from drci.logs.stream import BLOCK
-from drci.logs.text import NEAR, REACH, WIDTH, Page, Span
+from drci.logs.text import NEAR, REACH, Page, Span
 from drci.model.failure import Checkout
 
 MAX_FINDINGS = 5000
 MAX_PACKAGES = 5000
+_SAMPLE = 2048
 
 _MARKER = re.compile(rb"\n(?:##\[(?:group\]Run |error\]|warning\])|Post job cleanup\.)")
 _PREFIX = re.compile(
-    rb"\n(?:#\d{1,4}+ \d{1,6}+\.\d{1,3}+(?: |(?=\n))"  # docker build
-    rb"|\[(?:rank\d{1,3}+\]:|\d\]) "  # torchrun, concurrently
-    rb"|[@\w][\w./-]{0,80}+(?:(?<=[-_]\d) {1,40}+\| ?"  # docker compose
+    rb"\n(?:(?:#\d{1,4}+ \d{1,6}+\.\d{1,3}+|\d\.\d{3}|\d\d\.\d\d|\d{1,4}+:)(?: |(?=\n))"  # docker build, ctest
+    rb"|\[(?:rank\d{1,3}+\]:|\d\]|\d\d:\d\d:\d\d\]) "  # torchrun, concurrently, gulp
+    rb"|[@a-z][\w./-]{1,80}+(?: {1,40}+\|(?: |(?=\n))"  # docker compose
     rb"|[: ](?:test|build|lint|typecheck)(?::[\w-]{1,20}+)?: ))"  # turbo, pnpm
 )
 _SETTINGS = (b"with:", b"env:", b"shell: ", b"##[endgroup]")
@@ -75,21 +77,29 @@ class Step:
         return Span(page, 0, len(page.text))
 
     def _page(self) -> Page:
-        text, rest = bytes(self._text[: self._read_to]), bytes(self._text[self._read_to :])
-        return Page(text + _PREFIX.sub(b"\n", rest), self.first_line)
+        """Prefixes are stripped only where a sample of the lines has them, which spares most logs a pass."""
+        text = bytes(self._text)
+        if any(_PREFIX.search(text, at, at + _SAMPLE) for at in range(self._read_to, len(text), 8 * _SAMPLE)) or (
+            _PREFIX.search(text, max(self._read_to, len(text) - NEAR))
+        ):
+            text = text[: self._read_to] + _PREFIX.sub(b"\n", text[self._read_to :])
+        return Page(text, self.first_line)
 
     def _scan(self, page: Page, end: int, *, diagnose: bool) -> None:
         span = Span(page, self._read_to, end)
         self._read_to = max(self._read_to, end)
-        for rule in self.user_rules if diagnose else ():
+        self.checkout = self.checkout or facts.checkout(span)
+        if len(self.packages) < MAX_PACKAGES:
+            self.packages.update(islice(facts.packages(span), MAX_PACKAGES))
+        if not diagnose:
+            return
+        for rule in self.user_rules:
             self._note(event for hit in span.find_all(rule.pattern) for event in apply(rule, hit))
-        self._note((toolchains.RULES if diagnose else toolchains.FACTS).scan(span))
+        self._note(toolchains.RULES.scan(span))
 
     def _note(self, events: Iterable[Event]) -> None:
         for event in events:
             match event:
-                case Installed(name, version) if len(self.packages) < MAX_PACKAGES:
-                    self.packages[name] = version
                 case Finding() if len(self.findings) < MAX_FINDINGS:
                     self.findings.append(event)
                 case Finding():
@@ -106,8 +116,6 @@ class Step:
                 case Restarted(line):
                     self.findings = [finding for finding in self.findings if finding.line > line]
                     self.most_failed, self.stopped = None, False
-                case Checkout():
-                    self.checkout = self.checkout or event
 
 
 def split(blocks: Iterable[bytes], user_rules: Sequence[Rule], *, diagnose: bool) -> Iterator[Step]:

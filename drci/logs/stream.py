@@ -6,8 +6,11 @@ from collections.abc import Iterable, Iterator
 BLOCK = 4 << 20  # also the longest line that is read whole
 
 # These run on every line, where RE2's Python `sub` is too slow. Each is bounded, so it is linear too.
-_STAMP = re.compile(rb"\n(?:\xef\xbb\xbf)?\d\d\d\d-\d\d-\d\dT[\d:.]{8,18}+Z ?")
-_ESCAPE = re.compile(rb"\x1b(?:\[[0-?]{0,64}+[@-~]|\][^\x07\x1b\n]{0,2048}+(?:\x07|\x1b\\)|\([A-Z])")
+_STAMP = re.compile(rb"(?s)\n20.{8}+T.{16}+Z ?")
+_ESCAPE = re.compile(
+    rb"\x1b(?:\[32m\.\x1b\[0m(?:\x1b\[32m\.\x1b\[0m)++"  # a row of green dots, at one stroke
+    rb"|\[[0-?]{0,64}+[@-~]|\][^\x07\x1b\n]{0,2048}+(?:\x07|\x1b\\)|\([A-Z])"
+)
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -46,7 +49,5 @@ class Blocks:
 def _clean(block: bytes) -> bytes:
     if b"\r" in block:
         block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    block = _STAMP.sub(b"\n", block)
-    if b"\x1b" in block:
-        block = _ESCAPE.sub(b"", block)
-    return block.replace(_BOM, b"") if _BOM[:1] in block else block
+    block = _STAMP.sub(b"\n", block.replace(_BOM, b"") if _BOM[:1] in block else block)
+    return _ESCAPE.sub(b"", block) if b"\x1b" in block else block

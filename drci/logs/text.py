@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
-from drci.logs.pattern import Pattern, decode
+from drci.logs.pattern import WIDTH, Pattern, decode
 
 REACH = 1 << 20  # the farthest that a rule looks from its line, in bytes
 NEAR = 1 << 14
-WIDTH = 2000  # the characters of a line that are kept
+
+BLANK = Pattern(r"^\s*$")
+UNINDENTED = Pattern(r"^\S")
+_DEDENTED = [Pattern(rf"^[ \t]{{0,{depth}}}\S") for depth in range(41)]
 
 
 class Page:
@@ -26,9 +30,12 @@ class Page:
         self._offset = offset
         return self._line
 
-    def line_at(self, offset: int, groups: dict[str, str]) -> "Hit":
+    def end_of(self, line: int) -> int:
+        return len(self.text.rsplit(b"\n", max(0, self.number(len(self.text)) - line))[0])
+
+    def line_at(self, offset: int, pattern: Pattern | None = None) -> "Hit":
         end = self.text.find(b"\n", offset)
-        return Hit(self, self.text.rfind(b"\n", 0, offset) + 1, len(self.text) if end < 0 else end, groups)
+        return Hit(self, self.text.rfind(b"\n", 0, offset) + 1, len(self.text) if end < 0 else end, pattern)
 
 
 @dataclass(slots=True)
@@ -49,35 +56,36 @@ class Span:
         return " ".join(self.lines(limit))
 
     def find(self, pattern: Pattern) -> "Hit | None":
-        found = pattern.search(self.page.text, self.start, self.end) if self.start < self.end else None
-        return found and self.page.line_at(*found)
+        end = pattern.end(self.page.text, self.start, self.end) if self.start < self.end else None
+        return None if end is None else self.page.line_at(end, pattern)
 
     def find_all(self, pattern: Pattern) -> Iterator["Hit"]:
         rest = self
         while hit := rest.find(pattern):
             yield hit
-            rest = Span(self.page, hit.end + 1, self.end)
+            rest = self.after(hit)
 
-    def find_last(self, pattern: Pattern) -> "Hit | None":
+    def find_backwards(self, pattern: Pattern) -> Iterator["Hit"]:
         end, size = self.end, 256
         while end > self.start:
             start = max(self.start, self.page.text.rfind(b"\n", 0, max(0, end - size)))
-            if hits := list(Span(self.page, start, end).find_all(pattern)):
-                return hits[-1]
+            yield from reversed(list(Span(self.page, start, end).find_all(pattern)))
             end, size = start, size * 2
-        return None
+
+    def find_last(self, pattern: Pattern) -> "Hit | None":
+        return next(self.find_backwards(pattern), None)
 
     def find_text(self, text: str, *, last: bool = False) -> "Hit | None":
         search = self.page.text.rfind if last else self.page.text.find
         offset = search(text.encode(), self.start, self.end)
-        return self.page.line_at(offset, {}) if offset >= 0 else None
+        return self.page.line_at(offset) if offset >= 0 else None
 
     def backwards(self) -> Iterator["Hit"]:
         """Each line, from the last to the first."""
         end = self.end
         while end > self.start:
             start = self.page.text.rfind(b"\n", 0, end) + 1
-            yield Hit(self.page, start, end, {})
+            yield Hit(self.page, start, end)
             end = start - 1
 
     def group(self, pattern: Pattern, name: str) -> str:
@@ -88,15 +96,25 @@ class Span:
     def until(self, pattern: Pattern) -> "Span":
         """The lines before the first match."""
         hit = self.find(pattern)
-        return Span(self.page, self.start, hit.start - 1) if hit else self
+        return self.before(hit) if hit else self
 
     def since(self, pattern: Pattern) -> "Span":
         """The lines after the last match."""
         hit = self.find_last(pattern)
-        return Span(self.page, hit.end + 1, self.end) if hit else self
+        return self.after(hit) if hit else self
 
     def after(self, hit: "Hit") -> "Span":
         return Span(self.page, hit.end + 1, self.end)
+
+    def starting_at(self, hit: "Hit") -> "Span":
+        return Span(self.page, hit.start, self.end)
+
+    def before(self, hit: "Hit") -> "Span":
+        return Span(self.page, self.start, max(self.start, hit.start - 1))
+
+    def last_lines(self, limit: int) -> list[str]:
+        """The last lines that are not blank, stripped."""
+        return list(islice(filter(None, (hit.text for hit in self.backwards())), limit))[::-1]
 
     def numbers(self) -> range:
         return range(self.page.number(self.start), self.page.number(self.end) + 1)
@@ -106,10 +124,14 @@ class Span:
 class Hit(Span):
     """A line that matched a pattern."""
 
-    groups: dict[str, str]
+    pattern: Pattern | None = None
+    _groups: dict[str, str] | None = None
 
     def __getitem__(self, name: str) -> str:
-        return self.groups.get(name, "")[:WIDTH].strip()
+        """A group of the match, stripped; empty if it took no part."""
+        if self._groups is None:
+            self._groups = self.pattern.groups(self.page.text[self.start : self.end]) if self.pattern else {}
+        return self._groups.get(name, "").strip()
 
     @property
     def text(self) -> str:
@@ -134,6 +156,3 @@ class Hit(Span):
         above = self.page.text[max(0, self.start - 600) : self.start].split(b"\n")[1:-1][-2:]
         rest = self.page.text[self.start : self.start + 1500].split(b"\n", 7)[:7]
         return decode(b"\n".join([line[:300] for line in above + rest])).strip("\n")
-
-
-_DEDENTED = [Pattern(rf"^[ \t]{{0,{depth}}}\S") for depth in range(41)]

@@ -39,10 +39,9 @@ _MODULES = (
 )
 _ALL = [module.TOOLCHAIN for module in _MODULES]
 
-FACTS = Scanner([rule for each in _ALL for rule in each.facts])
-RULES = Scanner([rule for each in _ALL for rule in each.facts + each.rules])
+RULES = Scanner([rule for each in _ALL for rule in each.rules])
 LAST_WORDS = Scanner([rule for each in _ALL for rule in each.last_words])
 WRAPPER = Pattern(*(pattern for each in _ALL for pattern in each.wrappers))
 PROGRESS = Pattern(*(pattern for each in _ALL for pattern in each.progress))
-STARTED = Pattern(*(pattern for each in _ALL for pattern in each.started))
 ENDED = Pattern(*(pattern for each in _ALL for pattern in each.ended))
+STARTED_OR_ENDED = Pattern(*(pattern for each in _ALL for pattern in each.started), *ENDED.bare)

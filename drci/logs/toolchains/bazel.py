@@ -15,7 +15,7 @@ def _target(hit: Hit) -> Events:
     finding = found(hit, kind, hit["verdict"], command=shell("bazel", "test", hit["test"]))
     if header := hit.above(REACH).find_text(f"Test output for {hit['test']}", last=True):
         output = header.below(REACH).until(_OUTPUT_END)
-        finding.unless, finding.detail = output.numbers(), "\n".join(output.lines()[-5:])
+        finding.unless, finding.detail = output.numbers(), "\n".join(output.last_lines(5))
     yield finding
 
 

@@ -1,8 +1,8 @@
 """Go: go test, gotestsum, Ginkgo, the compiler, vet, golangci-lint and modules."""
 
 from drci.logs.pattern import Pattern, escape
-from drci.logs.rule import Events, Finding, Rule, Skip, Toolchain, found, installed, report, shell, tally
-from drci.logs.text import NEAR, REACH, Hit, Span
+from drci.logs.rule import Events, Finding, Rule, Skip, Toolchain, found, report, shell, tally
+from drci.logs.text import NEAR, REACH, UNINDENTED, Hit, Span
 from drci.model.failure import Kind
 
 _FATAL = r"^(panic: |fatal error: |SIG[A-Z]+: |runtime: (out of memory|goroutine stack exceeds)).*"
@@ -17,7 +17,6 @@ _TEST_FRAME = Pattern(r"^\S+\.(?P<test>(Test|Fuzz|Example)\w*)[.(]")
 _HUNG = Pattern(r"^\s+(?P<test>(Test|Fuzz|Example)\S*) \(\d")
 _GINKGO_REASON = Pattern(r"^ *\[(FAILED|PANICKED|TIMEDOUT)\] (?P<message>.+)")
 _GINKGO_END = Pattern(r"^ *In \[", r"^-{20}")
-_UNINDENTED = Pattern(r"^\S")
 _DOWNLOAD = Pattern(r'(Get|Head) "https?://|reading https?://|\S+@v\d\S*: ')
 
 
@@ -30,8 +29,8 @@ def _command(hit: Hit, test: str) -> str:
 def _output(hit: Hit) -> Span:
     """A test's output is below its verdict, or with -v, above it."""
     below = hit.below().until(_BOUNDARY)
-    if hit["package"] or below.until(_UNINDENTED).lines(1):
-        return below if hit["package"] else below.until(_UNINDENTED)
+    if hit["package"] or below.until(UNINDENTED).lines(1):
+        return below if hit["package"] else below.until(UNINDENTED)
     above = hit.above(16 * NEAR)
     for _ in range(4):  # parallel tests take turns
         if not (start := above.find_text(f" {hit['test']}\n", last=True)):
@@ -76,13 +75,15 @@ def _test(hit: Hit) -> Events:
 
 
 def _has_failed_subtest(hit: Hit, test: str) -> bool:
-    return bool(hit.below().find_text(f"FAIL: {hit['package']} {test}/".replace(":  ", ": ")))
+    if hit["package"]:  # gotestsum lists them first
+        return bool(hit.above(REACH).find_text(f"FAIL: {hit['package']} {test}/", last=True))
+    return bool(hit.below(REACH).find_text(f"FAIL: {test}/"))
 
 
 def _crash(hit: Hit) -> Events:
     stack = hit.below(4 * NEAR).until(_PACKAGE_RESULT)
     if "test timed out" in hit.text:
-        hung = [line["test"] for line in stack.until(_UNINDENTED).find_all(_HUNG)]
+        hung = [line["test"] for line in stack.until(UNINDENTED).find_all(_HUNG)]
         hung = [test for test in hung if not any(other.startswith(f"{test}/") for other in hung)]
         for test in hung or [stack.group(_TEST_FRAME, "test")]:
             yield found(hit, Kind.TIMEOUT, test=test, command=test and _command(hit, test))
@@ -101,10 +102,8 @@ def _ginkgo(hit: Hit) -> Events:
 def _package(hit: Hit) -> Events:
     """A package can fail with no failed test, as when TestMain exits."""
     output = hit.above(REACH).since(_PACKAGE_RESULT)
-    last = [line.text for line, _ in zip(output.backwards(), range(5), strict=False) if line.text not in ("", "FAIL")]
-    if last:
-        message = f"{hit['package']}: {' '.join(last[2::-1])}"
-        yield found(hit, Kind.ERROR, message, file=hit["package"], unless=output.numbers())
+    if last := [line for line in output.last_lines(4) if line != "FAIL"]:
+        yield found(hit, Kind.ERROR, " ".join(last), file=hit["package"], unless=output.numbers())
 
 
 def _diagnostic(hit: Hit) -> Events:
@@ -120,7 +119,6 @@ def _module(hit: Hit) -> Events:
 
 
 TOOLCHAIN = Toolchain(
-    facts=[Rule("go", installed, r"^go: downloading (?P<name>\S+) (?P<version>v\S+)")],
     rules=[
         Rule("go-test", _test, r"^\s*--- FAIL: (?P<test>\S+)", r"^=== FAIL: (?P<package>\S+) (?P<test>[^\s(]\S*) \("),
         Rule("go-test", _package, r"^FAIL\t(?P<package>\S+)\t[\d.]+s"),
@@ -144,5 +142,5 @@ TOOLCHAIN = Toolchain(
     wrappers=[r"^FAIL(\s+\S+\s+([\d.]+s|\[\w+ failed\]))?$|^exit status \d+$|^# \S+( \[\S+\])?$|issues found$"],
     progress=[r"^ok  \t", r"^\s*--- PASS: "],
     started=[r"^=== (RUN|CONT) +(?P<test>\S+)"],
-    ended=[r"^\s*--- (PASS|FAIL|SKIP): (?P<test>\S+)", r"^=== PAUSE (?P<test>\S+)"],
+    ended=[r"^\s*--- (PASS|FAIL|SKIP): (?P<test>\S+)", r"^=== PAUSE (?P<test>\S+)", r"^ok  \t"],
 )

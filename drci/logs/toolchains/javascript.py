@@ -6,17 +6,18 @@ from drci.logs.text import REACH, Hit, Span
 from drci.model.failure import Kind
 
 _SOURCE = r"\S+\.[cm]?[jt]sx?"
-_MESSAGE_END = Pattern(r"^\s+(at |>? *\d+ ?\||❯ )|^(⎯)+|^\s+Call log:")
+_MESSAGE_END = Pattern(r"^\s+(at |>? *\d+ ?\||❯ |Call log:)", r"^\s*(⎯|● |FAIL |PASS |Test Files |Test Suites:)")
 _COMPARISON = Pattern(r"expect\(.*\)|:$|^thrown")
-_JEST_FILE = Pattern(rf"^ ?(FAIL|PASS) +(\S+ +)?(?P<file>{_SOURCE})")
+_JEST_FILE = Pattern(r"^ ?FAIL +(\S+ +)?(?P<file>\S+\.\w+)( \(.*)?$")
 _JEST_END = Pattern(r"^ *● ", r"^ ?(FAIL|PASS) ", r"^(Test Suites:|Summary of all|Process completed)")
 _NO_FAILURE = Pattern(r"^(Console$|(Validation|Deprecation) Warning|Cannot log after|[A-Z]+WRAP|Timeout$)")
-_VITEST_ERROR = Pattern(r"^ ?[^F\s]|^ ?F[^A]")
-_VITEST_END = Pattern(r"^(⎯)+", r"^ +Test Files ")
+_NOT_VITEST_FAIL = Pattern(r"^ *([^F\s]|F[^A])")
 _NUMBERED = Pattern(r"^ {2}\d+\) (?P<title>.+)")
-_TITLE_END = Pattern(r":$")
+_MOCHA_END = Pattern(r"^ {2}\d+ passing", r"^Process completed")
+_NO_TITLE = Pattern(r"^ {0,6}(\S|$)", r"^ +\w*(Error|Exception)\b.*: ")
+_NOT_BLANK = Pattern(r"\S")
+_FLAKY = Pattern(r"^ +\d+ flaky$")
 _NODE_FAILURE = Pattern(r"^✖ (?P<test>.+?)( \([\d.]+ms\))?$")
-_TIMED = r"( \(?[\d.]+ ?m?s\)?)?"
 
 
 def _message(body: Span) -> str:
@@ -33,19 +34,16 @@ def _jest(hit: Hit) -> Events:
         message = _message(body)
         kind = Kind.CRASH if "worker" in message.lower() else Kind.BUILD
         yield found(hit, kind, message, test="", file=file, by_file=kind is Kind.CRASH)
-    elif header and not _NO_FAILURE.matches(title):
+    elif (header or " › " in title) and not _NO_FAILURE.matches(title):
         command = shell("npx", "jest", file, "-t", escape(title.replace(" › ", " ")))
         yield found(hit, Kind.TEST, _message(body), file=file, detail=file, command=command)
-    elif not _NO_FAILURE.matches(title) and " › " in title:
-        yield found(hit, Kind.TEST, _message(body))
     yield Skip(hit.indented().until(_JEST_END))
 
 
 def _vitest(hit: Hit) -> Events:
     """Tests that fail alike are listed together, above their one error."""
-    body = hit.below().until(_VITEST_END)
-    error = body.find(_VITEST_ERROR) or hit
-    message = _message(Span(hit.page, error.start, body.end)) if error is not hit else body.words()
+    error = hit.below(REACH).find(_NOT_VITEST_FAIL)
+    message = _message(error.below().starting_at(error)) if error else ""
     if hit["name"]:
         command = shell("npx", "vitest", "run", hit["file"], "-t", escape(hit["name"].replace(" > ", " ")))
         yield found(hit, Kind.TEST, message, test=f"{hit['file']} > {hit['name']}", command=command)
@@ -58,28 +56,22 @@ def _unhandled(hit: Hit) -> Events:
 
 
 def _mocha(hit: Hit) -> Events:
-    report = hit.below(REACH).until(Pattern(r"^ {2}\d+ passing", "^Process completed"))
+    """An entry's title runs over several lines, down to the one above the error."""
+    report = hit.below(REACH).until(_MOCHA_END)
     for entry in report.find_all(_NUMBERED):
-        body = Span(hit.page, entry.start, report.after(entry).until(_NUMBERED).end)
-        last = body.find(_TITLE_END) or entry
-        while last.below().until(Pattern(r"^ *$")).find(_TITLE_END) and _is_deeper(last):
-            last = last.below().find(_TITLE_END) or last
-        title = Span(hit.page, entry.start, last.end).words(20).partition(") ")[2].removesuffix(":")
+        body = report.after(entry).until(_NUMBERED)
+        titles = [entry, *body.until(_NO_TITLE).find_all(_NOT_BLANK)]
+        title = " ".join(line.text for line in titles).partition(") ")[2].removesuffix(":")
         command = shell("npx", "mocha", "--fgrep", title)
-        yield found(entry, Kind.TEST, _message(body.after(last)), test=title, command=command)
+        yield found(entry, Kind.TEST, _message(body.after(titles[-1])), test=title, command=command)
         yield Skip(entry.indented())
     yield Tally(int(hit["failed"][:9]), hit.number)
 
 
-def _is_deeper(title: Hit) -> bool:
-    """Whether a title that ends in a colon is a suite's, with more of the title below it."""
-    return bool(title.indented().lines(1)) and not title.below().page.text.startswith(b"\n", title.end + 1)
-
-
 def _playwright(hit: Hit) -> Events:
-    flaky = hit.below(REACH).find(Pattern(r"^ +\d+ flaky$"))
+    flaky = hit.below(REACH).find(_FLAKY)
     if not (flaky and flaky.indented().find_text(f"{hit['file']}:{hit['at']} › {hit['name']}")):
-        test = f"{hit['project']}{hit['file']} › {hit['name']}"
+        test = f"{hit['project']} {hit['file']} › {hit['name']}".strip()
         command = shell("npx", "playwright", "test", f"{hit['file']}:{hit['at'].partition(':')[0]}")
         yield found(hit, Kind.TEST, _message(hit.below()), test=test, command=command)
     yield Skip(hit.indented())
@@ -95,7 +87,7 @@ def _node(hit: Hit) -> Events:
 TOOLCHAIN = Toolchain(
     rules=[
         Rule("jest", _jest, r"^ *● (?P<test>.+)"),
-        Rule("jest", mention, rf"^ +✕ (?P<test>.+?){_TIMED}$"),
+        Rule("jest", mention, r"^ +✕ (?P<test>.+?)( \([\d.]+ ?m?s\))?$"),
         Rule("jest", tally, r"^Tests: +((?P<failed>\d+) failed)?.* total"),
         Rule("jest", stopped, r"^Test Suites: .* \d+ of \d+ total"),
         Rule("vitest", _vitest, rf"^ *FAIL +(\|?[\w:@/-]+\|? +)?(?P<file>{_SOURCE}) (> (?P<name>.+)|\[ .* \])$"),

@@ -1,8 +1,10 @@
 """Linters, type checkers and formatters of any language, and pre-commit."""
 
+from itertools import islice
+
 from drci.logs.pattern import Pattern
 from drci.logs.rule import WHOLE_STEP, Events, Rule, Skip, Toolchain, found, report
-from drci.logs.text import REACH, Hit
+from drci.logs.text import REACH, UNINDENTED, Hit
 from drci.model.failure import Kind
 
 _PYTHON = r"(?P<file>\S+\.(pyi?|ipynb|pyx))"
@@ -28,7 +30,7 @@ def _hook(hit: Hit) -> Events:
 
 
 def _ruff(hit: Hit) -> Events:
-    if place := hit.below(300).until(Pattern(r"\|")).find(_ARROW):
+    if place := hit.below(300).until(UNINDENTED).find(_ARROW):
         yield found(hit, Kind.LINT, file=place["file"], place=place["place"])
 
 
@@ -59,7 +61,7 @@ def _diff(hit: Hit) -> Events:
     """A check that prints what a formatter or generator would change."""
     hunks = hit.below(REACH).until(_DIFF_END)
     if hunks.words().startswith("@@"):
-        changes = "\n".join(line.text for line, _ in zip(hunks.find_all(_CHANGE), range(50), strict=False))
+        changes = "\n".join(line.text for line in islice(hunks.find_all(_CHANGE), 50))
         yield found(hit, Kind.LINT, "differs from what the check expects", detail=changes, unless=WHOLE_STEP)
         yield Skip(hunks)
 
@@ -74,7 +76,7 @@ TOOLCHAIN = Toolchain(
             rf"^ *{_PYTHON}:(?P<place>\d+:\d+) - (?P<message>error: .+)",
             rf"^{_PYTHON}: (?P<message>error: .+)",
         ),
-        Rule("ruff", _ruff, rf"^(?P<message>({_CODE}|invalid-syntax:|error\[[a-z-]+\]:) .+)"),
+        Rule("ruff", _ruff, rf"^(?P<message>({_CODE}|invalid-syntax:|unformatted:|error\[[a-z-]+\]:) .+)"),
         Rule("eslint", _stylish, r"^(Warning: )? +(?P<place>\d+:\d+) +(error|✖|(?P<warning>warning)) +(?P<message>.+)"),
         Rule(
             "lint",

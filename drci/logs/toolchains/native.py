@@ -2,14 +2,14 @@
 
 from drci.logs.pattern import Pattern, escape
 from drci.logs.rule import WHOLE_STEP, Events, Rule, Skip, Toolchain, found, mention, report, shell, tally
-from drci.logs.text import REACH, Hit, Span
+from drci.logs.text import BLANK, REACH, Hit, Span
 from drci.model.failure import Kind
 
 _GTEST_NAME = r"(?P<test>[\w/]+\.[\w/]+)"
-_GTEST_START = Pattern(r"^(\d+: )?\[ RUN      \] ")
+_GTEST_MARK = Pattern(r"^\[ +[A-Z]+ +\]")
 _GTEST_FAILURE = Pattern(r"^((?P<file>\S+?)(:\d+|\(\d+\))|unknown file): (Failure$|error: (?P<message>.*))")
-_GTEST_END = Pattern(r"^\[ +[A-Z]+ +\]", r"^(Stack trace|Google Test trace)", *_GTEST_FAILURE.alternatives)
-_CTEST = r"^ *\d+/\d+ Test +#\d+: (?P<test>.+?) \.* *"
+_GTEST_END = Pattern(*_GTEST_MARK.alternatives, r"^(Stack trace|Google Test trace)", *_GTEST_FAILURE.alternatives)
+_CTEST = r"^ *(\d+/\d+ )?Test +#(?P<number>\d+): (?P<test>.+?) \.* *"
 _CTEST_END = Pattern(r"^ *(\d+/\d+ )?Test +#\d+: |^ +Start +\d+: |^\d+% tests passed")
 _TIDY = Pattern(r"\[[a-z]+-[\w.,-]+\]$")
 _NINJA_END = Pattern(r"^ *(\[\d+/\d+\] |FAILED: |ninja: )")
@@ -22,7 +22,7 @@ _PASSING_TEST = Pattern(
 
 def _gtest(hit: Hit) -> Events:
     start = hit.above(REACH).find_text(f"[ RUN      ] {hit['test']}\n", last=True)
-    output = Span(hit.page, start.end, hit.start) if start else hit.above().since(Pattern(r"^\[ +[A-Z]+ +\]"))
+    output = Span(hit.page, start.end, hit.start) if start else hit.above().since(_GTEST_MARK)
     failures = list(output.find_all(_GTEST_FAILURE))[:5]
     messages = [f"{each['message']} {output.after(each).until(_GTEST_END).words(5)}" for each in failures]
     finding = found(hit, Kind.TEST, messages[0] if messages else output.words(3), detail="\n".join(messages[1:]))
@@ -36,12 +36,12 @@ def _ctest(hit: Hit) -> Events:
     """CTest's verdict yields to what the test's own output tells."""
     test, verdict = hit["test"], hit["verdict"]
     output = hit.below(REACH).until(_CTEST_END)
-    again = hit.below(REACH).find(Pattern(rf"Test +#\d+: {escape(test)} \.* +Passed"))
-    if again:
+    again = hit.below(REACH).find_text(f"#{hit['number']}: {test} ")
+    if again and again.find_text(" Passed "):  # with --repeat until-pass
         yield Skip(output)
         return
     kind = Kind.TIMEOUT if "Timeout" in verdict else Kind.CRASH if "Exception" in verdict else Kind.TEST
-    last = output.lines()[-3:] if kind is Kind.TEST else []
+    last = output.last_lines(3) if kind is Kind.TEST else []
     finding = found(hit, kind, " ".join(last) or verdict, command=shell("ctest", "-R", f"^{escape(test)}$"))
     if kind is Kind.TEST:
         finding.unless = output.numbers() if last else hit.above(REACH).since(_CTEST_END).numbers()
@@ -51,7 +51,7 @@ def _ctest(hit: Hit) -> Events:
 def _catch(hit: Hit) -> Events:
     rules = list(hit.above().find_all(_CATCH_TITLE))
     test = rules[-2].below().until(_CATCH_TITLE).words(3) if len(rules) > 1 else ""
-    yield found(hit, Kind.TEST, hit.below().until(Pattern("^$")).words(4), test=test)
+    yield found(hit, Kind.TEST, hit.below().until(BLANK).words(4), test=test)
 
 
 def _diagnostic(hit: Hit) -> Events:
@@ -119,10 +119,11 @@ TOOLCHAIN = Toolchain(
     wrappers=[
         r"^ *(g?make|mingw32-make)\S*: (\*\*\* (\[|Waiting)|Leaving|Entering|Target .* not remade)",
         r"ninja: build stopped",
-        r"lto-wrapper|linker command failed|compilation terminated|errors? generated|too many errors emitted",
+        r"lto-wrapper|ld returned \d|linker command failed",
+        r"compilation terminated|errors? generated|too many errors emitted",
         r"Configuring incomplete|^Errors while running CTest|^The following tests FAILED|^ *FAILED: \S+ *$",
     ],
     progress=[r"^\[       OK \] ", r"^-- Build files have been written"],
-    started=[rf"^(\d+: )?\[ RUN      \] {_GTEST_NAME}", r"^ +Start +\d+: (?P<test>.+)"],
+    started=[rf"^\[ RUN      \] {_GTEST_NAME}", r"^ +Start +\d+: (?P<test>.+)"],
     ended=[rf"\[ +(OK|FAILED|SKIPPED) +\] {_GTEST_NAME}", rf"{_CTEST}(Passed|\*\*\*(Failed|Skipped))"],
 )

@@ -1,7 +1,7 @@
 """Node's other tools: npm, Yarn, pnpm, tsc, bundlers, and uncaught errors."""
 
 from drci.logs.pattern import Pattern
-from drci.logs.rule import WHOLE_STEP, Events, Rule, Toolchain, found, installed, report
+from drci.logs.rule import WHOLE_STEP, Events, Rule, Toolchain, found, report
 from drci.logs.text import Hit
 from drci.model.failure import Kind
 
@@ -31,7 +31,6 @@ def _webpack(hit: Hit) -> Events:
 
 
 TOOLCHAIN = Toolchain(
-    facts=[Rule("pnpm-yarn", installed, r"^\+ (?P<name>[@\w./-]+)[ @](?P<version>\d+\.\d+\.\d\S*)( \(.*\))?$")],
     rules=[
         Rule("npm", _npm, rf"{_NPM} code (?P<code>\w+)"),
         Rule(
@@ -59,9 +58,10 @@ TOOLCHAIN = Toolchain(
         Rule("node-crash", report(Kind.CRASH), r"^ *(?P<message>FATAL ERROR: .*(out of memory|Allocation failed).*)"),
     ],
     wrappers=[
-        rf"{_NPM}( *$| (code|errno|syscall|path|command|workspace|location|A complete log|Lifecycle|Test failed| +/))",
-        rf"{_NPM} (Failed at|This is probably|Exit status|  (in workspace|at location))",
-        r"ELIFECYCLE|ERR_PNPM_RECURSIVE|^info Visit https|^> \S|^Node\.js v\d|^Found \d+ errors?|run failed: command",
+        rf"{_NPM}( *$| (code \d|errno|syscall|path|command|workspace|location|A complete log| +/))",
+        rf"{_NPM} (Lifecycle|Test failed|Failed at|This is probably|Exit status|  (in workspace|at location))",
+        r"ELIFECYCLE|ERR_PNPM_RECURSIVE|^info Visit https|^> \S+@\d\S* \S+$|^Node\.js v\d",
+        r"^Found \d+ errors?|run failed: command",
     ],
     progress=[r"^added \d+ packages"],
 )

@@ -2,13 +2,13 @@
 
 from drci.logs.pattern import Pattern
 from drci.logs.rule import Events, Rule, Skip, Toolchain, found, report, tally
-from drci.logs.text import Hit
+from drci.logs.text import BLANK, Hit
 from drci.model.failure import Kind
 
 _TAP_END = Pattern(r"^\s*((not )?ok \d|\.\.\.$|# Subtest|\d+\.\.\d+$)")
 _TAP_ERROR = Pattern(r"^\s+(error|message): (\|-?|>-?|(?P<message>.*))$")
 _TAP_KEY = Pattern(r"^\s+(code|name|stack|expected|operator|at):")
-_BLANK = Pattern(r"^\s*$")
+_PHPUNIT_HEADING = Pattern(r"^There (was|were) \d+ (?P<what>\w+)")
 _EXUNIT_END = Pattern(r"^\s+stacktrace:")
 
 
@@ -22,9 +22,9 @@ def _tap(hit: Hit) -> Events:
 
 
 def _phpunit(hit: Hit) -> Events:
-    heading = hit.above().find_last(Pattern(r"^There (was|were) \d+ (?P<what>\w+)"))
+    heading = hit.above().find_last(_PHPUNIT_HEADING)
     if not heading or heading["what"].startswith(("failure", "error")):
-        yield found(hit, Kind.TEST, hit.below().until(_BLANK).words(3))
+        yield found(hit, Kind.TEST, hit.below().until(BLANK).words(3))
 
 
 def _exunit(hit: Hit) -> Events:

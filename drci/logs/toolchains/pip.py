@@ -1,20 +1,13 @@
 """Python's installers: pip, uv, Poetry and conda."""
 
 from drci.logs.pattern import Pattern
-from drci.logs.rule import Events, Installed, Rule, Skip, Toolchain, found, installed, report
-from drci.logs.text import Hit
+from drci.logs.rule import Events, Rule, Toolchain, found, report
+from drci.logs.text import UNINDENTED, Hit
 from drci.model.failure import Kind
 
 _UV_CAUSE = Pattern(r"^ *(╰─▶|cause:|Caused by:) (?P<message>.+)")
 _EXCEPTION = Pattern(r"^ +(?P<message>[\w.]*(Error|Exception): .+)")
-_BLANK = Pattern(r"^ *$")
-
-
-def _installed(hit: Hit) -> Events:
-    for package in hit.groups["packages"].split():
-        name, _, version = package.rpartition("-")
-        if name:
-            yield Installed(name.lower().replace("_", "-"), version)
+_CONDA_END = Pattern(r"^(Current channels|Process completed)")
 
 
 def _no_version(hit: Hit) -> Events:
@@ -24,30 +17,18 @@ def _no_version(hit: Hit) -> Events:
 
 
 def _uv(hit: Hit) -> Events:
-    cause = hit.below().find(_UV_CAUSE)
-    exception = hit.indented().find_last(_EXCEPTION)
+    body = hit.below().until(UNINDENTED)
+    cause, exception = body.find(_UV_CAUSE), body.find_last(_EXCEPTION)
     reason = exception["message"] if exception else f"{cause['message']} {cause.indented().words(3)}" if cause else ""
-    yield found(hit, Kind.BUILD, f"{hit['message']} {reason}", fetching=True, unless=hit.indented().numbers())
+    yield found(hit, Kind.BUILD, f"{hit['message']} {reason}", fetching=True, unless=body.numbers())
 
 
 def _conda(hit: Hit) -> Events:
-    reasons = hit.below().until(Pattern(r"^(Current channels|Process completed)")).words(3)
+    reasons = hit.below().until(_CONDA_END).words(3)
     yield found(hit, Kind.BUILD, f"{hit.text} {reasons}", fetching=True)
-    yield Skip(hit.below().until(_BLANK))
 
 
 TOOLCHAIN = Toolchain(
-    facts=[
-        Rule("pip", _installed, r"^ *Successfully installed (?P<packages>.+)"),
-        Rule(
-            "uv-poetry-conda",
-            installed,
-            r"^ \+ (?P<name>[\w.-]+)==(?P<version>\S+)",
-            r"^  (-|•) Installing (?P<name>[\w.-]+) \((?P<version>[^\s)]+)\)",
-            r"^  (?P<name>[\w.-]+) +\S+::[\w.-]+-(?P<version>\d[^\s-]*)-\S+ *$",
-            r"^  \+ (?P<name>[\w.-]+) +(?P<version>\d\S*) +\w+ +\S+",
-        ),
-    ],
     rules=[
         Rule("pip", _no_version, r"ERROR: (?P<message>Could not find a version that satisfies the requirement \S+)"),
         Rule(

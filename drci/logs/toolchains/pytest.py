@@ -7,7 +7,7 @@ from drci.logs.pattern import Pattern, escape
 from drci.logs.rule import Events, Finding, Rule, Skip, Stopped, Tally, Toolchain, found, shell, stopped
 from drci.logs.signature import forward_slashes
 from drci.logs.text import REACH, Hit, Span
-from drci.logs.toolchains.python import raised
+from drci.logs.toolchains.python import CHAINED, raised
 from drci.model.failure import Kind
 
 _ID = r"[^\s:]+\.\w+::[^\s\[]+(\[.*?\])?"
@@ -20,12 +20,12 @@ _REPORT_END = Pattern(_TOTALS, r"^=+ test session starts", r"^!{3,} ")
 _BANNER = Pattern(r"^={3,} (?P<title>[^=]+) ={3,}$")
 _SECTION = Pattern(r"^_+ (ERROR (at \w+ of |(?P<collecting>collecting) ?)|\[doctest\] )?(?P<title>[^_ ].*?|_\w.*?) _+$")
 _CAPTURED = Pattern(r"^-{3,} (Captured|generated|coverage)", r"^={3,} \w")
-_CHAINED = Pattern(r"^(During handling of the above|The above exception was)")
+_CAPTURED_OUTPUT = Pattern(r"^-{3,} Captured stdout")
 _EXPLANATION = Pattern(r"^E( +(?P<message>.*))?$")
 _EXCEPTION = Pattern(r"^E +[\w.]*(Error|Exception)\b")
 _LOCATION = Pattern(r"^(?P<file>[^\s:]+\.py):\d+: ")
 _DOCTEST = Pattern(r"^(Expected( nothing|:)|UNEXPECTED EXCEPTION|Differences)")
-_WORKER_DIED = Pattern(r"(?i)worker '?gw\d+'? crashed")
+_WORKER_DIED = Pattern(r"worker '?gw\d+'? crashed while running '(?P<test>.+)'")
 _COUNT = Pattern(r"\b(?P<count>\d+) failed")
 
 
@@ -34,14 +34,15 @@ def _test(hit: Hit, test: str, message: str, *, full: bool) -> Finding:
     file = forward_slashes(file) if separator else ""
     test = f"{file}::{name}" if file else test
     short = escape(test.rpartition("/")[2] if "/" not in name else test)
+    died = _WORKER_DIED.matches(message)
     return found(
         hit,
-        Kind.CRASH if _WORKER_DIED.matches(message) else Kind.TEST,
-        "the worker crashed" if _WORKER_DIED.matches(message) else message,
+        Kind.CRASH if died else Kind.TEST,
+        "its worker crashed" if died else message,
         test=test,
         file=file,
         command=shell("pytest", test) if file and not file.startswith("-") else "",
-        mention_of="" if full else name or test,
+        mention_of="" if full else _name(test) if died else name or test,
         passed=rf"{short} (<- \S+ )?PASSED|PASSED (\S*/)?{short}( |$)",
     )
 
@@ -52,11 +53,11 @@ def _uncollected(hit: Hit, file: str, message: str) -> Finding:
 
 def _error(body: Span) -> str:
     """The last exception of a section. The summary has it too, but cut to the width of the terminal."""
-    body = body.until(_CAPTURED).since(_CHAINED)
+    body = body.until(_CAPTURED).since(CHAINED)
     if first := body.find(_EXPLANATION):
         if first["message"].startswith("File "):  # a syntax error quotes the source first
             first = body.find(_EXCEPTION) or first
-        lines = [hit["message"] for hit in Span(body.page, first.start, body.end).find_all(_EXPLANATION)]
+        lines = [hit["message"] for hit in body.starting_at(first).find_all(_EXPLANATION)]
         lines = [line for line in lines[:6] if line] or [""]
         return " ".join(lines[:3]) if lines[0].endswith(":") else lines[0]
     if doctest := body.find(_DOCTEST):
@@ -73,25 +74,36 @@ def _sections(report: Span) -> Iterator[tuple[Hit, Span]]:
                 yield header, part.after(header).until(_SECTION)
 
 
+def _extent(hit: Hit) -> tuple[Span, bool]:
+    """The whole report, and whether a test in it ran pytest itself."""
+    rest, depth, nested = hit.below(4 * REACH).starting_at(hit), 0, False
+    for line in rest.find_all(_REPORT_END):
+        if "session starts" in line.text and line.above(1000).find(_CAPTURED_OUTPUT):
+            depth, nested = depth + 1, True
+        elif not depth:
+            return rest.before(line), nested
+        elif not line.text.startswith("!"):
+            depth -= 1
+    last = rest.find_last(_SUMMARY_LINE)  # with -qq there are no totals
+    return Span(hit.page, hit.start, last.end if last else rest.end), nested
+
+
 def _report(hit: Hit) -> Events:
     """Join each failure's section, which has its message, with its line in the summary, which has its id."""
-    below = hit.below(4 * REACH)
-    summary = below.find_text(" short test summary info ") if "summary" not in hit.text else hit
-    end = below.until(_REPORT_END).end
-    if summary and summary.start > end and not below.after(hit).until(_SUMMARY_LINE).find_text("\n##["):
-        summary = summary if _is_nested(Span(hit.page, hit.end, end)) else None
-    end = below.after(summary).until(_REPORT_END).end if summary else end
-    report = Span(hit.page, hit.start, end)
+    report, nested = _extent(hit)
+    summary = report.find_text(" short test summary info ", last=True)
     listed: defaultdict[str, deque[Hit]] = defaultdict(deque)
     for line in report.after(summary).find_all(_SUMMARY_LINE) if summary else ():
-        listed[_title(line["test"]) or line["file"]].append(line)
+        listed[_title(line["test"]) or forward_slashes(line["file"])].append(line)
     for header, body in _sections(report):
         title = forward_slashes(header["title"]) if header["collecting"] else header["title"]
         entry = listed[title].popleft() if listed[title] else None
         message = _error(body) or (entry["message"] if entry else body.words())
         if header["collecting"]:
             yield _uncollected(header, title, message)
-        else:
+        elif died := body.find(_WORKER_DIED):
+            yield _test(header, died["test"], died.text, full=False)
+        elif entry or not nested:
             yield _test(header, entry["test"] if entry else _id(title, body), message, full=True)
     for lines in listed.values():
         for line in lines:
@@ -99,9 +111,8 @@ def _report(hit: Hit) -> Events:
     yield Skip(report)
 
 
-def _is_nested(sections: Span) -> bool:
-    """Whether what looked like the report's end is the captured output of a test that ran pytest itself."""
-    return sections.find_text("- Captured ") is not None
+def _name(test: str) -> str:
+    return test.partition("[")[0].rpartition("::")[2]
 
 
 def _title(test: str) -> str:
@@ -160,5 +171,6 @@ TOOLCHAIN = Toolchain(
     ended=[
         rf"^(?P<test>{_ID}) (<- \S+ )?{_OUTCOME}",
         rf"^(\[gw\d+\] (\[ *\d+%\] )?)?{_OUTCOME} (?P<test>{_ID})( |$)",
+        _TOTALS,
     ],
 )

@@ -10,7 +10,7 @@ _RAISED = Pattern(r"^[ |]*([A-Za-z_]\w*\.)*[A-Z_]\w*(: .*|:)?$")
 _TEST_FRAME = Pattern(r'^ +File "(?P<file>[^"]+)", line \d+ in (?P<test>test\w*)')
 _CASE = r"(?P<name>\w+) \((?P<path>[\w.]+)\)"
 _CASE_END = Pattern(r"^={60,}$", r"^Ran \d+ tests? in ", r"^Std(out|err):$")
-_CHAINED = Pattern(r"^ *(During handling of the above|The above exception was)")
+CHAINED = Pattern(r"^ *(During handling of the above|The above exception was)")
 _VERBOSE_TEST = Pattern(r"^(?P<test>[^\s:]+\.py::\S+?(\[.*\])?)( |$)")
 
 
@@ -61,7 +61,7 @@ def _uncaught(hit: Hit) -> Events:
     rest = hit.below(4096)
     exception = rest.until(_FRAME).find(_RAISED)
     if exception and len(Span(hit.page, hit.end, exception.start).lines()) < 6:
-        if not rest.after(exception).until(_FRAME).find(_CHAINED):
+        if not rest.after(exception).until(_FRAME).find(CHAINED):
             yield found(exception, Kind.ERROR, _sentence(exception))
         yield Skip(exception)
 
@@ -79,5 +79,5 @@ TOOLCHAIN = Toolchain(
         r"^nox > |^\S+: (FAIL code|exit) \d|evaluation failed :\(|InvocationError|\d+/\d+ failed!$",
     ],
     started=[r"^(?P<test>\w+ \([\w.]+\))( \.\.\.|$)"],
-    ended=[r"^(?P<test>\w+ \([\w.]+\)) \.\.\. (ok|FAIL|ERROR|skipped|expected)"],
+    ended=[r"^(?P<test>\w+ \([\w.]+\)) \.\.\. (ok|FAIL|ERROR|skipped|expected)", r"^Ran \d+ tests? in "],
 )

@@ -1,13 +1,14 @@
 """Ruby: RSpec, Minitest, RuboCop and Bundler."""
 
 from drci.logs.pattern import Pattern
-from drci.logs.rule import Events, Rule, Skip, Toolchain, found, installed, report, shell, tally
-from drci.logs.text import REACH, Hit
+from drci.logs.rule import Events, Rule, Skip, Toolchain, found, report, shell, tally
+from drci.logs.text import BLANK, REACH, Hit
 from drci.model.failure import Kind
 
 _ENTRY = Pattern(r"^  \d+\) (?P<test>.+)")
 _LIST_END = Pattern(r"^(Finished in|Failed examples:)")
 _BACKTRACE = Pattern(r"^\s+# \S+:\d", r"^# \S+:\d", r"^\s+\S+:\d+:in ", r"^(bin/)?rails test ", r"^\d+ runs, ")
+_VERDICT = Pattern(r"(Failure|Error):$")
 _RERUN = Pattern(r"^rspec '?(?P<target>(?P<file>[^\s:\[]+)[^\s']*)")
 
 
@@ -29,14 +30,13 @@ def _unloaded(hit: Hit) -> Events:
 
 
 def _minitest(hit: Hit) -> Events:
-    message = hit.below().until(_BACKTRACE).until(Pattern("^$")).words(3)
+    message = hit.below().until(_BACKTRACE).until(BLANK).words(3)
     command = shell("ruby", "-Itest", hit["file"], "-n", hit["test"].partition("#")[2]) if hit["file"] else ""
-    if hit.above(40).find(Pattern(r"(Failure|Error):$")):
+    if hit.above(40).find(_VERDICT):
         yield found(hit, Kind.TEST, message, command=command)
 
 
 TOOLCHAIN = Toolchain(
-    facts=[Rule("bundler", installed, r"^(Installing|Using) (?P<name>[\w-]+) (?P<version>\d+\.[\w.]+)( with .*)?$")],
     rules=[
         Rule("rspec", _rspec, r"^Failures:$"),
         Rule("rspec", _unloaded, r"^An error occurred while loading (?P<file>\S+)\.$"),

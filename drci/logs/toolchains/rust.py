@@ -1,24 +1,27 @@
 """Rust: cargo test, nextest, rustc, clippy and cargo's own errors."""
 
 from drci.logs.pattern import Pattern, escape
-from drci.logs.rule import Events, Rule, Skip, Toolchain, found, installed, report, shell, stopped, tally
-from drci.logs.text import REACH, Hit, Span
+from drci.logs.rule import Events, Finding, Rule, Skip, Toolchain, found, report, shell, stopped, tally
+from drci.logs.text import BLANK, NEAR, REACH, Hit, Span
 from drci.model.failure import Kind
 
 _NEXTEST = r"\[[ >\d.]+s\] (\( *[\d─]+/\d+\) |\(─+\) )?\S+ (?P<test>\S+)"
 _OUTPUT_END = Pattern(r"^---- .* ----$", r"^(failures|successes):$", r"^test result: ")
 _PANIC = Pattern(
-    r"^ *thread '.*' (\(\d+\) )?panicked at "
+    r"thread '.*' (\(\d+\) )?panicked at "
     r"('(?P<message>.*?)(', (?P<file>\S+?):\d+:\d+)?|(?P<file>\S+?):\d+:\d+:(?P<message>.*))$"
 )
-_PANIC_END = Pattern(r"^ *(note: |stack backtrace|thread '|test |error: |Cancell?ing|(FAIL|PASS|TRY) )|^ *$")
+_PANIC_END = Pattern(r"^ *(note: |stack backtrace|thread '|test |error: |Cancell?ing|FAILED$|$)")
 _RETURNED = Pattern(r"^ *(?P<message>(Error: |error(\[E\d+\])?: |note: test did not panic).*)")
-_NEXT_VERDICT = Pattern(r"^ +(TRY \d+ )?[A-Z]+ \[")
+_LISTED = Pattern(r"^    (?P<test>\S.*)")
+_SUCCESSES_END = Pattern(r"^failures:$", r"^test result: ")
+_NEXT_VERDICT = Pattern(r"^ *((TRY \d+ )?[A-Z]+|Summary) \[", r"^error: test run failed")
 _PLACE = Pattern(r"^(Warning: )? *--> (?P<file>\S+?):(?P<place>\d+:\d+)")
 _DIAGNOSTIC_END = Pattern(r"^ *$", r"^(Warning: )?(error|warning)\b")
 _LABEL = Pattern(r"^ *\|.* \^+ (?P<label>.+)")
 _LINT = Pattern(r"clippy|-D warnings|#\[deny\(")
 _CHAIN_END = Pattern(r"^(error|warning|Process completed|make|#\d|[+$] |-{5})")
+_STDERR = Pattern("--- stderr")
 _LINKER = Pattern(r"(?P<message>(undefined (reference|symbol)|cannot find -l|unable to find library|error LNK).*)")
 
 
@@ -30,37 +33,55 @@ def _panic(output: Span) -> tuple[str, str]:
     return output.group(_RETURNED, "message"), ""
 
 
-def _output(hit: Hit, test: str) -> Span:
-    below = hit.below(REACH)
-    if hit["nextest"]:
-        return hit.below().until(_NEXT_VERDICT)
-    if header := hit if hit.text.startswith("----") else below.find_text(f"---- {test} stdout ----"):
-        return header.below(REACH).until(_OUTPUT_END)
-    panic = hit.above().find_text(f"thread '{test}'", last=True)  # with --nocapture
-    return Span(hit.page, panic.start, hit.start) if panic else Span(hit.page, hit.end, hit.end)
-
-
-def _test(hit: Hit) -> Events:
-    test = hit["test"].removesuffix(" - should panic")
-    output = _output(hit, test)
-    if hit.text.startswith("----") and hit.above(REACH).since(Pattern("^failures:$")).find_text("\nsuccesses:\n"):
-        yield Skip(output)
-        return
+def _failed(hit: Hit, test: str, output: Span, kind: Kind = Kind.TEST) -> Finding:
+    test = test.removesuffix(" - should panic")
+    test, doctest, _ = test.partition(" (line ")  # a doctest moves with its file
     message, file = _panic(output)
-    kind = {"TIMEOUT": Kind.TIMEOUT, "TMT": Kind.TIMEOUT, "FAIL": Kind.TEST, "": Kind.TEST}.get(
-        hit["nextest"], Kind.CRASH
+    return found(
+        hit,
+        kind,
+        message if kind is Kind.TEST else hit["verdict"],
+        test=test,
+        file=file,
+        command="cargo test --doc" if doctest else shell("cargo", "test", "--", "--exact", test),
+        mention_of="" if message or kind is not Kind.TEST else test,
+        passed=rf"(TRY \d+ PASS|FLAKY \S+) .* {escape(test)}$|^test {escape(test)} \.\.\. ok",
     )
-    if " (line " in test:  # a doctest moves with its file
-        test, command = test.partition(" (line ")[0], "cargo test --doc"
-    else:
-        command = shell("cargo", "test", "--", "--exact", test)
-    finding = found(hit, kind, message if kind is Kind.TEST else hit["nextest"], test=test, file=file, command=command)
-    finding.mention_of = "" if finding.message else test
-    finding.passed = rf"(TRY \d+ PASS|FLAKY \S+) .* {escape(test)}$|^test {escape(test)} \.\.\. ok"
-    if not hit["inner"]:
-        yield finding
-    if hit["nextest"] or hit.text.startswith("----"):
-        yield Skip(output.until(Pattern(r"^ +Summary \[", r"^error: ")))
+
+
+def _captured(hit: Hit) -> Events:
+    output = hit.below(REACH).until(_OUTPUT_END)
+    yield _failed(hit, hit["test"], output)
+    yield Skip(output)
+
+
+def _named(hit: Hit) -> Events:
+    """With --nocapture, a test's panic is somewhere above."""
+    above = hit.above(4 * NEAR)
+    panic = above.find_text(f"thread '{hit['test']}'", last=True)
+    finding = _failed(hit, hit["test"], above.starting_at(panic or hit))
+    finding.mention_of = finding.test
+    yield finding
+
+
+def _list(hit: Hit) -> Events:
+    for line in hit.below(REACH).until(BLANK).find_all(_LISTED):
+        yield from _named(line)
+
+
+def _successes(hit: Hit) -> Events:
+    yield Skip(hit.below(REACH).until(_SUCCESSES_END))
+
+
+def _nextest(hit: Hit) -> Events:
+    output = hit.below(REACH).until(_NEXT_VERDICT)
+    kind = Kind.TEST if hit["verdict"] == "FAIL" else Kind.TIMEOUT if hit["verdict"].startswith("T") else Kind.CRASH
+    yield _failed(hit, hit["test"], output, kind)
+    yield Skip(output)
+
+
+def _main_panicked(hit: Hit) -> Events:
+    yield found(hit, Kind.ERROR, _panic(hit.below().starting_at(hit))[0])
 
 
 def _error(hit: Hit) -> Events:
@@ -77,7 +98,7 @@ def _error(hit: Hit) -> Events:
 def _cargo(hit: Hit) -> Events:
     chain = hit.below().until(_CHAIN_END)
     if "custom build command" in hit.text:
-        reason = _panic(chain)[0] or chain.since(Pattern("--- stderr")).words(3)
+        reason = _panic(chain)[0] or chain.since(_STDERR).words(3)
         yield found(hit, Kind.BUILD, f"{hit.text}: {reason}", fetching=True, unless=chain.numbers())
     elif "linking with" in hit.text:
         yield found(hit, Kind.BUILD, f"{hit.text.partition(': exit')[0]}: {chain.group(_LINKER, 'message')}")
@@ -88,15 +109,12 @@ def _cargo(hit: Hit) -> Events:
 
 
 TOOLCHAIN = Toolchain(
-    facts=[Rule("cargo", installed, r"^ +(Downloaded|Compiling|Checking) (?P<name>[\w-]+) v(?P<version>\d\S*)$")],
     rules=[
-        Rule(
-            "cargo-test",
-            _test,
-            r"^test (?P<test>.+?) \.\.\. FAILED",
-            r"^---- (?P<test>.+) stdout ----$",
-            rf"^ *(TRY \d+ )?(?P<nextest>FAIL|TIMEOUT|TMT|ABORT|SIG[A-Z]+|SEGV|ABRT) {_NEXTEST}",
-        ),
+        Rule("cargo-test", _captured, r"^---- (?P<test>.+) stdout ----$"),
+        Rule("cargo-test", _named, r"^test (?P<test>.+?) \.\.\. FAILED"),
+        Rule("cargo-test", _list, r"^failures:$"),
+        Rule("cargo-test", _successes, r"^successes:$"),
+        Rule("nextest", _nextest, rf"^ *(TRY \d+ )?(?P<verdict>FAIL|TIMEOUT|TMT|ABORT|SIG[A-Z]+|SEGV|ABRT) {_NEXTEST}"),
         Rule("cargo-test", tally, r"^test result: \w+\. \d+ passed; (?P<failed>\d+) failed"),
         Rule("nextest", tally, r"^ +Summary \[.*\] \d+ tests? run: (.* (?P<failed>\d+) failed)?"),
         Rule("nextest", stopped, r"^ +Summary \[.*\] \d+/\d+ tests? run"),
@@ -115,18 +133,12 @@ TOOLCHAIN = Toolchain(
             r"^error: (linking with|package `.*cannot be built|rustc \S+ is not supported|the lock file)",
         ),
     ],
-    last_words=[
-        Rule(
-            "rust-panic",
-            lambda hit: [found(hit, Kind.ERROR, _panic(Span(hit.page, hit.start, hit.below().end))[0])],
-            r"^thread 'main' (\(\d+\) )?panicked at",
-        )
-    ],
+    last_words=[Rule("rust-panic", _main_panicked, r"^thread 'main' (\(\d+\) )?panicked at")],
     wrappers=[
         r"^(Warning: )?error: (could not compile|aborting due to|(doc)?test( run)? failed|\d+ targets? failed)",
         r"^ *(process didn't exit successfully|Caused by:$|failures:$|test result: |For more information about)",
     ],
     progress=[r"^ +Finished .* in \d", r"^test .* \.\.\. ok$"],
     started=[r"^test (?P<test>\S+) (\.\.\.|has been running for)", rf"^ +(SLOW|START|TERMINATING) {_NEXTEST}"],
-    ended=[r"^test (?P<test>\S+) \.\.\. (ok|FAILED|ignored)", rf"^ +(PASS|FAIL|LEAK) {_NEXTEST}"],
+    ended=[r"^test (?P<test>\S+) \.\.\. (ok|FAILED|ignored)", rf"^ +(PASS|FAIL|LEAK) {_NEXTEST}", "^test result: "],
 )

@@ -1,20 +1,16 @@
 """What any job uses: the shell, git, docker, apt, and errors that many languages print alike."""
 
 from drci.logs.pattern import Pattern
-from drci.logs.rule import WHOLE_STEP, Events, Restarted, Rule, Toolchain, found, installed, report
-from drci.logs.text import Hit
-from drci.model.failure import Checkout, Kind
+from drci.logs.rule import WHOLE_STEP, Events, Restarted, Rule, Toolchain, found, report
+from drci.logs.text import REACH, UNINDENTED, Hit
+from drci.model.failure import Kind
 
 _SIGNAL = r"Segmentation fault|Aborted|Bus error|Illegal instruction|Floating point exception|Killed|Abort trap"
 _EXIT = r"(exit(ed)?|returned)( with)?( a)?( non-?zero)?( (exit|error|return))? (code|status|value)\W{1,3}\d+"
 _STACK = Pattern(r"^\s+at \S")
 _CAUSE = Pattern(r"^Caused by: (?P<message>.+)")
+_HEADING = Pattern(r"^(?i:error): ")
 _STACK_END = Pattern(r"^([^\sC]|C[^a])")
-_CHAINED = Pattern(r"^ *(During handling of the above|The above exception was)")
-
-
-def _checkout(hit: Hit) -> Events:
-    yield Checkout(hit["head"], hit["base"]) if hit["base"] else Checkout(hit["commit"])
 
 
 def _exception(hit: Hit) -> Events:
@@ -26,25 +22,13 @@ def _exception(hit: Hit) -> Events:
 
 
 def _chain(hit: Hit) -> Events:
-    """An error with numbered causes, as Rust programs print them."""
-    causes = [
-        line.partition(": ")[2] if line[0].isdigit() else line for line in hit.below().until(Pattern(r"^\S")).lines(3)
-    ]
-    heading = hit.above(400).find_last(Pattern(r"^(?i:error): "))
-    if heading:
-        yield found(heading, Kind.ERROR, ": ".join([heading.text, *causes]))
+    """An error with a list of causes, as Rust programs print it."""
+    heading = hit.above(400).find_last(_HEADING)
+    if heading and (cause := hit.below(REACH).until(UNINDENTED).last_lines(1)):
+        yield found(heading, Kind.ERROR, f"{heading.text}: {cause[0].lstrip('0123456789: ')}")
 
 
 TOOLCHAIN = Toolchain(
-    facts=[
-        Rule(
-            "git",
-            _checkout,
-            r"^HEAD is now at (?P<commit>[\da-f]{7,64})"
-            r"( Merge (?P<head>[\da-f]{40,64}) into (?P<base>[\da-f]{40,64}))?",
-        ),
-        Rule("apt", installed, r"^Setting up (?P<name>[\w.+-]+)(:\w+)? \((?P<version>[^)]+)\)"),
-    ],
     rules=[
         Rule("retry", lambda hit: [Restarted(hit.number)], r"^Warning: Attempt \d+ failed\. Reason"),
         Rule(
@@ -77,10 +61,12 @@ TOOLCHAIN = Toolchain(
             r"^ERROR: (failed to build: )?(?P<message>failed to solve: .*)",
         ),
     ],
+    progress=[r"^Fetched .* in \d"],
     wrappers=[
         rf"(?i)\b{_EXIT}\W*$",
         rf"(?i)\b(process|command|script|step|job|task|container)\b.*\b({_EXIT}|non-?zero|exited \(?\d)",
         r"(?i)^\W*(\w+: )?(command failed|(some |the )?(build|tests?|job|step|checks?) (has )?failed\W*$)|^FAILED\W*$",
+        r"(?i)\b(task|step|stage|target|recipe|script|job|shard)s?\b[^:]* failed( (after|in|on|with) [^:]*)?\W*$",
         r"^(The operation|A task) was cancell?ed|^The (action|step) .*timed out|^Executing the custom container",
         r"^(Cleaning up orphan|Terminate orphan|Post job cleanup|Uploading runner diagnostic)|^ *-{5,}$",
         r"^No (files were found with the provided path|test (report files|results) (were )?found)",

@@ -1,0 +1,45 @@
+"""What any step may tell, passed or failed: the versions that it installed, and the commit that it checked out."""
+
+import re
+from collections.abc import Iterator
+
+from drci.logs.pattern import Pattern, decode
+from drci.logs.text import Span
+from drci.model.failure import Checkout
+
+_NAME, _VERSION = r"([@\w][\w./+-]{0,200}+)", r"(v?\d[\w.+:~!-]{0,80}+)"
+_INSTALLERS = (
+    rf"go: downloading {_NAME} {_VERSION}",
+    rf"Setting up {_NAME}(?::\w++)? \({_VERSION}\)",  # apt
+    rf"(?:Installing|Using) ([a-z][\w-]*+) {_VERSION}(?=\n| with )",  # Bundler
+    rf"\+ {_NAME} {_VERSION}(?=\n| \()",  # pnpm
+    rf" \+ {_NAME}=={_VERSION}",  # uv
+    rf"  (?:-|•) Installing {_NAME} \({_VERSION}\)",  # Poetry
+    rf"  \+ {_NAME} ++{_VERSION} ",  # mamba
+    r"  ([\w.-]++) ++[\w./-]++::[\w.-]{1,80}?-(\d[\w.+!]*+)-\w++ *+(?=\n)",  # conda
+    rf"   ++(?:Downloaded|Compiling|Checking) {_NAME} {_VERSION}(?=\n)",  # cargo
+    rf"(?:\[INFO\] )?Downloaded from [\w.-]++: \S{{1,300}}/([\w.-]++)/{_VERSION}/[\w.+-]{{1,200}}\.jar ",  # Maven
+    r" *+(Successfully installed) (.*+)",  # pip
+)
+# Thousands of lines match, which RE2's Python binding is too slow for. Every repeat here is possessive or bounded.
+_INSTALLED = re.compile(f"\n(?:{'|'.join(_INSTALLERS)})".encode())
+_SHA = r"[\da-f]{7,64}"
+_HEAD = Pattern(rf"^HEAD is now at (?P<commit>{_SHA})( Merge (?P<head>{_SHA}) into (?P<base>{_SHA}) *$)?")
+
+
+def packages(output: Span) -> Iterator[tuple[str, str]]:
+    for match in _INSTALLED.finditer(output.page.text, output.start, output.end + 1):
+        last = match.lastindex or 0
+        name, version = decode(match[last - 1]), decode(match[last])
+        if name == "Successfully installed":
+            parts = (package[:200].rpartition("-") for package in version.split(maxsplit=2000))
+            yield from ((name.lower().replace("_", "-"), version) for name, _, version in parts if name)
+        else:
+            yield name, version
+
+
+def checkout(output: Span) -> Checkout | None:
+    first = output.find_text("HEAD is now at ")
+    if hit := first and output.starting_at(first).find(_HEAD):
+        return Checkout(hit["head"], hit["base"]) if hit["base"] else Checkout(hit["commit"])
+    return None

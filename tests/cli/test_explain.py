@@ -1,0 +1,55 @@
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from drci.cli import app
+from drci.model.errors import DrciError
+from tests.logs.builders import stamped, step
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, output, **options):
+        path = tmp_path / name
+        path.write_bytes(stamped(step(output, **options)))
+        return str(path)
+
+    return write
+
+
+def explain(*arguments, stdin=None):
+    return CliRunner().invoke(app, ["explain", *arguments], input=stdin, catch_exceptions=False).stdout
+
+
+def test_json_has_a_line_for_each_log(write):
+    log = write("a.log", "FAILED a.py::test_b - Boom")
+    first, second = map(json.loads, explain(log, "-", "--json", stdin=step("Error: read ECONNRESET")).splitlines())
+    assert (first["file"], first["tests"], first["infra"]) == (log, ["a.py::test_b"], False)
+    assert (second["file"], second["headline"], second["infra"]) == ("-", "Error: read ECONNRESET", True)
+    assert first["signature"] != second["signature"]
+
+
+def test_text_shows_the_rule_and_its_lines_but_no_controls(write):
+    text = explain(write("a.log", "before\x07\x9b\nFAILED a.py::test_b - Bo\x08om\x1b[2J\x1b"))
+    assert "a.py::test_b: Boom" in text
+    assert "by rule pytest" in text
+    assert "| before" in text
+    assert text.replace("\n", "").isprintable()
+
+
+def test_rules_from_a_config(write, tmp_path):
+    config = tmp_path / "config.yaml"
+    config.write_text("logs: {rules: [{name: licence, pattern: 'no licence in (?P<file>.+)', kind: lint}]}")
+    assert "lint, by rule licence" in explain(write("a.log", "no licence in cart.py"), "--config", str(config))
+
+
+def test_a_green_log_improves_a_guess(write):
+    red, green = write("red.log", "error: no mirror\nNo title is missing"), write("ok.log", "error: no mirror", end="")
+    assert json.loads(explain(red, "--green", green, "--json"))["headline"] == "No title is missing"
+
+
+@pytest.mark.parametrize("name", ["absent.log", ""])
+def test_a_missing_file_or_a_folder_is_refused(tmp_path, name):
+    with pytest.raises(DrciError, match="Name a log file"):
+        explain(str(tmp_path / name))

@@ -1,0 +1,198 @@
+import itertools
+import tracemalloc
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from drci.logs import against_green, check_pattern, read, version, with_annotations
+from drci.logs.reader import MAX_FAILURES
+from drci.logs.stream import BLOCK
+from drci.model.failure import HEADLINE_LIMIT, Checkout, Kind, Reading, UserRule
+from tests.logs.builders import CANCELLED, EXIT, headlines, kinds, read_steps, reading_of, stamped, step
+from tests.logs.test_real_output import FIXTURES
+
+FAILED = "FAILED a.py::test_b - KeyError: 'price'"
+HEADLINE = "a.py::test_b: KeyError: 'price'"
+TIME_LIMIT = "The job has exceeded the maximum execution time of 1h0m0s"
+LOST = "The self-hosted runner: gpu-1 lost communication with the server."
+
+
+def test_only_failed_steps_count():
+    noisy = step("cart.c:1:1: error: tolerated\n##[error]marked by a problem matcher", end="")
+    echoed = step(FAILED, script="echo 'tax.c:1:1: error: quoted'")
+    reading = read_steps(noisy, echoed, "Post job cleanup.\n##[error]Error: could not save the cache\n")
+    assert headlines(reading) == [HEADLINE]
+    assert reading.failures[0].line == 12
+    assert FAILED in reading.failures[0].excerpt
+
+
+def test_a_scripts_own_group_is_no_step():
+    assert headlines(reading_of(f"##[group]Run the tests\n{FAILED}\n##[endgroup]")) == [HEADLINE]
+
+
+def test_a_wrapper_is_no_failure():
+    wrapper = 'Traceback (most recent call last):\n  File "a.py", line 1\nRuntimeError: Command x exited with code 2'
+    assert headlines(reading_of(f"{FAILED}\n{wrapper}\nmake: *** [ci] Error 1")) == [HEADLINE]
+
+
+def test_a_later_error_is_a_failure_too():
+    assert kinds(reading_of(f"{FAILED}\nValueError: the docs do not build")) == [Kind.TEST, Kind.ERROR]
+
+
+def test_a_survived_error_does_not_hide_the_last_one():
+    reading = reading_of("probe.c:1:1: error: no zip\nSuccessfully installed tax-1.0\nerror: no licence")
+    assert headlines(reading)[0] == "error: no licence"
+
+
+def test_a_pass_counts_only_after_a_retry():
+    other = "FAILED a.py::test_c - Boom"
+    assert len(reading_of(f"{FAILED}\n{other}\nRetrying\na.py::test_b PASSED").failures) == 1
+    assert len(reading_of(f"{FAILED}\n{other}\npy312: commands\na.py::test_b PASSED").failures) == 2
+
+
+def test_an_earlier_attempt_does_not_count():
+    output = f"FAILED a.py::test_c - Boom\n##[warning]Attempt 1 failed. Reason: exit code 1\n{FAILED}"
+    assert headlines(reading_of(output)) == [HEADLINE]
+
+
+def test_an_exit_code_alone_has_no_signature():
+    (failure,) = reading_of("").failures
+    assert (failure.kind, failure.signature) == (Kind.UNKNOWN, None)
+
+
+@pytest.mark.parametrize("script", ['[[ "failure" == "success" ]]', "re-actors/alls-green@v1"])
+def test_gate(script):
+    assert kinds(reading_of("", script=script)) == [Kind.GATE]
+
+
+def test_a_script_that_does_work_is_no_gate():
+    assert kinds(reading_of("", script='[ "$(./check)" = success ]')) == [Kind.UNKNOWN]
+
+
+def test_a_count_that_is_off_leaves_a_gap():
+    assert "counts 3 failed" in reading_of(f"{FAILED}\n=== 3 failed in 1.0s ===").gap
+
+
+def test_too_many_failures_leave_a_gap():
+    reading = reading_of("\n".join(f"FAILED a.py::test_b[{n}] - Boom" for n in range(MAX_FAILURES + 1)))
+    assert len(reading.failures) == MAX_FAILURES
+    assert reading.gap
+
+
+def test_a_green_log():
+    head, trunk = "a" * 40, "b" * 40
+    output = f"""
+        HEAD is now at 1234567 Merge {head} into {trunk}
+        HEAD is now at 7654321 A submodule
+        Successfully installed Typing_Extensions-4.1 tax-1.0
+        go: downloading example.com/zip v1.2.0
+           Compiling serde v1.0.9
+         + torch==2.1.0
+        """
+    reading = read_steps(step(output, end=""), passed=True)
+    assert reading.failures == ()
+    assert reading.checkout == Checkout(head, trunk)
+    versions = {"typing-extensions": "4.1", "tax": "1.0", "example.com/zip": "v1.2.0", "serde": "v1.0.9"}
+    assert dict(reading.packages) == versions | {"torch": "2.1.0"}
+
+
+def test_a_bare_checkout():
+    assert reading_of("HEAD is now at 1234567 Merge the carts").checkout == Checkout("1234567")
+
+
+def test_the_green_log_picks_among_guesses():
+    green = read_steps(step("error: no mirror after 12s", end=""), passed=True)
+    reading = reading_of("error: no mirror after 7s\nThe title is missing")
+    (better,) = against_green(reading, green).failures
+    assert headlines(reading) == ["error: no mirror after 7s"]
+    assert (better.headline, better.signature) == ("The title is missing", reading.failures[0].signature)
+
+
+@pytest.mark.parametrize(
+    ("output", "running"),
+    [
+        ("a.py::test_b PASSED\na.py::test_c[1 2] ", "a.py::test_c[1 2]"),
+        ("a.py::test_b \na.py::test_c \n[gw1] [ 50%] PASSED a.py::test_c ", "a.py::test_b"),
+        ("=== RUN   TestA\n=== RUN   TestB\n--- PASS: TestB (0.00s)", "TestA"),
+        ("test a ... ok\ntest b has been running for over 60 seconds", "b"),
+        ("[INFO] Running shop.CartTest", "shop.CartTest"),
+        ("[ RUN      ] Cart.Tax", "Cart.Tax"),
+        ("Linking the shop", "step `make ci`, last line `Linking the shop`"),
+    ],
+)
+def test_a_time_limit_is_named_after_what_was_running(output, running):
+    cancelled = reading_of(output, end=CANCELLED)
+    assert [(failure.kind, failure.signature) for failure in cancelled.failures] == [(Kind.UNKNOWN, None)]
+    assert cancelled.running == running
+    (failure,) = with_annotations(cancelled, [TIME_LIMIT]).failures
+    assert failure.kind is Kind.TIMEOUT
+    assert running in failure.headline
+    assert failure.signature
+
+
+def test_a_time_limit_keeps_earlier_failures():
+    assert kinds(with_annotations(reading_of(FAILED, end=CANCELLED), [TIME_LIMIT])) == [Kind.TEST, Kind.TIMEOUT]
+
+
+def test_annotations_without_a_log():
+    missing = Reading(gap="the log is missing")
+    lost = with_annotations(missing, [LOST])
+    assert (kinds(lost), headlines(lost), lost.gap, lost.cut_short) == ([Kind.INFRA], [LOST], None, True)
+    assert with_annotations(missing, [TIME_LIMIT]).failures[0].signature is None
+    assert with_annotations(missing, ["Process completed with exit code 1."]) == missing
+    assert with_annotations(missing, ["The run was canceled by @contributor."]).cancelled_on_purpose
+
+
+def test_a_lost_runner_replaces_the_guess_about_a_log_that_breaks_off():
+    assert kinds(with_annotations(reading_of("error: slow mirror", end=""), [LOST])) == [Kind.INFRA]
+
+
+def test_user_rules_come_first():
+    rules = [UserRule("shop", r"^FAILED \S+::(?P<test>\w+) - (?P<message>\pL+)", Kind.CRASH)]
+    (failure,) = read_steps(step(FAILED), rules=rules).failures
+    assert (failure.rule, failure.kind, failure.headline) == ("shop", Kind.CRASH, "test_b: KeyError")
+    assert version(rules) != version()
+
+
+@pytest.mark.parametrize("pattern", ["(", r"(?<=a)b", "a*"])
+def test_a_bad_pattern_is_refused_quietly(pattern, capfd):
+    with pytest.raises(ValueError, match=r"^.+$"):
+        check_pattern(pattern)
+    assert capfd.readouterr().err == ""
+
+
+def test_boms_colours_crlf_and_invalid_bytes():
+    log = stamped(step(f"odd BYTES\n\x1b[1;31m{FAILED}\x1b[0m\x1b[K")).replace(b"BYTES", b"\xff\xfe\x00")
+    log = log.replace(b"\n", b"\r\n").replace(b"2026", b"\xef\xbb\xbf2026")
+    assert headlines(read(bytes([byte]) for byte in log)) == [HEADLINE]
+
+
+def test_failures_all_through_a_long_step():
+    filler = stamped("x" * 970) * (BLOCK // 1000)
+    parts = [part for n in range(4) for part in (stamped(f"FAILED a.py::test_{n} - Boom"), filler)]
+    reading = read([*parts, stamped(EXIT)])
+    assert [failure.line for failure in reading.failures] == [1 + n * (1 + BLOCK // 1000) for n in range(4)]
+
+
+def test_a_huge_line_is_cut_in_bounded_memory():
+    tracemalloc.start()
+    reading = read(itertools.chain(itertools.repeat(b"x" * 1_000_000, 100), [b"\n", stamped(step(FAILED))]))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert headlines(reading) == [HEADLINE]
+    assert "1 line(s) over 4 MB" in reading.skipped
+    assert peak < 50_000_000
+
+
+LINES = sorted({line for path in FIXTURES.iterdir() for line in path.read_bytes().splitlines()})
+
+
+@settings(deadline=None, max_examples=60)
+@given(st.lists(st.sampled_from(LINES) | st.binary(max_size=20), max_size=40))
+def test_any_log_has_printable_headlines(lines):
+    failures = read([b"\n".join(lines)]).failures
+    assert failures
+    for failure in failures:
+        assert 0 < len(failure.headline) <= HEADLINE_LIMIT
+        assert min(failure.headline) >= " "
