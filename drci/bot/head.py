@@ -57,7 +57,7 @@ def read_logs(project: Project, pull: Pull, head: Head) -> None:
     last_activity = max((run.updated_at for run in runs), default=pull.updated_at)
     busy = any(run.jobs is None or fetch.is_unfinished(run) or fetch.unread_jobs(run) for run in runs)
     if not busy and not head.external and project.now() - last_activity > AFTERGLOW:
-        project.store.save_head(pull.number, replace(head, settled=True))
+        project.store.save_head(pull.number, replace(head, settled=True, quiet_since=last_activity))
 
 
 def is_about(head: Head, pull: Pull) -> bool:

@@ -16,6 +16,7 @@ from drci.model.records import Head
 from drci.model.report import Report
 
 FULL_LOOK = timedelta(hours=2)  # how often a quiet PR's comment and other apps' checks are looked at
+DORMANT = timedelta(days=1)  # after this long with no CI, only this often
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,8 +25,8 @@ class Refreshed:
     wrote: bool  # the comment was posted or edited
 
 
-def needs_refresh(project: Project, pull: Pull, fresh_since: datetime) -> bool:
-    """Costs one request, which is free unless CI has done something."""
+def needs_refresh(project: Project, pull: Pull, fresh_since: datetime, *, probe: bool = True) -> bool:
+    """The probe costs one request, which is free unless CI has done something or the token is new."""
     head = project.store.head(pull.number)
     if head is None or not is_about(head, pull) or not head.settled or _is_due(project, pull, head):
         return True
@@ -34,7 +35,7 @@ def needs_refresh(project: Project, pull: Pull, fresh_since: datetime) -> bool:
     sync_trunk(project, head.trunk, fresh_since)
     if project.store.publication(pull.number).inputs != _inputs(project, pull):
         return True
-    return digest(project.api.runs_at(pull.head_sha)) != head.runs_digest
+    return probe and digest(project.api.runs_at(pull.head_sha)) != head.runs_digest
 
 
 def refresh(
@@ -104,8 +105,11 @@ def _inputs(project: Project, pull: Pull, revision: int | None = None) -> str:
 
 
 def _is_due(project: Project, pull: Pull, head: Head) -> bool:
+    dormant = head.settled and head.quiet_since and project.now() - head.quiet_since > DORMANT
+    return has_turn(pull, DORMANT if dormant else FULL_LOOK, head.checked_at, project.now())
+
+
+def has_turn(pull: Pull, period: timedelta, last: datetime | None, now: datetime) -> bool:
     """Each PR has its own moment in the period, so that one sweep does not get them all."""
-    period = FULL_LOOK.total_seconds()
-    offset = pull.number * 0.618 % 1 * period
-    slots = {(time.timestamp() + offset) // period for time in (project.now(), head.checked_at) if time}
-    return head.checked_at is None or len(slots) > 1
+    offset, seconds = pull.number * 0.618 % 1, period.total_seconds()
+    return last is None or int(last.timestamp() / seconds + offset) != int(now.timestamp() / seconds + offset)

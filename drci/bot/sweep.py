@@ -4,19 +4,21 @@ import logging
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from drci.bot import benchmarks, survey
 from drci.bot.commands import sweep_commands
 from drci.bot.dig import Digger
 from drci.bot.project import Project, Stopped
-from drci.bot.refresh import needs_refresh
+from drci.bot.refresh import has_turn, needs_refresh
 from drci.bot.trunk import sync_trunk
 from drci.github import RateLimited, Unauthorized, Unreachable
 from drci.model.ci import Pull
 from drci.model.errors import DrciError
 
 FEW_PULLS = 10  # with no more than this, every sweep looks at all there is to see
+ALWAYS_PROBED = 200  # the most recently active PRs; the others take turns
+PROBE_PERIOD = timedelta(hours=1)
 UNREACHABLE_LIMIT = 3  # PRs in a row, after which GitHub is taken to be down
 
 Refresh = Callable[[int, datetime, bool], object]
@@ -53,14 +55,18 @@ def sweep(project: Project, refresh: Refresh, *, dry_run: bool = False) -> Sweep
         benchmarks.cancel_closed(project)
         benchmarks.advance_trunk(project)
     Digger(project, project.settings.history.budget * max(1, len(pulls))).complete(project.default_trunk)
+    last_sweep, recent = project.store.note("probed", datetime), {pull.number for pull in pulls[:ALWAYS_PROBED]}
 
     def refresh_if_stale(pull: Pull) -> bool:
         thorough = len(pulls) <= FEW_PULLS or pull.number in asked
-        if stale := thorough or needs_refresh(project, pull, began):
+        probe = pull.number in recent or has_turn(pull, PROBE_PERIOD, last_sweep, began)
+        if stale := thorough or needs_refresh(project, pull, began, probe=probe):
             refresh(pull.number, began, thorough)
         return stale
 
-    return refresh_each(project, pulls, refresh_if_stale)
+    done = refresh_each(project, pulls, refresh_if_stale)
+    project.store.save_note("probed", began)
+    return done
 
 
 def refresh_each(project: Project, pulls: Sequence[Pull], work: Callable[[Pull], bool]) -> Sweep:

@@ -20,6 +20,7 @@ class Head:
     runs_digest: str = ""  # of the runs as GitHub listed them
     settled: bool = False  # all was long finished and read, so unchanged runs mean an unchanged head
     checked_at: datetime | None = None  # when other apps' checks were last read
+    quiet_since: datetime | None = None  # when the CI of a settled head last did something
 
 
 @dataclass(frozen=True, slots=True)

@@ -62,6 +62,31 @@ def test_a_late_status_on_a_quiet_pr_shows_within_two_hours(hub, repo, crowd, st
     assert "Down by a half" in pull.comments[0].body
 
 
+def test_a_dormant_pr_gets_its_full_look_once_a_day(hub, repo, start_bot, monkeypatch):
+    monkeypatch.setattr("drci.bot.sweep.FEW_PULLS", 0)
+    (pull, _), bot = pull_with(repo, ago=timedelta(days=3)), start_bot()
+    poll(bot)
+    hub.calls.clear()
+    for _ in range(8):
+        hub.advance(timedelta(hours=3))
+        poll(bot)
+    assert sum(f"{pull.head.sha}/status" in call for call in hub.calls) == 1
+
+
+def test_the_less_active_prs_take_turns_to_be_probed(hub, crowd, start_bot, monkeypatch):
+    monkeypatch.setattr("drci.bot.sweep.ALWAYS_PROBED", 1)
+    (pull, run), bot = crowd[0], start_bot()
+    poll(bot)
+    poll(bot)
+    hub.calls.clear()
+    poll(bot)
+    assert sum("/actions/runs " in call for call in hub.calls) < len(crowd) / 2
+    run.rerun({"test": PASS})
+    hub.advance(timedelta(hours=1))
+    poll(bot)
+    assert "No Failures" in pull.comments[0].body
+
+
 def test_it_leaves_old_and_closed_prs_alone(repo, start_bot):
     old, _ = pull_with(repo, ago=timedelta(days=15))
     merged, _ = pull_with(repo)
