@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from dataclasses import replace
+from itertools import count
 
 from drci.logs import toolchains
 from drci.logs.ending import Ending
@@ -114,8 +115,9 @@ def _blame_disk(finding: Finding) -> Finding:
 def _name_crashes(findings: list[Finding], ending: Ending) -> list[Finding]:
     """Give a crash the test that was running. Lines that then report the same death again are dropped."""
     kept: list[Finding] = []
+    deaths = count()
     for finding in findings:
-        if finding.kind in _DEATHS and not finding.test and len(kept) < _FEW:
+        if finding.kind in _DEATHS and not finding.test and next(deaths) < _FEW:
             finding = replace(finding, test=ending.running_test(finding.line) or "")
             if kept and kept[-1].kind in _DEATHS and (not finding.test or _same_place(kept[-1], finding.test)):
                 continue

@@ -13,11 +13,11 @@ from drci.logs.signature import mark, mask, sign
 from drci.logs.text import Hit, Span
 from drci.model.failure import HEADLINE_LIMIT, Failure, Guess, Kind
 
-_TAIL = 1 << 16  # bytes
+_TAIL = 1 << 15  # bytes
 _MOST_LINES = 80  # that say something, within the tail
 _AFTERMATH_LINES = 25  # how much a tool may still say after the fault that stopped it
 _GUESSES = 12
-_MOST_AT_ONCE = 1000  # starts and ends of other tests, while one is running
+_MOST_AT_ONCE = 400  # starts and ends of other tests, while one is running
 
 _CLEAN_UP = Pattern(r"(?i)^\++ \w*(clean_?up|epilogue|teardown|on_?exit)\w*( |$)")
 _TRACED = Pattern(r"^\++ \S")
@@ -57,11 +57,21 @@ _MARKED, _STRONG = 4, 3
 _WEIGHTS = [(_STRONG, _OPENS_AS_ERROR), (2, _NAMES_AN_ERROR), (1, _SOUNDS_WRONG)]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass
 class _Line:
     hit: Hit
     text: str
-    weight: int  # how much it looks like an error: from 0 to _MARKED, which is the runner's word for it
+    marked: bool  # as an error, by the runner
+
+    @cached_property
+    def weight(self) -> int:
+        """How much it looks like an error, from 0 to _MARKED."""
+        if self.marked:
+            return _MARKED
+        weight = next((weight for weight, pattern in _WEIGHTS if pattern.matches(self.text)), 0)
+        if not weight or _HARMLESS.matches(self.text) or network.RETRYING.matches(self.text):
+            return 0
+        return 1 if _SIDE_JOB.matches(self.text) else weight
 
 
 class Ending:
@@ -83,18 +93,10 @@ class Ending:
         for hit in self._tail.backwards():
             text = hit.text
             if text and not _NOISE.matches(text):
-                lines.append(_Line(hit, text, self._weight(text)))
+                lines.append(_Line(hit, text, text in self._errors))
                 if len(lines) == _MOST_LINES:
                     break
         return lines[::-1]
-
-    def _weight(self, text: str) -> int:
-        if text in self._errors:
-            return _MARKED
-        weight = next((weight for weight, pattern in _WEIGHTS if pattern.matches(text)), 0)
-        if not weight or _HARMLESS.matches(text) or network.RETRYING.matches(text):
-            return 0
-        return 1 if _SIDE_JOB.matches(text) else weight
 
     @cached_property
     def _settled(self) -> int:
@@ -104,14 +106,15 @@ class Ending:
 
     def outage(self, downloads: Sequence[Finding]) -> Finding | None:
         """A fault of the network or the disk, if it is the step's last word but for what follows from it."""
-        lines = [line for line in self._lines[-_AFTERMATH_LINES:] if line.hit.number > self._settled]
-        faults = [line for line in lines if _is_fault(line.text)]
+        lines = self._lines[-_AFTERMATH_LINES:]
+        faults = [line for line in lines if _is_fault(line.text) and line.hit.number > self._settled]
         if not faults or self._tail.find(_TESTS_FAILED):
             return None
         if any(network.MISSING.matches(download.message) for download in downloads):
             return None
-        last = faults[-1].hit
-        if any(_outlives_a_fault(line) for line in lines if line.hit.start > last.start):
+        last, explained = faults[-1].hit, {download.line for download in downloads}
+        later = [line for line in lines if line.hit.start > last.start and line.hit.number not in explained]
+        if any(map(_outlives_a_fault, later)):
             return None
         if not all(command.find(_WINDING_UP) for command in self._tail.after(last).find_all(_TRACED)):
             return None
@@ -125,7 +128,7 @@ class Ending:
     def verdict(self, after: int) -> list[Finding]:
         """The plainest error that is printed past a line, if there is any."""
         after = max(after, self._settled)
-        lines = _rank([line for line in self._lines if line.weight >= _STRONG and line.hit.number > after])
+        lines = _rank([line for line in self._lines if line.hit.number > after and line.weight >= _STRONG])
         detail = "\n".join(line.text for line in lines)
         return [found(line.hit, Kind.ERROR, line.text, detail=detail, rule="last-error") for line in lines[:1]]
 
@@ -189,8 +192,9 @@ class Ending:
 
 
 def _is_fault(text: str) -> bool:
-    final = not (network.RETRYING.matches(text) or _WARNING.matches(text)) or network.LAST_TRY.matches(text)
-    return network.FAULT.matches(text) and final and not network.NO_FAULT.matches(text)
+    if not network.FAULT.matches(text) or network.NO_FAULT.matches(text):
+        return False
+    return network.LAST_TRY.matches(text) or not (network.RETRYING.matches(text) or _WARNING.matches(text))
 
 
 def _outlives_a_fault(line: _Line) -> bool:
@@ -200,7 +204,7 @@ def _outlives_a_fault(line: _Line) -> bool:
 def _around_fault(text: str, limit: int) -> str:
     """The line, shortened so that the fault's own words stay."""
     raw = text.encode()
-    start = (network.FAULT.end(raw) or 0) - limit // 2
+    start = network.FAULT.end(raw, 0, len(raw)) - limit // 2
     if len(text) <= limit or start < limit // 3:
         return text[:limit]
     return f"{text[: limit // 3]}…{raw[start:].decode(errors='ignore')}"[:limit]

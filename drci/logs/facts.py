@@ -22,7 +22,7 @@ _INSTALLERS = (
     r" *+(Successfully installed) (.*+)",  # pip
 )
 # Thousands of lines match, which RE2's Python binding is too slow for. Every repeat here is possessive or bounded.
-_INSTALLED = re.compile(f"\n(?:{'|'.join(_INSTALLERS)})".encode())
+_INSTALLED = re.compile(f"\n(?=[gSIUD+[]| ++[-+•DCS]|  \\w\\S*+  )(?:{'|'.join(_INSTALLERS)})".encode())
 _SHA = r"[\da-f]{7,64}"
 _HEAD = Pattern(rf"^HEAD is now at (?P<commit>{_SHA})( Merge (?P<head>{_SHA}) into (?P<base>{_SHA}) *$)?")
 

@@ -9,6 +9,7 @@ from typing import Any
 import re2
 
 WIDTH = 2000  # the bytes of a line or a group that are kept
+_ANCHORED = re2._Anchor.ANCHOR_START
 _GROUP_NAME = re.compile(r"\(\?P<(\w+)>")
 
 
@@ -59,33 +60,35 @@ class Pattern:
         return [_GROUP_NAME.sub("(", each) for each in self.alternatives]
 
     def _compile(self, source: str) -> Any:
-        # Skipping ahead by `\C*?` spares RE2 its backward search for where a match starts, which costs the most.
-        return re2.compile(rf"\C*?({source})".encode(), _options(unicode=self._unicode))
+        """RE2's own object: the Python class around it costs several times more than a match.
+
+        Skipping ahead by `\\C*?` spares RE2 its backward search for where a match starts.
+        """
+        return re2.compile(rf"\C*?({source})".encode(), _options(unicode=self._unicode))._regexp
 
     @cached_property
     def _finder(self) -> Any:
-        return self._compile(_either(self.bare))
+        return self._compile(_either(self.bare)).Match
 
     @cached_property
     def _capturer(self) -> tuple[Any, list[str]]:
         source, serial = _either(self.alternatives), itertools.count()
         names = _GROUP_NAME.findall(source)
-        return names and self._compile(_GROUP_NAME.sub(lambda _: f"(?P<g{next(serial)}>", source)), names
+        return names and self._compile(_GROUP_NAME.sub(lambda _: f"(?P<g{next(serial)}>", source)).Match, names
 
-    def end(self, text: bytes, start: int = 0, end: int | None = None) -> int | None:
-        """Where the first match ends."""
-        match = self._finder.match(text, start, end)
-        return int(match.end()) if match else None
+    def end(self, text: bytes, start: int, end: int) -> int:
+        """Where the first match ends, or -1."""
+        return int(self._finder(_ANCHORED, text, start, end)[0][1])
 
-    def groups(self, line: bytes) -> dict[str, str]:
-        """The groups that took part in the match of a line."""
-        regexp, names = self._capturer
-        match = regexp and regexp.match(line)
-        texts = match.groups() if match else ()
-        return {name: decode(text[:WIDTH]) for name, text in zip(names, texts, strict=False) if text is not None}
+    def groups(self, text: bytes, start: int, end: int) -> dict[str, str]:
+        """The groups that took part in the first match, stripped."""
+        match, names = self._capturer
+        spans = zip(names, match(_ANCHORED, text, start, end)[1:] if names else (), strict=False)
+        return {name: decode(text[left:right][:WIDTH]).strip() for name, (left, right) in spans if left >= 0}
 
     def matches(self, line: str) -> bool:
-        return self._finder.match(line.encode(errors="replace")) is not None
+        text = line.encode(errors="replace")
+        return bool(self._finder(_ANCHORED, text, 0, len(text))[0][1] >= 0)
 
 
 class PatternSet:

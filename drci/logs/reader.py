@@ -8,10 +8,9 @@ from drci.logs import runner
 from drci.logs.causes import causes, uncounted
 from drci.logs.ending import Ending
 from drci.logs.failures import one_line
-from drci.logs.pattern import Pattern
 from drci.logs.rule import Rule, report
 from drci.logs.signature import sign
-from drci.logs.steps import MAX_FINDINGS, MAX_PACKAGES, Step, split
+from drci.logs.steps import MAX_PACKAGES, Step, split
 from drci.logs.stream import BLOCK, Blocks
 from drci.logs.text import Span
 from drci.model.failure import Checkout, Failure, Kind, Reading, UserRule
@@ -20,7 +19,6 @@ _VERSION = 1  # raise it whenever a log may read differently
 MAX_FAILURES = 1000
 MAX_MARKS = 2000
 
-_JOB_NAME = Pattern(r"^Complete job name: (?P<name>.+)")
 _LAST = {Kind.INFRA: 1, Kind.UNKNOWN: 2}
 _STOPS_THE_WORK = {Kind.BUILD, Kind.CRASH, Kind.TIMEOUT, Kind.INFRA}
 
@@ -63,10 +61,11 @@ class _Job:
 
     passed: bool
     name: str = ""
-    failures: dict[str | None, Failure] = field(default_factory=dict)  # by signature, or by headline for want of one
+    failures: dict[str, Failure] = field(default_factory=dict)  # by signature, or by headline for want of one
     cut_short: bool = False
     lost: bool = False  # the runner is gone, so later steps fail for that reason alone
     gap: str | None = None
+    skipped: str | None = None
     running: str | None = None
     running_test: str | None = None
     checkout: Checkout | None = None
@@ -77,7 +76,7 @@ class _Job:
     def add(self, step: Step) -> None:
         failed = step.failed and not self.passed and not self.lost and not (step.clean_up and self.failures)
         output = step.finish(diagnose=failed)
-        self.name = self.name or ("" if self.last else output.group(_JOB_NAME, "name"))
+        self.name = self.name or ("" if self.last else runner.job_name(output))
         self.checkout = self.checkout or step.checkout
         if len(self.packages) < MAX_PACKAGES:
             self.packages |= step.packages
@@ -97,7 +96,7 @@ class _Job:
             failures=tuple(failures[:MAX_FAILURES]),
             cut_short=self.cut_short,
             gap=too_many or self.gap,
-            skipped=too_many,
+            skipped=too_many or self.skipped,
             checkout=self.checkout,
             running=self.running,
             running_test=self.running_test,
@@ -109,14 +108,15 @@ class _Job:
         ending = Ending(output, step.errors)
         interruption = self._interruption(step, ending)
         failures = causes(step, output, ending, interrupted=bool(interruption))
-        failures += [interruption] if interruption else [] if failures else self._unexplained(step, ending)
+        failures = [*failures, interruption] if interruption else failures or self._unexplained(step, ending)
         for failure in failures:
             self.failures.setdefault(failure.signature or failure.headline, failure)
         kinds = {failure.kind for failure in failures}
         finished = step.most_failed is not None or not kinds or kinds & {Kind.TEST, Kind.LINT, Kind.GATE}
         self.cut_short |= bool(interruption or step.stopped or kinds & _STOPS_THE_WORK or not finished)
-        overflow = f"a step reports more than {MAX_FINDINGS} errors" if step.overflowed else None
-        self.gap = self.gap or overflow or uncounted(step)
+        if step.overflowed:
+            self.skipped = "a step reports too many errors to read them all"
+        self.gap = self.gap or self.skipped or uncounted(step)
 
     def _interruption(self, step: Step, ending: Ending) -> Failure | None:
         """What ended the step from outside, if anything did."""

@@ -7,6 +7,7 @@ from drci.logs.failures import one_line
 from drci.logs.pattern import Pattern
 from drci.logs.signature import mask, mask_test, sign
 from drci.logs.steps import Step
+from drci.logs.text import Span
 from drci.model.failure import Failure, Kind, Reading
 
 LOST = Pattern(
@@ -27,6 +28,11 @@ _GATE_SCRIPT = Pattern(
 )
 _GATE_NAME = Pattern(r"(?i)(^|[^a-z])(all|green|success|status|results?|required|conclusion|gate|passed|done|ok)($|\W)")
 _DOES_WORK = Pattern(r"^\s*(\./|(bash|sh|make|python3?|npm|npx|go|cargo|curl|git|docker) )|\$\((\./|curl|git|cat)")
+
+
+def job_name(set_up: Span) -> str:
+    line = set_up.find_text("Complete job name: ")
+    return line.text.partition(": ")[2] if line else ""
 
 
 def is_gate(step: Step, job_name: str) -> bool:

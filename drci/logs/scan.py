@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import takewhile
 
 from drci.logs.pattern import PatternSet
 from drci.logs.rule import Event, Finding, Rule, Skip
@@ -17,7 +18,7 @@ class Scanner:
         return PatternSet([rule.pattern for rule in self._rules])
 
     def scan(self, span: Span) -> Iterator[Event]:
-        while line := span.find(self._patterns.union):
+        while span.page.effort > 0 and (line := span.find(self._patterns.union)):
             span = span.after(line)
             for event in self._read(line):
                 if isinstance(event, Skip):
@@ -33,7 +34,7 @@ class Scanner:
 
 
 def apply(rule: Rule, hit: Hit) -> list[Event]:
-    events = list(rule.read(hit))
+    events = list(takewhile(lambda _: hit.page.effort > 0, rule.read(hit)))
     for event in events:
         if isinstance(event, Finding):
             event.rule = rule.name

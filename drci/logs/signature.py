@@ -5,8 +5,8 @@ import re
 import zlib
 from functools import lru_cache
 
-_LONGEST = 2000  # masks need look-behind, which RE2 lacks; this bound keeps their time constant
-_COMPARED = 400
+_LONGEST = 1000  # masks need look-behind, which RE2 lacks; this bound keeps their time constant
+_COMPARED = 300
 
 _Masks = list[tuple[re.Pattern[str], str]]
 

@@ -14,7 +14,7 @@ from drci.logs.stream import BLOCK
 from drci.logs.text import NEAR, REACH, Page, Span
 from drci.model.failure import Checkout
 
-MAX_FINDINGS = 5000
+_MAX_FINDINGS = 5000
 MAX_PACKAGES = 5000
 _SAMPLE = 2048
 
@@ -40,7 +40,7 @@ class Step:
     clean_up: bool = False
     errors: deque[str] = field(default_factory=lambda: deque(maxlen=100))  # lines that the runner marked as such
     findings: list[Finding] = field(default_factory=list)
-    overflowed: bool = False
+    overflowed: bool = False  # there was too much to report, so the rest was not read
     most_failed: int | None = None  # by the test tools' own count; None if no run came to its end
     reported_to: int = 0  # the last line of a test tool's report
     stopped: bool = False
@@ -91,16 +91,17 @@ class Step:
         self.checkout = self.checkout or facts.checkout(span)
         if len(self.packages) < MAX_PACKAGES:
             self.packages.update(islice(facts.packages(span), MAX_PACKAGES))
-        if not diagnose:
+        if not diagnose or self.overflowed:
             return
         for rule in self.user_rules:
             self._note(event for hit in span.find_all(rule.pattern) for event in apply(rule, hit))
         self._note(toolchains.RULES.scan(span))
+        self.overflowed |= page.effort <= 0
 
     def _note(self, events: Iterable[Event]) -> None:
         for event in events:
             match event:
-                case Finding() if len(self.findings) < MAX_FINDINGS:
+                case Finding() if len(self.findings) < _MAX_FINDINGS:
                     self.findings.append(event)
                 case Finding():
                     self.overflowed = True

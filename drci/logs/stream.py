@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 
 BLOCK = 4 << 20  # also the longest line that is read whole
+_RUN = 1 << 15
 
 # These run on every line, where RE2's Python `sub` is too slow. Each is bounded, so it is linear too.
 _STAMP = re.compile(rb"(?s)\n20.{8}+T.{16}+Z ?")
 _ESCAPE = re.compile(
-    rb"\x1b(?:\[32m\.\x1b\[0m(?:\x1b\[32m\.\x1b\[0m)++"  # a row of green dots, at one stroke
+    rb"\x1b(?:\[3[23]m[.sx]\x1b\[0m(?:\x1b\[3[23]m[.sx]\x1b\[0m)++"  # a row of pytest's progress dots, at one stroke
     rb"|\[[0-?]{0,64}+[@-~]|\][^\x07\x1b\n]{0,2048}+(?:\x07|\x1b\\)|\([A-Z])"
 )
 _BOM = b"\xef\xbb\xbf"
@@ -22,32 +23,36 @@ class Blocks:
         self.lines_cut = 0
 
     def __iter__(self) -> Iterator[bytes]:
-        pending = bytearray(b"\n")
-        dropping = False
-        for piece in self._pieces():
-            if dropping:
-                end = piece.find(b"\n")
-                dropping = end < 0
-                piece = b"" if dropping else piece[end:]
-            pending += piece
-            while len(pending) > BLOCK:
-                end = pending.rfind(b"\n", 1, BLOCK + 1)
-                yield _clean(bytes(pending[: end if end > 0 else BLOCK]).removesuffix(b"\r"))
-                if end < 0:
-                    self.lines_cut += 1
-                    end = pending.find(b"\n", BLOCK)
-                    dropping = end < 0
-                del pending[: len(pending) if dropping else end]
-        yield _clean(bytes(pending))
+        cleaned: list[bytes] = []
+        size = 0
+        for lines in self._runs():
+            cleaned.append(_clean(lines))
+            size += len(lines)
+            if size >= BLOCK:
+                yield b"".join(cleaned)
+                cleaned, size = [], 0
+        yield b"".join(cleaned)
 
-    def _pieces(self) -> Iterator[bytes]:
+    def _runs(self) -> Iterator[bytes]:
+        """Runs of whole lines, short enough to stay in the processor's cache while they are cleaned."""
+        pending, searched, cut = bytearray(b"\n"), _RUN, False
         for chunk in self._chunks:
-            for start in range(0, len(chunk), BLOCK):
-                yield chunk[start : start + BLOCK]
+            for start in range(0, len(chunk), _RUN):
+                pending += chunk[start : start + _RUN]
+                while (end := pending.find(b"\n", searched)) >= 0:
+                    self.lines_cut += cut or end > BLOCK
+                    yield bytes(pending[: min(end, BLOCK)]).removesuffix(b"\r")
+                    del pending[:end]
+                    searched, cut = _RUN, False
+                cut |= len(pending) > BLOCK
+                del pending[BLOCK:]
+                searched = max(_RUN, len(pending))
+        self.lines_cut += cut
+        yield bytes(pending)
 
 
-def _clean(block: bytes) -> bytes:
-    if b"\r" in block:
-        block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    block = _STAMP.sub(b"\n", block.replace(_BOM, b"") if _BOM[:1] in block else block)
-    return _ESCAPE.sub(b"", block) if b"\x1b" in block else block
+def _clean(lines: bytes) -> bytes:
+    if b"\r" in lines:
+        lines = lines.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    lines = _STAMP.sub(b"\n", lines.replace(_BOM, b"") if _BOM[:1] in lines else lines)
+    return _ESCAPE.sub(b"", lines) if b"\x1b" in lines else lines

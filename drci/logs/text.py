@@ -8,6 +8,7 @@ from drci.logs.pattern import WIDTH, Pattern, decode
 
 REACH = 1 << 20  # the farthest that a rule looks from its line, in bytes
 NEAR = 1 << 14
+_EFFORT = 50  # how many times over rules may search a page, which keeps their time linear
 
 BLANK = Pattern(r"^\s*$")
 UNINDENTED = Pattern(r"^\S")
@@ -19,6 +20,7 @@ class Page:
 
     def __init__(self, text: bytes, first_line: int) -> None:
         self.text = text
+        self.effort = _EFFORT * (len(text) + REACH)  # the bytes that rules may still search
         self._offset, self._line = 0, first_line
 
     def number(self, offset: int) -> int:
@@ -31,7 +33,14 @@ class Page:
         return self._line
 
     def end_of(self, line: int) -> int:
-        return len(self.text.rsplit(b"\n", max(0, self.number(len(self.text)) - line))[0])
+        here = self.number(self._offset)
+        offset = self.text.rfind(b"\n", 0, self._offset)
+        for _ in range(line, here - 1):
+            offset = self.text.rfind(b"\n", 0, max(0, offset))
+        for _ in range(here - 1, line):
+            if (offset := self.text.find(b"\n", offset + 1)) < 0:
+                return len(self.text)
+        return max(0, offset)
 
     def line_at(self, offset: int, pattern: Pattern | None = None) -> "Hit":
         end = self.text.find(b"\n", offset)
@@ -48,16 +57,17 @@ class Span:
 
     def lines(self, limit: int = 200) -> list[str]:
         """The first lines that are not blank, stripped."""
-        raw = self.page.text[self.start : min(self.end, self.start + 4 * NEAR)].split(b"\n", 3 * limit)[: 3 * limit]
-        return [line for each in raw if (line := decode(each[:WIDTH]).strip())][:limit]
+        raw = self.page.text[self.start : min(self.end, self.start + NEAR)].split(b"\n", 3 * limit)[: 3 * limit]
+        return list(islice(filter(None, (decode(line[:WIDTH]).strip() for line in raw)), limit))
 
     def words(self, limit: int = 1) -> str:
         """The first lines, joined."""
         return " ".join(self.lines(limit))
 
     def find(self, pattern: Pattern) -> "Hit | None":
-        end = pattern.end(self.page.text, self.start, self.end) if self.start < self.end else None
-        return None if end is None else self.page.line_at(end, pattern)
+        end = pattern.end(self.page.text, self.start, self.end) if self.start < self.end else -1
+        self.page.effort -= max(0, (self.end if end < 0 else end) - self.start)
+        return None if end < 0 else self.page.line_at(end, pattern)
 
     def find_all(self, pattern: Pattern) -> Iterator["Hit"]:
         rest = self
@@ -78,6 +88,9 @@ class Span:
     def find_text(self, text: str, *, last: bool = False) -> "Hit | None":
         search = self.page.text.rfind if last else self.page.text.find
         offset = search(text.encode(), self.start, self.end)
+        self.page.effort -= (
+            self.end - self.start if offset < 0 else abs(offset - (self.end if last else self.start))
+        ) // 8
         return self.page.line_at(offset) if offset >= 0 else None
 
     def backwards(self) -> Iterator["Hit"]:
@@ -130,8 +143,8 @@ class Hit(Span):
     def __getitem__(self, name: str) -> str:
         """A group of the match, stripped; empty if it took no part."""
         if self._groups is None:
-            self._groups = self.pattern.groups(self.page.text[self.start : self.end]) if self.pattern else {}
-        return self._groups.get(name, "").strip()
+            self._groups = self.pattern.groups(self.page.text, self.start, self.end) if self.pattern else {}
+        return self._groups.get(name, "")
 
     @property
     def text(self) -> str:

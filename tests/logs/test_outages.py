@@ -56,6 +56,7 @@ OUTAGES = [
     ("curl: (22) The requested URL returned error: 504\ntar: Error is not recoverable\n+ rm -f x\n+ exit 2", "504"),
     ("Error response from daemon: toomanyrequests: You have reached your pull rate limit.", "toomanyrequests"),
     (f'ERROR: failed to solve: shop:1: failed to do request: Head "{URL}": dial tcp: i/o timeout', "i/o timeout"),
+    ("fatal: Could not resolve host: x\nCMake Error at a.cmake:3 (message):\n  Failed to clone", "resolve host: x"),
     ("Error: read ECONNRESET\nci: step deps failed after 12s", "ECONNRESET"),
     ("##[error]The runner has received a shutdown signal.", "shutdown signal"),
 ]

@@ -80,6 +80,10 @@ def test_too_many_failures_leave_a_gap():
     assert reading.gap
 
 
+def test_rules_give_up_on_a_step_that_is_too_costly_to_search():
+    assert "too many errors" in reading_of("  ● no test\n" * 20_000).gap
+
+
 def test_a_green_log():
     head, trunk = "a" * 40, "b" * 40
     output = f"""

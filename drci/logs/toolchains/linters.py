@@ -15,6 +15,7 @@ _HOOK_END = Pattern(
 _HOOK_ID = Pattern(r"^- hook id: (?P<id>.+)")
 _ARROW = Pattern(r"^ *--> (?P<file>\S+?):(?P<place>\d+:\d+)")
 _HEADING = Pattern(r"^(?P<file>\S+\.\w+)$")
+_STYLISH_END = Pattern(r"^ +\d+:\d+ +(error|✖)", r"^([^W\s]|W[^a])")
 _LINTED_FILE = Pattern(r"^>>> Lint for (?P<file>.+):$")
 _DIFF_END = Pattern(r"^([^-+@ \\id]|diff |--- )")
 _CHANGE = Pattern(r"^[-+]($|[^-+])")
@@ -36,9 +37,9 @@ def _ruff(hit: Hit) -> Events:
 
 def _stylish(hit: Hit) -> Events:
     """ESLint's layout, where the file stands above its problems. Warnings count only if they were made to."""
-    heading = hit.above().find_last(_HEADING)
-    counts = not hit["warning"] or hit.below().find_text("too many warnings")
-    if heading and counts:
+    if hit["warning"] and not hit.below(REACH).find_text("too many warnings"):
+        yield Skip(hit.below().until(_STYLISH_END))
+    elif heading := hit.above().find_last(_HEADING):
         yield found(hit, Kind.LINT, file=heading["file"])
 
 
@@ -54,7 +55,7 @@ def _shellcheck(hit: Hit) -> Events:
 
 
 def _unformatted(hit: Hit) -> Events:
-    yield found(hit, Kind.LINT, f"{hit['message'] or 'is not formatted'}".lower())
+    yield found(hit, Kind.LINT, hit["message"].lower() or "is not formatted")
 
 
 def _diff(hit: Hit) -> Events:

@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 
 from drci.logs.pattern import Pattern, escape
-from drci.logs.rule import Events, Finding, Rule, Skip, Stopped, Tally, Toolchain, found, shell, stopped
+from drci.logs.rule import Events, Finding, Rule, Skip, Tally, Toolchain, found, report, shell, stopped
 from drci.logs.signature import forward_slashes
 from drci.logs.text import REACH, Hit, Span
 from drci.logs.toolchains.python import CHAINED, raised
@@ -65,11 +65,11 @@ def _error(body: Span) -> str:
     return raised(body)
 
 
-def _sections(report: Span) -> Iterator[tuple[Hit, Span]]:
+def _sections(whole: Span) -> Iterator[tuple[Hit, Span]]:
     """The sections under FAILURES and ERRORS; not those of passes and reruns."""
-    for banner in report.find_all(_BANNER):
+    for banner in whole.find_all(_BANNER):
         if banner["title"] in ("FAILURES", "ERRORS"):
-            part = report.after(banner).until(_BANNER)
+            part = whole.after(banner).until(_BANNER)
             for header in part.find_all(_SECTION):
                 yield header, part.after(header).until(_SECTION)
 
@@ -90,12 +90,12 @@ def _extent(hit: Hit) -> tuple[Span, bool]:
 
 def _report(hit: Hit) -> Events:
     """Join each failure's section, which has its message, with its line in the summary, which has its id."""
-    report, nested = _extent(hit)
-    summary = report.find_text(" short test summary info ", last=True)
+    whole, nested = _extent(hit)
+    summary = whole.find_text(" short test summary info ", last=True)
     listed: defaultdict[str, deque[Hit]] = defaultdict(deque)
-    for line in report.after(summary).find_all(_SUMMARY_LINE) if summary else ():
+    for line in whole.after(summary).find_all(_SUMMARY_LINE) if summary else ():
         listed[_title(line["test"]) or forward_slashes(line["file"])].append(line)
-    for header, body in _sections(report):
+    for header, body in _sections(whole):
         title = forward_slashes(header["title"]) if header["collecting"] else header["title"]
         entry = listed[title].popleft() if listed[title] else None
         message = _error(body) or (entry["message"] if entry else body.words())
@@ -108,7 +108,7 @@ def _report(hit: Hit) -> Events:
     for lines in listed.values():
         for line in lines:
             yield from _listed(line)
-    yield Skip(report)
+    yield Skip(whole)
 
 
 def _name(test: str) -> str:
@@ -143,11 +143,6 @@ def _consistent(hit: Hit) -> Events:
         yield _test(hit, test, "", full=False)
 
 
-def _interrupted(hit: Hit) -> Events:
-    yield found(hit, Kind.TIMEOUT)
-    yield Stopped()
-
-
 TOOLCHAIN = Toolchain(
     rules=[
         Rule("pytest", _report, r"^=+ (FAILURES|ERRORS|short test summary info) =+$"),
@@ -162,7 +157,10 @@ TOOLCHAIN = Toolchain(
         Rule("pytest", _totals, _TOTALS),
         Rule("pytest", stopped, r"^!+ (stopping after|Interrupted: |xdist.*Interrupted)"),
         Rule(
-            "pytest-timeout", _interrupted, r"\+{5} (?P<message>Timeout) \+{5}", r"^!+ (?P<message>KeyboardInterrupt)"
+            "pytest-timeout",
+            report(Kind.TIMEOUT),
+            r"\+{5} (?P<message>Timeout) \+{5}",
+            r"^!+ (?P<message>KeyboardInterrupt)",
         ),
     ],
     wrappers=[_TOTALS, r"^[=!_-]{3,} .* [=!_-]{3,}$"],
