@@ -29,7 +29,6 @@ from drci.model.failure import Failure, Kind, Reading
 from drci.store import Database, RepoStore, benchmarks
 from drci.triage import assess
 from drci.web.server import listen, serving
-from drci.web.snapshots import PAUSE
 
 PULLS, COMMITS, WORKFLOWS, JOBS_EACH, BENCHMARKS = 1200, 210, 6, 10, 170
 BAR, REPEATS = 0.2, 15
@@ -139,15 +138,25 @@ def measure(store: RepoStore, client: httpx.Client) -> bool:
 
     print(f"The trunk page at once after the start: {seconds(f'/{REPO.name}/trunk') * 1000:.0f} ms")
     paths = ["/", *(f"{prefix}/{REPO.name}{path}" for prefix in ("", "/api") for path in PATHS)]
-    steady = {path: [seconds(path) for _ in range(REPEATS)] for path in paths}
+    steady, processor = {}, {}
+    for path in paths:
+        began = time.process_time()
+        steady[path] = [seconds(path) for _ in range(REPEATS)]
+        processor[path] = (time.process_time() - began) / REPEATS
     changed = {path: after_a_change(path) for path in paths}
-    print("median   worst  changed (ms)")
+    print("     CPU  median   worst changed  (ms; CPU is the mean of server and client together)")
     for path, times in steady.items():
-        print(f"{statistics.median(times) * 1000:6.0f} {max(times) * 1000:7.0f} {changed[path] * 1000:8.0f}  {path}")
-    deadline, reloading = time.monotonic() + PAUSE + 3, []
-    while time.monotonic() < deadline:
-        reloading.append(seconds(f"/{REPO.name}"))
-    print(f"The PR list while the history is loaded again: {max(reloading) * 1000:.0f} ms at worst")
+        figures = (processor[path], statistics.median(times), max(times), changed[path])
+        print(*(f"{each * 1000:8.0f}" for each in figures), f"  {path}", sep="")
+    tip = Commit(new_sha(), store.tip("main"), NOW)
+    store.save_commits([tip])
+    store.save_tip("main", tip.sha)
+    began, meanwhile = time.monotonic(), []
+    while client.get(f"/api/{REPO.name}/trunk").json()["commits"][0]["sha"] != tip.sha:
+        meanwhile.append(seconds(f"/{REPO.name}"))
+        time.sleep(0.2)
+    print(f"A new commit showed after {time.monotonic() - began:.0f} s.")
+    print(f"Meanwhile the PR list took {max(meanwhile, default=0) * 1000:.0f} ms at worst.")
     return max(*map(statistics.median, steady.values()), *changed.values()) < BAR
 
 

@@ -31,12 +31,18 @@ def find_breaks(index: Index, lanes: Container[Lane], flaky: Container[str | Non
     together: dict[Hashable, list[tuple[list[Failure], Episode]]] = defaultdict(list)
     for failures in alike_failures(index):
         for episode in index.trunk_episodes(failures[0]):
-            unrefuted = episode.after is None and failures[0].signature not in flaky
-            recent = episode.after is None or episode.after.time >= index.history.since
-            if (episode.lasting or unrefuted) and recent and any(lane in lanes for lane in episode.lanes):
+            known_flake = failures[0].signature in flaky
+            if _is_break(index, episode, known_flake=known_flake) and any(lane in lanes for lane in episode.lanes):
                 together[episode.seen[0].sha, episode.after and episode.after.sha].append((failures, episode))
     breaks = [_break(index, parts) for parts in together.values()]
     return sorted(breaks, key=lambda each: (each.fixed_in is not None, -index.position[each.first_bad.sha]))
+
+
+def _is_break(index: Index, episode: Episode, *, known_flake: bool) -> bool:
+    """One that goes on needs no more proof. One that a rerun of its first commit ended was never the code's."""
+    if episode.after is None:
+        return episode.lasting or not known_flake
+    return episode.lasting and episode.after.sha != episode.seen[0].sha and episode.after.time >= index.history.since
 
 
 def _break(index: Index, parts: list[tuple[list[Failure], Episode]]) -> Break:

@@ -13,7 +13,7 @@ def alike_failures(index: Index) -> list[list[Failure]]:
     """Those in one list struck the very same executions, so they have the same episodes."""
     groups: dict[Hashable, list[Failure]] = defaultdict(list)
     known: dict[str | None, Failure] = {}
-    for signature in {**index.sightings, **index.rerun_passes}:
+    for signature in sorted({*index.sightings, *index.rerun_passes}, key=str):
         seen, rerun = index.sightings.get(signature, []), index.rerun_passes.get(signature, [])
         if signature not in known:
             newest = max((*seen, *rerun), key=lambda execution: execution.time)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import dropwhile
 
 from drci.model.ci import Commit, Lane
 from drci.model.failure import Failure
@@ -20,7 +21,7 @@ class Mark:
 
 
 def strip(index: Index, failure: Failure, lanes: Iterable[Lane], tested: str | None) -> list[Mark]:
-    """Oldest first. It covers those jobs, and any other that has had the failure."""
+    """Oldest first, from the first result on. It covers those jobs, and any other that has had the failure."""
     start = max(
         0, min(len(index.commits) - LENGTH, index.position.get(tested or "", len(index.commits)) - BEFORE_TESTED)
     )
@@ -30,7 +31,8 @@ def strip(index: Index, failure: Failure, lanes: Iterable[Lane], tested: str | N
     for lane in {*lanes, *(each.job.lane for each in sightings)}:
         if unknown:
             unknown -= {each.sha for each in index.lane(lane) if each.sha in unknown and each.clears(failure)}
-    return [
+    marks = [
         Mark(each, None if each.sha in unknown else each.sha in failed, failed.get(each.sha), each.sha == tested)
         for each in commits
     ]
+    return list(dropwhile(lambda mark: mark.failed is None and not mark.tested, marks))

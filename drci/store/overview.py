@@ -1,14 +1,15 @@
-"""Questions about many PRs at once."""
+"""Summaries that are quick to read, however many PRs there are."""
 
 from collections import Counter
 from datetime import datetime
 
 from sqlalchemy import ColumnElement, func, select
 
-from drci.model.ci import Job, Pull
+from drci.model.ci import Job, Pull, Run
 from drci.model.report import Category, Report, Status
+from drci.store.benchmarks import bench_times
 from drci.store.repository import RepoStore
-from drci.store.tables import load, pulls
+from drci.store.tables import load, pulls, runs
 
 
 def count_open(store: RepoStore) -> Counter[Status | None]:
@@ -41,6 +42,19 @@ def flaked_jobs(store: RepoStore, since: datetime) -> dict[int, tuple[Job, ...]]
     with store.database.transaction() as connection:
         rows = connection.execute(select(pulls.c.number, pulls.c.flaked).where(*wanted))
         return {number: load(tuple[Job, ...], jobs) for number, jobs in rows}
+
+
+def runs_at(store: RepoStore, sha: str) -> list[Run]:
+    """Without their jobs."""
+    query = select(runs.c.data).filter_by(repo=store.repo.id, head_sha=sha)
+    with store.database.transaction() as connection:
+        return [load(Run, data) for data in connection.scalars(query)]
+
+
+def has_timings(store: RepoStore, device: str) -> bool:
+    query = select(bench_times.c.name).filter_by(repo=store.repo.id, device=device).limit(1)
+    with store.database.transaction() as connection:
+        return connection.scalar(query) is not None
 
 
 def _open(store: RepoStore) -> ColumnElement[bool]:

@@ -17,7 +17,6 @@ from drci.web.page import Json, Page, Visit
 
 PULLS, FLAKES, BENCHMARKS, TIMINGS = 50, 50, 300, 300  # on one page
 CELLS, COMMITS = 2000, range(5, 51)  # the grid shows as many commits as make that many cells
-BREAKS = 30
 
 
 def home(stores: Sequence[RepoStore], *, offer_login: bool) -> Page:
@@ -63,7 +62,7 @@ def trunk(visit: Visit) -> Page:
     rows, best = found.rows[paging.part], found.rebase_onto
     return Page(
         "trunk",
-        {"branch": branch, "trunk": found, "rows": rows, "breaks": found.breaks[:BREAKS], "paging": paging},
+        {"branch": branch, "trunk": found, "rows": rows, "paging": paging},
         lambda: {
             "trunk": branch,
             "rebase_onto": {"sha": best.commit.sha, "good": best.good} if best else None,

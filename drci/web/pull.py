@@ -11,12 +11,12 @@ from drci.model.report import Report
 from drci.render.benchmarks import bench_tables
 from drci.render.causes import Entry, Section, sections
 from drci.render.data import as_json
-from drci.store import benchmarks
+from drci.store import overview
 from drci.triage.head import current_runs
 from drci.web.page import Json, Page, Visit, whole_number
 from drci.web.pages import pull_json
 
-CAUSES = 30  # on one page
+CAUSES = 15  # on one page
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ def pull(visit: Visit) -> Page:
     entries = [(section, entry) for section in sections(report) for entry in section.entries]
     paging = visit.paging(len(entries), CAUSES)
     causes = [Cause(section, entry, _history(visit, report, entry)) for section, entry in entries[paging.part]]
-    runs = current_runs(store.runs([report.pull.head_sha], None).get(report.pull.head_sha, ()))
+    runs = current_runs(overview.runs_at(store, report.pull.head_sha))
     values = {
         "pull": found,
         "report": report,
@@ -43,8 +43,10 @@ def pull(visit: Visit) -> Page:
         "paging": paging,
         "rebase_branch": visit.settings.comment.rebase_branch or report.trunk,
         "artifacts": [(run, _artifacts_url(run)) for run in runs],
-        "tables": list(zip(report.benchmarks, bench_tables(report), strict=True)),
-        "charted": set(benchmarks.names(store) if report.benchmarks else ()),
+        "tables": [
+            (table, section.device, overview.has_timings(store, section.device))
+            for table, section in zip(bench_tables(report), report.benchmarks, strict=True)
+        ],
     }
     return Page(
         "pull",
@@ -64,8 +66,7 @@ def _history(visit: Visit, report: Report, entry: Entry) -> list[Mark]:
     if finding.failure.signature is None:
         return []
     index = visit.snapshots.get(visit.store, report.trunk).index
-    marks = strip(index, finding.failure, (verdict.job.lane for verdict in entry.verdicts), finding.tested)
-    return marks if any(mark.failed is not None for mark in marks) else []
+    return strip(index, finding.failure, (verdict.job.lane for verdict in entry.verdicts), finding.tested)
 
 
 def _artifacts_url(run: Run) -> str:

@@ -1,4 +1,4 @@
-"""What each trunk's history says, worked out ahead of the requests for it: a large history takes a second to load."""
+"""What each trunk's history says, worked out ahead of the requests for it: a large history is slow to load."""
 
 import logging
 import threading
@@ -16,7 +16,8 @@ from drci.store import Database, RepoStore
 from drci.triage.index import Index
 
 QUICK = 0.08  # seconds: a history that loads within this is never shown out of date
-PAUSE = 10  # seconds between two looks for changes
+PAUSE = 10  # seconds between two looks for changes, at the least
+SHARE = 0.1  # of a processor, that a history which never stops changing may take
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +35,7 @@ class Snapshots:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database, self._settings = database, settings
         self._held: dict[tuple[int, str], Snapshot] = {}  # by repository and branch
-        self._loading = threading.Lock()
+        self._loading: dict[tuple[int, str], threading.Lock] = {}
 
     def get(self, store: RepoStore, branch: str | None = None) -> Snapshot:
         """By default of the main trunk. One that is slow to load is as `catch_up` left it."""
@@ -65,7 +66,7 @@ class Snapshots:
             return held is not None and held.revision >= revision and held.index.history.since >= since
 
         if not is_current():
-            with self._loading:
+            with self._loading.setdefault(key, threading.Lock()):
                 if not is_current():
                     self._held[key] = _take(store, settings, branch, since)
         return self._held[key]
@@ -82,9 +83,10 @@ def _take(store: RepoStore, settings: Settings, branch: str, since: datetime) ->
 
 def _follow(reference: weakref.ref[Snapshots]) -> None:
     while snapshots := reference():
+        began = time.thread_time()
         try:
             snapshots.catch_up()
         except Exception as error:  # the database may be back by the next look
             log.warning("the dashboard could not load the history: %s", error)
         del snapshots
-        time.sleep(PAUSE)
+        time.sleep(max(PAUSE, (time.thread_time() - began) / SHARE))

@@ -4,7 +4,7 @@ import pytest
 
 from drci.insight.trunk import Result, survey
 from drci.model.failure import Kind
-from tests.triage.story import SILENT, Story, X, Y, failure, sha
+from tests.triage.story import HOUR, SILENT, START, Story, X, Y, failure, job, run, sha
 
 
 @pytest.fixture
@@ -80,6 +80,14 @@ def test_failures_that_begin_and_end_together_are_one_break(surveyed):
 def test_a_gap_before_a_break_leaves_its_start_in_doubt(surveyed, lane, last_good):
     [found] = surveyed(Story(lane)).breaks
     assert (found.first_bad.sha, found.exact, found.last_good and found.last_good.sha) == (sha(2), False, last_good)
+
+
+def test_a_failure_that_the_third_attempt_got_over_is_no_break(surveyed):
+    story = Story("..")
+    attempts = [job("test", *found, at=START + n * HOUR, attempt=n) for n, found in enumerate(([X], [X], []), 1)]
+    story.runs[sha(1)] = (run(sha(1), attempts),)
+    trunk = surveyed(story)
+    assert (trunk.breaks, trunk.rows[0].good) == ((), True)
 
 
 def test_a_green_run_whose_jobs_were_not_listed_counts_as_passed(surveyed):
