@@ -1,11 +1,26 @@
 """`drci demo`: the real sync, triage and comment code, on a made-up repository."""
 
-from typing import Annotated
+import signal
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from drci.model.errors import DrciError
 
-def demo(markdown: Annotated[bool, typer.Option("--markdown", help="Print the comments as posted.")] = False) -> None:
+if TYPE_CHECKING:
+    from drci.bot.project import Project
+    from drci.fake import FakeRepo
+
+
+def demo(
+    markdown: Annotated[bool, typer.Option("--markdown", help="Print the comments as posted.")] = False,
+    serve: Annotated[bool, typer.Option("--serve", help="Serve the dashboard until Ctrl-C.")] = False,
+    port: Annotated[
+        int | None, typer.Option("--port", min=0, max=65535, metavar="PORT", help="For --serve. Default: 8080.")
+    ] = None,
+) -> None:
     """Triage four example pull requests, with no token or network."""
     from tempfile import TemporaryDirectory
 
@@ -16,6 +31,10 @@ def demo(markdown: Annotated[bool, typer.Option("--markdown", help="Print the co
     from drci.config import Settings
     from drci.fake import FakeGitHub, example
 
+    if serve and markdown:
+        raise DrciError("--serve and --markdown exclude each other; pass one")
+    if port is not None and not serve:
+        raise DrciError("--port is for the dashboard; add --serve")
     with FakeGitHub() as hub, TemporaryDirectory() as folder:
         repo = example.build(hub)
         github = {"api_url": hub.url, "token": hub.token, "write_interval": 0}
@@ -25,8 +44,28 @@ def demo(markdown: Annotated[bool, typer.Option("--markdown", help="Print the co
             project = bot.project(repo.name)
             for _ in range(2):  # the first sweep starts the benchmarks, and the second finds their results
                 sweep(project, lambda number, began, thorough: refresh(project, number, began, thorough=thorough))
+            if serve:
+                _serve(project, repo, settings.service.port if port is None else port)
+                return
             for pull in sorted(project.store.open_pulls(), key=lambda pull: pull.number):
                 if markdown:
                     print(repo.pulls[pull.number].comments[0].body)
                 elif report := project.store.report(pull.number):
                     show(report, project.style)
+
+
+def _serve(project: "Project", repo: "FakeRepo", port: int) -> None:
+    from drci import web
+    from drci.fake import example
+    from drci.store import benchmarks
+    from drci.web.server import listen, serving
+
+    store, settings = project.store, project.settings
+    for commit in filter(lambda commit: commit.parent, repo.tip.lineage()):
+        benchmarks.save_times(store, "cpu", commit.sha, commit.time, example.trunk_timings(commit))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the temporary database is removed
+    listener = listen(settings.service.host, port)
+    with suppress(KeyboardInterrupt), serving(web.routes(store.database, settings), listener) as url:
+        print(f"The dashboard of a made-up repository is at {url}/{repo.name}\nPress Ctrl-C to stop.", flush=True)
+        while True:
+            time.sleep(60)

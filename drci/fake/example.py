@@ -149,6 +149,12 @@ def _run_ci(repo: FakeRepo, target: Commit | Pull, red: Mapping[str, Outcome]) -
         repo.run(target, workflow, {job: red.get(job, PASS) for job in jobs})
 
 
+def trunk_timings(commit: Commit) -> dict[str, float]:
+    """Made up too: the seconds that each benchmark took at a trunk commit."""
+    dice = Random(commit.title)
+    return {name: seconds * dice.lognormvariate(0, noise) for name, (seconds, _, noise) in BENCHMARKS.items()}
+
+
 def _make_up_timings(run: Run) -> None:
     """Plays the benchmark runner. Nothing is measured, as the machine's name tells the reader."""
     device = run.inputs["device"]
