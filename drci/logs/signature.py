@@ -75,7 +75,7 @@ def in_workspace(path: str) -> str:
 @lru_cache(maxsize=1024)
 def mask(text: str) -> str:
     """The text without what changes from run to run: addresses, paths, ids, line numbers and measurements."""
-    text = " ".join(forward_slashes(text[:_LONGEST]).split())
+    text = " ".join(forward_slashes(text[:_LONGEST]).replace("‘", "'").replace("’", "'").split())
     numeric = _DIGIT.search(text)
     for pattern, replacement in (_PATHS if "/" in text else []) + _DIALECTS + (_VALUES if numeric else []):
         text = pattern.sub(replacement, text)

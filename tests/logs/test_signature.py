@@ -18,6 +18,7 @@ def failing(message):
         ("worker 3 was silent for 1m2.5s", "worker 128 was silent for 900ms"),
         ("no container 3f9a1c07be21 at 2026-01-02T03:04:05Z", "no container 123456789012 at 2026-02-03T04:05:06Z"),
         ("no job 123e4567-e89b-12d3-a456-426614174000", "no job 00000000-aaaa-bbbb-cccc-426614174999"),
+        ("‘tax’ undeclared", "'tax' undeclared"),
         ("raised at cart.py:12:3", "raised at cart.py:9:1"),
         ("TypeError: total() got 'a'", "TypeError: Cart.total() got 'a'"),
         ("NameError: no 'prise'", "NameError: no 'prise'. Did you mean: 'price'?"),
@@ -43,6 +44,11 @@ def test_repeats_are_equal(one, other):
 )
 def test_other_errors_differ(one, other):
     assert failing(one) != failing(other)
+
+
+def test_where_the_heap_ran_out_does_not_count():
+    heap = "java.lang.OutOfMemoryError: Java heap space"
+    assert signatures(heap) == signatures(f"{heap}: while growing a buffer")
 
 
 def test_parameters_count():

@@ -153,7 +153,7 @@ TOOLCHAIN = Toolchain(
         Rule(
             "jvm-crash",
             report(Kind.CRASH),
-            r"^(Exception in thread .*|Caused by: )?(?P<message>java.lang.OutOfMemoryError.*)",
+            r"^(Exception in thread .*|Caused by: )?(?P<message>java\.lang\.OutOfMemoryError(: [^:]+)?)",
         ),
     ],
     wrappers=[
