@@ -2,6 +2,7 @@
 
 from collections import Counter
 from datetime import datetime
+from functools import lru_cache
 
 from sqlalchemy import ColumnElement, func, select
 
@@ -28,10 +29,12 @@ def count_verdicts(store: RepoStore) -> Counter[Category]:
 
 def list_open(store: RepoStore, status: Status | None, part: slice) -> list[tuple[Pull, Report | None]]:
     """A part of the open PRs, the most recently active first, each with the outline of its last report."""
-    query = select(pulls.c.data, pulls.c.outline).where(_open(store))
+    order = pulls.c.updated_at.desc(), pulls.c.number.desc()
+    numbers = select(pulls.c.number).where(_open(store)).order_by(*order).slice(part.start, part.stop).correlate(None)
     if status:
-        query = query.where(pulls.c.status == status.value)
-    query = query.order_by(pulls.c.updated_at.desc(), pulls.c.number.desc()).slice(part.start, part.stop)
+        numbers = numbers.where(pulls.c.status == status.value)
+    # The numbers are chosen first, so that the sort does not carry every PR's documents.
+    query = select(pulls.c.data, pulls.c.outline).where(_open(store), pulls.c.number.in_(numbers)).order_by(*order)
     with store.database.transaction() as connection:
         return [(load(Pull, pull), outline and load(Report, outline)) for pull, outline in connection.execute(query)]
 
@@ -41,7 +44,7 @@ def flaked_jobs(store: RepoStore, since: datetime) -> dict[int, tuple[Job, ...]]
     wanted = (pulls.c.repo == store.repo.id, pulls.c.updated_at >= since, pulls.c.flaked != "[]")
     with store.database.transaction() as connection:
         rows = connection.execute(select(pulls.c.number, pulls.c.flaked).where(*wanted))
-        return {number: load(tuple[Job, ...], jobs) for number, jobs in rows}
+        return {number: _jobs(jobs) for number, jobs in rows}
 
 
 def runs_at(store: RepoStore, sha: str) -> list[Run]:
@@ -55,6 +58,11 @@ def has_timings(store: RepoStore, device: str) -> bool:
     query = select(bench_times.c.name).filter_by(repo=store.repo.id, device=device).limit(1)
     with store.database.transaction() as connection:
         return connection.scalar(query) is not None
+
+
+@lru_cache(maxsize=4096)
+def _jobs(document: str) -> tuple[Job, ...]:
+    return load(tuple[Job, ...], document)
 
 
 def _open(store: RepoStore) -> ColumnElement[bool]:
