@@ -38,4 +38,6 @@ def for_worker(inherited: Mapping[str, str], roots: Sequence[Path], device: str,
     }
     if device == "cpu":  # suites such as torchrl's take a GPU whenever they see one
         ours["CUDA_VISIBLE_DEVICES"] = ""
-    return _QUIET | without_secrets(inherited) | ours
+    # Started from a pytest-xdist worker, pytest-benchmark would take the suite for one too and turn itself off.
+    kept = {name: value for name, value in without_secrets(inherited).items() if not name.startswith("PYTEST_XDIST_")}
+    return _QUIET | kept | ours

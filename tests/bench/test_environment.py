@@ -23,3 +23,7 @@ def test_the_side_comes_first_and_the_users_thread_count_stands():
         "4",
         "7",
     ]
+
+
+def test_a_worker_is_not_taken_for_one_of_pytest_xdists():
+    assert "PYTEST_XDIST_WORKER" not in for_worker({"PYTEST_XDIST_WORKER": "gw0"}, [], "cpu", 1)
