@@ -93,7 +93,7 @@ def _hear(today: Evidence) -> _Hearing:
 
 def _as_merged(today: Evidence) -> investigate.Inquiry:
     then = before_merge(today, _merged_at(today.pull))
-    return investigate._against(then, then.history)
+    return investigate.weigh(then, then.history)
 
 
 def _merged_at(pull: Pull) -> datetime:

@@ -103,20 +103,21 @@ def inquire(project: Project, pull: Pull, head: Head) -> Inquiry:
         policy=project.policy,
         warnings=head.warnings,
     )
-    return _against(evidence, evidence.history)
+    return weigh(evidence, evidence.history)
 
 
 def _settle(project: Project, branch: str, inquiries: list[Inquiry], digger: Digger) -> list[Inquiry]:
     """Reads what triage asks for until it asks for nothing new."""
     while True:
         known = history(project, branch)
-        inquiries = [each if each.evidence.history is known else _against(each.evidence, known) for each in inquiries]
+        inquiries = [each if each.evidence.history is known else weigh(each.evidence, known) for each in inquiries]
         project.context.progress(f"Comparing with {branch}")
         if not digger.meet(branch, [need for each in inquiries for need in each.assessment.needs]):
             return inquiries
 
 
-def _against(evidence: Evidence, known: History) -> Inquiry:
+def weigh(evidence: Evidence, known: History) -> Inquiry:
+    """Judges the evidence against this history."""
     runs = tuple(
         replace(run, jobs=tuple(_beside_green(job, known) for job in run.jobs)) if run.jobs else run
         for run in evidence.runs

@@ -33,7 +33,7 @@ def needs_refresh(project: Project, pull: Pull, fresh_since: datetime, *, probe:
     if benchmarks.is_busy(project, pull):
         return True
     sync_trunk(project, head.trunk, fresh_since)
-    if project.store.publication(pull.number).inputs != _inputs(project, pull):
+    if project.store.publication(pull.number).inputs != _inputs(project, pull, head, project.store.revision()):
         return True
     return probe and digest(project.api.runs_at(pull.head_sha)) != head.runs_digest
 
@@ -83,7 +83,7 @@ def _look(
     [inquiry] = investigate(project, [(pull, head)], digger, swept_at or project.now())
     inquiry = inquiry.with_benchmarks(benchmarks.sections(project.store, project.settings, pull))
     revision, known = project.histories[head.trunk]  # another thread may have loaded a newer one meanwhile
-    return inquiry, _inputs(project, pull, revision) if known is inquiry.evidence.history else ""
+    return inquiry, _inputs(project, pull, head, revision) if known is inquiry.evidence.history else ""
 
 
 def _publish(project: Project, report: Report, *, verify: bool) -> bool:
@@ -98,10 +98,9 @@ def _publish(project: Project, report: Report, *, verify: bool) -> bool:
     return wrote
 
 
-def _inputs(project: Project, pull: Pull, revision: int | None = None) -> str:
-    """Stands for all that a settled PR's report is made from, but its own runs."""
-    revision = project.store.revision() if revision is None else revision
-    return digest(pull, revision, project.settings_digest, window_start(project))
+def _inputs(project: Project, pull: Pull, head: Head, revision: int) -> str:
+    """Stands for all that a settled PR's report is made from. The head is in it since `classify` syncs heads too."""
+    return digest(pull, head.runs_digest, head.external, revision, project.settings_digest, window_start(project))
 
 
 def _is_due(project: Project, pull: Pull, head: Head) -> bool:

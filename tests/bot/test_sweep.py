@@ -6,7 +6,7 @@ from drci.bot.project import Stopped
 from drci.bot.sweep import FEW_PULLS
 from drci.fake import PASS, RUNNING, Fault
 from drci.github import RateLimited
-from tests.bot.scenes import OTHER, OWN, cost, poll, pull_with, trunk
+from tests.bot.scenes import OTHER, OWN, cost, poll, pull_with, report_on, trunk
 
 
 @pytest.fixture
@@ -30,6 +30,16 @@ def test_a_rerun_that_began_and_ended_between_two_sweeps_shows(crowd, start_bot)
     poll(bot)
     poll(bot)
     run.rerun({"test": PASS})
+    poll(bot)
+    assert "No Failures" in pull.comments[0].body
+
+
+def test_news_that_classify_stored_first_still_reaches_the_comment(crowd, start_bot):
+    (pull, run), bot = crowd[0], start_bot()
+    poll(bot)
+    poll(bot)
+    run.jobs[0].outcome, run.updated_at = PASS, run.updated_at + timedelta(minutes=1)
+    report_on(bot, pull)
     poll(bot)
     assert "No Failures" in pull.comments[0].body
 
