@@ -128,14 +128,17 @@ def shown(runs: Sequence[BenchRun], head_sha: str) -> BenchRun | None:
 def section(run: BenchRun, repo_url: str, comparison: Comparison | None) -> BenchSection:
     url = f"{repo_url}/actions/runs/{run.run_id}" if run.run_id else None
     state = run.state or BenchState.QUEUED
-    return BenchSection(run.device, state, run.head_sha, run.base_sha, url, run.attempt or 1, _detail(run), comparison)
+    needs_a_word = state is BenchState.AWAITING_APPROVAL or (state is BenchState.FAILED and not run.due)
+    command = f"/drci benchmark {run.head_sha}" if needs_a_word else ""
+    return BenchSection(
+        run.device, state, run.head_sha, run.base_sha, url, run.attempt or 1, _detail(run), comparison, command
+    )
 
 
 def _detail(run: BenchRun) -> str:
-    command = f"@drci benchmark `{run.head_sha}`"  # GitHub would shorten a bare SHA, to too few digits
     if run.state is BenchState.AWAITING_APPROVAL:
-        return f"This is a fork's code. A maintainer who has read it can start the run by commenting: {command}"
+        return "This is a fork's code. A maintainer who has read it can start the run by commenting:"
     if run.state is BenchState.FAILED:
-        outlook = "It will be tried again." if run.due else f"A maintainer can try again by commenting: {command}"
+        outlook = "It will be tried again." if run.due else "A maintainer can try again by commenting:"
         return f"{run.failure} {outlook}"
     return f"The attempt before gave no results. {run.failure}" if run.failure else ""

@@ -67,3 +67,4 @@ class BenchSection:
     attempt: int = 1
     detail: str = ""  # one line: why it failed, and whether it will be tried again
     comparison: Comparison | None = None
+    command: str = ""  # the comment that `detail` asks a maintainer for

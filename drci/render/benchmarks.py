@@ -103,4 +103,5 @@ def _status(report: Report, section: BenchSection) -> Sentence:
     attempt = f"attempt {section.attempt}" if section.attempt > 1 else "workflow run"
     if section.url or section.attempt > 1:
         parts += [" (", Span(attempt, section.url, code=False), ")"]
-    return *parts, f". {section.detail}".rstrip()
+    parts.append(f". {section.detail}".rstrip())
+    return (*parts, " ", Span(section.command)) if section.command else tuple(parts)

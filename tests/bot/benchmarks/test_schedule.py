@@ -138,8 +138,8 @@ def test_the_command_that_the_comment_gives_starts_a_forks_run(bot, repo):
     pull, _ = pull_with(repo, fork=True)
     pull.label("benchmark")
     poll(bot)
-    assert f"`@drci` benchmark `` `{pull.head.sha}` ``" in told(pull)
-    pull.comment("maintainer", f"@drci benchmark `{pull.head.sha}`")
+    assert f"`/drci benchmark {pull.head.sha}`" in told(pull)
+    pull.comment("maintainer", f"/drci benchmark {pull.head.sha}")
     poll(bot)
     assert len(dispatched(repo)) == 1
 
