@@ -10,28 +10,30 @@ from typing import Annotated
 
 import typer
 
+from drci.api import CHUNK
+from drci.cli.common import ConfigOption, JsonOption, emit
 from drci.model.errors import DrciError
-from drci.model.failure import Failure, Kind, Reading, UserRule
+from drci.model.failure import Failure, Reading, UserRule
 
-_CHUNK = 1 << 20
 _SHOWN_IN_FULL = 20
 
 
 def explain(
     logs: Annotated[list[str], typer.Argument(metavar="LOG...", help="Log files; - is standard input.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object a log.")] = False,
-    config: Annotated[Path | None, typer.Option(help="A config file whose log rules to try.")] = None,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
     green: Annotated[str | None, typer.Option(metavar="LOG", help="The log of a passing run of the job.")] = None,
 ) -> None:
     """Say why jobs failed, from their log files."""
     from drci.config import load
     from drci.logs import against_green
+    from drci.render.data import reading_json
 
     rules = load(config).logs.user_rules
     baseline = _read(green, rules, passed=True) if green else Reading()
     for name in logs:
         reading = against_green(_read(name, rules), baseline)
-        print(json.dumps(_as_json(name, reading)) if as_json else "\n".join(_as_text(name, reading)))
+        emit(json.dumps({"file": name} | reading_json(reading)) if as_json else "\n".join(_as_text(name, reading)))
 
 
 def _read(name: str, rules: Sequence[UserRule], *, passed: bool = False) -> Reading:
@@ -39,25 +41,9 @@ def _read(name: str, rules: Sequence[UserRule], *, passed: bool = False) -> Read
 
     try:
         with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as file:
-            return read(iter(partial(file.read, _CHUNK), b""), rules, passed=passed)
+            return read(iter(partial(file.read, CHUNK), b""), rules, passed=passed)
     except OSError as error:
         raise DrciError(f"Cannot read {name!r}: {error.strerror}. Name a log file, or - for standard input.") from None
-
-
-def _as_json(name: str, reading: Reading) -> dict[str, object]:
-    failures = reading.failures
-    fields = ("kind", "headline", "signature", "test", "message", "file", "command", "rule", "line")
-    return {
-        "file": name,
-        "headline": failures[0].headline,
-        "tests": list(dict.fromkeys(failure.test for failure in failures if failure.test)),
-        "infra": failures[0].kind is Kind.INFRA,
-        "signature": failures[0].signature,
-        "cut_short": reading.cut_short,
-        "gap": reading.gap,
-        "skipped": reading.skipped,
-        "failures": [{field: getattr(failure, field) for field in fields} for failure in failures],
-    }
 
 
 def _as_text(name: str, reading: Reading) -> Iterator[str]:

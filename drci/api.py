@@ -1,0 +1,33 @@
+"""The Python API. It returns what the commands print as JSON, and imports what is heavy only when called."""
+
+from functools import partial
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from drci.model.errors import DrciError
+
+CHUNK = 1 << 20
+
+
+def classify(repo: str, number: int, *, config: str | Path | None = None) -> dict[str, Any]:
+    """Say which CI failures of a pull request in OWNER/NAME are its own. Writes nothing to GitHub."""
+    from drci.bot import investigate
+    from drci.bot.connect import connect
+    from drci.config import load
+    from drci.render.data import as_json
+
+    with connect(load(Path(config) if config else None)) as bot:
+        [result] = investigate.classify(bot.project(repo), [number])
+    if isinstance(result, DrciError):
+        raise result
+    return as_json(result.report)
+
+
+def explain(log: BinaryIO, *, config: str | Path | None = None) -> dict[str, Any]:
+    """Say why a job failed, from its log, opened in binary mode. Works offline."""
+    from drci.config import load
+    from drci.logs import read
+    from drci.render.data import reading_json
+
+    rules = load(Path(config) if config else None).logs.user_rules
+    return reading_json(read(iter(partial(log.read, CHUNK), b""), rules))
