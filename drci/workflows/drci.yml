@@ -38,4 +38,4 @@ jobs:
     steps:
       - uses: OWNER/drci@COMMIT # FILL IN: the repository that holds drci's source, and a commit of it
         # with:
-        #   config: config.yaml
+        #   config: .github/drci.yaml
