@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+KINDS = "sqlite", "postgresql"
 # A server that is thrown away need not survive the machine's crash.
 OPTIONS = "-c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c fsync=off -c max_connections=200"
 
@@ -57,19 +58,25 @@ class Postgres:
         subprocess.run(command, cwd=self._folder, user=self._user, check=True, stdout=subprocess.DEVNULL)
 
 
+def require():
+    if binaries() is None:
+        pytest.skip("PostgreSQL is not installed: no pg_ctl was found")
+    pytest.importorskip("psycopg", reason="PostgreSQL needs drci's `postgres` extra", exc_type=ImportError)
+
+
 @cache
 def server():
     """The one that all tests of this process share."""
-    if binaries() is None:
-        pytest.skip("PostgreSQL is not installed: no pg_ctl was found")
-    pytest.importorskip(
-        "psycopg", reason="PostgreSQL's driver is missing: install the `postgres` extra", exc_type=ImportError
-    )
+    require()
     started = Postgres()
     atexit.register(started.close)
     return started
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+def fresh_database(kind, folder):
+    return f"sqlite:///{folder}/drci.db" if kind == "sqlite" else server().new_database()
+
+
+@pytest.fixture(params=KINDS)
 def database_url(request, tmp_path):
-    return f"sqlite:///{tmp_path}/drci.db" if request.param == "sqlite" else server().new_database()
+    return fresh_database(request.param, tmp_path)

@@ -94,7 +94,9 @@ def _sync_commits(project: Project, branch: str) -> list[Commit]:
 def _sync_newest_runs(project: Project, branch: str, chain: list[Commit]) -> set[str]:
     """One page shows new runs, schedules and recent reruns. Returns the commits of which it holds every run."""
     page = project.api.recent_runs(branch)
-    runs = good_runs(page, on_trunk=True)
+    shas, since = {commit.sha for commit in chain}, window_start(project)
+    # On a quiet trunk the page reaches back to runs that retention would only delete again.
+    runs = [run for run in good_runs(page, on_trunk=True) if run.head_sha in shas or run.updated_at >= since]
     with_runs = {run.head_sha for run in runs}
     oldest = min((run.created_at for run in page), default=project.now())
     whole = {commit.sha for commit in chain if commit.sha in with_runs and commit.time > oldest}

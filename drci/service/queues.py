@@ -20,7 +20,7 @@ from drci.store.tables import dump, load
 EVENTS, SWEEPS, BACKLOG = "events", "sweeps", "backlog"
 THREADS = {EVENTS: 4, SWEEPS: 2, BACKLOG: 2}
 QUEUE_OF = {Kind.SWEEP: SWEEPS, Kind.STALE: BACKLOG}
-POLL_SECONDS = 0.25
+POLL_SECONDS = 0.5  # for what other workers queue; a worker wakes itself for its own
 LOWEST_PRIORITY = 2**31 - 1
 WAITING, FINISHED = ["ENQUEUED", "DELAYED"], ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 ABANDONED = timedelta(days=1)  # a task this old belongs to a team that is gone

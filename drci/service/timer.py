@@ -48,7 +48,7 @@ class Timer:
             (self.beat, workers.BEAT, now),
             (self.served.update, self.interval, now + self.interval),
             (self.prune_queues, self.interval, now),
-            (self.prune_store, PRUNE_PERIOD, now),
+            (self.prune_store, PRUNE_PERIOD, now + self.interval),  # when the first sweep has laid out the history
         ):
             when = {"seconds": period.total_seconds(), "next_run_time": first, "misfire_grace_time": None}
             scheduler.add_job(_tolerate, "interval", [job], name=job.__name__, **when)

@@ -44,8 +44,11 @@ def prune_repo(store: RepoStore, before: datetime, branches: Collection[str], sh
         reruns: reruns.c.asked_at < before,
     }
     with store.database.transaction() as connection:
-        deletions = (table.delete().where(table.c.repo == store.repo.id, where) for table, where in old.items())
-        if sum(connection.execute(deletion).rowcount for deletion in deletions):
+        deleted = {
+            table: connection.execute(table.delete().where(table.c.repo == store.repo.id, condition)).rowcount
+            for table, condition in old.items()
+        }
+        if deleted[pulls] or deleted[listings] or deleted[runs]:  # commits past a trunk's chain are in no history
             connection.execute(update(repos).where(repos.c.id == store.repo.id).values(revision=repos.c.revision + 1))
     benchmarks.prune(store, before)
 

@@ -2,24 +2,34 @@
 
 import hmac
 import json
+import multiprocessing
 import os
-import subprocess
 import sys
 import time
+from datetime import timedelta
+from functools import cached_property
 
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
+from drci.bench import plan
+from drci.bot import rerun
+from drci.cli import main
+from drci.store import workers
+
+FORKS = multiprocessing.get_context("forkserver")  # so that the imports are paid for once
+LATE_IMPORTS = "psycopg", "sqlalchemy.dialects.postgresql.psycopg", "alembic.command", "uvicorn.protocols.http.auto"
+FORKS.set_forkserver_preload(["drci.service.run", __name__, "pytest", *LATE_IMPORTS])
 SECRET = "a-webhook-secret"
 PATIENCE = 90  # seconds, which only a failing test waits for
 
 
-def settle(condition, seconds=PATIENCE):
+def settle(condition, seconds=PATIENCE, pause=0.05):
     """Waits for the condition's first true value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, "it did not settle"
-        time.sleep(0.05)
+        time.sleep(pause)
     return value
 
 
@@ -32,17 +42,27 @@ def event(repo, **fields):
     return json.dumps({"repository": {"id": repo.id, "full_name": repo.name}, **fields}).encode()
 
 
+def _serve(log_path, arguments, environment, patience):
+    os.dup2(os.open(log_path, os.O_WRONLY | os.O_APPEND), sys.stderr.fileno())
+    os.chdir(log_path.parent)
+    os.environ.clear()
+    os.environ.update(environment)
+    if patience:
+        workers.DEAD_AFTER = plan.LAG = rerun.LAG = timedelta(seconds=patience)
+        workers.BEAT = min(workers.BEAT, workers.DEAD_AFTER / 4)
+    sys.argv = ["drci", "serve", *arguments]
+    main()
+
+
 class Service:
-    def __init__(self, log_path, *arguments, port=0, **environment):
-        self._log_path, self._http = log_path, httpx.Client(trust_env=False, timeout=30)
-        with log_path.open("w") as log:
-            self.process = subprocess.Popen(
-                [sys.executable, "-m", "drci", "serve", "--port", str(port), *arguments],
-                env=os.environ | {"DRCI_GITHUB__WEBHOOK_SECRET": SECRET} | environment,
-                cwd=log_path.parent,
-                stdout=log,
-                stderr=log,
-            )
+    def __init__(self, log_path, *arguments, port=0, patience=None, **environment):
+        """`patience` shortens the waits after which a worker, a rerun or a benchmark counts as lost."""
+        self._log_path, self._http = log_path, httpx.Client(trust_env=False, timeout=PATIENCE)
+        log_path.write_text("")
+        environment = {**os.environ, "DRCI_GITHUB__WEBHOOK_SECRET": SECRET, **environment}
+        arguments = ("--port", str(port), *arguments)
+        self.process = FORKS.Process(target=_serve, args=(log_path, arguments, environment, patience))
+        self.process.start()
 
     @property
     def text(self):
@@ -52,10 +72,10 @@ class Service:
         lines = [json.loads(line) for line in self.text.split("\n")[:-1] if line.startswith("{")]
         return [line for line in lines if fields.items() <= line.items()]
 
-    @property
+    @cached_property
     def url(self):
-        settle(lambda: self.logged(message="serving") or self.process.poll() is not None)
-        assert self.process.poll() is None, self.text
+        settle(lambda: self.logged(message="serving") or not self.process.is_alive())
+        assert self.logged(message="serving"), self.text
         return self.logged(message="serving")[0]["url"]
 
     def get(self, path, **options):
@@ -74,9 +94,13 @@ class Service:
 
     def stop(self):
         self.process.terminate()
-        return self.process.wait(PATIENCE)
+        return self.wait()
+
+    def wait(self):
+        self.process.join(PATIENCE)
+        return self.process.exitcode
 
     def kill(self):
         self.process.kill()
-        self.process.wait()
+        self.wait()
         self._http.close()

@@ -1,0 +1,34 @@
+from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
+
+from drci.fake import APP_ID
+from drci.service.served import Served
+from drci.store import RepoStore
+
+
+def test_a_repository_that_becomes_private_is_noticed(repo, start_bot):
+    served = Served(bot := start_bot(), [repo.name])
+    served.check()
+    repo.private = True
+    served.update()
+    assert served.project(repo.name).repo.private
+    assert RepoStore.all(bot.database)[0].repo.private
+
+
+def test_an_app_serves_what_it_is_installed_on(hub, repo, start_bot, monkeypatch):
+    key = rsa.generate_private_key(65537, 2048).private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    monkeypatch.setenv("DRCI_GITHUB__APP_ID", str(APP_ID))
+    monkeypatch.setenv("DRCI_GITHUB__PRIVATE_KEY", key.decode())
+    served = Served(start_bot(), [])
+    served.check()
+    assert served.names == []
+    hub.install("octo")
+    served.update()
+    assert served.names == [repo.name]
+
+
+def test_a_spent_quota_does_not_stop_the_start(hub, repo, start_bot):
+    hub.leave_quota(0)
+    served = Served(start_bot(), ["Octo/Widgets"])
+    served.check()
+    assert (served.names, served.connected) == ([repo.name], {})

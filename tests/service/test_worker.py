@@ -1,0 +1,91 @@
+"""Tasks against the fake GitHub, with a list in place of the queues."""
+
+from datetime import timedelta
+
+import pytest
+
+from drci.fake import PASS, RUNNING, Fault
+from drci.github import Unreachable
+from drci.service.served import Served
+from drci.service.tasks import Kind, Task
+from drci.service.worker import RETRY_SECONDS, Worker, second_chance
+from drci.store import sweeps
+from tests.bot.scenes import OWN, pull_with, trunk
+from tests.postgres import database_url  # noqa: F401  (every test here runs on both databases)
+
+NAME = "octo/widgets"
+
+
+class Bench:
+    def __init__(self, bot):
+        self.bot, self.queued = bot, []
+        self.worker = Worker(Served(bot, [NAME]), bot.database, lambda *entry: self.queued.append(entry))
+
+    def do(self, kind, subject=""):
+        """With all that follows from it at once. Gives the kinds that ran."""
+        self.queued[:], ran = [(Task(kind, NAME, str(subject)), 0)], []
+        while self.queued and not self.queued[0][1]:
+            ran.append(self.queued.pop(0)[0])
+            self.worker.perform(ran[-1])
+        return [task.kind for task in ran]
+
+
+@pytest.fixture
+def bench(repo, start_bot):
+    trunk(repo, PASS)
+    return Bench(start_bot())
+
+
+def test_a_forks_commit_finds_its_pull_though_no_event_named_it(repo, bench):
+    pull, _ = pull_with(repo, OWN, fork=True)
+    assert bench.do(Kind.COMMIT, pull.head.sha) == [Kind.COMMIT, Kind.PULL]
+    assert "1 New Failure" in pull.comments[0].body
+    assert bench.do(Kind.COMMIT, repo.tip.sha) == [Kind.COMMIT]
+
+
+def test_news_of_the_trunk_changes_verdicts(repo, bench):
+    run = repo.run(repo.commit(ago=timedelta(hours=6)), "CI", {"test": RUNNING})
+    pull, _ = pull_with(repo, OWN)
+    bench.do(Kind.SWEEP)
+    assert "Unrelated" not in pull.comments[0].body
+    run.finish(OWN)
+    assert bench.do(Kind.BRANCH, pull.branch) == [Kind.BRANCH]
+    assert bench.do(Kind.BRANCH, "main") == [Kind.BRANCH, Kind.SWEEP, Kind.STALE]
+    assert "1 Unrelated Failure" in pull.comments[0].body
+
+
+def test_a_command_is_obeyed_once(hub, repo, bench):
+    pull, _ = pull_with(repo, OWN)
+    pull.comment("maintainer", "@drci rerun")
+    assert bench.do(Kind.COMMAND, pull.number) == [Kind.COMMAND, Kind.PULL]
+    assert bench.do(Kind.COMMAND, pull.number) == [Kind.COMMAND]
+    assert hub.stats.reruns == 1
+
+
+def test_a_spent_quota_postpones_a_task_past_the_reset(hub, bench):
+    hub.leave_quota(0)
+    bench.do(Kind.PULL, 1)
+    [(task, delay)] = bench.queued
+    assert task == Task(Kind.PULL, NAME, "1")
+    assert 3000 < delay < 3700
+
+
+def test_an_outage_is_recorded_and_tried_again_a_few_times(hub, bench):
+    hub.fail(Fault.BAD_GATEWAY, times=5)
+    bench.do(Kind.SWEEP)
+    assert bench.queued == [(Task(Kind.SWEEP, NAME, failures=1), RETRY_SECONDS[0])]
+    assert "502" in sweeps.records(bench.bot.database)[NAME].error
+    assert second_chance(Task(Kind.SWEEP, NAME, failures=len(RETRY_SECONDS)), Unreachable(""), hub.now()) is None
+
+
+def test_a_lasting_error_is_logged_and_dropped(bench, caplog):
+    bench.do(Kind.PULL, 404)
+    assert bench.queued == []
+    assert [record.subject for record in caplog.records if record.levelname == "ERROR"] == ["404"]
+
+
+def test_a_stopping_worker_hands_its_task_back(bench):
+    bench.bot.context.stop.set()
+    bench.do(Kind.SWEEP)
+    assert [task for task, _ in bench.queued] == [Task(Kind.SWEEP, NAME)]
+    assert sweeps.records(bench.bot.database) == {}

@@ -1,0 +1,94 @@
+from datetime import UTC, datetime
+
+from drci.bot.retention import prune
+from drci.bot.trunk import OLDER_COMMITS, load_history
+from drci.config import Settings
+from drci.fake import PASS
+from drci.model.ci import Commit
+from drci.model.records import Head
+from drci.store import benchmarks, reruns, sweeps, tables, workers
+from tests.bot.scenes import OWN, cost, poll, pull_with, trunk
+from tests.store.builders import DAY, MINUTE, NOW, job, pull, rows, run
+
+
+def add_run(store, number, sha, time):
+    store.save_runs([each := run(number, head_sha=sha, updated_at=time)], [sha], time, history=True)
+    store.save_jobs(each, [job(number)], history=True)
+
+
+def add_trunk(store, days, branch="main"):
+    """A commit and a run for each day."""
+    chain = [Commit(f"{branch}{age}", f"{branch}{age + 1}", NOW - age * DAY) for age in range(days)]
+    store.save_commits(chain)
+    runs = [run(100 + age, head_sha=commit.sha, updated_at=commit.time) for age, commit in enumerate(chain)]
+    store.save_runs(runs, [commit.sha for commit in chain], chain[-1].time, history=True)
+    store.save_tip(branch, f"{branch}0")
+
+
+def test_what_is_old_goes_from_every_table(store, database):
+    add_trunk(store, 2, "release")
+    store.save_pulls([pull(1), pull(2, open=False, merged_at=NOW)])
+    add_run(store, 1, "head1", NOW)
+    store.save_note("searched:1", "terms")
+    reruns.record(store, 1, [1], NOW)
+    benchmarks.save_request(store, 1, "head1", "maintainer", NOW)
+    benchmarks.save_times(store, "cpu", "abc", NOW, {"test_turn": 1.0})
+    database.put("url", ("etag", "body"))
+    workers.beat(database, "worker", NOW)
+    workers.SharedBrake(database).hold("account", 1)
+    sweeps.claim(database, ["octo/widgets"], NOW, NOW)
+    before = store.revision()
+    prune(database, Settings(), max(NOW, datetime.now(UTC)) + 32 * DAY)
+    assert [name for name, table in tables.metadata.tables.items() if rows(database, table)] == ["repos"]
+    assert store.revision() > before
+
+
+def test_the_history_window_and_its_baseline_stay(store, database):
+    add_trunk(store, 80)
+    window = load_history(store, "main", NOW - 21 * DAY)
+    prune(database, Settings(service={"retention_days": 1}), NOW)
+    after = load_history(store, "main", NOW - 21 * DAY)
+    assert (after.commits, after.runs) == (window.commits, window.runs)
+    assert {rows(database, table) for table in (tables.commits, tables.listings, tables.runs)} == {22 + OLDER_COMMITS}
+
+
+def test_an_active_pull_keeps_its_old_runs_and_its_quiet_trunk(store, database):
+    later = max(NOW, datetime.now(UTC)) + 100 * DAY
+    add_trunk(store, 2, "release")
+    store.save_pulls([pull(updated_at=later)])
+    store.save_head(1, Head("head1", "release", "release"))
+    add_run(store, 1, "head1", NOW)
+    add_run(store, 2, "an earlier head", NOW)
+    prune(database, Settings(), later)
+    assert store.runs(["head1", "an earlier head", "release1"], None).keys() == {"head1", "release1"}
+    assert (store.tip("release"), rows(database, tables.jobs)) == ("release0", 1)
+
+
+def test_lock_files_go_unless_they_are_held(database):
+    with database.lock("free"):
+        pass
+    with database.lock("held"):
+        prune(database, Settings(), NOW)
+        left = list(database.lock_folder.glob("*"))
+    assert len(left) == (2 if database.sqlite else 0)  # that one, and pruning's own
+
+
+def test_pruning_costs_a_current_repository_nothing(hub, repo, start_bot):
+    for age in range(OLDER_COMMITS + 1, 0, -1):
+        commit = repo.commit(ago=40 * DAY + age * MINUTE)
+        if age > OLDER_COMMITS:
+            repo.run(commit, "CI", {"test": PASS})
+    trunk(repo, PASS, OWN)
+    pull_with(repo, OWN)
+    poll(bot := start_bot())
+    poll(bot)  # its own comment has changed the PR
+    store = bot.project(repo.name).store
+    revision = store.revision()
+    prune(bot.database, bot.settings, hub.now())
+    assert (store.revision(), cost(hub, lambda: poll(bot))) == (revision, 0)
+
+
+def test_poll_prunes(repo, database, drci):
+    workers.beat(database, "long gone", datetime.now(UTC) - 40 * DAY)
+    assert drci("poll", "--repo", repo.name).status == 0
+    assert rows(database, tables.workers) == 0

@@ -1,0 +1,46 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from drci.bot.connect import connect
+from drci.config import load
+from drci.github import RateLimited
+from drci.store import sweeps, workers
+from tests.store.builders import MINUTE, NOW
+
+
+def test_a_worker_is_alive_until_it_falls_silent_or_leaves(database):
+    for name, time in (("silent", NOW - MINUTE), ("beating", NOW - MINUTE), ("beating", NOW), ("gone", NOW)):
+        workers.beat(database, name, time)
+    workers.leave(database, "gone")
+    assert workers.alive(database, NOW) == {"beating"}
+
+
+def test_the_brake_keeps_each_accounts_longest_hold(database):
+    brake = workers.SharedBrake(database)
+    for until in (200, 100, 200):
+        brake.hold("one", until)
+    assert (brake.until("one"), brake.until("other")) == (200, 0)
+
+
+def test_a_quota_that_one_worker_spent_stops_the_next(hub, repo, database):
+    hub.leave_quota(0)
+    for _ in range(2):
+        with connect(load(), brake=workers.SharedBrake(database)) as bot, pytest.raises(RateLimited):
+            bot.project(repo.name)
+    assert hub.stats.requests == 1
+
+
+def test_of_rival_timers_one_gets_each_sweep(database):
+    with ThreadPoolExecutor() as pool:
+        claims = pool.map(lambda _: sweeps.claim(database, ["a/a", "b/b"], NOW - MINUTE, NOW), range(4))
+    assert sorted(name for names in claims for name in names) == ["a/a", "b/b"]
+    assert sweeps.claim(database, ["a/a"], NOW + MINUTE, NOW + 2 * MINUTE) == ["a/a"]
+
+
+def test_a_failure_keeps_the_last_success_and_a_success_clears_it(database):
+    sweeps.succeeded(database, "a/a", NOW - MINUTE, NOW)
+    sweeps.failed(database, "a/a", "no answer")
+    assert sweeps.records(database)["a/a"] == sweeps.SweepRecord("a/a", None, NOW, 60, "no answer")
+    sweeps.succeeded(database, "a/a", NOW, NOW)
+    assert sweeps.records(database)["a/a"].error is None
