@@ -41,7 +41,7 @@ def flaky(
     if len(flakes) > limit:
         notes.insert(0, f"And {counted(len(flakes) - limit, 'more flaky test')}; raise --limit to list them.")
     if depth.commits < depth.known_commits:
-        notes.append(f"One run spends at most {counted(budget, 'request')} and spares the quota; run again to read on.")
+        notes.append(f"One run spends at most {counted(budget, 'request')}; run it again to read more history.")
     if as_json:
         for flake in flakes[:limit]:
             print(json.dumps(flake_json(flake)))

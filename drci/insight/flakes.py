@@ -52,11 +52,11 @@ def find_suspects(index: Index, open_pulls: Iterable[Pull] = ()) -> list[Suspect
     pull_at, suspects = _pulls_by_commit(index, open_pulls), []
     for failures in alike_failures(index):
         passing, rerun = _passing_sightings(index, failures[0]), _rerun_sightings(index, failures[0])
-        spells = sum(not passing.isdisjoint(episode.seen) for episode in index.timed_episodes(failures[0]))
+        proven = bool(rerun) or _came_back(index, failures[0], passing)
         seen = {each.job.id: each for each in (*passing, *rerun) if each.time >= index.history.since}
         strikes = tuple(_strike(each.job, each.time, pull_at.get(each.sha)) for each in seen.values())
         if strikes:
-            suspects += [Suspect(failure, strikes, bool(rerun) or spells > 1) for failure in failures]
+            suspects += [Suspect(failure, strikes, proven) for failure in failures]
     return suspects
 
 
@@ -86,6 +86,12 @@ def _passing_sightings(index: Index, failure: Failure) -> set[Execution]:
     trust_merged = failure.test is not None and not on_trunk
     sightings = index.sightings.get(failure.signature, ())
     return {each for each in sightings if each.position is not None or trust_merged} - broken
+
+
+def _came_back(index: Index, failure: Failure, sightings: set[Execution]) -> bool:
+    """Merged PRs alone prove nothing: those that branched off during an old break all carry it."""
+    spells = sum(not sightings.isdisjoint(episode.seen) for episode in index.timed_episodes(failure))
+    return spells > 1 and any(each.position is not None for each in sightings)
 
 
 def _rerun_sightings(index: Index, failure: Failure) -> list[Execution]:

@@ -39,7 +39,8 @@ def test_the_limit_says_what_it_left_out(drci, repo, merged):
 
 def test_a_short_budget_is_stated_and_the_next_run_reads_on(drci, repo, hub, merged, configure):
     configure("history: {budget: 3}")
-    assert "at most 15 requests" in drci("flaky", "--repo", repo.name).out
+    out = drci("flaky", "--repo", repo.name).out
+    assert "at most 15 requests" in out and "and 1 merged PR." in out
     assert hub.stats.counted <= 15 + 2  # finding the repository and the login come first
     assert any("From 16 of 16" in drci("flaky", "--repo", repo.name).out for _ in range(5))
 

@@ -53,6 +53,13 @@ def test_pulls_weigh_more_than_minutes(ranking):
     ]
 
 
+def test_a_failure_that_only_merged_pulls_have_may_be_an_old_break(ranking):
+    story = Story("........")
+    for hour in (1.5, 3.5, 5.5):
+        story.add_merged(job("test", X), hour=hour)
+    assert ranking(story) == []
+
+
 def test_a_pass_on_a_rerun_is_proof_and_counts_for_its_pull(ranking):
     story = Story("....")
     story.reruns += [rerun("1" * 40, X), replace(rerun("2" * 40, X), branch="topic", title="Pushed again")]
