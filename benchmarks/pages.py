@@ -8,6 +8,7 @@ the history changed, takes 200 ms or more.
 
 import argparse
 import random
+import secrets
 import statistics
 import sys
 import time
@@ -148,7 +149,7 @@ def measure(store: RepoStore, client: httpx.Client) -> bool:
     for path, times in steady.items():
         figures = (processor[path], statistics.median(times), max(times), changed[path])
         print(*(f"{each * 1000:8.0f}" for each in figures), f"  {path}", sep="")
-    tip = Commit(new_sha(), store.tip("main"), NOW)
+    tip = Commit(secrets.token_hex(20), store.tip("main"), NOW)  # unseeded, since a database may be used again
     store.save_commits([tip])
     store.save_tip("main", tip.sha)
     began, meanwhile = time.monotonic(), []
