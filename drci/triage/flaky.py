@@ -71,8 +71,15 @@ def _passing_sightings(case: Case, failure: Failure, besides: Episode | None) ->
         each
         for each in case.index.sightings.get(failure.signature, ())
         if each not in excluded and each.time >= case.evidence.history.since
-        if (each.position is not None or trust_merged) and not case.is_kin(each.sha)
+        if (each.position is not None or (trust_merged and _trunk_is_read(case, each))) and not case.is_kin(each.sha)
     ]
+
+
+def _trunk_is_read(case: Case, sighting: Execution) -> bool:
+    """Where the trunk under a merged PR is unread, what the PR shows may be the trunk's break."""
+    tested = code_of(case, sighting)
+    place = tested if tested >= 0 else case.index.tip_at(sighting.time)
+    return place is not None and case.index.lacks(place, sighting.job.lane) is None
 
 
 def _at_least(hits: int, tries: int, rate: float) -> float:

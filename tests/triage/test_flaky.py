@@ -38,6 +38,14 @@ def test_one_merged_pr_is_too_little_where_trunk_did_not_run_the_job():
     assert story.category(X) == "flaky"
 
 
+def test_merged_prs_are_no_evidence_where_the_trunk_under_them_is_unread():
+    story = Story(".???...")
+    for hour in (1.5, 2.5, 3.5):
+        story.add_merged(job("test", X), hour=hour)
+        story.add_merged(job("test"), hour=hour + 0.1)
+    assert story.category(X) == "new"
+
+
 def test_a_policy_check_that_a_merged_pr_failed_is_no_flake():
     changelog = failure("changelog", "missing", Kind.ERROR)
     story = Story("......")
