@@ -147,6 +147,7 @@ class Fleet:
     def __init__(self, story: Story, trial: Trial, folder: Path, database_url: str) -> None:
         self._story, self._trial, self._config = story, trial, folder / "config.json"
         self._config.write_text(json.dumps(configuration(story, trial, database_url)))
+        self._environment = {"GITHUB_API_URL": story.hub.url, "DRCI_DATABASE_URL": database_url}  # over the user's own
         self.lives: list[Service] = []
         self._ports = [free_port() for _ in range(WORKERS)]
         self.workers = [self._start(place) for place in range(WORKERS)]
@@ -178,7 +179,8 @@ class Fleet:
     def _start(self, place: int) -> Service:
         log = self._config.with_name(f"worker-{len(self.lives)}.log")
         arguments = "--repo", self._story.repo.name, "--config", str(self._config)
-        self.lives.append(Service(log, *arguments, port=self._ports[place], patience=self._trial.patience))
+        port, patience = self._ports[place], self._trial.patience
+        self.lives.append(Service(log, *arguments, port=port, patience=patience, **self._environment))
         return self.lives[-1]
 
 

@@ -2,9 +2,11 @@
 
 import contextvars
 import itertools
+import threading
 import uuid
 from collections import Counter
 from collections.abc import Callable, Collection
+from contextlib import nullcontext
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -34,11 +36,16 @@ class Queues:
         self._database, self._team, self.worker = database, team, worker
 
     def start(self, perform: Callable[[Task], None]) -> None:
+        # Writes to GitHub are spaced out, so each backlog task that runs delays an event's comment. One runs, and
+        # the other thread holds the next one ready, which spares the wait for a poll.
+        backlog_turn = threading.Lock()
+
         @DBOS.workflow(name=WORKFLOW)
         def run(text: str) -> None:
             task = load(Task, text)
-            # Outside DBOS's context, or it would record the task's enqueues and expect them again after a crash.
-            contextvars.Context().run(perform, task)
+            with backlog_turn if _queue(task) == BACKLOG else nullcontext():
+                # Outside DBOS's context, or it would record the task's enqueues and expect them again after a crash.
+                contextvars.Context().run(perform, task)
             DBOS.wake_queue(_queue(task))
 
         DBOS(config=self._config())

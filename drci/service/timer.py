@@ -67,8 +67,9 @@ class Timer:
         self.inbox.release(time.monotonic(), self.queues.submit)
 
     def beat(self) -> None:
-        workers.beat(self.database, self.queues.worker, datetime.now(UTC))
-        if count := self.queues.take_over(lambda: workers.alive(self.database, datetime.now(UTC))):
+        now = datetime.now(UTC)  # one time for both, so that a worker that stalls here does not find itself dead
+        workers.beat(self.database, self.queues.worker, now)
+        if count := self.queues.take_over(lambda: workers.alive(self.database, now)):
             log.warning("took over %d tasks of a dead worker", count)
 
     def prune_queues(self) -> None:
