@@ -27,7 +27,7 @@ from drci.github import App, Token
 MINUTE, HOUR = 60, 3600
 START = datetime(2026, 3, 4, 7, tzinfo=UTC).timestamp()
 PUSHES, WORKING_HOURS = 40, 10
-ACTION_TIME = MINUTE  # of one run, most of it to install drci
+ACTION_TIME = MINUTE  # to get a runner and install drci, after which the poll takes no time
 MODES = {
     "token": "sweeps every 15 minutes with a personal token",
     "app": "the same with an App's token, renewed every hour",
@@ -111,15 +111,18 @@ class Day:
         self._own_run("workflow_run" if selection else "schedule", PASS)
         while self.waiting:
             self.agenda.cancel(self.waiting.pop())
-        self.waiting.append(self._in(max(0, self.free_at - self.hub.time()), partial(self._run_action, selection)))
+        self.waiting.append(self._in(max(0, self.free_at - self.hub.time()), partial(self._start_action, selection)))
 
     def _own_run(self, event: str, outcome: Outcome) -> None:
         """drci's own runs lengthen the trunk's lists."""
         self.repo.run(self.repo.tip, "drci", {"drci": outcome}, event=event, ago=NOW)
 
-    def _run_action(self, selection: Selection | None) -> None:
+    def _start_action(self, selection: Selection | None) -> None:
         self.waiting.clear()
-        self.free_at, database = self.hub.time() + ACTION_TIME, self.database
+        self.free_at = self._in(ACTION_TIME, partial(self._poll, selection)).time
+
+    def _poll(self, selection: Selection | None) -> None:
+        database = self.database
         self.drci.stop()
         if selection and self.mode == "action-read-only":
             database = shutil.copy(database, database.with_name("unsaved.db"))
