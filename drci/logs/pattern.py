@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import re2
@@ -13,6 +13,7 @@ _ANCHORED = re2._Anchor.ANCHOR_START
 _GROUP_NAME = re.compile(r"\(\?P<(\w+)>")
 
 
+@cache
 def _options(*, unicode: bool = False) -> Any:
     options = re2.Options()
     options.encoding = re2.Options.Encoding.UTF8 if unicode else re2.Options.Encoding.LATIN1
@@ -64,11 +65,15 @@ class Pattern:
 
         Skipping ahead by `\\C*?` spares RE2 its backward search for where a match starts.
         """
-        return re2.compile(rf"\C*?({source})".encode(), _options(unicode=self._unicode))._regexp
+        compiled = re2._re2.RE2(rf"\C*?({source})".encode(), _options(unicode=self._unicode))
+        if not compiled.ok():
+            raise re2.error(compiled.error())
+        return compiled
 
     @cached_property
     def _finder(self) -> Any:
-        return self._compile(_either(self.bare)).Match
+        """RE2 merges what neighbours start with, so sorted alternatives make a smaller matcher."""
+        return self._compile(_either(sorted(self.bare))).Match
 
     @cached_property
     def _capturer(self) -> tuple[Any, list[str]]:

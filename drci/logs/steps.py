@@ -46,7 +46,8 @@ class Step:
     stopped: bool = False
     packages: dict[str, str] = field(default_factory=dict)
     checkout: Checkout | None = None
-    _text: bytearray = field(default_factory=bytearray)
+    _pieces: list[bytes | memoryview] = field(default_factory=list)
+    _size: int = 0
     _read_to: int = 0
 
     @property
@@ -60,14 +61,15 @@ class Step:
             return any(map(_ENDS_A_SCRIPT.matches, self.errors))
         return not all(map(_ONLY_STDERR.matches, self.errors))
 
-    def add(self, text: bytes, *, diagnose: bool) -> None:
-        self._text += text
-        if len(self._text) > BLOCK + 2 * REACH:
+    def add(self, text: bytes | memoryview, *, diagnose: bool) -> None:
+        self._pieces.append(text)
+        self._size += len(text)
+        if self._size > BLOCK + 2 * REACH:
             page = self._page()
             self._scan(page, page.text.rfind(b"\n", 0, max(0, len(page.text) - REACH)), diagnose=diagnose)
             keep = max(0, self._read_to - REACH)
             self.first_line = page.number(keep)
-            self._text, self._read_to = bytearray(page.text[keep:]), self._read_to - keep
+            self._pieces, self._size, self._read_to = [page.text[keep:]], len(page.text) - keep, self._read_to - keep
 
     def finish(self, *, diagnose: bool) -> Span:
         """Read what is left, and return the end of the output."""
@@ -78,7 +80,7 @@ class Step:
 
     def _page(self) -> Page:
         """Prefixes are stripped only where a sample of the lines has them, which spares most logs a pass."""
-        text = bytes(self._text)
+        text = b"".join(self._pieces)
         if any(_PREFIX.search(text, at, at + _SAMPLE) for at in range(self._read_to, len(text), 8 * _SAMPLE)) or (
             _PREFIX.search(text, max(self._read_to, len(text) - NEAR))
         ):
@@ -123,12 +125,12 @@ def split(blocks: Iterable[bytes], user_rules: Sequence[Rule], *, diagnose: bool
     """Yield each step once its output is complete. Echoed scripts and the runner's markers are taken out."""
     step, line = Step(user_rules, 0), 0
     for block in blocks:
-        taken = counted = 0
+        view, taken, counted = memoryview(block), 0, 0
         for marker in _MARKER.finditer(block):
             start, end = marker.span()
             if start < taken:
                 continue
-            step.add(block[taken:start], diagnose=diagnose)
+            step.add(view[taken:start], diagnose=diagnose)
             taken = start
             if marker[0].endswith(b"]"):
                 is_error = marker[0].endswith(b"error]")
@@ -142,7 +144,7 @@ def split(blocks: Iterable[bytes], user_rules: Sequence[Rule], *, diagnose: bool
                 taken = counted = header_end
                 script = decode(block[end : min(header_end, end + NEAR)])
                 step = Step(user_rules, line, script, clean_up=step.clean_up or not script)
-        step.add(block[taken:], diagnose=diagnose)
+        step.add(view[taken:], diagnose=diagnose)
         line += block.count(b"\n", counted)
     yield step
 

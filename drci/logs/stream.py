@@ -33,26 +33,27 @@ class Blocks:
                 cleaned, size = [], 0
         yield b"".join(cleaned)
 
-    def _runs(self) -> Iterator[bytes]:
+    def _runs(self) -> Iterator[bytearray]:
         """Runs of whole lines, short enough to stay in the processor's cache while they are cleaned."""
         pending, searched, cut = bytearray(b"\n"), _RUN, False
         for chunk in self._chunks:
             for start in range(0, len(chunk), _RUN):
-                pending += chunk[start : start + _RUN]
+                pending += memoryview(chunk)[start : start + _RUN]
                 while (end := pending.find(b"\n", searched)) >= 0:
                     self.lines_cut += cut or end > BLOCK
-                    yield bytes(pending[: min(end, BLOCK)]).removesuffix(b"\r")
+                    kept = min(end, BLOCK)
+                    yield pending[: kept - pending.endswith(b"\r", 0, kept)]
                     del pending[:end]
                     searched, cut = _RUN, False
                 cut |= len(pending) > BLOCK
                 del pending[BLOCK:]
                 searched = max(_RUN, len(pending))
         self.lines_cut += cut
-        yield bytes(pending)
+        yield pending
 
 
-def _clean(lines: bytes) -> bytes:
+def _clean(lines: bytearray) -> bytes:
     if b"\r" in lines:
         lines = lines.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    lines = _STAMP.sub(b"\n", lines.replace(_BOM, b"") if _BOM[:1] in lines else lines)
-    return _ESCAPE.sub(b"", lines) if b"\x1b" in lines else lines
+    text = b"\n".join(_STAMP.split(lines.replace(_BOM, b"") if _BOM[:1] in lines else lines))
+    return b"".join(_ESCAPE.split(text)) if b"\x1b" in text else text
