@@ -1,6 +1,6 @@
 """The end of a failed step's output: an outage, an uncaught error, the test in progress, or failing those, a guess."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice, takewhile
@@ -23,7 +23,6 @@ _CLEAN_UP = Pattern(r"(?i)^\++ \w*(clean_?up|epilogue|teardown|on_?exit)\w*( |$)
 _TRACED = Pattern(r"^\++ \S")
 _WINDING_UP = Pattern(r"^\++ ((sudo )?(exit|return|echo|rm|kill|chown|set|trap|cd|popd|docker|true|false)\b|\w+=|'?\[)")
 _NOISE = Pattern(
-    *toolchains.WRAPPER.alternatives,
     r"^([^A-Za-z]|[A-Za-z][^A-Za-z])*[A-Za-z]?$",  # no word at all
     r"^(##\[|\[command\]|\++ |(real|user|sys)\t|at \S+( ?\(|$)|File \"|raise |from \S+:\d|\d+: +0x|\.\.\. \d+ more)",
     r"^(\d+ *\||\||\[?(?i:hint|note|help|tip)\b)",
@@ -77,6 +76,7 @@ class _Line:
 class Ending:
     def __init__(self, output: Span, errors: Sequence[str]) -> None:
         self._output, self._errors = output, errors
+        self._seen: list[_Line] = []  # from the end, and no further than was asked for
 
     @cached_property
     def _tail(self) -> Span:
@@ -88,15 +88,21 @@ class Ending:
 
     @cached_property
     def _lines(self) -> list[_Line]:
-        """The last lines that may tell something, from the top down."""
-        lines: list[_Line] = []
-        for hit in self._tail.backwards():
+        return self._last(_MOST_LINES)
+
+    def _last(self, count: int, after: int = 0) -> list[_Line]:
+        """The last lines that may tell something and lie past a line, from the top down."""
+        while len(self._seen) < count and not (after and self._seen and self._seen[-1].hit.number <= after):
+            if not (hit := next(self._unseen, None)):
+                break
             text = hit.text
-            if text and not _NOISE.matches(text):
-                lines.append(_Line(hit, text, text in self._errors))
-                if len(lines) == _MOST_LINES:
-                    break
-        return lines[::-1]
+            if text and not _NOISE.matches(text) and not toolchains.WRAPPER.matches(text):
+                self._seen.append(_Line(hit, text, text in self._errors))
+        return [line for line in self._seen[:count][::-1] if not after or line.hit.number > after]
+
+    @cached_property
+    def _unseen(self) -> Iterator[Hit]:
+        return self._tail.backwards()
 
     @cached_property
     def _settled(self) -> int:
@@ -106,8 +112,8 @@ class Ending:
 
     def outage(self, downloads: Sequence[Finding]) -> Finding | None:
         """A fault of the network or the disk, if it is the step's last word but for what follows from it."""
-        lines = self._lines[-_AFTERMATH_LINES:]
-        faults = [line for line in lines if _is_fault(line.text) and line.hit.number > self._settled]
+        lines = self._last(_AFTERMATH_LINES, self._settled)
+        faults = [line for line in lines if _is_fault(line.text)]
         if not faults or self._tail.find(_TESTS_FAILED):
             return None
         if any(network.MISSING.matches(download.message) for download in downloads):
@@ -128,7 +134,7 @@ class Ending:
     def verdict(self, after: int) -> list[Finding]:
         """The plainest error that is printed past a line, if there is any."""
         after = max(after, self._settled)
-        lines = _rank([line for line in self._lines if line.hit.number > after and line.weight >= _STRONG])
+        lines = _rank([line for line in self._last(_MOST_LINES, after) if line.weight >= _STRONG])
         detail = "\n".join(line.text for line in lines)
         return [found(line.hit, Kind.ERROR, line.text, detail=detail, rule="last-error") for line in lines[:1]]
 
@@ -142,7 +148,7 @@ class Ending:
             if isinstance(event, Finding) and not toolchains.WRAPPER.matches(event.message) and not self.survived(event)
         ]
         if findings and alone:  # it may only have been logged, so the errors that follow it count too
-            later = [line for line in self._lines if line.hit.number > findings[-1].line]
+            later = self._last(_MOST_LINES, findings[-1].line)
             findings[-1].detail = "\n".join(line.text for line in later if line.weight >= _STRONG)
             if findings[-1].detail and len(later) > _AFTERMATH_LINES:
                 return []
@@ -167,7 +173,7 @@ class Ending:
         return replace(failure, line=hit.number, excerpt=printable(hit.excerpt())) if hit else failure
 
     def last_line(self) -> str | None:
-        return self._lines[-1].text if self._lines else None
+        return next((line.text for line in self._last(1)), None)
 
     def guess(self) -> Failure | None:
         """The likeliest cause in the output of an unknown tool. Its signature covers every line that sounds wrong."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from drci.logs.pattern import Pattern, decode
+from drci.logs.pattern import decode
 from drci.logs.text import Span
 from drci.model.failure import Checkout
 
@@ -21,10 +21,11 @@ _INSTALLERS = (
     rf"(?:\[INFO\] )?Downloaded from [\w.-]++: \S{{1,300}}/([\w.-]++)/{_VERSION}/[\w.+-]{{1,200}}\.jar ",  # Maven
     r" *+(Successfully installed) (.*+)",  # pip
 )
+_OPENINGS = r"go|S[eu]|In|Us|Do|\+ |\[INFO\] D| ++[-+•DCS]|  \w\S*+  "  # turns most lines away at little cost
 # Thousands of lines match, which RE2's Python binding is too slow for. Every repeat here is possessive or bounded.
-_INSTALLED = re.compile(f"\n(?=[gSIUD+[]| ++[-+•DCS]|  \\w\\S*+  )(?:{'|'.join(_INSTALLERS)})".encode())
+_INSTALLED = re.compile(rf"\n(?={_OPENINGS})(?:{'|'.join(_INSTALLERS)})".encode())
 _SHA = r"[\da-f]{7,64}"
-_HEAD = Pattern(rf"^HEAD is now at (?P<commit>{_SHA})( Merge (?P<head>{_SHA}) into (?P<base>{_SHA}) *$)?")
+_HEAD = re.compile(rf"(?m)\nHEAD is now at ({_SHA})(?: Merge ({_SHA}) into ({_SHA}) *+$)?".encode())
 
 
 def packages(output: Span) -> Iterator[tuple[str, str]]:
@@ -39,7 +40,8 @@ def packages(output: Span) -> Iterator[tuple[str, str]]:
 
 
 def checkout(output: Span) -> Checkout | None:
-    first = output.find_text("HEAD is now at ")
-    if hit := first and output.starting_at(first).find(_HEAD):
-        return Checkout(hit["head"], hit["base"]) if hit["base"] else Checkout(hit["commit"])
+    first = output.find_text("HEAD is now at ")  # several times faster than the pattern
+    if match := first and _HEAD.search(output.page.text, first.start - 1, output.end):
+        commit, head, base = map(decode, match.groups(b""))
+        return Checkout(head, base) if base else Checkout(commit)
     return None

@@ -13,7 +13,7 @@ _LONGEST_MESSAGE = 1000
 
 
 def printable(text: str) -> str:
-    return text if text.isprintable() else _CONTROLS.sub("", text)
+    return text if text.replace("\n", "").isprintable() else _CONTROLS.sub("", text)
 
 
 def one_line(text: str, limit: int = HEADLINE_LIMIT) -> str:

@@ -33,6 +33,11 @@ def escape(text: str) -> str:
     return re.sub(r"[][\\.^$|?*+(){}]", r"\\\g<0>", text)
 
 
+def other_than(word: str) -> str:
+    """A pattern for text that does not start with this word. RE2 has no look-ahead."""
+    return "|".join(f"{word[:index]}[^{letter}]" for index, letter in enumerate(word))
+
+
 def check_pattern(pattern: str) -> None:
     """Raise ValueError, with RE2's reason, unless a user's pattern can be used."""
     try:

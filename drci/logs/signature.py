@@ -40,11 +40,12 @@ _DIALECTS = _compile(  # of Python's versions, and of systems
 _VALUES = _compile(
     (r"(\.[a-z]{1,5})(?:(?::\d+){1,2}|\(\d+(?:,\d+)?\)|:\[\d+,\d+\])", r"\1"),  # a place in a file
     (
-        r"\b[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}\b|\b0x[\da-fA-F]+|(?<=\w)@[\da-f]{5,8}\b"
+        r"@(?<=\w@)[\da-f]{5,8}\b|(?<![A-Za-z\d])(?=[A-Za-z]*+[\d-])(?:"  # the rest start a word with a digit in it
+        r"\b[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}\b|\b0x[\da-fA-F]+"
         r"|\b\d{4}-\d\d-\d\d(?:[T ][\d:.,]+Z?)?|\b\d\d?:\d\d:\d\d[\d.]*|\b\d+(?:\.\d+){3}(?::\d+)?"
-        r"|(?<![A-Za-z\d])(?<!\d\.)(?=\d*+[a-f])(?=[a-f]*+\d)[a-f\d]{7,}(?![A-Za-z\d])"  # a hash
-        r"|(?<![A-Za-z\d])(?=[A-Za-z\d]{8})[A-Za-z]*+(?:\d++[A-Za-z]++){2,}\d*"  # a random name
-        rf"|(?<![\w.])(?:\d+[hm])*\d+(?:\.\d+)? ?(?:{_UNIT})",
+        r"|(?<!\d\.)(?=\d*+[a-f])(?=[a-f]*+\d)[a-f\d]{7,}(?![A-Za-z\d])"  # a hash
+        r"|(?=[A-Za-z\d]{8})[A-Za-z]*+(?:\d++[A-Za-z]++){2,}\d*"  # a random name
+        rf"|(?<![\w.])(?:\d+[hm])*\d+(?:\.\d+)? ?(?:{_UNIT}))",
         "#",
     ),
     (
@@ -55,7 +56,8 @@ _VALUES = _compile(
 )
 # Versions, names such as E501 or float32, single digits, and constants that a test expects stay. Other numbers go.
 _NUMBER = re.compile(
-    rf"(?P<kept>(?:\bv|@|[=<>~^]=|[\^~])\d+(?:\.\d+)+|\b\d+\.\d+\.\d+\b|\b[A-Z]{{1,4}}\d{{3,5}}\b|[A-Za-z]\d{{1,2}}(?!\d)"
+    r"(?P<kept>\D+(?=\D{11})"  # nothing below starts farther from a digit, so such text is passed at one stroke
+    rf"|(?:\bv|@|[=<>~^]=|[\^~])\d+(?:\.\d+)+|\b\d+\.\d+\.\d+\b|\b[A-Z]{{1,4}}\d{{3,5}}\b|[A-Za-z]\d{{1,2}}(?!\d)"
     rf"|(?:(?i:expected|want(?:ed)?|right|to (?:be|equal)|code|status|signal)\W{{1,3}}|[=!]= )(?:\d\d|{_STATUS})"
     rf"(?!\.?\d)|(?i:HTTP|got|was|received|actual|left|assert)\W{{1,3}}{_STATUS}(?!\.?\d))"
     r"|(?:(?<![\w#])-)?(?:\d+\.\d+(?:e[-+]?\d+)?|\d+e[-+]?\d+|\d{1,3}(?:,\d{3})+(?!\d)|\d{2,})"

@@ -81,9 +81,9 @@ class Step:
     def _page(self) -> Page:
         """Prefixes are stripped only where a sample of the lines has them, which spares most logs a pass."""
         text = b"".join(self._pieces)
-        if any(_PREFIX.search(text, at, at + _SAMPLE) for at in range(self._read_to, len(text), 8 * _SAMPLE)) or (
-            _PREFIX.search(text, max(self._read_to, len(text) - NEAR))
-        ):
+        tail = max(self._read_to, len(text) - NEAR)
+        samples = range(self._read_to, tail, 8 * _SAMPLE)
+        if _PREFIX.search(text, tail) or any(_PREFIX.search(text, at, at + _SAMPLE) for at in samples):
             text = text[: self._read_to] + _PREFIX.sub(b"\n", text[self._read_to :])
         return Page(text, self.first_line)
 

@@ -7,7 +7,7 @@ BLOCK = 4 << 20  # also the longest line that is read whole
 _RUN = 1 << 15
 
 # These run on every line, where RE2's Python `sub` is too slow. Each is bounded, so it is linear too.
-_STAMP = re.compile(rb"(?s)\n20.{8}+T.{16}+Z ?")
+_STAMP = re.compile(rb"(?s)\n20.{8}+T.{16}+Z ?+")
 _ESCAPE = re.compile(
     rb"\x1b(?:\[3[23]m[.sx]\x1b\[0m(?:\x1b\[3[23]m[.sx]\x1b\[0m)++"  # a row of pytest's progress dots, at one stroke
     rb"|\[[0-?]{0,64}+[@-~]|\][^\x07\x1b\n]{0,2048}+(?:\x07|\x1b\\)|\([A-Z])"

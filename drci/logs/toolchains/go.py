@@ -1,6 +1,6 @@
 """Go: go test, gotestsum, Ginkgo, the compiler, vet, golangci-lint and modules."""
 
-from drci.logs.pattern import Pattern, escape
+from drci.logs.pattern import Pattern, escape, other_than
 from drci.logs.rule import Events, Finding, Rule, Skip, Toolchain, found, report, shell, tally
 from drci.logs.text import NEAR, REACH, UNINDENTED, Hit, Span
 from drci.model.failure import Kind
@@ -134,8 +134,8 @@ TOOLCHAIN = Toolchain(
         Rule(
             "go-modules",
             _module,
-            r"^go: ((?P<routine>(downloading|finding|found|extracting|added|upgraded|downgraded|removed|warning"
-            r"|creating|to add|switching|trying|retrying)\b)|\S)",
+            r"^go: ((?P<routine>\s|(finding|found|extracting|added|upgraded|downgraded|removed|warning"
+            rf"|creating|to add|switching|trying|retrying)\b)|{other_than('downloading')})",
         ),
         Rule("go-modules", report(Kind.BUILD, more=2), r"^verifying \S+: checksum mismatch"),
     ],
