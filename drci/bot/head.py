@@ -13,6 +13,7 @@ from drci.model.records import Head
 from drci.triage.head import current_runs
 
 AFTERGLOW = timedelta(minutes=20)  # coverage and preview services report some time after CI ends
+DORMANT = timedelta(days=1)  # with no CI for this long, a PR is looked at in full only this often
 STACK_LIMIT = 20
 NO_CHECKS = "drci may not read checks here, so other apps' results are not shown. Grant it Checks: read."
 NO_STATUSES = "drci may not read commit statuses here, so they are not shown. Grant it Commit statuses: read."
@@ -56,7 +57,8 @@ def read_logs(project: Project, pull: Pull, head: Head) -> None:
     runs = head_runs(project, pull)
     last_activity = max((run.updated_at for run in runs), default=pull.updated_at)
     busy = any(run.jobs is None or fetch.is_unfinished(run) or fetch.unread_jobs(run) for run in runs)
-    if not busy and not head.external and project.now() - last_activity > AFTERGLOW:
+    awaited = any(job.pending or job.red for job in head.external)  # a red one may be rerun, unseen by any probe
+    if not busy and project.now() - last_activity > (DORMANT if awaited else AFTERGLOW):
         project.store.save_head(pull.number, replace(head, settled=True, quiet_since=last_activity))
 
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from drci.bot import benchmarks
 from drci.bot.dig import Digger
-from drci.bot.head import is_about, read_logs, sync_head
+from drci.bot.head import DORMANT, is_about, read_logs, sync_head
 from drci.bot.investigate import Inquiry, investigate
 from drci.bot.project import Project, digest
 from drci.bot.publish import publish_check, publish_comment
@@ -16,7 +16,6 @@ from drci.model.records import Head
 from drci.model.report import Report
 
 FULL_LOOK = timedelta(hours=2)  # how often a quiet PR's comment and other apps' checks are looked at
-DORMANT = timedelta(days=1)  # after this long with no CI, only this often
 
 
 @dataclass(frozen=True, slots=True)

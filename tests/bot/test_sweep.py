@@ -97,6 +97,18 @@ def test_the_less_active_prs_take_turns_to_be_probed(hub, crowd, start_bot, monk
     assert "No Failures" in pull.comments[0].body
 
 
+def test_other_apps_checks_are_followed_only_until_they_pass(hub, repo, crowd, start_bot):
+    pull, bot = crowd[0][0], start_bot()
+    repo.status(pull.head, "coverage", "pending")
+    poll(bot)
+    repo.status(pull.head, "coverage", "failure", "Down by a half")
+    poll(bot)
+    assert "Down by a half" in pull.comments[0].body
+    repo.status(pull.head, "coverage", "success")
+    poll(bot)
+    assert bot.project(repo.name).store.head(pull.number).settled
+
+
 def test_it_leaves_old_and_closed_prs_alone(repo, start_bot):
     old, _ = pull_with(repo, ago=timedelta(days=15))
     merged, _ = pull_with(repo)
