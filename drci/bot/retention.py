@@ -1,8 +1,8 @@
 """Keeps the database bounded, without dropping what an active PR or the history window needs."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
-from drci.bot.trunk import chain_from
+from drci.bot.trunk import chain_from, days_back
 from drci.config import Settings
 from drci.store import Database, RepoStore, retention
 
@@ -21,4 +21,4 @@ def prune(database: Database, settings: Settings, now: datetime) -> None:
 def horizon(settings: Settings, now: datetime) -> datetime:
     """It moves once a day, since a deletion makes the next sweep judge every PR again."""
     days = max(settings.service.retention_days, settings.history.days, settings.sweep.active_days)
-    return (now - timedelta(days=days)).replace(hour=0, minute=0, second=0, microsecond=0)
+    return days_back(now, days)

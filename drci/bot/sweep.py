@@ -14,7 +14,7 @@ from drci.bot.refresh import has_turn, needs_refresh
 from drci.bot.trunk import sync_trunk
 from drci.github import RateLimited, Unauthorized, Unreachable
 from drci.model.ci import Pull
-from drci.model.errors import DrciError
+from drci.model.errors import describe
 
 FEW_PULLS = 10  # with no more than this, every sweep looks at all there is to see
 ALWAYS_PROBED = 200  # the most recently active PRs; the others take turns
@@ -80,12 +80,10 @@ def refresh_each(project: Project, pulls: Sequence[Pull], work: Callable[[Pull],
             unreachable = 0
         except (RateLimited, Unauthorized, Stopped):
             raise
-        except DrciError as error:
-            done.errors[pull.number] = str(error)
+        except Exception as error:
+            log.debug("refreshing #%d failed", pull.number, exc_info=True)
+            done.errors[pull.number] = describe(error)
             unreachable += isinstance(error, Unreachable) and not error.status
             if unreachable == UNREACHABLE_LIMIT:
                 raise
-        except Exception as error:
-            log.debug("refreshing #%d failed", pull.number, exc_info=True)
-            done.errors[pull.number] = f"drci has a bug ({type(error).__name__}); please report it"
     return done

@@ -46,9 +46,12 @@ def history(project: Project, branch: str) -> History:
 
 
 def window_start(project: Project) -> datetime:
-    """It moves once a day, so that verdicts on an idle repository stand still."""
-    start = project.now() - timedelta(days=project.settings.history.days)
-    return start.replace(hour=0, minute=0, second=0, microsecond=0)
+    return days_back(project.now(), project.settings.history.days)
+
+
+def days_back(now: datetime, days: float) -> datetime:
+    """The midnight before. It moves once a day, so that verdicts on an idle repository stand still."""
+    return (now - timedelta(days=days)).replace(hour=0, minute=0, second=0, microsecond=0)
 
 
 def good_runs(runs: Iterable[Run], *, on_trunk: bool) -> tuple[Run, ...]:

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from drci.bench.options import DEFAULT_BUDGET, DEFAULT_PAIRS, Options
+from drci.cli.common import emit
 from drci.model.bench import DEFAULT_THRESHOLD, BenchVerdict
 from drci.model.errors import DrciError
 
@@ -88,7 +89,7 @@ def run(
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled job cleans up as Ctrl-C does
     with progress_bar() as progress:
         comparison = run(options, progress)
-    print(show.as_text(comparison))
+    emit(show.as_text(comparison))
 
 
 @app.command()
@@ -107,6 +108,6 @@ def compare(
 
     past = folder.read_history(history) if history else None
     comparison = compare(folder.read_runs(base), folder.read_runs(head), threshold=threshold, history=past)
-    print(show.as_json(comparison) if as_json else show.as_text(comparison))
+    emit(show.as_json(comparison) if as_json else show.as_text(comparison))
     if any(row.verdict is BenchVerdict.SLOWER for row in comparison.rows):
         raise typer.Exit(1)

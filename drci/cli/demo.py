@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from drci.cli.common import emit
 from drci.model.errors import DrciError
 
 if TYPE_CHECKING:
@@ -49,7 +50,7 @@ def demo(
                 return
             for pull in sorted(project.store.open_pulls(), key=lambda pull: pull.number):
                 if markdown:
-                    print(repo.pulls[pull.number].comments[0].body)
+                    emit(repo.pulls[pull.number].comments[0].body)
                 elif report := project.store.report(pull.number):
                     show(report, project.style)
 
@@ -66,6 +67,6 @@ def _serve(project: "Project", repo: "FakeRepo", port: int) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the temporary database is removed
     listener = listen(settings.service.host, port)
     with suppress(KeyboardInterrupt), serving(web.routes(store.database, settings), listener) as url:
-        print(f"The dashboard of a made-up repository is at {url}/{repo.name}\nPress Ctrl-C to stop.", flush=True)
+        emit(f"The dashboard of a made-up repository is at {url}/{repo.name}\nPress Ctrl-C to stop.")
         while True:
             time.sleep(60)

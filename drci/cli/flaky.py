@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from drci.cli.common import ConfigOption, JsonOption, RepoOption, progress, which_repo
+from drci.cli.common import ConfigOption, JsonOption, RepoOption, emit, progress, which_repo
 
 if TYPE_CHECKING:
     from drci.insight.flakes import Flake
@@ -44,7 +44,7 @@ def flaky(
         notes.append(f"One run spends at most {counted(budget, 'request')}; run it again to read more history.")
     if as_json:
         for flake in flakes[:limit]:
-            print(json.dumps(flake_json(flake)))
+            emit(json.dumps(flake_json(flake)))
     else:
         _print_ranking(flakes[:limit])
     print(*notes, sep="\n", file=sys.stderr if as_json else sys.stdout)
@@ -53,7 +53,7 @@ def flaky(
 def _print_ranking(flakes: list["Flake"]) -> None:
     from drci.render.words import one_line
 
-    print(" PRs  Minutes  Failed jobs  Last seen   Test and error" if flakes else "No flaky test was found.")
+    emit(" PRs  Minutes  Failed jobs  Last seen   Test and error" if flakes else "No flaky test was found.")
     for flake in flakes:
         cost = f"{len(flake.pulls):4}  {flake.minutes:7,.0f}  {flake.failed_jobs:11}"
-        print(f"{cost}  {flake.latest.time:%Y-%m-%d}  {one_line(flake.failure.headline)}")
+        emit(f"{cost}  {flake.latest.time:%Y-%m-%d}  {one_line(flake.failure.headline)}")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from drci.cli.common import ERROR_STATUS, ConfigOption, ReposOption, complain, which_repo
+from drci.cli.common import ERROR_STATUS, ConfigOption, ReposOption, complain, emit, which_repo
 from drci.model.errors import DrciError
 
 if TYPE_CHECKING:
@@ -85,6 +85,6 @@ class Refresher:
             raise RateLimited(quota.reset_at.timestamp())
         done = refresh(project, number, began, thorough=thorough, dry_run=self.dry_run)
         if done and self.dry_run:
-            print(f"<!-- {project.repo.name}#{number} -->\n{comment(done.report, project.style)}")
+            emit(f"<!-- {project.repo.name}#{number} -->\n{comment(done.report, project.style)}")
         if done and done.wrote:
             self.written.append(number)

@@ -1,22 +1,18 @@
 """Puts the service together, runs it, and takes it apart."""
 
 import logging
-import os
 import socket
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
 from datetime import UTC, datetime
 
-import uvicorn
-from starlette.applications import Starlette
-from starlette.routing import BaseRoute, Route
+from starlette.routing import Route
 
 from drci import __version__, web
 from drci.bot.connect import connect, open_database
 from drci.bot.project import Context, digest
 from drci.config import Settings
-from drci.model.errors import DrciError
 from drci.service import journal
 from drci.service.inbox import Inbox
 from drci.service.monitor import Monitor
@@ -27,6 +23,7 @@ from drci.service.webhook import Webhook
 from drci.service.worker import Worker
 from drci.store import Database, workers
 from drci.store.database import StoreError
+from drci.web.server import listen, serving
 
 PATIENCE_SECONDS = 2  # for running tasks to reach a point where they can stop
 
@@ -36,7 +33,7 @@ log = logging.getLogger(__name__)
 def run(settings: Settings, names: Sequence[str], started_at: datetime, stop: threading.Event) -> None:
     """Until `stop` is set. Whatever is wrong at the start is raised before anything is logged."""
     with ExitStack() as stack:
-        listener = stack.enter_context(_listen(settings.service.host, settings.service.port))
+        listener = stack.enter_context(listen(settings.service.host, settings.service.port))
         database = stack.enter_context(closing(open_database(settings)))
         bot = stack.enter_context(connect(settings, Context(stop=stop), workers.SharedBrake(database)))
         served, inbox = Served(bot, names), Inbox()
@@ -60,40 +57,9 @@ def run(settings: Settings, names: Sequence[str], started_at: datetime, stop: th
             Route("/metrics", monitor.metrics),
             *web.routes(database, settings),
         ]
-        stack.enter_context(_serving(routes, listener))
-        log.info("serving", extra={"url": f"http://{f'[{host}]' if ':' in host else host}:{port}"})
+        log.info("serving", extra={"url": stack.enter_context(serving(routes, listener))})
         stop.wait()
         log.info("stopping")
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
-        raise DrciError(f"cannot listen on {host} port {port}: {cause}; choose another --host or --port") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a reply's body trails its headers by 40 ms
-    return listener
-
-
-@contextmanager
-def _serving(routes: Sequence[BaseRoute], listener: socket.socket) -> Iterator[None]:
-    """In a thread, where uvicorn leaves signals alone."""
-    config = uvicorn.Config(
-        Starlette(routes=routes),
-        log_config=None,
-        access_log=False,
-        server_header=False,
-        lifespan="off",
-        ws="none",
-        timeout_graceful_shutdown=1,
-    )
-    server = uvicorn.Server(config)
-    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-    thread.start()
-    yield
-    server.should_exit = True
-    thread.join()
 
 
 def _leave(database: Database, worker: str) -> None:

@@ -13,7 +13,7 @@ from drci.bot.project import Project, Stopped
 from drci.bot.refresh import refresh
 from drci.bot.sweep import sweep
 from drci.github import RateLimited, Uncertain, Unreachable
-from drci.model.errors import DrciError
+from drci.model.errors import DrciError, describe
 from drci.service.metrics import TASKS
 from drci.service.served import Served
 from drci.service.tasks import Kind, Task
@@ -104,4 +104,4 @@ def _pulls_at(project: Project, sha: str) -> list[int]:
 def _describe(error: Exception) -> str:
     if isinstance(error, Stopped):
         return "handed back, as this worker is stopping"
-    return str(error) if isinstance(error, DrciError) else f"drci has a bug ({type(error).__name__}); please report it"
+    return describe(error)

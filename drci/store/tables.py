@@ -18,7 +18,8 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 def dump(value: object, kind: Any = None) -> str:
     """A model's value as JSON. A field that is added later needs a default, so that stored documents still load."""
-    return _adapter(kind or type(value)).dump_json(value).decode()
+    kind = kind or type(value)
+    return _adapter(kind).dump_json(value).decode()
 
 
 def load(kind: type[T], text: str | bytes) -> T:

@@ -5,9 +5,9 @@ import threading
 import time
 import weakref
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
-from drci.bot.trunk import load_history
+from drci.bot.trunk import days_back, load_history
 from drci.config import Settings
 from drci.insight.flakes import Suspect, find_suspects
 from drci.insight.trunk import Trunk, survey
@@ -58,8 +58,7 @@ class Snapshots:
 
     def _current(self, store: RepoStore, branch: str) -> Snapshot:
         key, settings = (store.repo.id, branch), self._settings.for_repo(store.repo.name)
-        start = datetime.now(UTC) - timedelta(days=settings.history.days)
-        since, revision = datetime(start.year, start.month, start.day, tzinfo=UTC), store.revision()
+        since, revision = days_back(datetime.now(UTC), settings.history.days), store.revision()
 
         def is_current() -> bool:
             held = self._held.get(key)

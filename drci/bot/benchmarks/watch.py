@@ -16,7 +16,7 @@ from drci.bot.project import Project
 from drci.github import NotFound, RateLimited, Unauthorized, Unreachable
 from drci.model.bench import BenchState, Comparison
 from drci.model.ci import Artifact, Run
-from drci.model.errors import DrciError
+from drci.model.errors import DrciError, describe
 from drci.store import benchmarks as stored
 
 EVENT = "workflow_dispatch"
@@ -50,7 +50,7 @@ def contained(project: Project) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        cause = error if isinstance(error, DrciError) else f"drci has a bug ({type(error).__name__}); please report it"
+        cause = describe(error)
         log.warning("%s: benchmarks are held up: %s", project.repo.name, cause)
         log.debug("benchmarks failed", exc_info=True)
 
