@@ -56,11 +56,11 @@ def visit(project: Project, selection: Selection, refresh: Refresh, *, dry_run: 
 
 
 def latest_news(runs: Iterable[Run]) -> datetime | None:
-    """When a head's first run ended, or its last, or one that did not pass. The others only shorten a list."""
+    """When a head's last run ended, or one that did not pass. The others only shorten a list."""
     current = current_runs(runs)
-    ended = sorted((run for run in current if run.conclusion), key=lambda run: run.updated_at)
-    news = [run for run in ended if len(ended) == len(current) or run.conclusion not in ("success", "skipped")]
-    return max((run.updated_at for run in ended[:1] + news), default=None)
+    ended = [run for run in current if run.conclusion]
+    news = (run for run in ended if len(ended) == len(current) or run.conclusion not in ("success", "skipped"))
+    return max((run.updated_at for run in news), default=None)
 
 
 def _named(project: Project, selection: Selection) -> list[Pull]:
