@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from drci.logs.pattern import decode
+from drci.logs.pattern import Openings, decode
 from drci.logs.text import Span
 from drci.model.failure import Checkout
 
@@ -21,15 +21,20 @@ _INSTALLERS = (
     rf"(?:\[INFO\] )?Downloaded from [\w.-]++: \S{{1,300}}/([\w.-]++)/{_VERSION}/[\w.+-]{{1,200}}\.jar ",  # Maven
     r" *+(Successfully installed) (.*+)",  # pip
 )
-_OPENINGS = r"go|S[eu]|In|Us|Do|\+ |\[INFO\] D| ++[-+•DCS]|  \w\S*+  "  # turns most lines away at little cost
+_MAY_INSTALL = Openings(  # how each of the lines above starts
+    r"go: down|Setting up|Installing|Using|\[INFO\] Downloaded|  (-|•) Installing|  [\w.-]+ +[\w./-]+::",
+    r" *(\+ [@\w][\w./+-]*(==| +)v?\d|Downloaded|Compiling|Checking|Successfully installed)",
+)
+_LIST = 4096  # bytes that are searched from such a line on, since they come in lists
 # Thousands of lines match, which RE2's Python binding is too slow for. Every repeat here is possessive or bounded.
-_INSTALLED = re.compile(rf"\n(?={_OPENINGS})(?:{'|'.join(_INSTALLERS)})".encode())
+_INSTALLED = re.compile(rf"\n(?:{'|'.join(_INSTALLERS)})".encode())
 _SHA = r"[\da-f]{7,64}"
+_CHECKED_OUT = Openings("HEAD is now at ")
 _HEAD = re.compile(rf"(?m)\nHEAD is now at ({_SHA})(?: Merge ({_SHA}) into ({_SHA}) *+$)?".encode())
 
 
 def packages(output: Span) -> Iterator[tuple[str, str]]:
-    for match in _INSTALLED.finditer(output.page.text, output.start, output.end + 1):
+    for match in _installed(output.page.text, output.start, output.end):
         last = match.lastindex or 0
         name, version = decode(match[last - 1]), decode(match[last])
         if name == "Successfully installed":
@@ -39,9 +44,16 @@ def packages(output: Span) -> Iterator[tuple[str, str]]:
             yield name, version
 
 
+def _installed(text: bytes, start: int, end: int) -> Iterator[re.Match[bytes]]:
+    while (first := _MAY_INSTALL.find(text, start, end)) >= 0:
+        if (start := text.find(b"\n", first + _LIST, end)) < 0:
+            start = end
+        yield from _INSTALLED.finditer(text, first, start + 1)
+
+
 def checkout(output: Span) -> Checkout | None:
-    first = output.find_text("HEAD is now at ")  # several times faster than the pattern
-    if match := first and _HEAD.search(output.page.text, first.start - 1, output.end):
+    first = _CHECKED_OUT.find(output.page.text, output.start, output.end)
+    if first >= 0 and (match := _HEAD.search(output.page.text, first, output.end)):
         commit, head, base = map(decode, match.groups(b""))
         return Checkout(head, base) if base else Checkout(commit)
     return None

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from typing import Any
 
@@ -10,14 +10,15 @@ import re2
 
 WIDTH = 2000  # the bytes of a line or a group that are kept
 _ANCHORED = re2._Anchor.ANCHOR_START
+_UNANCHORED = re2._Anchor.UNANCHORED
 _GROUP_NAME = re.compile(r"\(\?P<(\w+)>")
 
 
 @cache
-def _options(*, unicode: bool = False) -> Any:
+def _options(*, unicode: bool = False, newlines: bool = False) -> Any:
     options = re2.Options()
     options.encoding = re2.Options.Encoding.UTF8 if unicode else re2.Options.Encoding.LATIN1
-    options.never_nl = True
+    options.never_nl = not newlines
     options.never_capture = True
     options.log_errors = False
     options.max_mem = 32 << 20  # with less, the union of all rules outgrows RE2's fast matcher
@@ -113,6 +114,24 @@ class PatternSet:
 
     def matching(self, line: bytes) -> list[int]:
         return sorted(self._set.Match(line) or ())
+
+
+class Openings:
+    """Finds lines by how they start. RE2 leaps from newline to newline, several times faster than it reads lines."""
+
+    def __init__(self, *alternatives: str) -> None:
+        self._match = re2.compile(rf"\n({_either(alternatives)})".encode(), _options(newlines=True))._regexp.Match
+
+    def find(self, text: bytes, start: int, end: int) -> int:
+        """Where the newline before the first such line is, or -1."""
+        return int(self._match(_UNANCHORED, text, start, end)[0][0]) if start < end else -1
+
+    def spans(self, text: bytes) -> Iterator[tuple[int, int]]:
+        """Where each opening lies, with its newline."""
+        end = 0
+        while (span := self._match(_UNANCHORED, text, end, len(text))[0])[0] >= 0:
+            yield span
+            end = span[1]
 
 
 def _either(alternatives: Sequence[str]) -> str:

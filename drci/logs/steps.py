@@ -4,10 +4,11 @@ import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 
 from drci.logs import facts, toolchains
-from drci.logs.pattern import WIDTH, Pattern, decode
+from drci.logs.pattern import WIDTH, Openings, Pattern, decode
 from drci.logs.rule import Event, Finding, Restarted, Rule, Skip, Stopped, Tally
 from drci.logs.scan import apply
 from drci.logs.stream import BLOCK
@@ -18,7 +19,7 @@ _MAX_FINDINGS = 5000
 MAX_PACKAGES = 5000
 _SAMPLE = 2048
 
-_MARKER = re.compile(rb"\n(?:##\[(?:group\]Run |error\]|warning\])|Post job cleanup\.)")
+_MARKER = Openings(r"##\[(group\]Run |error\]|warning\])", r"Post job cleanup\.")
 _PREFIX = re.compile(
     rb"\n(?:(?:#\d{1,4}+ \d{1,6}+\.\d{1,3}+|\d\.\d{3}|\d\d\.\d\d|\d{1,4}+:)(?: |(?=\n))"  # docker build, ctest
     rb"|\[(?:rank\d{1,3}+\]:|\d\]|\d\d:\d\d:\d\d\]) "  # torchrun, concurrently, gulp
@@ -30,7 +31,7 @@ _ONLY_STDERR = Pattern(r"^(\[notice\]|WARNING|DEPRECATION|$)")  # some actions m
 _ENDS_A_SCRIPT = Pattern(r"exit code|exited with|cancell?ed|timed out|^The (self-hosted |hosted )?runner")
 
 
-@dataclass(slots=True)
+@dataclass
 class Step:
     """One step's output. A long one is read a window at a time, and only its end is kept."""
 
@@ -66,17 +67,33 @@ class Step:
         self._size += len(text)
         if self._size > BLOCK + 2 * REACH:
             page = self._page()
-            self._scan(page, page.text.rfind(b"\n", 0, max(0, len(page.text) - REACH)), diagnose=diagnose)
+            span = Span(page, self._read_to, page.text.rfind(b"\n", 0, max(0, len(page.text) - REACH)))
+            self._read_to = max(self._read_to, span.end)
+            self._note_facts(span)
+            if diagnose:
+                self._scan(span)
             keep = max(0, self._read_to - REACH)
             self.first_line = page.number(keep)
             self._pieces, self._size, self._read_to = [page.text[keep:]], len(page.text) - keep, self._read_to - keep
 
     def finish(self, *, diagnose: bool) -> Span:
-        """Read what is left, and return the end of the output."""
-        page, read_to = self._page(), self._read_to
-        self._scan(page, len(page.text), diagnose=diagnose)
-        self._read_to = read_to  # a step that was only skimmed can still be diagnosed
-        return Span(page, 0, len(page.text))
+        """Read what is left, and return the end of the output. A step that was skimmed can still be diagnosed."""
+        if diagnose:
+            self._scan(self._rest)
+        return Span(self._rest.page, 0, self._rest.end)
+
+    @property
+    def last_line(self) -> int:
+        return self._rest.page.number(self._rest.end)
+
+    @cached_property
+    def _rest(self) -> Span:
+        """What no window has read, once the output is complete."""
+        page = self._page()
+        rest = Span(page, self._read_to, len(page.text))
+        self._pieces.clear()
+        self._note_facts(rest)
+        return rest
 
     def _page(self) -> Page:
         """Prefixes are stripped only where a sample of the lines has them, which spares most logs a pass."""
@@ -87,18 +104,18 @@ class Step:
             text = text[: self._read_to] + _PREFIX.sub(b"\n", text[self._read_to :])
         return Page(text, self.first_line)
 
-    def _scan(self, page: Page, end: int, *, diagnose: bool) -> None:
-        span = Span(page, self._read_to, end)
-        self._read_to = max(self._read_to, end)
+    def _note_facts(self, span: Span) -> None:
         self.checkout = self.checkout or facts.checkout(span)
         if len(self.packages) < MAX_PACKAGES:
             self.packages.update(islice(facts.packages(span), MAX_PACKAGES))
-        if not diagnose or self.overflowed:
+
+    def _scan(self, span: Span) -> None:
+        if self.overflowed:
             return
         for rule in self.user_rules:
             self._note(event for hit in span.find_all(rule.pattern) for event in apply(rule, hit))
         self._note(toolchains.RULES.scan(span))
-        self.overflowed |= page.effort <= 0
+        self.overflowed |= span.page.effort <= 0
 
     def _note(self, events: Iterable[Event]) -> None:
         for event in events:
@@ -123,29 +140,26 @@ class Step:
 
 def split(blocks: Iterable[bytes], user_rules: Sequence[Rule], *, diagnose: bool) -> Iterator[Step]:
     """Yield each step once its output is complete. Echoed scripts and the runner's markers are taken out."""
-    step, line = Step(user_rules, 0), 0
+    step = Step(user_rules, 0)
     for block in blocks:
-        view, taken, counted = memoryview(block), 0, 0
-        for marker in _MARKER.finditer(block):
-            start, end = marker.span()
+        view, taken = memoryview(block), 0
+        for start, end in _MARKER.spans(block):
             if start < taken:
                 continue
             step.add(view[taken:start], diagnose=diagnose)
-            taken = start
-            if marker[0].endswith(b"]"):
-                is_error = marker[0].endswith(b"error]")
+            taken, marker = start, block[start:end]
+            if marker.endswith(b"]"):
+                is_error = marker.endswith(b"error]")
                 if is_error:
                     step.errors.append(decode(block[end : end + WIDTH].partition(b"\n")[0]).strip())
                 step.add(b"\n" if is_error else b"\nWarning: ", diagnose=diagnose)
                 taken = end
-            elif header_end := _header_end(block, end) if marker[0].endswith(b" ") else end:
+            elif header_end := _header_end(block, end) if marker.endswith(b" ") else end:
                 yield step
-                line += block.count(b"\n", counted, header_end)
-                taken = counted = header_end
+                taken, line = header_end, step.last_line + block.count(b"\n", start, header_end)
                 script = decode(block[end : min(header_end, end + NEAR)])
                 step = Step(user_rules, line, script, clean_up=step.clean_up or not script)
         step.add(view[taken:], diagnose=diagnose)
-        line += block.count(b"\n", counted)
     yield step
 
 

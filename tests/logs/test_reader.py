@@ -101,6 +101,40 @@ def test_a_green_log():
     assert dict(reading.packages) == versions | {"torch": "2.1.0"}
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "go: downloading tax 1.2",
+        "Setting up tax:amd64 (1.2) ...",
+        "Installing tax 1.2 with native extensions",
+        "Using tax 1.2",
+        "+ tax 1.2",
+        " + tax==1.2",
+        "  - Installing tax (1.2)",
+        "  • Installing tax (1.2)",
+        "  + tax     1.2  py_0  main",
+        "  tax     main/noarch::tax-1.2-py_0",
+        "Downloaded from main: https://registry.example/tax/1.2/tax-1.2.jar (3 kB)",
+        "[INFO] Downloaded from main: https://registry.example/tax/1.2/tax-1.2.jar (3 kB)",
+        "    Checking tax 1.2",
+        "  Successfully installed tax-1.2",
+    ],
+)
+def test_an_installers_line_is_found_alone(line):
+    assert reading_of(f"Working\n{line}").packages == (("tax", "1.2"),)
+
+
+def test_a_long_list_of_packages_is_read_whole():
+    reading = reading_of("\n".join(f"Using gem{n} 1.{n}" for n in range(1000)))
+    assert dict(reading.packages) == {f"gem{n}": f"1.{n}" for n in range(1000)}
+
+
+def test_go_downloading_is_routine_but_a_failed_download_is_not():
+    failed = "go: download go1.99 for linux/amd64: toolchain not available"
+    [failure] = reading_of(f"go: downloading go1.99 (linux/amd64)\n{failed}").failures
+    assert (failure.rule, failure.message) == ("go-modules", failed)
+
+
 def test_a_bare_checkout():
     assert reading_of("HEAD is now at 1234567 Merge the carts").checkout == Checkout("1234567")
 
