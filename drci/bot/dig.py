@@ -26,6 +26,7 @@ class Digger:
     def __init__(self, project: Project, requests: int) -> None:
         self.project, self._limit = project, project.api.counted + requests
         self._tried: set[tuple[str, Need]] = set()
+        self._stumbled = False
 
     @property
     def left(self) -> int:
@@ -36,6 +37,11 @@ class Digger:
         """What is left for a search, which can wait for the next hour."""
         quota = self.project.api.quota
         return self.left if quota is None else min(self.left, quota.remaining - int(quota.limit * QUOTA_RESERVE))
+
+    @property
+    def hindered(self) -> bool:
+        """Whether an error or the quota, rather than the budget, left something unread."""
+        return self._stumbled or self.spare <= 1 < self.left
 
     def meet(self, branch: str, needs: Sequence[Need]) -> bool:
         """Reads what triage asked for. False if there was nothing new to try."""
@@ -57,11 +63,9 @@ class Digger:
                 self.project.context.progress(f"Searching the history of {branch}: {start} of {len(commits)} commits")
                 size = max(1, min(size, self.spare // 10))  # so that the budget ends on few half-read commits
                 batch = [need for needs in commits[start : start + size] for need in needs]
-                before = self.left
                 self._fill(branch, batch, lambda: self.spare, green_runs=False)
                 start, size = start + size, min(size * 2, LARGEST_BATCH)
-                if self.left < before:
-                    yield
+                yield
 
     def complete(self, branch: str) -> None:
         """Reads the whole window, and then lists the jobs of the trunk's green runs too."""
@@ -107,6 +111,7 @@ class Digger:
             except (NotFound, Rejected, Unreachable) as error:
                 if isinstance(error, Unreachable) and not error.status:
                     raise
+                self._stumbled = True
                 log.warning("a piece of history stays unread: %s", error)
 
         while items and (count := allowance() // cost) > 0:

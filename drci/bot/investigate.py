@@ -82,7 +82,8 @@ def investigate(
                 own = _settle(project, branch, own, digger)
                 if not any(each.assessment.doubts for each in own):
                     break
-            if digger.spare > 1 or digger.left <= 1:  # else the quota cut it short, and it goes on next time
+            own = _settle(project, branch, own, digger)  # another worker may have done the reading
+            if not digger.hindered:
                 for each in own:
                     project.store.save_note(_search_key(each), _search_terms(project, each))
         found |= {each.report.pull.number: each for each in own}

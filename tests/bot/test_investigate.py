@@ -3,6 +3,7 @@ from datetime import timedelta
 import pytest
 
 from drci import logs
+from drci.bot.dig import Digger
 from drci.bot.head import NO_CHECKS
 from drci.fake import CANCELLED, EXPIRED, LOST, PASS, Fault, Outcome, failed, timed_out
 from tests.bot.scenes import HOUR, OTHER, OWN, categories, cost, pull_with, report_on, trunk
@@ -25,6 +26,25 @@ def test_it_keeps_to_the_budget_and_does_not_spend_it_twice(hub, repo, configure
     assert cost(hub, lambda: report_on(start_bot(), red)) == 0
     configure("history: {budget: 300}")
     assert report_on(start_bot(), red).depth.commits == 80
+
+
+def test_history_that_a_rival_reads_meanwhile_counts(repo, start_bot, monkeypatch):
+    trunk(repo, PASS, OTHER, PASS, PASS, PASS)
+    pull, search = pull_with(repo, OTHER)[0], Digger.search
+
+    def after_a_rival(digger, branch, workflows):
+        list(search(Digger(digger.project, 100), branch))
+        return search(digger, branch, workflows)
+
+    monkeypatch.setattr(Digger, "search", after_a_rival)
+    assert categories(report_on(start_bot(), pull)) == ["flaky"]
+
+
+def test_a_search_that_an_error_hindered_is_taken_up_again(hub, repo, start_bot):
+    commits = trunk(repo, PASS, OTHER, PASS, PASS, PASS)
+    pull, [run] = pull_with(repo, OTHER)[0], repo.runs_at[commits[1].sha]
+    hub.fail(Fault.BAD_GATEWAY, times=10, path=f"runs/{run.id}/jobs")
+    assert [categories(report_on(start_bot(), pull)) for _ in range(2)] == [["new"], ["flaky"]]
 
 
 def test_it_finds_both_ends_of_a_long_break_by_bisection(hub, repo, start_bot):

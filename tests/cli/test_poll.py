@@ -92,7 +92,7 @@ def test_quick_finds_the_rerun_of_an_old_run_at_a_named_head(poll, repo, pulls):
     assert commented(pulls) == [pulls[0]]
 
 
-def test_quick_waits_for_the_first_run_a_red_one_or_the_last(poll, hub, repo, monkeypatch):
+def test_quick_waits_for_a_red_run_or_the_last(poll, hub, repo, monkeypatch):
     monkeypatch.setattr("drci.bot.project.Project.now", lambda project: hub.now())
     pull = repo.open_pull()
     runs = [repo.run(pull, f"CI {index}", {"test": RUNNING}) for index in range(5)]
@@ -102,7 +102,7 @@ def test_quick_waits_for_the_first_run_a_red_one_or_the_last(poll, hub, repo, mo
         run.finish(outcome)
         hub.advance(MINUTE)
         wrote.append("comments written: 1" in poll("--quick", "--sha", pull.head.sha).err)
-    assert wrote == [True, False, True, False, True]
+    assert wrote == [False, False, True, False, True]
 
 
 def test_quick_needs_no_database_to_see_that_news_is_shown(poll, repo, pulls, monkeypatch, tmp_path):
