@@ -1,6 +1,6 @@
 """Brings one PR's comment up to date. Sweeps, webhooks and workers all come through here."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
 
 from drci.bot import benchmarks
@@ -8,12 +8,13 @@ from drci.bot.dig import Digger
 from drci.bot.head import DORMANT, is_about, read_logs, sync_head
 from drci.bot.investigate import Inquiry, investigate
 from drci.bot.project import Project, digest
-from drci.bot.publish import publish_check, publish_comment
+from drci.bot.publish import own_comments, publish_check, publish_comment
 from drci.bot.rerun import start_reruns, wanted_reruns
 from drci.bot.trunk import sync_trunk, window_start
 from drci.model.ci import Pull
 from drci.model.records import Head
 from drci.model.report import Report
+from drci.render.comment import fingerprint
 
 FULL_LOOK = timedelta(hours=2)  # how often a quiet PR's comment and other apps' checks are looked at
 
@@ -32,7 +33,10 @@ def needs_refresh(project: Project, pull: Pull, fresh_since: datetime, *, probe:
     if benchmarks.is_busy(project, pull):
         return True
     sync_trunk(project, head.trunk, fresh_since)
-    if project.store.publication(pull.number).inputs != _inputs(project, pull, head, project.store.revision()):
+    published = project.store.publication(pull.number)
+    if published.inputs != _inputs(project, pull, head, project.store.revision()):
+        return True
+    if published.pull_updated_at != pull.updated_at and not pull.locked and not _comment_stands(project, pull):
         return True
     return probe and digest(project.api.runs_at(pull.head_sha)) != head.runs_digest
 
@@ -42,7 +46,7 @@ def refresh(
 ) -> Refreshed | None:
     """None for a closed PR. A sweep passes the time at which it began, and what it synced is not fetched again."""
     store = project.store
-    with store.database.lock(f"pull {project.repo.id} {number}"):
+    with store.database.lock(_lock_name(project, number)):
         pull = store.pull(number) if swept_at else None
         if pull is None:
             pull = project.api.pull(number)
@@ -97,9 +101,25 @@ def _publish(project: Project, report: Report, *, verify: bool) -> bool:
     return wrote
 
 
+def _comment_stands(project: Project, pull: Pull) -> bool:
+    """Looks, since the PR's time may have moved because the comment was deleted."""
+    store = project.store
+    with store.database.lock(_lock_name(project, pull.number)):
+        published = store.publication(pull.number)
+        stands = [fingerprint(each.body) for each in own_comments(project, pull.number)] == [published.fingerprint]
+        if stands:
+            store.save_publication(pull.number, replace(published, pull_updated_at=pull.updated_at))
+    return stands
+
+
+def _lock_name(project: Project, number: int) -> str:
+    return f"pull {project.repo.id} {number}"
+
+
 def _inputs(project: Project, pull: Pull, head: Head, revision: int) -> str:
     """Stands for all that a settled PR's report is made from. The head is in it since `classify` syncs heads too."""
-    return digest(pull, head.runs_digest, head.external, revision, project.settings_digest, window_start(project))
+    content = asdict(pull) | {"updated_at": None}  # every comment moves it, ours too
+    return digest(content, head.runs_digest, head.external, revision, project.settings_digest, window_start(project))
 
 
 def _is_due(project: Project, pull: Pull, head: Head) -> bool:

@@ -154,18 +154,19 @@ class RepoStore:
         self._write(notes, [row], history=history)
 
     def _runs(self, condition: ColumnElement[bool], parser: str | None) -> list[Run]:
+        """Sorted here, and with no join: either would tempt SQLite to walk all of the repository's rows."""
         wanted = and_(runs.c.repo == self.repo.id, condition)
-        joined = jobs.join(runs, (runs.c.repo == jobs.c.repo) & (runs.c.id == jobs.c.run_id))
-        by_run: dict[int, list[Job]] = defaultdict(list)
+        of_them = and_(jobs.c.repo == self.repo.id, jobs.c.run_id.in_(select(runs.c.id).where(wanted)))
         with self.database.transaction() as connection:
             # Stamps first: a rival's write in between can then only make the jobs newer than their stamp says.
-            rows = connection.execute(select(runs.c.data, runs.c.jobs_stamp).where(wanted).order_by(runs.c.id)).all()
-            for row in connection.execute(select(jobs).select_from(joined).where(wanted).order_by(jobs.c.id)):
-                job = load(Job, row.data)
-                if row.reading and parser in (None, row.parser):
-                    job = replace(job, reading=load(Reading, row.reading))
-                by_run[row.run_id].append(job)
-        stamped = ((load(Run, row.data), row.jobs_stamp) for row in rows)
+            run_rows = connection.execute(select(runs.c.id, runs.c.data, runs.c.jobs_stamp).where(wanted)).all()
+            job_rows = connection.execute(select(jobs.c["id", "data", "parser", "reading"]).where(of_them)).all()
+        by_run: dict[int, list[Job]] = defaultdict(list)
+        for _, data, read_by, reading in sorted(job_rows):
+            job = load(Job, data)
+            current = reading and parser in (None, read_by)
+            by_run[job.run_id].append(replace(job, reading=load(Reading, reading)) if current else job)
+        stamped = ((load(Run, data), stamp) for _, data, stamp in sorted(run_rows))
         return [replace(run, jobs=tuple(by_run[run.id])) if stamp == _stamp(run) else run for run, stamp in stamped]
 
     def _documents(self, kind: type[T], table: Table, *conditions: ColumnElement[bool]) -> list[T]:

@@ -25,6 +25,19 @@ def test_an_idle_sweep_is_free_and_asks_once_for_each_pr(hub, crowd, start_bot):
     assert hub.stats.requests - requests <= len(crowd) + 15
 
 
+def test_talk_on_a_pr_is_no_reason_to_judge_it_again_unless_the_comment_is_gone(hub, crowd, start_bot, monkeypatch):
+    monkeypatch.setattr("drci.bot.refresh.has_turn", lambda *_: False)
+    (pull, _), bot = crowd[0], start_bot()
+    poll(bot)
+    poll(bot)
+    pull.comment("maintainer", "Thanks", ago=-timedelta(seconds=5))
+    assert poll(bot).refreshed == 0
+    pull.comments[0].delete()
+    pull.comment("maintainer", "Where did it go?", ago=-timedelta(seconds=10))
+    poll(bot)
+    assert [comment.author for comment in pull.comments] == ["maintainer", "maintainer", hub.login]
+
+
 def test_a_rerun_that_began_and_ended_between_two_sweeps_shows(crowd, start_bot):
     (pull, run), bot = crowd[0], start_bot()
     poll(bot)
