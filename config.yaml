@@ -45,3 +45,6 @@ rerun:
 
 check_run:
   enabled: false
+
+bench:  # docs/benchmark-runners.md
+  # runners: {cpu: bench-cpu, cuda: bench-gpu}
