@@ -47,4 +47,4 @@ check_run:
   enabled: false
 
 bench:  # docs/benchmark-runners.md
-  # runners: {cpu: bench-cpu, cuda: bench-gpu}
+  # runners: {cpu: ubuntu-latest, cuda: [self-hosted, gpu]}

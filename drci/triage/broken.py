@@ -106,10 +106,9 @@ def _spreads(case: Case, job: Job, failure: Failure, episode: Episode, place: in
     """Whether the PR has the failure in jobs that pass on trunk. A test that moved to another shard has not spread."""
     if job.lane in episode.lanes:
         return False
-    mine = case.lanes_showing(failure)
-    clean = {
-        lane
-        for lane in mine - episode.lanes
-        if any(each.position == place and each.clears(failure) for each in case.index.lane(lane))
-    }
-    return job.lane in clean and len(clean) > len(episode.lanes - mine)
+    mine, seen_at = case.lanes_showing(failure), {each: code_of(case, each) for each in episode.seen}
+    places = range(min(place, max(seen_at.values())), place + 1)
+    trunk = {lane: case.index.telling(lane, failure) for lane in mine - episode.lanes}
+    clean = {lane for lane, telling in trunk.items() if any(at in telling for at in places)}
+    left = {each.job.lane for each, at in seen_at.items() if at >= place} - mine
+    return job.lane in clean and len(clean) > len(left)

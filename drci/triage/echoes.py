@@ -1,6 +1,5 @@
 """Jobs that are red only because another one is: gates, and siblings that fail-fast cancelled."""
 
-import re
 from collections.abc import Sequence
 from datetime import timedelta
 
@@ -10,11 +9,6 @@ from drci.triage.head import family
 
 QUICK = timedelta(minutes=3)  # a gate only looks at other jobs' results
 FAIL_FAST_DELAY = timedelta(minutes=6)  # a runner has five minutes to stop a cancelled job
-_GATE_NAME = re.compile(
-    r"\b(?:alls?|ci|checks?|tests?|jobs?|builds?)[ _-]+(?:green|ok|pass(?:ed)?|success(?:ful)?|status|results?|done)\b"
-    r"|\b(?:gate|required|conclusion)\b",
-    re.IGNORECASE,
-)
 
 
 def awaited(job: Job, run_jobs: Sequence[Job]) -> list[Job]:
@@ -22,15 +16,12 @@ def awaited(job: Job, run_jobs: Sequence[Job]) -> list[Job]:
     if job.cancelled or job.reading is None or job.reading.gap or job.started_at is None:
         return []
     kinds, start = {failure.kind for failure in job.failures}, job.started_at
-    if not kinds <= {Kind.GATE, Kind.UNKNOWN} or (Kind.GATE not in kinds and job.duration > QUICK):
-        return []
     earlier = [each for each in run_jobs if each is not job and each.started_at and each.started_at <= start]
     ended = [each for each in earlier if each.completed_at and each.completed_at <= start]
-    silent = not any(failure.signature for failure in job.failures)
-    overlaps = any(each not in ended and each.started_at != start for each in earlier)
-    if Kind.GATE in kinds or _GATE_NAME.search(job.name) or (silent and not overlaps):
-        return [each for each in ended if each.red]
-    return []
+    says_so = Kind.GATE in kinds and kinds <= {Kind.GATE, Kind.UNKNOWN}
+    silent = kinds <= {Kind.UNKNOWN} and not any(failure.signature for failure in job.failures)
+    last = all(each in ended or each.started_at == start for each in earlier)
+    return [each for each in ended if each.red] if says_so or (silent and last and job.duration <= QUICK) else []
 
 
 def stopped_by(job: Job, failed: Sequence[Job]) -> list[Job]:

@@ -62,6 +62,10 @@ def test_a_test_that_moved_to_another_shard_is_still_broken():
     assert categories(report) == {"test (2)": "broken_trunk"}
 
 
+def test_a_job_that_was_renamed_while_it_was_broken_is_no_witness():
+    assert Story({"old name": ".XX---", "test": "---..."}).category(X) == "new"
+
+
 def test_a_job_that_trunk_does_not_run_shares_the_break_of_one_that_it_does():
     assert categories(Story(".XXX").report(job("extra", X))) == {"extra": "broken_trunk"}
 

@@ -32,11 +32,22 @@ def test_a_gate_follows_the_worst_job():
 
 @pytest.mark.parametrize(
     "late",
-    [gate(cause=Y), gate(minutes=15), gate(cause=failure("tool", kind=Kind.UNKNOWN)), gate(at=START + 5 * MINUTE)],
+    [
+        gate(cause=Y),
+        gate(minutes=15),
+        gate("quality gate", failure("tool", kind=Kind.UNKNOWN)),
+        gate(at=START + 5 * MINUTE),
+    ],
     ids=["has a cause", "is slow", "has errors of its own", "began before the failure"],
 )
 def test_a_job_that_merely_ran_late_is_no_gate(late):
     assert Story("XXX").report(job("test", X), late).status == "blocked"
+
+
+def test_a_gate_whose_log_says_so_may_wait_for_only_some_jobs():
+    jobs = job("test", X), job("slow", minutes=90), gate(cause=failure("needs", kind=Kind.GATE))
+    assert Story("XXX").report(*jobs).status == "clear"
+    assert Story("XXX").report(*jobs[:2], gate()).status == "blocked"
 
 
 def test_a_gate_that_fails_alone_blocks():
