@@ -10,10 +10,19 @@ from drci.model.failure import HEADLINE_LIMIT, Failure, Kind
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 _LONGEST_MESSAGE = 1000
+# GitHub masks only the secrets that it was told of, and a comment is mailed to people and outlives its log.
+_SECRET = re.compile(
+    r"(?:gh[oprsu]|github_pat)_[A-Za-z\d]{20}[\w.-]*+|A[KS]IA[A-Z\d]{16}\b|xox[abeprs]-\d[\w-]{20,}+"
+    r"|(?:hf|npm)_[A-Za-z\d]{34,}+|pypi-AgE[\w-]++|eyJ[\w-]{10,500}+\.eyJ[\w.-]++"
+    r"|(://[^\s/:@]{0,100}+:)[^\s/@]{1,500}+(?=@)"  # the password in a URL
+    r"|([Aa]uthorization\W{1,4}(?i:bearer|basic|token) )[\w.~+/=-]{16,}+"
+)
 
 
 def printable(text: str) -> str:
-    return text if text.replace("\n", "").isprintable() else _CONTROLS.sub("", text)
+    """Without control characters, and with what looks like a credential hidden."""
+    text = text if text.replace("\n", "").isprintable() else _CONTROLS.sub("", text)
+    return _SECRET.sub(r"\1\2***", text)
 
 
 def one_line(text: str, limit: int = HEADLINE_LIMIT) -> str:
@@ -50,11 +59,15 @@ def to_failure(finding: Finding, signature: str | None) -> Failure:
         test=printable(finding.test) or None,
         message=message,
         file=printable(forward_slashes(finding.file)) or None,
-        command=finding.command if finding.command and finding.command.isprintable() else None,
+        command=finding.command if finding.command and _can_show(finding.command) else None,
         rule=finding.rule,
         line=finding.line,
         excerpt=printable(finding.excerpt),
     )
+
+
+def _can_show(command: str) -> bool:
+    return command.isprintable() and not _SECRET.search(command)
 
 
 def _signature(finding: Finding) -> str:

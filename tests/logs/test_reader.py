@@ -234,3 +234,27 @@ def test_any_log_has_printable_headlines(lines):
     for failure in failures:
         assert 0 < len(failure.headline) <= HEADLINE_LIMIT
         assert min(failure.headline) >= " "
+
+
+RANDOM = "a1B2" * 9
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
+        (f"ghp_{RANDOM}", "***"),
+        (f"github_pat_{RANDOM}_{RANDOM}", "***"),
+        (f"hf_{RANDOM}", "***"),
+        (f"eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}", "***"),
+        (f"https://bot:{RANDOM}@git.example/a", "https://bot:***@git.example/a"),
+        (f"Authorization: Bearer {RANDOM}", "Authorization: Bearer ***"),
+        (
+            "ssh://git@git.example:22/a ghs_count hf_hub_download",
+            "ssh://git@git.example:22/a ghs_count hf_hub_download",
+        ),
+    ],
+)
+def test_credentials_are_hidden(written, shown):
+    assert headlines(reading_of(f"FAILED a.py::test_b - OSError: {written}")) == [f"a.py::test_b: OSError: {shown}"]
+    for output in (f"FAILED a.py::test_b[{written}] - OSError", f"oops: cannot use {written}"):
+        assert "a1B2" not in repr(reading_of(output))
