@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from drci.bot.connect import Bot
 from drci.bot.project import Project
-from drci.github import GitHubError, RateLimited
+from drci.github import Forbidden, GitHubError, RateLimited
 
 log = logging.getLogger(__name__)
 
@@ -30,11 +30,13 @@ class Served:
         return next((name for name, each in self.connected.copy().items() if each.repo.id == repo_id), None)
 
     def check(self) -> None:
-        """Raises if the credentials, a repository or its settings are wrong. A spent quota is only a reason to wait."""
+        """Raises for wrong credentials, permissions, repositories or settings. A spent quota is a reason to wait."""
         try:
             self._list()
             for name in self.names:
                 self.project(name)
+            for name in self.chosen:
+                _try_reads(self.project(name))
         except RateLimited as error:
             log.warning("%s", error)
 
@@ -52,3 +54,16 @@ class Served:
 
     def _list(self) -> None:
         self.names = self.chosen or sorted(name.lower() for name in self._bot.repositories())
+
+
+def _try_reads(project: Project) -> None:
+    """Those that no sweep can do without. They are the sweep's own first requests, which then cost it nothing."""
+    api, trunk = project.api, project.default_trunk
+    try:
+        next(api.pulls("all"), None)
+        next(api.commits(trunk), None)
+        api.recent_runs(trunk)
+    except Forbidden:
+        raise
+    except GitHubError as error:  # it may pass, and the sweep reports it if not
+        log.debug("%s", error)

@@ -1,7 +1,9 @@
+import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from drci.fake import APP_ID
+from drci.github import Forbidden
 from drci.service.served import Served
 from drci.store import RepoStore
 
@@ -32,3 +34,10 @@ def test_a_spent_quota_does_not_stop_the_start(hub, repo, start_bot):
     served = Served(start_bot(), ["Octo/Widgets"])
     served.check()
     assert (served.names, served.connected) == ([repo.name], {})
+
+
+@pytest.mark.parametrize("permission", ["pull_requests", "contents", "actions"])
+def test_a_missing_permission_stops_the_start(hub, repo, start_bot, permission):
+    hub.withdraw(permission)
+    with pytest.raises(Forbidden, match=f"Grant the permission {permission}: read"):
+        Served(start_bot(), [repo.name]).check()
