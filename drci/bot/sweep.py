@@ -37,7 +37,7 @@ class Sweep:
         """One line for each cause, however many PRs it struck."""
         causes: dict[str, list[int]] = {}
         for number, error in self.errors.items():
-            causes.setdefault(re.sub(rf"\b{number}\b", "N", error), []).append(number)
+            causes.setdefault(re.sub(rf"\b{number}\b|(?<=/)\d+\b", "N", error), []).append(number)
         return [
             f"{repo}#{first}{f' and {len(others)} more' if others else ''}: {self.errors[first]}"
             for first, *others in causes.values()

@@ -120,3 +120,13 @@ def test_in_a_workflow_some_quota_is_left_to_the_others(poll, hub, pulls, monkey
     assert "Try again after" in ran.err
     monkeypatch.delenv("GITHUB_ACTIONS")
     assert (poll().status, commented(pulls)) == (0, pulls)
+
+
+def test_edits_refused_for_one_cause_are_one_line(drci, hub, repo, pulls):
+    drci("poll", "--repo", repo.name)
+    for pull in pulls:
+        repo.run(pull, "Lint", {"lint": RED})
+    hub.withdraw("pull_requests", leaving="read")
+    ran = drci("poll", "--repo", repo.name)
+    assert (ran.status, ran.err.count("Grant the permission")) == (2, 1)
+    assert "and 2 more" in ran.err
