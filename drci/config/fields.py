@@ -31,7 +31,10 @@ def repo_name(text: str) -> str:
 
 
 def _pattern(text: str) -> str:
-    logs.check_pattern(text)
+    try:
+        logs.check_pattern(text)
+    except ValueError as error:
+        raise ValueError(f"{error}; mend the pattern (RE2: no look-around or back-references)") from None
     return text
 
 

@@ -81,6 +81,7 @@ def test_a_repository_overrides_single_settings_in_any_letter_case(configure):
         ("repositories: [{name: a/b, comment: {nte: x}}]", "did you mean note?"),
         ("logs: {rules: [{name: a, patern: b}]}", "logs.rules.1.patern: no such setting; did you mean pattern?"),
         ("logs: {rules: [{name: a, pattern: '(x'}]}", "logs.rules.1.pattern: "),
+        ("logs: {rules: [{name: a, pattern: '(?<=a)b'}]}", "(?<=; mend the pattern (RE2: no look-around"),
         ("triage: {flaky_rules: [{captures: '(?=x)'}]}", "triage.flaky_rules.1.captures.1: "),
         ("history: {days: many}", "history.days: should be a valid number"),
         ("history: {days: 3}\nhistory: {budget: 9}", "line 2: 'history' is set twice"),
