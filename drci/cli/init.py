@@ -1,6 +1,7 @@
 """`drci init`: write a config and the workflows into a checkout."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from drci.cli.common import RepoOption, emit, git, which_repo
@@ -19,9 +20,9 @@ def init(repo: RepoOption = None) -> None:
     for name, text in files.items():
         if _create(root, name, text):
             emit(f"Wrote {name}")
-            to_do += _blanks(name, text)
         else:
             emit(f"Skipped {name}, which is there already")
+        to_do += _blanks(root, name)
     to_do.append(f"Check the set-up: drci doctor --config {starter.CONFIG}")
     to_do.append("Commit the files to the default branch. drci then comments on each pull request.")
     emit("\nNext, from the top of the checkout:")
@@ -45,7 +46,11 @@ def _create(root: Path, name: str, text: str) -> bool:
     return True
 
 
-def _blanks(name: str, text: str) -> Iterator[str]:
-    for number, line in enumerate(text.splitlines(), 1):
-        if what := line.partition("# FILL IN: ")[2]:
-            yield f"In {name}, line {number}, fill in {what}."
+def _blanks(root: Path, name: str) -> Iterator[str]:
+    """In the file as it is now, which an earlier run may have written."""
+    from drci.config.files import read_text
+
+    with suppress(DrciError):
+        for number, line in enumerate(read_text(root / name, "the file").splitlines(), 1):
+            if (what := line.partition("# FILL IN: ")[2]) and what.isprintable():
+                yield f"In {name}, line {number}, fill in {what}."

@@ -93,3 +93,9 @@ def test_needs_a_checkout(drci, monkeypatch, tmp_path_factory):
     monkeypatch.chdir(tmp_path_factory.mktemp("plain"))
     ran = drci("init")
     assert ran.status == 2 and "not a git checkout" in ran.err
+
+
+def test_a_second_run_still_lists_what_is_left_to_fill_in(drci):
+    first, second = (drci("init").out.partition("Next")[2] for _ in range(2))
+    assert "fill in" in second
+    assert second == first
