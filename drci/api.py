@@ -1,12 +1,9 @@
 """The Python API. It returns what the commands print as JSON, and imports what is heavy only when called."""
 
-from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from drci.model.errors import DrciError
-
-CHUNK = 1 << 20
 
 
 def classify(repo: str, number: int, *, config: str | Path | None = None) -> dict[str, Any]:
@@ -26,8 +23,8 @@ def classify(repo: str, number: int, *, config: str | Path | None = None) -> dic
 def explain(log: BinaryIO, *, config: str | Path | None = None) -> dict[str, Any]:
     """Say why a job failed, from its log, opened in binary mode. Works offline."""
     from drci.config import load
-    from drci.logs import read
+    from drci.logs import read, saved
     from drci.render.data import reading_json
 
     rules = load(Path(config) if config else None).logs.user_rules
-    return reading_json(read(iter(partial(log.read, CHUNK), b""), rules))
+    return reading_json(read(saved.chunks(log), rules))

@@ -4,13 +4,11 @@ import json
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from drci.api import CHUNK
 from drci.cli.common import ConfigOption, JsonOption, emit
 from drci.model.errors import DrciError
 from drci.model.failure import Failure, Reading, UserRule
@@ -37,11 +35,11 @@ def explain(
 
 
 def _read(name: str, rules: Sequence[UserRule], *, passed: bool = False) -> Reading:
-    from drci.logs import read
+    from drci.logs import read, saved
 
     try:
         with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as file:
-            return read(iter(partial(file.read, CHUNK), b""), rules, passed=passed)
+            return read(saved.chunks(file, name), rules, passed=passed)
     except OSError as error:
         raise DrciError(f"Cannot read {name!r}: {error.strerror}. Name a log file, or - for standard input.") from None
 

@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import pytest
@@ -53,3 +54,15 @@ def test_a_green_log_improves_a_guess(write):
 def test_a_missing_file_or_a_folder_is_refused(tmp_path, name):
     with pytest.raises(DrciError, match="Name a log file"):
         explain(str(tmp_path / name))
+
+
+def test_a_log_saved_by_gh_reads_like_the_raw_one():
+    raw = b"\xef\xbb\xbf" + stamped(step("FAILED a.py::test_b - Boom"))
+    saved = b"".join(b"test (3.11)\tRun tests\t" + line for line in raw.splitlines(keepends=True))
+    assert explain("-", stdin=saved) == explain("-", stdin=raw)
+
+
+@pytest.mark.parametrize(("data", "cure"), [(gzip.compress(b"log"), "unpack it"), ("log".encode("utf-16"), "as UTF-8")])
+def test_what_is_not_plain_text_is_refused(data, cure):
+    with pytest.raises(DrciError, match=cure):
+        explain("-", stdin=data)
