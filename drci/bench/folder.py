@@ -10,9 +10,7 @@ from drci.model.errors import DrciError
 def read_runs(path: Path) -> list[Results]:
     """Read one file, or a folder's JSON files in the order of their names."""
     try:
-        files = (
-            sorted(file for file in path.glob("*.json") if not file.name.startswith(".")) if path.is_dir() else [path]
-        )
+        files = sorted(path.glob("[!.]*.[jJ][sS][oO][nN]")) if path.is_dir() else [path]
         if not files:
             raise DrciError(f"{path} holds no .json file; name one side's folder, such as OUT/base, or a file")
         return [_read(file) for file in files]
