@@ -18,9 +18,7 @@ def listen(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
-        raise DrciError(
-            f"cannot listen on {host} port {port}: {cause}; choose another --port or host"
-        ) from None
+        raise DrciError(f"cannot listen on {host} port {port}: {cause}; choose another --port or host") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a reply's body trails its headers by 40 ms
     return listener
 
