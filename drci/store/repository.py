@@ -160,7 +160,9 @@ class RepoStore:
         with self.database.transaction() as connection:
             # Stamps first: a rival's write in between can then only make the jobs newer than their stamp says.
             run_rows = connection.execute(select(runs.c.id, runs.c.data, runs.c.jobs_stamp).where(wanted)).all()
-            job_rows = connection.execute(select(jobs.c["id", "data", "parser", "reading"]).where(of_them)).all()
+            job_rows = connection.execute(
+                select(jobs.c.id, jobs.c.data, jobs.c.parser, jobs.c.reading).where(of_them)
+            ).all()
         by_run: dict[int, list[Job]] = defaultdict(list)
         for _, data, read_by, reading in sorted(job_rows):
             job = load(Job, data)
