@@ -30,6 +30,7 @@ class Basis(StrEnum):
     NEVER_SEEN = "never_seen"
     CAME_BACK = "came_back"  # trunk had it, but not at the tested commit
     TOO_OFTEN = "too_often"  # known elsewhere, but it hits this PR far more
+    UNCONFIRMED = "unconfirmed"  # a known flake, in the only run of a test whose code the PR changes
     NEVER_EXCUSED = "never_excused"
     ON_TRUNK = "on_trunk"
     OUTSIDE_CHANGE = "outside_change"  # trunk began to fail at about the same time

@@ -17,6 +17,7 @@ CLOCK_SLACK = timedelta(minutes=10)
 MERGE_EVENTS = ("pull_request",)  # GitHub tests these merged into the base branch, unless the workflow says otherwise
 _REUSE = re.compile(r"\b(?:revert|re-?land|re-?apply|cherry-?pick|backport)\b", re.IGNORECASE)
 _TITLE_NOISE = re.compile(rf"\(#\d+\)|{_REUSE.pattern}|\W", re.IGNORECASE)
+_TEST_AFFIX = re.compile(r"^test_|_(?:test|spec)s?$|(?:Test|Spec)s?$")
 
 
 class Case:
@@ -82,6 +83,12 @@ class Case:
         file = f"/{failure.file.removeprefix('./')}"
         return any(file.endswith(f"/{path}") or f"/{path}".endswith(file) for path in self.evidence.changes.files)
 
+    def changes_subject(self, failure: Failure) -> bool:
+        """Whether the PR changes the test's file, or a source file of its name: gears.py for test_gears.py."""
+        files = self.evidence.changes.files if self.evidence.changes else ()
+        subject = _subject(failure.file or "")
+        return bool(failure.test and subject) and subject in map(_subject, files)
+
     def commit_link(self, sha: str) -> Span:
         return Span(sha[:7], self.evidence.repo.commit_url(sha))
 
@@ -99,6 +106,10 @@ class Case:
 def _gist(title: str) -> str:
     """What a change's title shares with those of its revert, its reland and its backport."""
     return _TITLE_NOISE.sub("", title).lower()
+
+
+def _subject(path: str) -> str:
+    return _TEST_AFFIX.sub("", path.rpartition("/")[2].partition(".")[0]).lower()
 
 
 def job_link(execution: Execution, text: str) -> Span:

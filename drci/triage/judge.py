@@ -42,6 +42,8 @@ def _against_history(case: Case, job: Job, failure: Failure, tested: int | None)
     if found and found.episode.lasting:
         return _broken(case, job, failure, found)
     flake = find_flake(case, failure, found.episode if found else None) if failure.signature else None
+    if flake and flake.tries == 1 and case.changes_subject(failure) and not _siblings(case, job, failure)[0]:
+        return _unconfirmed(failure, flake)
     if flake and flake.explains:
         return _flaky(case, failure, flake)
     if found and not flake and _alone(found):
@@ -102,6 +104,13 @@ def _flaky(case: Case, failure: Failure, flake: Flake) -> Finding:
     return Finding(failure, Category.FLAKY, Basis.COMES_AND_GOES, reason)
 
 
+def _unconfirmed(failure: Failure, flake: Flake) -> Finding:
+    """In a single run, a flake and a break of the same test look alike."""
+    known = job_link(flake.seen[0], "known to flake")
+    reason = ("It is ", known, ", but this PR changes the code that it tests, and no other job has passed it.")
+    return Finding(failure, Category.UNCLASSIFIED, Basis.UNCONFIRMED, reason, (RERUN,))
+
+
 def _new(case: Case, job: Job, failure: Failure, base: Baseline, flake: Flake | None) -> Finding:
     reason: Sentence
     if flake:
@@ -139,11 +148,12 @@ def _new(case: Case, job: Job, failure: Failure, base: Baseline, flake: Flake | 
 
 
 def _with_context(case: Case, finding: Finding, job: Job) -> Finding:
+    passed, failed = _siblings(case, job, finding.failure)
+    return replace(finding, touches_file=case.touches(finding.failure), siblings_passed=passed, siblings_failed=failed)
+
+
+def _siblings(case: Case, job: Job, failure: Failure) -> tuple[int, int]:
+    """How many other jobs of its matrix got through without the failure, and how many have it."""
     matrix = family(job)
     latest = {each.job.lane: each for each in case.own if each.job.lane != job.lane and family(each.job) == matrix}
-    return replace(
-        finding,
-        touches_file=case.touches(finding.failure),
-        siblings_passed=sum(each.clears(finding.failure) for each in latest.values()),
-        siblings_failed=sum(each.shows(finding.failure) for each in latest.values()),
-    )
+    return sum(each.clears(failure) for each in latest.values()), sum(each.shows(failure) for each in latest.values())

@@ -10,6 +10,7 @@ from drci.model.report import Basis, Category, Report, Verdict
 from drci.triage.head import current_jobs, current_runs
 
 MAY_FLAKE = (Kind.TEST, Kind.CRASH, Kind.TIMEOUT)
+UNPROVEN = (Basis.NEVER_SEEN, Basis.UNCONFIRMED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,4 +47,4 @@ def _in_doubt(verdict: Verdict, hits: Counter[str | None], report: Report) -> bo
         return any(each.basis is Basis.INFRASTRUCTURE for each in findings)
     failure = blamed[0].failure
     lone = len(blamed) == 1 and failure.signature is not None and hits[failure.signature] == 1
-    return lone and blamed[0].basis is Basis.NEVER_SEEN and failure.kind in MAY_FLAKE and not report.pending
+    return lone and blamed[0].basis in UNPROVEN and failure.kind in MAY_FLAKE and not report.pending

@@ -1,5 +1,7 @@
 from dataclasses import replace
 
+import pytest
+
 from drci.model.failure import Checkout, Kind
 from tests.triage.story import HEAD, OUTAGE, Story, X, categories, failure, job, pull, run, sha
 
@@ -90,6 +92,18 @@ def test_a_frequent_flake_may_hit_two_jobs():
 def test_one_sighting_is_too_little_when_the_pr_edits_the_test():
     assert Story("..X...").category(X) == "flaky"
     assert Story("..X...").category(X, files=(X.file,)) == "new"
+
+
+@pytest.mark.parametrize(
+    ("test_file", "source"),
+    [("tests/test_x.py", "pkg/x.py"), ("x_test.go", "pkg/x.go"), ("x.test.ts", "src/x.ts"), ("XTest.java", "X.java")],
+)
+def test_a_flakes_only_run_is_unconfirmed_where_the_pr_changes_what_it_tests(test_file, source):
+    story, flake = sharded("..X..X...."), replace(X, file=test_file)
+    alone = [job(SHARDS[0], flake)]
+    assert categories(story.report(*alone, files=("pkg/other.py",))) == {SHARDS[0]: "flaky"}
+    assert categories(story.report(*alone, files=(source,))) == {SHARDS[0]: "unclassified"}
+    assert categories(story.report(*alone, job(SHARDS[1]), files=(source,))) == {SHARDS[0]: "flaky"}
 
 
 def test_an_outage_is_flaky_with_no_history():
