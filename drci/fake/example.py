@@ -73,9 +73,9 @@ Current thread 0x00007f3a5c1d2740 (most recent call first):
   File "/src/test/test_rb.py", line 301 in test_sample
 ./ci.sh: line 31:  2207 Segmentation fault      (core dumped) python -m pytest test
 Traceback (most recent call last):
-  File "/runner/run_in_container.py", line 57, in <module>
+  File "/runner/wrapper.py", line 57, in <module>
     main()
-  File "/runner/run_in_container.py", line 24, in main
+  File "/runner/wrapper.py", line 24, in main
     raise RuntimeError(f"Command {command} failed with exit code {code}")
 RuntimeError: Command docker exec -t 5be1c09a77d2 /exec failed with exit code 139
 """
