@@ -160,14 +160,12 @@ class RepoStore:
         with self.database.transaction() as connection:
             # Stamps first: a rival's write in between can then only make the jobs newer than their stamp says.
             run_rows = connection.execute(select(runs.c.id, runs.c.data, runs.c.jobs_stamp).where(wanted)).all()
-            job_rows = connection.execute(
-                select(jobs.c.id, jobs.c.data, jobs.c.parser, jobs.c.reading).where(of_them)
-            ).all()
+            job_rows = connection.execute(select(jobs).where(of_them)).all()
         by_run: dict[int, list[Job]] = defaultdict(list)
-        for _, data, read_by, reading in sorted(job_rows):
-            job = load(Job, data)
-            current = reading and parser in (None, read_by)
-            by_run[job.run_id].append(replace(job, reading=load(Reading, reading)) if current else job)
+        for row in sorted(job_rows, key=lambda row: row.id):
+            job = load(Job, row.data)
+            current = row.reading and parser in (None, row.parser)
+            by_run[row.run_id].append(replace(job, reading=load(Reading, row.reading)) if current else job)
         stamped = ((load(Run, data), stamp) for _, data, stamp in sorted(run_rows))
         return [replace(run, jobs=tuple(by_run[run.id])) if stamp == _stamp(run) else run for run, stamp in stamped]
 
