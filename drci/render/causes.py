@@ -1,12 +1,15 @@
 """Failed jobs, grouped by category and then by cause."""
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from drci.model.failure import Failure
 from drci.model.report import Category, Finding, Report, Verdict
+from drci.render.words import counted
 
+FAILURE_LIMIT = 10_000  # far more than a comment or a screen can name
 HEADINGS = {
     Category.NEW: ("NEW FAILURES", "failed in a way that nothing outside this PR explains"),
     Category.UNCLASSIFIED: ("UNCLASSIFIED", "failed, with too little evidence to say why"),
@@ -41,6 +44,25 @@ class Section:
     jobs: int
     blocking: bool
     entries: tuple[Entry, ...]  # the causes that decided a job come first, the widest foremost
+
+    @property
+    def urgent(self) -> bool:
+        return self.blocking or self.category in (Category.NEW, Category.UNCLASSIFIED)
+
+
+def abridged(report: Report) -> Report:
+    """Past the limit, the jobs with the most failures lose their last ones. None loses the one that decided it."""
+    sizes = [len(verdict.findings) for verdict in report.verdicts]
+
+    def total(most: int) -> int:
+        return sum(min(size, most) for size in sizes)
+
+    kept = max(1, bisect_right(range(1, FAILURE_LIMIT + 1), FAILURE_LIMIT, key=total))
+    if not (dropped := sum(sizes) - total(kept)):
+        return report
+    verdicts = tuple(replace(verdict, findings=verdict.findings[:kept]) for verdict in report.verdicts)
+    warning = f"This covers up to {counted(kept, 'failure')} of each job, and leaves out {dropped:,} more."
+    return replace(report, verdicts=verdicts, warnings=(warning, *report.warnings))
 
 
 def sections(report: Report) -> list[Section]:

@@ -13,7 +13,7 @@ from drci.model.errors import DrciError
 from drci.model.report import Depth, Report, Verdict
 from drci.render import markdown, summary, template
 from drci.render.benchmarks import bench_tables
-from drci.render.causes import sections
+from drci.render.causes import abridged, sections
 from drci.render.sample import SAMPLE
 
 MARKER = "<!-- drci-comment -->"
@@ -66,6 +66,7 @@ GIVING_WAY = (
 
 
 def comment(report: Report, style: CommentStyle) -> str:
+    report = abridged(report)
     digest = hashlib.sha256(_text(_steady(report), style).encode()).hexdigest()[:16]
     return f"{MARKER}\n<!-- fingerprint: {digest} -->\n\n{_text(report, style)}\n"
 

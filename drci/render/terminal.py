@@ -6,10 +6,10 @@ from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.text import Text
 
-from drci.model.report import Category, Report, Sentence, Span
+from drci.model.report import Report, Sentence, Span
 from drci.render import advice, summary
 from drci.render.benchmarks import BenchTable, bench_tables
-from drci.render.causes import Entry, Section, sections
+from drci.render.causes import Entry, Section, abridged, sections
 from drci.render.units import duration
 from drci.render.words import counted, plain
 
@@ -18,7 +18,7 @@ ENTRIES_SHOWN = 100
 
 
 def terminal(report: Report) -> RenderableType:
-    return Group(*_report(report))
+    return Group(*_report(abridged(report)))
 
 
 def _report(report: Report) -> Iterator[RenderableType]:
@@ -37,7 +37,7 @@ def _report(report: Report) -> Iterator[RenderableType]:
 
 
 def _section(section: Section) -> Iterator[RenderableType]:
-    colour = "red" if section.blocking or section.category is Category.NEW else "yellow"
+    colour = "red" if section.urgent else "yellow"
     yield Text()
     yield _line((f"{section.title} - {counted(section.jobs, 'job')} {section.meaning}",), style=f"bold {colour}")
     for entry in section.entries[:ENTRIES_SHOWN]:

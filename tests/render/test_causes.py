@@ -1,5 +1,7 @@
+import pytest
+
 from drci.model.report import Category
-from drci.render.causes import sections
+from drci.render.causes import FAILURE_LIMIT, abridged, sections
 from tests.render.builders import FIX, failure, finding, report, verdict
 
 
@@ -51,3 +53,19 @@ def test_echoes_that_lead_nowhere_are_still_shown():
 def test_a_break_that_lasts_in_any_job_speaks_for_the_entry():
     jobs = verdict(1, finding(Category.BROKEN_TRUNK, fixed_in=FIX)), verdict(2, finding(Category.BROKEN_TRUNK))
     assert sections(report(*jobs))[0].entries[0].finding.fixed_in is None
+
+
+@pytest.mark.parametrize(
+    ("sizes", "kept"),
+    [
+        ([FAILURE_LIMIT - 1, 1], [FAILURE_LIMIT - 1, 1]),
+        ([FAILURE_LIMIT, 3], [FAILURE_LIMIT - 3, 3]),
+        ([1000] * 500, [20] * 500),
+        ([2] * (FAILURE_LIMIT + 1), [1] * (FAILURE_LIMIT + 1)),
+    ],
+)
+def test_only_the_longest_lists_of_failures_are_abridged(sizes, kept):
+    one = finding()
+    short = abridged(report(*(verdict(job_id, *[one] * size) for job_id, size in enumerate(sizes))))
+    assert [len(each.findings) for each in short.verdicts] == kept
+    assert len(short.warnings) == (sizes != kept)

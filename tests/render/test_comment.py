@@ -125,6 +125,13 @@ def test_a_huge_report_fits_with_true_totals(template):
     assert ("gave more text than GitHub allows" in body) == bool(template)
 
 
+def test_failures_past_the_limit_are_owned_up_to():
+    findings = [finding(what=failure(f"t{n}", f"m{n}")) for n in range(1000)]
+    body = comment(report(*(verdict(job, *findings) for job in range(500))), STYLE)
+    assert "❌ 500 New Failures" in body
+    assert "up to 20 failures of each job, and leaves out 490,000 more." in body
+
+
 def test_an_endless_note_leaves_the_headline():
     body = comment(report(verdict(1)), CommentStyle(note="x" * SIZE_LIMIT))
     assert len(body) <= SIZE_LIMIT
