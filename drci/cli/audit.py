@@ -76,6 +76,9 @@ def _as_text(done: "Audit") -> Iterator[str]:
 
     merged, failed = counted(done.pulls, "PR"), counted(len(done.reviews), "failed job")
     yield f"{done.repo.name}: {merged} merged into {done.trunk}, with {failed} at the time of merging."
+    if not done.reviews:
+        yield "There is no verdict to check."
+        return
     for claim in CLAIMS:
         right, wrong, unjudged = _tally(done, claim).values()
         share = f" ({wrong / (right + wrong):.1%})" if right + wrong else ""

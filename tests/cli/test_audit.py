@@ -73,3 +73,4 @@ def test_a_spent_budget_judges_nothing(audit, land, configure):
 def test_no_merges(audit, repo):
     ran = audit()
     assert ran.status == 0 and "0 PRs merged" in ran.out
+    assert ran.out.splitlines()[1:] == ["There is no verdict to check."]
