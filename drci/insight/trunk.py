@@ -81,8 +81,8 @@ def _jobs_by_place(index: Index, lanes: Mapping[Lane, Job]) -> dict[int | None, 
 
 def _row(index: Index, place: int, jobs: Collection[Job], breaks: Sequence[Break], flaky: Set[str | None]) -> Row:
     commit, lasting = index.commits[place], [each for each in breaks if place in each.places]
-    flaky -= {failure.signature for each in lasting for failure in each.failures}
-    cells = {job.lane: Cell(_result(job, jobs, flaky), job) for job in jobs}
+    excused = flaky - {failure.signature for each in lasting for failure in each.failures}
+    cells = {job.lane: Cell(_result(job, jobs, excused), job) for job in jobs}
     runs = [run for run in index.history.runs.get(commit.sha, ()) if run.conclusion != "skipped"]
     ended = bool(runs) and all(run.conclusion == "success" or (run.conclusion and run.jobs) for run in runs)
     cut_short = any(cell.result in (Result.RUNNING, Result.CANCELLED) for cell in cells.values())

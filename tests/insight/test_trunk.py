@@ -52,6 +52,11 @@ def test_nothing_is_offered_while_nothing_has_finished(surveyed):
     assert surveyed(Story("rr")).rebase_onto is None
 
 
+def test_a_flake_is_a_failure_only_while_it_breaks_the_trunk(surveyed):
+    results = [row.cells["ci.yml", "test"].result for row in surveyed(Story(".Y.....YYYYYY")).rows]
+    assert (results[0], results[-2]) == (Result.FAILED, Result.FLAKY)
+
+
 def test_jobs_that_are_left_out_do_not_count(surveyed):
     trunk = surveyed(Story({"test": "...", "arm": ".XX"}), ["arm"])
     assert (list(trunk.jobs.values()), trunk.breaks, trunk.rebase_onto.commit.sha) == (["CI / test"], (), sha(2))
