@@ -1,5 +1,6 @@
 """`drci bench`: time two versions of the code, and compare the timings."""
 
+import json
 import os
 import signal
 import sys
@@ -66,9 +67,9 @@ def run(
     """Time two versions of the code against each other."""
     if os.name != "posix":
         raise DrciError("`drci bench run` needs Linux or macOS; on Windows, run it under WSL")
-    from drci.bench import show
     from drci.bench.progress import progress_bar
     from drci.bench.run import run
+    from drci.render.comparison import as_text
 
     options = Options(
         base=base,
@@ -89,7 +90,7 @@ def run(
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled job cleans up as Ctrl-C does
     with progress_bar() as progress:
         comparison = run(options, progress)
-    emit(show.as_text(comparison))
+    emit(as_text(comparison))
 
 
 @app.command()
@@ -103,11 +104,13 @@ def compare(
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Say which benchmarks really changed. Exits 1 if any is slower."""
-    from drci.bench import folder, show
+    from drci.bench import folder
     from drci.bench.compare import compare
+    from drci.render.comparison import as_text
+    from drci.render.data import comparison_json
 
     past = folder.read_history(history) if history else None
     comparison = compare(folder.read_runs(base), folder.read_runs(head), threshold=threshold, history=past)
-    emit(show.as_json(comparison) if as_json else show.as_text(comparison))
+    emit(json.dumps(comparison_json(comparison)) if as_json else as_text(comparison))
     if any(row.verdict is BenchVerdict.SLOWER for row in comparison.rows):
         raise typer.Exit(1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from drci.model.bench import BenchRow, BenchSection, BenchState, BenchVerdict, Problem
 from drci.model.report import Report, Sentence, Span
-from drci.render.units import percent
+from drci.render.units import interval, percent
 from drci.render.words import commit_link
 
 STATES = {
@@ -59,7 +59,7 @@ def _table(report: Report, section: BenchSection) -> BenchTable:
         group = (
             changed if row.verdict in CHANGES else broken if row.problem in (Problem.CRASHED, Problem.HUNG) else quiet
         )
-        group.append(Line(row, name, _outcome(row), " to ".join(map(percent, row.interval or ()))))
+        group.append(Line(row, name, _outcome(row), interval(row.interval)))
     changed.sort(key=lambda line: (line.row.verdict is BenchVerdict.FASTER, -abs(line.row.change or 0)))
     return BenchTable(
         title=f"Result of {'GPU' if section.device == 'cuda' else section.device.upper()} Benchmark Tests",

@@ -1,4 +1,4 @@
-"""Reports and readings as JSON. Scripts rely on these keys: add, but never rename."""
+"""Reports, comparisons and readings as JSON. Scripts rely on these keys: add, but never rename."""
 
 from typing import Any
 
@@ -89,7 +89,6 @@ def _history(depth: Depth) -> Json:
 
 
 def _benchmarks(section: BenchSection) -> Json:
-    comparison = section.comparison or Comparison(())
     return {
         "device": section.device,
         "state": section.state.value,
@@ -97,6 +96,12 @@ def _benchmarks(section: BenchSection) -> Json:
         "base_sha": section.base_sha,
         "url": section.url,
         "detail": f"{section.detail} {section.command}".strip(),
+        **comparison_json(section.comparison or Comparison(())),
+    }
+
+
+def comparison_json(comparison: Comparison) -> Json:
+    return {
         "machine": comparison.machine,
         "warnings": list(comparison.warnings),
         "benchmarks": [_benchmark(row) for row in comparison.rows],
@@ -110,8 +115,10 @@ def _benchmark(row: BenchRow) -> Json:
         "change": row.change,
         "interval": list(row.interval) if row.interval else None,
         "resolution": row.resolution,
+        "pairs": row.pairs,
         "base_mean": row.base_mean,
         "head_mean": row.head_mean,
+        "head_max": row.head_max,
         "problem": row.problem.value if row.problem else None,
         "note": row.note,
     }

@@ -17,6 +17,10 @@ def percent(change: float | None) -> str:
     return "" if change is None else f"{change:+z.1%}"
 
 
+def interval(changes: tuple[float, float] | None) -> str:
+    return " to ".join(map(percent, changes or ()))
+
+
 def _scaled(value: float, units: tuple[tuple[float, str], ...]) -> str:
     value = float(f"{value:.3g}")  # rounded first, so that 999.9 μs becomes 1 ms
     size, unit = next((pair for pair in units if value >= pair[0]), units[-1])

@@ -48,7 +48,7 @@ def test_the_table_passes_no_control_characters(tmp_path, drci):
     write_runs(tmp_path / "base", "a\x1b[2J\r\x9b\u202eb", [0.002] * 2)
     assert drci("compare", "base", "base").stdout.splitlines() == [
         "Verdict    Change  Interval        Base  Head  Pairs  Benchmark",
-        "unchanged  +0.0%   +0.0% to +0.0%  2 ms  2 ms  2      a [2J b",
+        "unchanged  +0.0%   +0.0% to +0.0%  2 ms  2 ms  2      a[2J b",
         "",
         "1 in all, 1 unchanged",
     ]

@@ -1,4 +1,5 @@
 import json
+from dataclasses import asdict
 
 from drci.render.data import as_json
 from tests.render.builders import BASE, FIX, HEAD, failure, finding, full_report, report, verdict
@@ -32,3 +33,9 @@ def test_a_headline_is_one_short_line_and_an_unknown_base_is_null():
     assert len(data["jobs"][0]["headline"]) == 300
     assert "\n" not in data["jobs"][0]["headline"]
     assert data["merge_base"] is None
+
+
+def test_a_benchmark_comes_with_all_that_is_known_of_it():
+    full = full_report()
+    rows = json.dumps([asdict(row) for row in full.benchmarks[0].comparison.rows])
+    assert as_json(full)["benchmarks"][0]["benchmarks"] == json.loads(rows)

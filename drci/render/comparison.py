@@ -1,18 +1,10 @@
 """A comparison as `drci bench compare` prints it."""
 
-import json
 from collections import Counter
-from dataclasses import asdict
 
-from drci.bench.results import one_line
 from drci.model.bench import BenchRow, BenchVerdict, Comparison
-
-_UNITS = (("s", 1.0), ("ms", 1e-3), ("μs", 1e-6), ("ns", 1e-9))
-
-
-def as_json(comparison: Comparison) -> str:
-    rows = [asdict(row) for row in comparison.rows]
-    return json.dumps({"benchmarks": rows, "warnings": comparison.warnings, "machine": comparison.machine})
+from drci.render.units import duration, interval, percent
+from drci.render.words import one_line
 
 
 def as_text(comparison: Comparison) -> str:
@@ -37,17 +29,10 @@ def _outcome(row: BenchRow) -> str:
 def _cells(row: BenchRow) -> tuple[str, ...]:
     return (
         _outcome(row),
-        "" if row.change is None else f"{row.change:+.1%}",
-        " to ".join(f"{end:+.1%}" for end in row.interval or ()),
-        _duration(row.base_mean),
-        _duration(row.head_mean),
+        percent(row.change),
+        interval(row.interval),
+        duration(row.base_mean),
+        duration(row.head_mean),
         str(row.pairs),
         one_line(row.name) + (f"  ({one_line(row.note)})" if row.note else ""),
     )
-
-
-def _duration(seconds: float | None) -> str:
-    if seconds is None:
-        return ""
-    unit, size = next((entry for entry in _UNITS if seconds >= entry[1]), _UNITS[-1])
-    return f"{seconds / size:.4g} {unit}"
