@@ -7,9 +7,11 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Annotated
+from unicodedata import normalize
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 
 from drci.model.bench import Problem
 from drci.model.errors import DrciError
@@ -60,7 +62,7 @@ def one_line(text: object) -> str:
 
 
 _Seconds = Annotated[float, Field(ge=0, le=1e9, allow_inf_nan=False, strict=True)]
-_Name = Annotated[str, Field(min_length=1, max_length=2000)]
+_Name = Annotated[str, Field(min_length=1, max_length=2000), AfterValidator(partial(normalize, "NFC"))]
 _Line = Annotated[str, BeforeValidator(one_line)]
 
 

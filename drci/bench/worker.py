@@ -25,6 +25,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from itertools import repeat
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import pytest
 from pytest_benchmark.fixture import BenchmarkFixture
@@ -208,7 +209,7 @@ class Plugin:
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:
-            self._uncollected[report.nodeid] = _mishap(report)
+            self._uncollected[_name(report)] = _mishap(report)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_fixture_setup(self) -> None:
@@ -217,7 +218,7 @@ class Plugin:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
         sys.settrace(None)  # coverage is not timed
-        items = {item.nodeid: item for item in session.items if "benchmark" in getattr(item, "fixturenames", ())}
+        items = {_name(item): item for item in session.items if "benchmark" in getattr(item, "fixturenames", ())}
         machine = self._machine(session.config) if self._describe_machine else {}
         self._channel.say(
             "collected", pid=os.getpid(), names=list(items), uncollected=self._uncollected, machine=machine
@@ -249,6 +250,11 @@ class Plugin:
     def _machine(self, config: pytest.Config) -> Any:
         machine = config.hook.pytest_benchmark_generate_machine_info(config=config)
         return machine | ({"gpu": self._cuda.get_device_name()} if self._cuda else {})
+
+
+def _name(node: pytest.Item | pytest.CollectReport) -> str:
+    """In the form that drci reads from the result files, and asks for in later pairs."""
+    return normalize("NFC", node.nodeid)
 
 
 def _mishap(report: pytest.CollectReport | pytest.TestReport) -> dict[str, str]:

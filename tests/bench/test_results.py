@@ -22,6 +22,11 @@ def test_reads_a_file_as_windows_saves_it(encoding):
     assert parse(data, "f").timings == {"a": Timing(1.0, 2.0, 3.0, 6.0, (1.0, 2.0, 6.0))}
 
 
+def test_accents_are_composed_so_that_names_pair_up():
+    read = results({"cafe\u0301.py::a": 1.0}, problems=[{"fullname": "cafe\u0301.py::b", "problem": "hung"}])
+    assert [*read.timings, *read.mishaps] == ["caf\xe9.py::a", "caf\xe9.py::b"]
+
+
 def test_rounds_are_optional():
     document = json.loads(FILE)
     del document["benchmarks"][0]["stats"]["data"]

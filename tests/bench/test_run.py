@@ -44,6 +44,12 @@ def test_suspects_get_more_pairs(tmp_path, bench):
     assert compare(read_runs(tmp_path / "out/base"), read_runs(tmp_path / "out/head")).rows == tuple(rows.values())
 
 
+def test_a_file_name_with_a_decomposed_accent_gets_every_pair(tmp_path, bench):
+    write_project(tmp_path)
+    (tmp_path / "suite/test_it.py").rename(tmp_path / "suite/test_cafe\u0301.py")
+    assert bench(pairs=2)["test_work"].pairs == 2
+
+
 def test_no_mishap_stops_another_benchmark(tmp_path, bench):
     suite = """
         import lib, os, pytest, signal, subprocess, time
