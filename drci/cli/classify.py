@@ -84,8 +84,6 @@ def classify(
 
 
 def show(report: "Report", style: "CommentStyle", *, as_json: bool = False, markdown: bool = False) -> None:
-    from rich.console import Console
-
     from drci.render import comment, data, terminal
 
     if as_json:
@@ -93,10 +91,7 @@ def show(report: "Report", style: "CommentStyle", *, as_json: bool = False, mark
     elif markdown:
         emit(comment.comment(report, style))
     else:
-        console = Console()
-        with console.capture() as captured:
-            console.print(terminal.terminal(report))
-        emit(captured.get().removesuffix("\n"))
+        emit(terminal.terminal(report))
 
 
 def _inquire(

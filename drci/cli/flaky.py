@@ -1,7 +1,6 @@
 """`drci flaky`: rank a repository's flaky tests by what they cost."""
 
 import json
-import sys
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -29,15 +28,15 @@ def flaky(
     from drci.bot.project import Context
     from drci.config import load
     from drci.insight.data import flake_json
-    from drci.insight.words import coverage
-    from drci.render.words import counted
+    from drci.render.summary import history
+    from drci.render.words import counted, plain
 
     settings, name = load(config), which_repo(repo)
     with progress() as say, connect(settings, Context(progress=say)) as bot:
         project = bot.project(name)
         budget = BUDGETS * project.settings.history.budget
         flakes, depth = rank_flakes(project, budget)
-    notes = [coverage(depth, project.default_trunk)]
+    notes = [plain(history(depth, project.default_trunk))]
     if len(flakes) > limit:
         notes.insert(0, f"And {counted(len(flakes) - limit, 'more flaky test')}; raise --limit to list them.")
     if depth.commits < depth.known_commits:
@@ -45,9 +44,10 @@ def flaky(
     if as_json:
         for flake in flakes[:limit]:
             emit(json.dumps(flake_json(flake)))
+        typer.echo("\n".join(notes), err=True)
     else:
         _print_ranking(flakes[:limit])
-    print(*notes, sep="\n", file=sys.stderr if as_json else sys.stdout)
+        emit("\n".join(notes))
 
 
 def _print_ranking(flakes: list["Flake"]) -> None:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from drci.model.report import Category, Report, Sentence, Span, Status
+from drci.model.report import Category, Depth, Report, Sentence, Span, Status
 from drci.render.words import commit_link, counted, listed
 
 ICONS = {Status.CLEAR: "✅", Status.BLOCKED: "❌", Status.PENDING: "⏳"}
@@ -76,9 +76,8 @@ def notices(report: Report, limit: int) -> list[Sentence]:
     return found
 
 
-def history(report: Report) -> Sentence:
-    """How much history stood behind the verdicts."""
-    depth = report.depth
+def history(depth: Depth, trunk: str) -> Sentence:
+    """How much history stood behind the verdicts, or a ranking."""
     since = f", back to {depth.since:%Y-%m-%d}" if depth.since else ""
     seen = f"History seen: {depth.commits:,} of {counted(depth.known_commits, 'commit')} on "
-    return seen, Span(report.trunk), f"{since}, and {counted(depth.merged_pulls, 'merged PR')}."
+    return seen, Span(trunk), f"{since}, and {counted(depth.merged_pulls, 'merged PR')}."

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from rich.console import Group, RenderableType
-from rich.padding import Padding
+from rich.console import Console
 from rich.text import Text
 
 from drci.model.report import Report, Sentence, Span
@@ -17,11 +16,15 @@ NAMES_SHOWN = 20
 ENTRIES_SHOWN = 100
 
 
-def terminal(report: Report) -> RenderableType:
-    return Group(*_report(abridged(report)))
+def terminal(report: Report) -> str:
+    """Coloured if standard output takes colour. No line is wrapped, so that a command or a link can be pasted."""
+    console = Console(soft_wrap=True)
+    with console.capture() as captured:
+        console.print(*_report(abridged(report)), sep="\n", end="")
+    return captured.get()
 
 
-def _report(report: Report) -> Iterator[RenderableType]:
+def _report(report: Report) -> Iterator[Text]:
     yield _line((f"{report.repo.name}#{report.pull.number} ", Span(report.pull.title)), style="bold")
     yield _line((summary.headline(report),), style="bold")
     yield _line(summary.commits(report))
@@ -33,10 +36,10 @@ def _report(report: Report) -> Iterator[RenderableType]:
     for table in bench_tables(report):
         yield from _benchmarks(table)
     yield Text()
-    yield _line(summary.history(report), style="dim")
+    yield _line(summary.history(report.depth, report.trunk), style="dim")
 
 
-def _section(section: Section) -> Iterator[RenderableType]:
+def _section(section: Section) -> Iterator[Text]:
     colour = "red" if section.urgent else "yellow"
     yield Text()
     yield _line((f"{section.title} - {counted(section.jobs, 'job')} {section.meaning}",), style=f"bold {colour}")
@@ -46,7 +49,7 @@ def _section(section: Section) -> Iterator[RenderableType]:
         yield _line((f"And {counted(len(section.entries) - ENTRIES_SHOWN, 'more cause')}; --json lists all.",), 2)
 
 
-def _entry(entry: Entry) -> Iterator[RenderableType]:
+def _entry(entry: Entry) -> Iterator[Text]:
     yield _line(("• ", Span(entry.finding.failure.headline)), 2, "bold")
     for sentence in advice.places(entry, NAMES_SHOWN) + advice.details(entry, NAMES_SHOWN):
         yield _line(sentence, 4)
@@ -54,7 +57,7 @@ def _entry(entry: Entry) -> Iterator[RenderableType]:
         yield _line((Span(url),), 4, "dim")
 
 
-def _benchmarks(table: BenchTable) -> Iterator[RenderableType]:
+def _benchmarks(table: BenchTable) -> Iterator[Text]:
     yield Text()
     yield _line((table.title,), style="bold")
     yield _line(table.status, 2)
@@ -70,6 +73,5 @@ def _benchmarks(table: BenchTable) -> Iterator[RenderableType]:
         yield _line((f"{line.outcome}: ", Span(line.name), " ", Span(line.row.note)), 2)
 
 
-def _line(sentence: Sentence, indent: int = 0, style: str = "") -> RenderableType:
-    text = Text(plain(sentence, links=False).strip(), style, overflow="fold")
-    return Padding.indent(text, indent) if indent else text
+def _line(sentence: Sentence, indent: int = 0, style: str = "") -> Text:
+    return Text(" " * indent + plain(sentence, links=False).strip(), style)

@@ -7,7 +7,6 @@ from starlette.exceptions import HTTPException
 
 from drci.insight.data import break_json, flake_json, row_json
 from drci.insight.flakes import rank
-from drci.insight.words import coverage
 from drci.model.ci import Pull
 from drci.model.report import Report, Status
 from drci.render.summary import headline
@@ -79,10 +78,15 @@ def flaky(visit: Visit) -> Page:
     ranking = rank(snapshot.suspects, overview.flaked_jobs(visit.store, history.since))
     paging = visit.paging(len(ranking), FLAKES)
     flakes, most = ranking[paging.part], max((flake.minutes for flake in ranking), default=0)
-    seen = coverage(snapshot.index.depth, history.branch)
     return Page(
         "flaky",
-        {"flakes": flakes, "most_minutes": most, "coverage": seen, "paging": paging},
+        {
+            "flakes": flakes,
+            "most_minutes": most,
+            "depth": snapshot.index.depth,
+            "branch": history.branch,
+            "paging": paging,
+        },
         lambda: {**paging.json, "flaky": [flake_json(flake) for flake in flakes]},
     )
 

@@ -27,7 +27,7 @@ def test_flakes_are_ranked_and_the_break_is_not(drci, repo, hub, merged):
     ran = drci("flaky", "--repo", repo.name, "--json")
     costs = [(each["test"], each["pulls"], each["minutes"], each["failed_jobs"]) for each in ran.json]
     assert costs == [(PING, [merged.number], 30, 3), (CLOCK, [], 30, 3)]
-    assert "From 16 of 16 commits on main" in ran.err
+    assert "History seen: 16 of 16 commits on main" in ran.err
     assert (ran.status, hub.stats.writes) == (0, 0)
 
 
@@ -42,7 +42,7 @@ def test_a_short_budget_is_stated_and_the_next_run_reads_on(drci, repo, hub, mer
     out = drci("flaky", "--repo", repo.name).out
     assert "at most 15 requests" in out and "and 1 merged PR." in out
     assert hub.stats.counted <= 15 + 2  # finding the repository and the login come first
-    assert any("From 16 of 16" in drci("flaky", "--repo", repo.name).out for _ in range(5))
+    assert any("History seen: 16 of 16" in drci("flaky", "--repo", repo.name).out for _ in range(5))
 
 
 def test_a_repository_without_flakes(drci, repo):

@@ -1,19 +1,11 @@
-from io import StringIO
-
-from rich.console import Console
+import pytest
 
 from drci.render.terminal import terminal
-from tests.render.builders import full_report, report_full_of
-
-
-def printed(report):
-    console = Console(file=StringIO(), width=200, color_system=None)
-    console.print(terminal(report))
-    return console.file.getvalue()
+from tests.render.builders import failure, finding, full_report, report, report_full_of, verdict
 
 
 def test_a_report_reads_without_colour():
-    text = printed(full_report())
+    text = terminal(full_report())
     for expected in (
         "3 New Failures",
         "NEW FAILURES - 3 jobs",
@@ -27,6 +19,18 @@ def test_a_report_reads_without_colour():
 
 
 def test_strangers_cannot_steer_the_terminal():
-    text = printed(report_full_of("[bold]x[/nope]:smile:\x1b]0;title\x07\x9b2J\u202e\r\ud800"))
+    text = terminal(report_full_of("[bold]x[/nope]:smile:\x1b]0;title\x07\x9b2J\u202e\r\ud800"))
     assert "[bold]x[/nope]:smile:" in text
     assert text.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize("on_screen", [False, True])
+def test_no_line_is_wrapped_or_padded(monkeypatch, on_screen):
+    monkeypatch.setenv("COLUMNS", "40")
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.setattr("rich.console.Console.is_terminal", on_screen)
+    command = f"pytest 'tests/test_sum.py::test_sum[{'a b ' * 50}]'"
+    text = terminal(report(verdict(1, finding(what=failure(command=command)))))
+    assert f"    To run it: {command}" in text.splitlines()
+    assert " \n" not in text
+    assert ("\x1b[" in text) == on_screen
