@@ -9,7 +9,7 @@ from functools import partial
 from drci.bot.connect import credentials, open_database
 from drci.bot.project import comment_style
 from drci.config import Settings
-from drci.config.loading import policy
+from drci.config.policy import policy
 from drci.github import CachedReply, Forbidden, GitHub, NotFound, Rejected, RepoApi
 from drci.model.errors import DrciError
 

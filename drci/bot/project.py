@@ -11,7 +11,7 @@ from typing import TypeVar
 from drci import __version__, logs
 from drci.config import Settings
 from drci.config.files import read_text
-from drci.config.loading import policy
+from drci.config.policy import policy
 from drci.config.settings import RepoSettings
 from drci.github import RepoApi
 from drci.model.errors import DrciError

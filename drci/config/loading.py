@@ -1,19 +1,17 @@
 """Joins the config file and the environment into Settings, or says in one line what is wrong."""
 
-import difflib
-import json
 import os
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import ValidationError
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict, SettingsError
 
 from drci.config.fields import repo_name
-from drci.config.files import read_bytes, read_yaml
-from drci.config.settings import FlakyRuleSettings, Settings, TriageSettings
+from drci.config.files import read_yaml
+from drci.config.problems import first_problem
+from drci.config.settings import Settings
 from drci.model.errors import DrciError
-from drci.model.evidence import FlakyRule, Policy
 
 DEFAULT_FILE = Path("config.yaml")
 
@@ -37,33 +35,10 @@ def load(path: Path | None = None, *, here: bool = False) -> Settings:
     try:
         return Settings.model_validate(data, context={"folder": path.parent if path else ""})
     except ValidationError as error:
-        place, problem = _first_problem(error, Settings)
+        place, problem = first_problem(error, Settings)
         if path is None or _holds(in_environment, place[:2]):
             raise DrciError(f"DRCI_{'__'.join(place[:2]).upper()}: {problem}") from None
         raise DrciError(f"{path}: {'.'.join(place)}: {problem}") from None
-
-
-def policy(triage: TriageSettings) -> Policy:
-    rules = triage.flaky_rules + (_flaky_rules(triage.flaky_rules_file) if triage.flaky_rules_file else ())
-    return Policy(
-        ignore=triage.ignore,
-        never_excuse=triage.never_excuse,
-        unstable=triage.unstable,
-        suppress=tuple((label, job) for label, jobs in triage.suppress.items() for job in jobs),
-        flaky_rules=tuple(FlakyRule(rule.name, rule.captures, rule.expires) for rule in rules),
-        block_untested=triage.block_untested,
-    )
-
-
-def _flaky_rules(path: Path) -> tuple[FlakyRuleSettings, ...]:
-    try:
-        rules = json.loads(read_bytes(path, "the flaky rules file"))
-        return TypeAdapter(tuple[FlakyRuleSettings, ...]).validate_python(rules)
-    except ValidationError as error:
-        place, problem = _first_problem(error, FlakyRuleSettings)
-        raise DrciError(f"{path}: {'.'.join(place) or 'the rules'}: {problem}") from None
-    except (ValueError, RecursionError) as error:
-        raise DrciError(f"{path} is not valid JSON ({error}); it should be a list of {{name, captures}}") from None
 
 
 def _environment() -> dict[str, Any]:
@@ -105,25 +80,3 @@ def _by_name(entries: Any, source: object) -> dict[str, Any]:
 
 def _holds(data: Any, place: list[str]) -> bool:
     return not place or (isinstance(data, dict) and place[0] in data and _holds(data[place[0]], place[1:]))
-
-
-def _first_problem(error: ValidationError, root: type[BaseModel]) -> tuple[list[str], str]:
-    """Where it is and what it is, without the value, which may be a secret. A typo comes before what it causes."""
-    first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
-    place = [str(part + 1 if isinstance(part, int) else part) for part in first["loc"]]
-    if first["type"] == "extra_forbidden":
-        known = _keys_at(root, place[:-1])
-        close = difflib.get_close_matches(place[-1].lower(), known, n=1)
-        cure = f"did you mean {close[0]}?" if close else f"the ones here are {', '.join(known)}"
-        return place, f"no such setting; {cure}"
-    if first["type"] in ("model_type", "tuple_type"):
-        return place, "should be a list" if first["type"] == "tuple_type" else "should be `key: value` lines"
-    return place, first["msg"].removeprefix("Value error, ").removeprefix("Input ")
-
-
-def _keys_at(model: type[BaseModel], place: list[str]) -> list[str]:
-    for part in place:
-        if field := model.model_fields.get(part):
-            kinds = (field.annotation, *get_args(field.annotation))
-            model = next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)), model)
-    return list(model.model_fields)

@@ -1,13 +1,12 @@
 """Every setting, with its default. docs/configuration.md says what each one means."""
 
 from datetime import date
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, PositiveInt, SecretStr
 
-from drci.config.bench import BenchSettings
 from drci.config.fields import File, Names, OneOrMany, Pattern, Section, WebUrl
-from drci.config.service import ServiceSettings
+from drci.model.bench import DEFAULT_THRESHOLD
 from drci.model.failure import Kind, UserRule
 
 Days = Annotated[float, Field(gt=0, le=400)]  # GitHub keeps runs for 400 days at the most
@@ -27,6 +26,15 @@ class GitHubSettings(Section):
 class SweepSettings(Section):
     interval_minutes: float = Field(15, gt=0, le=7 * 24 * 60)
     active_days: Days = 14
+
+
+class ServiceSettings(Section):
+    host: str = Field("127.0.0.1", min_length=1)
+    port: int = Field(8080, ge=0, le=65535)
+    public_url: WebUrl | None = None
+    password: SecretStr | None = None
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    retention_days: float = Field(30, gt=0, le=3650)
 
 
 class HistorySettings(Section):
@@ -98,6 +106,26 @@ class RerunSettings(Section):
     per_job: int = Field(2, ge=0)
     per_pull: int = Field(10, ge=0)
     per_hour: int = Field(100, ge=0)
+
+
+class BenchSettings(Section):
+    runners: dict[Literal["cpu", "cuda"], Annotated[Names, Field(min_length=1)]] = Field(default_factory=dict)
+    label: str = "benchmark"
+    paths: Names = ()
+    always: bool = False
+    workflow: str = Field("drci-bench.yml", min_length=1)
+    threshold: float = Field(DEFAULT_THRESHOLD, gt=0, lt=1)
+    timeout_minutes: float = Field(180, gt=0, le=7 * 24 * 60)
+    retries: int = Field(2, ge=0, le=10)
+    trunk_interval_hours: float | None = Field(None, gt=0, le=365 * 24)
+
+    @property
+    def enabled(self) -> bool:
+        return bool(self.runners)
+
+    @property
+    def devices(self) -> list[str]:
+        return sorted(self.runners)
 
 
 class RepoSettings(Section):

@@ -1,13 +1,10 @@
 import codecs
-from datetime import date
 from pathlib import Path
 
 import pytest
 
 from drci.config import load
-from drci.config.loading import policy
 from drci.model.errors import DrciError
-from drci.model.evidence import FlakyRule
 
 SAMPLE = "repositories:\n  - octo/widgets\nhistory:\n  days: 7\ncomment:\n  note: Grüße\n"
 
@@ -113,19 +110,3 @@ def test_a_missing_file_is_an_error(tmp_path):
 def test_an_error_never_shows_a_secret(configure):
     configure("github: {tokn: ghp_secret, api_url: 'https://me:ghp_secret@x'}")
     assert "ghp_secret" not in problem()
-
-
-def test_dr_cis_flaky_rules_are_read_from_beside_the_config(configure):
-    path = configure("triage:\n  flaky_rules_file: rules.json\n  flaky_rules: [{captures: a, expires: 2027-01-31}]")
-    path.with_name("rules.json").write_text('[{"name": "linux", "captures": ["No space"]}]', encoding="utf-8-sig")
-    assert policy(load().triage).flaky_rules == (
-        FlakyRule("", ("a",), date(2027, 1, 31)),
-        FlakyRule("linux", ("No space",)),
-    )
-
-
-@pytest.mark.parametrize("text", ["[{", '[{"name": "linux", "captures": []}]', "{}"])
-def test_bad_flaky_rules_name_their_file(configure, text):
-    configure("triage: {flaky_rules_file: rules.json}").with_name("rules.json").write_text(text)
-    with pytest.raises(DrciError, match=r"rules\.json"):
-        policy(load().triage)
