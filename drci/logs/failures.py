@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
+from drci.logs.pattern import Pattern
 from drci.logs.rule import Finding
 from drci.logs.signature import forward_slashes, in_workspace, mask, mask_file, mask_test, sign
 from drci.model.failure import HEADLINE_LIMIT, Failure, Kind
@@ -11,18 +12,17 @@ from drci.model.failure import HEADLINE_LIMIT, Failure, Kind
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 _LONGEST_MESSAGE = 1000
 # GitHub masks only the secrets that it was told of, and a comment is mailed to people and outlives its log.
-_SECRET = re.compile(
-    r"(?:gh[oprsu]|github_pat)_[A-Za-z\d]{20}[\w.-]*+|A[KS]IA[A-Z\d]{16}\b|xox[abeprs]-\d[\w-]{20,}+"
-    r"|(?:hf|npm)_[A-Za-z\d]{34,}+|pypi-AgE[\w-]++|eyJ[\w-]{10,500}+\.eyJ[\w.-]++"
-    r"|(://[^\s/:@]{0,100}+:)[^\s/@]{1,500}+(?=@)"  # the password in a URL
-    r"|([Aa]uthorization\W{1,4}(?i:bearer|basic|token) )[\w.~+/=-]{16,}+"
+_SECRET = Pattern(
+    r"(?P<secret>(gh[oprsu]|github_pat)_[A-Za-z\d]{20}[\w.-]*|A[KS]IA[A-Z\d]{16}\b|xox[abeprs]-\d[\w-]{20,}"
+    r"|(hf|npm)_[A-Za-z\d]{34,}|pypi-AgE[\w-]+|eyJ[\w-]{10,}\.eyJ[\w.-]+)",
+    r"://[^\s/:@]*:(?P<secret>[^\s/@]+)@",  # the password in a URL
+    r"[Aa]uthorization\W{1,4}(?i:bearer|basic|token) (?P<secret>[\w.~+/=-]{16,})",
 )
 
 
 def printable(text: str) -> str:
     """Without control characters, and with what looks like a credential hidden."""
-    text = text if text.replace("\n", "").isprintable() else _CONTROLS.sub("", text)
-    return _SECRET.sub(r"\1\2***", text)
+    return _SECRET.replace(text if text.replace("\n", "").isprintable() else _CONTROLS.sub("", text), "***")
 
 
 def one_line(text: str, limit: int = HEADLINE_LIMIT) -> str:
@@ -67,7 +67,7 @@ def to_failure(finding: Finding, signature: str | None) -> Failure:
 
 
 def _can_show(command: str) -> bool:
-    return command.isprintable() and not _SECRET.search(command)
+    return command.isprintable() and not _SECRET.matches(command)
 
 
 def _signature(finding: Finding) -> str:

@@ -101,19 +101,29 @@ class Pattern:
         text = line.encode(errors="replace")
         return bool(self._finder(_ANCHORED, text, 0, len(text))[0][1] >= 0)
 
+    def replace(self, line: str, by: str) -> str:
+        """Put other text in place of the group of every match. Each alternative has one group."""
+        if not self.matches(line):
+            return line
+        text, kept, start = line.encode(errors="replace"), [], 0
+        while groups := [span for span in self._capturer[0](_ANCHORED, text, start, len(text))[1:] if span[0] >= 0]:
+            kept.append(text[start : groups[0][0]])
+            start = groups[0][1]
+        return decode(by.encode().join([*kept, text[start:]]))
+
 
 class PatternSet:
     """Tells in one pass which of many patterns a line matches."""
 
     def __init__(self, patterns: Sequence[Pattern]) -> None:
         self.union = Pattern(*(each for pattern in patterns for each in pattern.bare))
-        self._set = re2.Set.SearchSet(_options())
+        self._set = re2._re2.Set(_ANCHORED, _options())  # anchored, so that a pattern drops out when it has failed
         for pattern in patterns:
-            self._set.Add(_either(pattern.bare).encode())
+            self._set.Add("|".join(map(_from_the_start, pattern.bare)).encode())
         self._set.Compile()
 
     def matching(self, line: bytes) -> list[int]:
-        return sorted(self._set.Match(line) or ())
+        return sorted(self._set.Match(line))
 
 
 class Openings:
@@ -136,3 +146,7 @@ class Openings:
 
 def _either(alternatives: Sequence[str]) -> str:
     return "(?m)" + "|".join(f"({each})" for each in alternatives)
+
+
+def _from_the_start(source: str) -> str:
+    return source if source.startswith("^") and "|^" not in source else f".*({source})"
