@@ -9,12 +9,9 @@ from markupsafe import Markup
 from drci.insight.trunk import Result
 from drci.model.report import Sentence, Span, Status
 from drci.render import advice, summary, units, words
+from drci.web import drawings
 from drci.web.charts import change_scale
-
-
-def web_url(url: str | None) -> str:
-    """Empty unless it is a web address: another app's check may point anywhere."""
-    return url if url and url.lower().startswith(("https://", "http://")) and url.isprintable() else ""
+from drci.web.urls import chart_url, web_url
 
 
 def link(text: str, url: str | None) -> Markup:
@@ -22,40 +19,39 @@ def link(text: str, url: str | None) -> Markup:
 
 
 def sentence(parts: Sentence) -> Markup:
-    return Markup().join(words.printable(part) if isinstance(part, str) else _span(part) for part in parts)
+    return Markup().join(part if isinstance(part, str) else _span(part) for part in parts)
 
 
 def _span(span: Span) -> Markup:
-    text = Markup("<code>{}</code>" if span.code else "{}").format(words.printable(span.text))
+    text = Markup("<code>{}</code>" if span.code else "{}").format(span.text)
     return Markup('<a href="{}">{}</a>').format(span.url, text) if web_url(span.url) else text
-
-
-def _lines(text: str) -> Markup:
-    return Markup("\n").join(words.printable(line.expandtabs(4)) for line in text.split("\n"))
 
 
 def _moment(time: datetime) -> Markup:
     return Markup(f'<time datetime="{time.isoformat()}">{time:%Y-%m-%d %H:%M} UTC</time>')
 
 
-def _shown(value: object) -> object:
-    return words.printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
-
-
 _environment = Environment(
     loader=PackageLoader("drci.web"),
     undefined=StrictUndefined,
     autoescape=True,
-    finalize=_shown,
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
 )
-_environment.globals.update(
-    advice=advice, summary=summary, units=units, change_scale=change_scale, Result=Result, Status=Status
-)
+_environment.globals.update(advice=advice, summary=summary, change_scale=change_scale, Result=Result, Status=Status)
 _environment.filters.update(
-    web_url=web_url, link=link, sentence=sentence, lines=_lines, moment=_moment, counted=words.counted
+    web_url=web_url,
+    link=link,
+    sentence=sentence,
+    moment=_moment,
+    chart_url=chart_url,
+    strip_drawing=drawings.strip,
+    interval_drawing=drawings.interval,
+    counted=words.counted,
+    duration=units.duration,
+    rate=units.rate,
+    percent=units.percent,
 )
 
 
@@ -65,4 +61,5 @@ def compile_templates() -> None:
 
 
 def render(template: str, values: Mapping[str, object]) -> str:
-    return _environment.get_template(f"{template}.html").render(values)
+    html = _environment.get_template(f"{template}.html").render(values)
+    return "\n".join(map(words.printable, html.split("\n")))

@@ -25,6 +25,13 @@ class Cause:
     entry: Entry
     history: list[Mark]
 
+    @property
+    def tested(self) -> str | None:
+        return next((mark.commit.sha for mark in self.history if mark.tested), None)
+
+    def count(self, failed: bool | None) -> int:
+        return sum(mark.failed is failed for mark in self.history)
+
 
 def pull(visit: Visit) -> Page:
     store, number = visit.store, whole_number(visit.request.path_params["number"])

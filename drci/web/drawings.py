@@ -1,0 +1,47 @@
+"""The small drawings. A page holds hundreds of their shapes, which a template is slow to print."""
+
+from collections.abc import Sequence
+from html import escape
+
+from markupsafe import Markup
+
+from drci.insight.strip import Mark
+from drci.model.bench import BenchRow
+from drci.web.charts import ChangeScale
+from drci.web.urls import web_url
+
+PITCH = 16  # pixels from one bar of a strip to the next
+BARS = {  # by Mark.failed: the class, the height and the meaning
+    True: ("failed", 24, "failed this way"),
+    False: ("passed", 8, "did not fail this way"),
+    None: ("unknown", 2, "has no result"),
+}
+
+
+def strip(marks: Sequence[Mark]) -> Markup:
+    """A bar for each commit, and an arrow under the tested one."""
+    width = len(marks) * PITCH
+    size = f'width="{width}" height="34" viewBox="0 0 {width} 34" preserveAspectRatio="none"'
+    return _svg(size, "".join(_bar(mark, place * PITCH) for place, mark in enumerate(marks)))
+
+
+def interval(row: BenchRow, scale: ChangeScale) -> Markup:
+    """A benchmark's change as a dot, on the line of its interval."""
+    shapes = '<line class="rule" x1="50%" x2="50%" y2="16"/>'
+    if row.interval:
+        low, high = map(scale.x, row.interval)
+        shapes += f'<line x1="{low}" x2="{high}" y1="8" y2="8"/>'
+    return _svg(f'class="{row.verdict}" height="16"', f'{shapes}<circle cx="{scale.x(row.change or 0)}" cy="8" r="4"/>')
+
+
+def _bar(mark: Mark, x: int) -> str:
+    kind, height, meaning = BARS[mark.failed]
+    title = f"<title>{escape(mark.commit.sha[:7])} {meaning}</title>"
+    bar = f'<path class="{kind}" d="M{x} 24h12v-{height}h-12z">{title}</path>'
+    if url := web_url(mark.url):
+        bar = f'<a href="{escape(url)}" tabindex="-1">{bar}</a>'
+    return f'{bar}<path d="M{x} 34h12l-6-8z"/>' if mark.tested else bar
+
+
+def _svg(attributes: str, shapes: str) -> Markup:
+    return Markup(f'<svg {attributes} aria-hidden="true">{shapes}</svg>')
