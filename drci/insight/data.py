@@ -1,14 +1,11 @@
 """Insights as JSON. Scripts rely on these keys: add, but never rename."""
 
-from typing import Any
-
 from drci.insight.breaks import Break
 from drci.insight.flakes import Flake
 from drci.insight.strip import Mark
 from drci.insight.trunk import Row
 from drci.model.ci import Commit, Job
-
-Json = dict[str, Any]
+from drci.render.data import Json
 
 
 def flake_json(flake: Flake) -> Json:

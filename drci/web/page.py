@@ -3,16 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from math import ceil
-from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from drci.config import Settings
+from drci.render.data import Json
 from drci.store import RepoStore
 from drci.web.snapshots import Snapshots
-
-Json = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,10 +9,11 @@ from drci.insight.data import break_json, flake_json, row_json
 from drci.insight.flakes import rank
 from drci.model.ci import Pull
 from drci.model.report import Report, Status
+from drci.render.data import Json
 from drci.render.summary import headline
 from drci.store import RepoStore, benchmarks, overview
 from drci.web.charts import line_chart
-from drci.web.page import Json, Page, Visit
+from drci.web.page import Page, Visit
 
 PULLS, FLAKES, BENCHMARKS, TIMINGS = 50, 50, 300, 300  # on one page
 CELLS, COMMITS = 2000, range(5, 51)  # the grid shows as many commits as make that many cells

@@ -10,10 +10,10 @@ from drci.model.ci import Run
 from drci.model.report import Report
 from drci.render.benchmarks import bench_tables
 from drci.render.causes import Entry, Section, sections
-from drci.render.data import as_json
+from drci.render.data import Json, as_json
 from drci.store import overview
 from drci.triage.head import current_runs
-from drci.web.page import Json, Page, Visit, whole_number
+from drci.web.page import Page, Visit, whole_number
 from drci.web.pages import pull_json
 
 CAUSES = 15  # on one page

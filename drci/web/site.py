@@ -11,6 +11,7 @@ from starlette.responses import FileResponse, HTMLResponse, JSONResponse, Redire
 from starlette.routing import BaseRoute, Route
 
 from drci.config import Settings
+from drci.model.ci import Repo
 from drci.model.errors import DrciError
 from drci.store import Database, RepoStore
 from drci.web import login, markup, pages
@@ -20,6 +21,7 @@ from drci.web.snapshots import Snapshots
 
 View = Callable[[Request], Page]
 Format = Callable[[Request, Page, int, Mapping[str, str]], Response]
+Vouches = Callable[[Repo], bool]  # whether this process itself has seen that a repository is public
 
 REPO_PAGES: dict[str, Callable[[Visit], Page]] = {
     "": pages.pulls,
@@ -43,9 +45,12 @@ HEADERS = {
 log = logging.getLogger(__name__)
 
 
-def routes(database: Database, settings: Settings) -> list[BaseRoute]:
-    """Mount them last: `/OWNER/NAME` takes any path of two parts."""
-    site = Site(database, settings)
+def routes(database: Database, settings: Settings, vouches: Vouches = lambda repo: True) -> list[BaseRoute]:
+    """Mount them last: `/OWNER/NAME` takes any path of two parts.
+
+    Where others write to the database, pass `vouches`: a repository stored as public may have turned private since.
+    """
+    site = Site(database, settings, vouches)
     views: dict[str, View] = {"": site.home}
     views |= {"/{owner}/{name}" + path: partial(site.visit, view) for path, view in REPO_PAGES.items()}
     return [
@@ -57,8 +62,8 @@ def routes(database: Database, settings: Settings) -> list[BaseRoute]:
 
 
 class Site:
-    def __init__(self, database: Database, settings: Settings) -> None:
-        self.database, self.settings = database, settings
+    def __init__(self, database: Database, settings: Settings, vouches: Vouches) -> None:
+        self.database, self.settings, self.vouches = database, settings, vouches
         self.snapshots = Snapshots(database, settings)
         markup.compile_templates()
         self.snapshots.follow()
@@ -80,17 +85,18 @@ class Site:
 
     def log_in(self, request: Request) -> Response:
         """A browser sends the password only after it was asked for it."""
-
-        def refuse(request: Request) -> Page:
-            raise self._refusal(request, logged_in=False)
-
-        return RedirectResponse("./") if login.authorized(request, self.settings) else _answer(refuse, _html, request)
+        if login.authorized(request, self.settings):
+            return RedirectResponse("./")
+        return _refuse(self._refusal(request, logged_in=False), _html, request)
 
     def _visible(self, *, logged_in: bool) -> dict[str, RepoStore]:
         """By name in lower case. Of two repositories that have had one name, the newer has it."""
         stores = sorted(RepoStore.all(self.database), key=lambda store: store.repo.id)
         named = {store.repo.name.lower(): store for store in stores}
-        return {name: store for name, store in named.items() if logged_in or not store.repo.private}
+        return {name: store for name, store in named.items() if logged_in or self._is_public(store.repo)}
+
+    def _is_public(self, repo: Repo) -> bool:
+        return not repo.private and self.vouches(repo)
 
     def _refusal(self, request: Request, *, logged_in: bool) -> HTTPException:
         if self.settings.service.password and not logged_in:
@@ -102,14 +108,15 @@ def _answer(view: View, respond: Format, request: Request) -> Response:
     try:
         return respond(request, view(request), 200, HEADERS)
     except HTTPException as refusal:
-        return respond(request, _error(refusal.detail), refusal.status_code, {**HEADERS, **(refusal.headers or {})})
+        return _refuse(refusal, respond, request)
     except DrciError as error:  # its words may hold the database's address
         log.warning("the dashboard could not answer: %s", error)
-        return respond(request, _error("The database cannot be read. The service's log says why."), 503, HEADERS)
+        return _refuse(HTTPException(503, "The database cannot be read. The service's log says why."), respond, request)
 
 
-def _error(message: str) -> Page:
-    return Page("error", {"message": message}, lambda: {"error": message})
+def _refuse(refusal: HTTPException, respond: Format, request: Request) -> Response:
+    page = Page("error", {"message": refusal.detail}, lambda: {"error": refusal.detail})
+    return respond(request, page, refusal.status_code, {**HEADERS, **(refusal.headers or {})})
 
 
 def _html(request: Request, page: Page, status: int, headers: Mapping[str, str]) -> Response:

@@ -43,8 +43,8 @@ def visit():
     """Serves a database on loopback, and gives a client for it."""
     with ExitStack() as stack:
 
-        def visit(database, **settings):
-            routes = web.routes(database, Settings.model_validate(settings))
+        def visit(database, vouches=lambda repo: True, **settings):
+            routes = web.routes(database, Settings.model_validate(settings), vouches)
             url = stack.enter_context(serving(routes, listen("127.0.0.1", 0)))
             return stack.enter_context(httpx.Client(base_url=url, follow_redirects=True, trust_env=False, timeout=60))
 

@@ -55,6 +55,16 @@ def test_a_public_repository_needs_no_login_until_it_turns_private(site, databas
     assert site.get("/acme/widgets").status_code == 401
 
 
+def test_a_stored_public_flag_that_nobody_vouches_for_needs_the_login(visit, database):
+    own = replace(report().repo, id=2, name="acme/gadgets")
+    for repo in (report().repo, own):
+        RepoStore(database, repo).register()
+    site = visit(database, lambda repo: repo == own, service={"password": PASSWORD})
+    assert [each["repo"] for each in site.get("/api").json()["repos"]] == [own.name]
+    assert {site.get(f"{prefix}/acme/widgets{path}").status_code for prefix in ("", "/api") for path in PAGES} == {401}
+    assert site.get("/acme/widgets", auth=("", PASSWORD)).status_code == 200
+
+
 def test_a_name_belongs_to_the_newest_repository_that_had_it(site, database):
     RepoStore(database, report().repo).register()
     RepoStore(database, replace(PRIVATE, id=2)).register()
