@@ -8,7 +8,7 @@ import typer
 
 from drci import __version__
 from drci.cli import audit, bench, classify, demo, doctor, explain, flaky, init, poll, serve
-from drci.cli.common import ERROR_STATUS, complain
+from drci.cli.output import ERROR_STATUS, complain
 from drci.model.errors import DrciError
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from drci.bench.options import DEFAULT_BUDGET, DEFAULT_PAIRS, Options
-from drci.cli.common import emit
+from drci.cli.output import emit
 from drci.model.bench import DEFAULT_THRESHOLD, BenchVerdict
 from drci.model.errors import DrciError
 

@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from drci.cli.common import git
+from drci.cli.naming import git
 from drci.config.fields import repo_name
 from drci.github import RepoApi
 from drci.model.errors import DrciError

@@ -1,6 +1,5 @@
 """`drci classify`: report on pull requests, and write nothing to GitHub."""
 
-import json
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -9,17 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from drci.cli.common import (
-    ERROR_STATUS,
-    ConfigOption,
-    JsonOption,
-    RepoOption,
-    complain,
-    emit,
-    parse_pull,
-    progress,
-    which_repo,
-)
+from drci.cli.naming import parse_pull, which_repo
+from drci.cli.options import ConfigOption, JsonOption, RepoOption
+from drci.cli.output import ERROR_STATUS, complain, progress, show
 from drci.model.errors import DrciError
 
 if TYPE_CHECKING:
@@ -81,17 +72,6 @@ def classify(
     for error in dict.fromkeys(errors):
         complain(error)
     raise typer.Exit(ERROR_STATUS if errors else next(code for name, code in EXIT_STATUS.items() if name in statuses))
-
-
-def show(report: "Report", style: "CommentStyle", *, as_json: bool = False, markdown: bool = False) -> None:
-    from drci.render import comment, data, terminal
-
-    if as_json:
-        emit(json.dumps(data.as_json(report)))
-    elif markdown:
-        emit(comment.comment(report, style))
-    else:
-        emit(terminal.terminal(report))
 
 
 def _inquire(

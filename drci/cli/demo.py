@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from drci.cli.common import emit
+from drci.cli.output import emit, show
 from drci.model.errors import DrciError
 
 if TYPE_CHECKING:
@@ -28,7 +28,6 @@ def demo(
     from drci.bot.connect import connect
     from drci.bot.refresh import refresh
     from drci.bot.sweep import sweep
-    from drci.cli.classify import show
     from drci.config import Settings
     from drci.fake import FakeGitHub, example
 

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from drci.cli.common import ConfigOption, JsonOption, ReposOption, emit, which_repo
+from drci.cli.naming import which_repo
+from drci.cli.options import ConfigOption, JsonOption, ReposOption
+from drci.cli.output import emit
 from drci.model.errors import DrciError
 
 if TYPE_CHECKING:

@@ -9,7 +9,8 @@ from typing import Annotated
 
 import typer
 
-from drci.cli.common import ConfigOption, JsonOption, emit
+from drci.cli.options import ConfigOption, JsonOption
+from drci.cli.output import emit
 from drci.model.errors import DrciError
 from drci.model.failure import Failure, Reading, UserRule
 

@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from drci.cli.common import ConfigOption, JsonOption, RepoOption, emit, progress, which_repo
+from drci.cli.naming import which_repo
+from drci.cli.options import ConfigOption, JsonOption, RepoOption
+from drci.cli.output import emit, progress
 
 if TYPE_CHECKING:
     from drci.insight.flakes import Flake

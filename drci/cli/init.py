@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from drci.cli.common import RepoOption, emit, git, which_repo
+from drci.cli.naming import git, which_repo
+from drci.cli.options import RepoOption
+from drci.cli.output import emit
 from drci.model.errors import DrciError
 
 

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from drci.cli.common import ERROR_STATUS, ConfigOption, ReposOption, complain, emit, which_repo
+from drci.cli.naming import which_repo
+from drci.cli.options import ConfigOption, ReposOption
+from drci.cli.output import ERROR_STATUS, complain, emit
 from drci.model.errors import DrciError
 
 if TYPE_CHECKING:

@@ -9,7 +9,8 @@ from typing import Annotated
 
 import typer
 
-from drci.cli.common import ConfigOption, ReposOption, which_repo
+from drci.cli.naming import which_repo
+from drci.cli.options import ConfigOption, ReposOption
 
 GRACE_SECONDS = 4
 

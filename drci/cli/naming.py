@@ -1,31 +1,9 @@
-"""What the commands share: options, naming a PR, and talking to the terminal."""
+"""Which repository or pull request is meant, by the arguments or by the checkout."""
 
-import os
 import re
 import subprocess
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from drci.model.errors import DrciError
-
-ERROR_STATUS = 2
-
-ConfigOption = Annotated[
-    Path | None, typer.Option("--config", metavar="FILE", help="The config file. Default: $DRCI_CONFIG.")
-]
-RepoOption = Annotated[
-    str | None, typer.Option("--repo", "-R", metavar="OWNER/NAME", help="The repository. Default: the git remote's.")
-]
-ReposOption = Annotated[
-    list[str] | None,
-    typer.Option("--repo", "-R", metavar="OWNER/NAME", help="A repository; may be repeated. Default: the config's."),
-]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
 
 _PULL = re.compile(
     r"(?:(?P<repo>[\w.-]+/[\w.-]+)#|#?|https?://(?P<host>[^/]+)/(?P<path>[\w.-]+/[\w.-]+)/pull/)"
@@ -66,28 +44,3 @@ def which_repo(given: str | None) -> str:
     except ValueError:
         what = repr(given) if given else "the git remote"  # a remote's address can hold a token
         raise DrciError(f"{what} does not name a GitHub repository; pass --repo OWNER/NAME") from None
-
-
-def emit(text: str) -> None:
-    """Prints a result. A reader that has had enough, such as `head`, does not change the exit status."""
-    try:
-        print(text, flush=True)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def complain(problem: object) -> None:
-    print("drci:", "".join(char if char.isprintable() else " " for char in str(problem)), file=sys.stderr)
-
-
-@contextmanager
-def progress() -> Iterator[Callable[[str], None]]:
-    """A line on standard error that says what is going on, where that is a terminal."""
-    if not sys.stderr.isatty():
-        yield lambda text: None
-        return
-    from rich.console import Console
-    from rich.text import Text
-
-    with Console(stderr=True).status("Starting") as status:
-        yield lambda text: status.update(Text(text))
