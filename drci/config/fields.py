@@ -52,7 +52,6 @@ def _one_or_many(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
-RepoName = Annotated[str, AfterValidator(repo_name)]
 Pattern = Annotated[str, AfterValidator(_pattern)]
 File = Annotated[Path, AfterValidator(_beside_config)]
 WebUrl = Annotated[str, AfterValidator(_web_url)]
