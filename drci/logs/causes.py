@@ -98,8 +98,10 @@ def _without_mentions(findings: list[Finding]) -> list[Finding]:
 def _without_retried(findings: list[Finding], output: Span) -> list[Finding]:
     """A later pass counts only after word of a retry: the test may also pass in another package or environment."""
     last = {finding.passed: finding.line for finding in findings if finding.passed}
-    retry = output.find(_RETRY) if 0 < len(last) <= _FEW else None
-    if not retry:
+    if not 0 < len(last) <= _FEW:
+        return findings
+    later = Span(output.page, output.page.end_of(findings[0].line - 1), output.end)
+    if not (retry := later.find(_RETRY)):
         return findings
     retried = output.starting_at(retry)
     passed = {each for each, line in last.items() if (hit := retried.find_last(Pattern(each))) and hit.number > line}

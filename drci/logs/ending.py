@@ -16,10 +16,11 @@ from drci.model.failure import HEADLINE_LIMIT, Failure, Guess, Kind
 _TAIL = 1 << 15  # bytes
 _MOST_LINES = 80  # that say something, within the tail
 _AFTERMATH_LINES = 25  # how much a tool may still say after the fault that stopped it
+_FAULTS_QUOTED = 3
 _GUESSES = 12
 _MOST_AT_ONCE = 400  # starts and ends of other tests, while one is running
 
-_CLEAN_UP = Pattern(r"(?i)^\++ \w*(clean_?up|epilogue|teardown|on_?exit)\w*( |$)")
+_CLEAN_UP = Pattern(r"(?i)^\++ \w*(clean_?up|epilogue|teardown|on_?exit)\w*( |$)", needle="+ ")
 _TRACED = Pattern(r"^\++ \S")
 _WINDING_UP = Pattern(r"^\++ ((sudo )?(exit|return|echo|rm|kill|chown|set|trap|cd|popd|docker|true|false)\b|\w+=|'?\[)")
 _NOISE = Pattern(
@@ -124,7 +125,7 @@ class Ending:
             return None
         if not all(command.find(_WINDING_UP) for command in self._tail.after(last).find_all(_TRACED)):
             return None
-        texts = list({mask(line.text): line.text for line in faults}.values())[-3:]
+        texts = list({mask(line.text): line.text for line in faults[-_FAULTS_QUOTED * 2 :]}.values())[-_FAULTS_QUOTED:]
         message = " ".join(_around_fault(text, HEADLINE_LIMIT // len(texts) - 1) for text in texts)
         return found(last, Kind.INFRA, message, rule="outage")
 

@@ -22,16 +22,18 @@ _SECRET = Pattern(
 
 def printable(text: str) -> str:
     """Without control characters, and with what looks like a credential hidden."""
-    return _SECRET.replace(text if text.replace("\n", "").isprintable() else _CONTROLS.sub("", text), "***")
+    plain = text.replace("\n", " ").replace("\t", " ").isprintable()
+    return _SECRET.replace(text if plain else _CONTROLS.sub("", text), "***")
 
 
 def one_line(text: str, limit: int = HEADLINE_LIMIT) -> str:
+    return _shortened(printable(" ".join(text.split())), limit)
+
+
+def _shortened(line: str, limit: int) -> str:
     """A long line loses its middle, since chained errors end with their root cause."""
-    text = printable(" ".join(text.split()))
-    if len(text) <= limit:
-        return text
     tail = limit // 3
-    return f"{text[: limit - tail - 1]}…{text[-tail:]}"
+    return line if len(line) <= limit else f"{line[: limit - tail - 1]}…{line[-tail:]}"
 
 
 def to_failures(findings: Iterable[Finding]) -> Iterator[Failure]:
@@ -46,31 +48,36 @@ def to_failures(findings: Iterable[Finding]) -> Iterator[Failure]:
 
 
 def to_failure(finding: Finding, signature: str | None) -> Failure:
-    message = one_line(finding.message, _LONGEST_MESSAGE)
     subject = finding.test or ":".join(filter(None, (in_workspace(finding.file), finding.place)))
+    subject, message = " ".join(subject.split()), " ".join(finding.message.split())
+    subject, message, test, file, command, excerpt = _all_printable(
+        subject, message, finding.test, finding.file, finding.command, finding.excerpt
+    )
+    message = _shortened(message, _LONGEST_MESSAGE)
     if finding.kind is Kind.TEST and not message:
-        headline = f"{subject} failed"
+        headline = f"{subject} failed".lstrip()
     else:
-        headline = ": ".join(filter(None, (one_line(subject, 200), message)))
+        headline = ": ".join(filter(None, (_shortened(subject, 200), message)))
     return Failure(
         kind=finding.kind,
-        headline=one_line(headline),
+        headline=_shortened(headline, HEADLINE_LIMIT),
         signature=signature,
-        test=printable(finding.test) or None,
+        test=test or None,
         message=message,
-        file=printable(forward_slashes(finding.file)) or None,
-        command=finding.command if finding.command and _can_show(finding.command) else None,
+        file=forward_slashes(file) or None,
+        command=command if command and command == finding.command and command.isprintable() else None,
         rule=finding.rule,
         line=finding.line,
-        excerpt=printable(finding.excerpt),
+        excerpt=excerpt,
     )
 
 
-def _can_show(command: str) -> bool:
-    return command.isprintable() and not _SECRET.matches(command)
+def _all_printable(*texts: str) -> Iterable[str]:
+    """Nearly always there is nothing to take out, which one search tells."""
+    whole = "\n".join(texts)
+    return texts if printable(whole) == whole else map(printable, texts)
 
 
 def _signature(finding: Finding) -> str:
     subject = mask_test(finding.test) if finding.test else mask_file(finding.file) if finding.by_file else ""
-    details = sorted({mask(line) for line in finding.detail.splitlines()})
-    return sign(subject, mask(finding.message), *details)
+    return sign(subject, mask(finding.message), *sorted(set(map(mask, finding.detail.splitlines()))))

@@ -11,6 +11,8 @@ import re2
 WIDTH = 2000  # the bytes of a line or a group that are kept
 _ANCHORED = re2._Anchor.ANCHOR_START
 _UNANCHORED = re2._Anchor.UNANCHORED
+_NOT_SPACE = re.compile(r"\\\\|\\\[|\\S|\[\^\\s")
+_AS_RANGES = {r"\S": r"[!-\xff]", r"[^\s": r"[^\x00- "}
 _GROUP_NAME = re.compile(r"\(\?P<(\w+)>")
 
 
@@ -26,7 +28,7 @@ def _options(*, unicode: bool = False, newlines: bool = False) -> Any:
 
 
 def decode(text: bytes) -> str:
-    return text.decode(errors="replace")
+    return text.decode("utf-8", "replace")
 
 
 def escape(text: str) -> str:
@@ -54,11 +56,12 @@ class Pattern:
     """Alternatives, searched within single lines, and compiled when first used.
 
     Only named groups capture, and alternatives may repeat a name. Text is matched as bytes unless `unicode` is set,
-    so write `(✖|✘)` and not `[✖✘]`.
+    so write `(✖|✘)` and not `[✖✘]`. A `needle` is text that every match holds; it makes a long search several times faster.
     """
 
-    def __init__(self, *alternatives: str, unicode: bool = False) -> None:
+    def __init__(self, *alternatives: str, needle: str = "", unicode: bool = False) -> None:
         self.alternatives = alternatives
+        self._needle = needle.encode()
         self._unicode = unicode
 
     @property
@@ -71,6 +74,7 @@ class Pattern:
 
         Skipping ahead by `\\C*?` spares RE2 its backward search for where a match starts.
         """
+        source = source if self._unicode else _lean(source)
         compiled = re2._re2.RE2(rf"\C*?({source})".encode(), _options(unicode=self._unicode))
         if not compiled.ok():
             raise re2.error(compiled.error())
@@ -89,6 +93,10 @@ class Pattern:
 
     def end(self, text: bytes, start: int, end: int) -> int:
         """Where the first match ends, or -1."""
+        if self._needle:
+            if (first := text.find(self._needle, start, end)) < 0:
+                return -1
+            start = max(start, text.rfind(b"\n", start, first))
         return int(self._finder(_ANCHORED, text, start, end)[0][1])
 
     def groups(self, text: bytes, start: int, end: int) -> dict[str, str]:
@@ -119,7 +127,7 @@ class PatternSet:
         self.union = Pattern(*(each for pattern in patterns for each in pattern.bare))
         self._set = re2._re2.Set(_ANCHORED, _options())  # anchored, so that a pattern drops out when it has failed
         for pattern in patterns:
-            self._set.Add("|".join(map(_from_the_start, pattern.bare)).encode())
+            self._set.Add(_lean("|".join(map(_from_the_start, pattern.bare))).encode())
         self._set.Compile()
 
     def matching(self, line: bytes) -> list[int]:
@@ -150,3 +158,8 @@ def _either(alternatives: Sequence[str]) -> str:
 
 def _from_the_start(source: str) -> str:
     return source if source.startswith("^") and "|^" not in source else f".*({source})"
+
+
+def _lean(source: str) -> str:
+    """Counts control characters as space. What is not space is then one range of bytes for RE2 to try, and not four."""
+    return _NOT_SPACE.sub(lambda part: _AS_RANGES.get(part[0], part[0]), source)

@@ -65,9 +65,10 @@ Reader = Callable[[Hit], Events]
 
 def found(hit: Hit, kind: Kind, message: str | None = None, **facts: str | range | bool) -> Finding:
     """A finding at a line. What is not given comes from the groups `message`, `test`, `file` and `place`."""
-    groups = {"test": hit["test"], "file": hit["file"], "place": hit["place"]}
+    group = hit.groups().get
+    groups = {"test": group("test", ""), "file": group("file", ""), "place": group("place", "")}
     if message is None:
-        message = hit["message"] or ("" if hit["test"] else hit.text)
+        message = group("message") or ("" if groups["test"] else hit.text)
     return Finding(kind, message, hit.number, hit.excerpt(), **groups | facts)  # type: ignore[arg-type]
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import takewhile
 
 from drci.logs.pattern import PatternSet
 from drci.logs.rule import Event, Finding, Rule, Skip
@@ -34,8 +33,11 @@ class Scanner:
 
 
 def apply(rule: Rule, hit: Hit) -> list[Event]:
-    events = list(takewhile(lambda _: hit.page.effort > 0, rule.read(hit)))
-    for event in events:
+    events = []
+    for event in rule.read(hit):
+        if hit.page.effort <= 0:
+            break
         if isinstance(event, Finding):
             event.rule = rule.name
+        events.append(event)
     return events

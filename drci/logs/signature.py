@@ -8,14 +8,6 @@ from functools import lru_cache
 _LONGEST = 1000  # masks need look-behind, which RE2 lacks; this bound keeps their time constant
 _COMPARED = 300
 
-_Masks = list[tuple[re.Pattern[str], str]]
-
-
-def _compile(*masks: tuple[str, str]) -> _Masks:
-    return [(re.compile(pattern), replacement) for pattern, replacement in masks]
-
-
-_DIGIT = re.compile(r"\d")
 _WORKSPACE = re.compile(
     r"(?:file://)?(?:(?:/home/[\w.-]+|/Users/[\w.-]+|[A-Za-z]:)(?:/[\w.-]+)?/(?:_?work|a)|/__w)/[\w.-]+/[\w.-]+/"
     r"|/github/workspace/"
@@ -23,37 +15,46 @@ _WORKSPACE = re.compile(
 _PART = r"""[^\s/'"`:,;()\[\]<>]"""
 _STATUS = r"(?:20[0-4]|30[1278]|40[0-59]|42[29]|50[0-4])"
 _UNIT = r"(?:[nµum]?s|secs?|(?:milli)?seconds?|m|min|minutes?|h|[kKMGT]i?B|bytes?)\b|%"
-_PATHS = _compile(
-    # A temporary path keeps only a plain file name that lies below the random folder.
-    (
-        rf"(?<![\w.])(?:[A-Za-z]:)?(?:/{_PART}++){{0,8}}?/(?:tmp|_?[tT]emp|var/folders)/{_PART}++"
-        rf"(?:/(?![A-Za-z_-]+\.[a-z]+(?!{_PART}|/)){_PART}++)*+",
-        "<tmp>",
-    ),
-    (rf"(?<![\w.:/>])(?:[A-Za-z]:)?(?:/{_PART}++(?=/))++/", ""),  # any other absolute path keeps its last part
-)
-_DIALECTS = _compile(  # of Python's versions, and of systems
-    (r"^AssertionError: (?=assert )|\.? Did you mean:? .*|\[(?:Errno|WinError) -?\d+\] |\(os error \d+\)|\.exe\b", ""),
-    (r"(?<=Error: )(?:[\w<>]++\.)++(?=\w+\(\) )", ""),
-    (r"\btmp(?=\w{0,7}[\d_A-Z])\w{6,10}\b", "#"),
-)
-_VALUES = _compile(
-    (r"(\.[a-z]{1,5})(?:(?::\d+){1,2}|\(\d+(?:,\d+)?\)|:\[\d+,\d+\])", r"\1"),  # a place in a file
-    (
-        r"@(?<=\w@)[\da-f]{5,8}\b|(?<![A-Za-z\d])(?=[A-Za-z]*+[\d-])(?:"  # the rest start a word with a digit in it
-        r"\b[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}\b|\b0x[\da-fA-F]+"
-        r"|\b\d{4}-\d\d-\d\d(?:[T ][\d:.,]+Z?)?|\b\d\d?:\d\d:\d\d[\d.]*|\b\d+(?:\.\d+){3}(?::\d+)?"
-        r"|(?<!\d\.)(?=\d*+[a-f])(?=[a-f]*+\d)[a-f\d]{7,}(?![A-Za-z\d])"  # a hash
-        r"|(?=[A-Za-z\d]{8})[A-Za-z]*+(?:\d++[A-Za-z]++){2,}\d*"  # a random name
-        rf"|(?<![\w.])(?:\d+[hm])*\d+(?:\.\d+)? ?(?:{_UNIT}))",
-        "#",
-    ),
-    (
-        r"(?i)\b(line|port|pid|process|thread|goroutine|worker|gw|rank|gpu|attempt|seed|id|index|shard|node)"
-        r"([ #=:(\[-]{0,3})\d+",
-        r"\1\2#",
-    ),
-)
+# Each mask is a cue, a pattern and its replacement. A search for the cue costs far less, and mostly finds nothing.
+_MASKS = [
+    (re.compile(cue), re.compile(pattern), replacement)
+    for cue, pattern, replacement in (
+        (  # A temporary path keeps only a plain file name that lies below the random folder.
+            r"/(?:tmp|_?[tT]emp|var/folders)/",
+            rf"(?<![\w.])(?:[A-Za-z]:)?(?:/{_PART}++){{0,8}}?/(?:tmp|_?[tT]emp|var/folders)/{_PART}++"
+            rf"(?:/(?![A-Za-z_-]+\.[a-z]+(?!{_PART}|/)){_PART}++)*+",
+            "<tmp>",
+        ),
+        # Any other absolute path keeps its last part.
+        (r"/(?<![\w./>]/)(?!/)", rf"(?<![\w.:/>])(?:[A-Za-z]:)?(?:/{_PART}++(?=/))++/", ""),
+        # What differs between Python's versions, and between systems.
+        (
+            r"AssertionError|Did you mean|\[(?:Errno|WinError)|\(os error|\.exe",
+            r"^AssertionError: (?=assert )|\.? Did you mean:? .*|\[(?:Errno|WinError) -?\d+\] |\(os error \d+\)|\.exe\b",
+            "",
+        ),
+        (r"\(\) ", r"(?<=Error: )(?:[\w<>]++\.)++(?=\w+\(\) )", ""),
+        (r"tmp", r"\btmp(?=\w{0,7}[\d_A-Z])\w{6,10}\b", "#"),
+        # A place in a file.
+        (r"[:(\[]\d", r"(\.[a-z]{1,5})(?:(?::\d+){1,2}|\(\d+(?:,\d+)?\)|:\[\d+,\d+\])", r"\1"),
+        (
+            r"[@\d]",
+            r"@(?<=\w@)[\da-f]{5,8}\b|(?<![A-Za-z\d])(?=[A-Za-z]*+[\d-])(?:"  # the rest start a word with a digit in it
+            r"\b[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}\b|\b0x[\da-fA-F]+"
+            r"|\b\d{4}-\d\d-\d\d(?:[T ][\d:.,]+Z?)?|\b\d\d?:\d\d:\d\d[\d.]*|\b\d+(?:\.\d+){3}(?::\d+)?"
+            r"|(?<!\d\.)(?=\d*+[a-f])(?=[a-f]*+\d)[a-f\d]{7,}(?![A-Za-z\d])"  # a hash
+            r"|(?=[A-Za-z\d]{8})[A-Za-z]*+(?:\d++[A-Za-z]++){2,}\d*"  # a random name
+            rf"|(?<![\w.])(?:\d+[hm])*\d+(?:\.\d+)? ?(?:{_UNIT}))",
+            "#",
+        ),
+        (
+            r"\d",
+            r"(?i)\b(line|port|pid|process|thread|goroutine|worker|gw|rank|gpu|attempt|seed|id|index|shard|node)"
+            r"([ #=:(\[-]{0,3})\d+",
+            r"\1\2#",
+        ),
+    )
+]
 # Versions, names such as E501 or float32, single digits, and constants that a test expects stay. Other numbers go.
 _NUMBER = re.compile(
     r"(?P<kept>\D+(?=\D{11})"  # nothing below starts farther from a digit, so such text is passed at one stroke
@@ -62,6 +63,7 @@ _NUMBER = re.compile(
     rf"(?!\.?\d)|(?i:HTTP|got|was|received|actual|left|assert)\W{{1,3}}{_STATUS}(?!\.?\d))"
     r"|(?:(?<![\w#])-)?(?:\d+\.\d+(?:e[-+]?\d+)?|\d+e[-+]?\d+|\d{1,3}(?:,\d{3})+(?!\d)|\d{2,})"
 )
+_LONG_NUMBER = re.compile(r"\d(?:[.,]|e[-+]?)?\d")
 
 
 def forward_slashes(text: str) -> str:
@@ -78,10 +80,9 @@ def in_workspace(path: str) -> str:
 def mask(text: str) -> str:
     """The text without what changes from run to run: addresses, paths, ids, line numbers and measurements."""
     text = " ".join(forward_slashes(text[:_LONGEST]).replace("‘", "'").replace("’", "'").split())
-    numeric = _DIGIT.search(text)
-    for pattern, replacement in (_PATHS if "/" in text else []) + _DIALECTS + (_VALUES if numeric else []):
-        text = pattern.sub(replacement, text)
-    return (_NUMBER.sub(lambda number: number["kept"] or "#", text) if numeric else text)[:_COMPARED]
+    for cue, pattern, replacement in _MASKS:
+        text = pattern.sub(replacement, text) if cue.search(text) else text
+    return (_NUMBER.sub(lambda number: number["kept"] or "#", text) if _LONG_NUMBER.search(text) else text)[:_COMPARED]
 
 
 def mask_test(test: str) -> str:
@@ -89,6 +90,7 @@ def mask_test(test: str) -> str:
     return re.sub(r"0x[\da-fA-F]{6,}|/tmp/[\w./-]+|^(?:\.\.?/)+", "", in_workspace(test))
 
 
+@lru_cache(maxsize=1024)
 def mask_file(path: str) -> str:
     """The end of a path, which stays the same wherever the checkout lies."""
     parts = [part for part in in_workspace(path).split("/") if part not in ("", ".", "..")]

@@ -142,9 +142,12 @@ class Hit(Span):
 
     def __getitem__(self, name: str) -> str:
         """A group of the match, stripped; empty if it took no part."""
+        return self.groups().get(name, "")
+
+    def groups(self) -> dict[str, str]:
         if self._groups is None:
             self._groups = self.pattern.groups(self.page.text, self.start, self.end) if self.pattern else {}
-        return self._groups.get(name, "")
+        return self._groups
 
     @property
     def text(self) -> str:
@@ -166,6 +169,6 @@ class Hit(Span):
         return self.below().until(_DEDENTED[len(line) - len(line.lstrip())])
 
     def excerpt(self) -> str:
-        above = self.page.text[max(0, self.start - 600) : self.start].split(b"\n")[1:-1][-2:]
+        above = self.page.text[max(0, self.start - 600) : self.start].rsplit(b"\n", 3)[1:-1]
         rest = self.page.text[self.start : self.start + 1500].split(b"\n", 7)[:7]
         return decode(b"\n".join([line[:300] for line in above + rest])).strip("\n")
