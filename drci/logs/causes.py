@@ -22,13 +22,13 @@ _DEATHS = (Kind.CRASH, Kind.TIMEOUT)
 _ORDER = [Kind.CRASH, Kind.TIMEOUT, Kind.BUILD, Kind.TEST, Kind.LINT, Kind.ERROR, Kind.INFRA, Kind.GATE, Kind.UNKNOWN]
 
 
-def causes(step: Step, output: Span, ending: Ending, *, interrupted: bool) -> list[Failure]:
+def causes(step: Step, ending: Ending, *, interrupted: bool) -> list[Failure]:
     """The step's distinct failures, the most telling first. Empty if no rule explains it."""
     users = {rule.name for rule in step.user_rules}
     claimed = {finding.line for finding in step.findings if finding.rule in users}
     findings = [f for f in step.findings if f.rule in users or not (f.line in claimed or _is_wrapper(f))]
     findings = [f for f in findings if not (f.fetching and (interrupted or ending.survived(f)))]
-    findings = _without_retried(_without_mentions(_without_summaries(findings)), output)
+    findings = _without_retried(_without_mentions(_without_summaries(findings)), step.output)
     findings = _name_crashes([_blame_disk(finding) for finding in findings], ending)
     if interrupted:  # it was still going, so nothing at its end was fatal
         return list(to_failures(_ranked(findings, users)))

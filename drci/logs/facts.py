@@ -1,12 +1,12 @@
 """What any step may tell, passed or failed: the versions that it installed, and the commit that it checked out."""
 
 import re
-from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from drci.logs.pattern import Openings, decode
-from drci.logs.text import Span
 from drci.model.failure import Checkout
 
+_MAX_PACKAGES = 5000
 _NAME, _VERSION = r"([@\w][\w./+-]{0,200}+)", r"(v?\d[\w.+:~!-]{0,80}+)"
 _INSTALLERS = (
     rf"go: downloading {_NAME} {_VERSION}",
@@ -21,39 +21,49 @@ _INSTALLERS = (
     rf"(?:\[INFO\] )?Downloaded from [\w.-]++: \S{{1,300}}/([\w.-]++)/{_VERSION}/[\w.+-]{{1,200}}\.jar ",  # Maven
     r" *+(Successfully installed) (.*+)",  # pip
 )
-_MAY_INSTALL = Openings(  # how each of the lines above starts
-    r"go: down|Setting up|Installing|Using|\[INFO\] Downloaded|  (-|•) Installing|  [\w.-]+ +[\w./-]+::",
-    r" *(\+ [@\w][\w./+-]*(==| +)v?\d|Downloaded|Compiling|Checking|Successfully installed)",
+_IN_DOCKER = r"(?:#\d{1,4} \d{1,6}\.\d{1,3} |\d{1,2}\.\d{2,3} )?"
+_MAY_TELL = Openings(  # how each of the lines above starts
+    r"HEAD is now at ",
+    rf"{_IN_DOCKER}(go: down|Setting up|Installing|Using|\[INFO\] Downloaded|  (-|•) Installing|  [\w.-]+ +[\w./-]+::"
+    r"| *(\+ [@\w][\w./+-]*(==| +)v?\d|Downloaded|Compiling|Checking|Successfully installed))",
 )
 _LIST = 4096  # bytes that are searched from such a line on, since they come in lists
 # Thousands of lines match, which RE2's Python binding is too slow for. Every repeat here is possessive or bounded.
-_INSTALLED = re.compile(rf"\n(?:{'|'.join(_INSTALLERS)})".encode())
+_INSTALLED = re.compile(rf"\n{_IN_DOCKER}(?:{'|'.join(_INSTALLERS)})".encode())
 _SHA = r"[\da-f]{7,64}"
-_CHECKED_OUT = Openings("HEAD is now at ")
-_HEAD = re.compile(rf"(?m)\nHEAD is now at ({_SHA})(?: Merge ({_SHA}) into ({_SHA}) *+$)?".encode())
+_HEAD = re.compile(rf"\nHEAD is now at ({_SHA})(?: Merge ({_SHA}) into ({_SHA}) *+\n)?".encode())
 
 
-def packages(output: Span) -> Iterator[tuple[str, str]]:
-    for match in _installed(output.page.text, output.start, output.end):
-        last = match.lastindex or 0
-        name, version = decode(match[last - 1]), decode(match[last])
-        if name == "Successfully installed":
-            parts = (package[:200].rpartition("-") for package in version.split(maxsplit=2000))
-            yield from ((name.lower().replace("_", "-"), version) for name, _, version in parts if name)
-        else:
-            yield name, version
+@dataclass(slots=True)
+class Facts:
+    packages: dict[bytes, bytes] = field(default_factory=dict)
+    checkout: Checkout | None = None
+
+    def gather(self, text: bytes) -> None:
+        end = 0
+        while end >= 0 and (line := _MAY_TELL.find(text, end)):
+            end = text.find(b"\n", line[0] + _LIST)
+            lines = text[line[0] : end if end >= 0 else None] + b"\n"
+            self.checkout = self.checkout or _checkout(lines)
+            if len(self.packages) < _MAX_PACKAGES:
+                self._note_packages(lines)
+
+    def versions(self) -> tuple[tuple[str, str], ...]:
+        return tuple((decode(name), decode(version)) for name, version in sorted(self.packages.items()))
+
+    def _note_packages(self, lines: bytes) -> None:
+        for match in _INSTALLED.finditer(lines):
+            last = match.lastindex or 0
+            name, version = match.group(last - 1, last)
+            if name == b"Successfully installed":
+                parts = (package[:200].rpartition(b"-") for package in version.split(maxsplit=2000))
+                self.packages.update((name.lower().replace(b"_", b"-"), version) for name, _, version in parts if name)
+            else:
+                self.packages[name] = version
 
 
-def _installed(text: bytes, start: int, end: int) -> Iterator[re.Match[bytes]]:
-    while (first := _MAY_INSTALL.find(text, start, end)) >= 0:
-        if (start := text.find(b"\n", first + _LIST, end)) < 0:
-            start = end
-        yield from _INSTALLED.finditer(text, first, start + 1)
-
-
-def checkout(output: Span) -> Checkout | None:
-    first = _CHECKED_OUT.find(output.page.text, output.start, output.end)
-    if first >= 0 and (match := _HEAD.search(output.page.text, first, output.end)):
-        commit, head, base = map(decode, match.groups(b""))
-        return Checkout(head, base) if base else Checkout(commit)
-    return None
+def _checkout(lines: bytes) -> Checkout | None:
+    if not (match := _HEAD.search(lines)):
+        return None
+    commit, head, base = map(decode, match.groups(b""))
+    return Checkout(head, base) if base else Checkout(commit)

@@ -2,7 +2,7 @@
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property
 from typing import Any
 
@@ -140,16 +140,10 @@ class Openings:
     def __init__(self, *alternatives: str) -> None:
         self._match = re2.compile(rf"\n({_either(alternatives)})".encode(), _options(newlines=True))._regexp.Match
 
-    def find(self, text: bytes, start: int, end: int) -> int:
-        """Where the newline before the first such line is, or -1."""
-        return int(self._match(_UNANCHORED, text, start, end)[0][0]) if start < end else -1
-
-    def spans(self, text: bytes) -> Iterator[tuple[int, int]]:
-        """Where each opening lies, with its newline."""
-        end = 0
-        while (span := self._match(_UNANCHORED, text, end, len(text))[0])[0] >= 0:
-            yield span
-            end = span[1]
+    def find(self, text: bytes, start: int) -> tuple[int, int] | None:
+        """Where the first opening lies, with its newline."""
+        span: tuple[int, int] = self._match(_UNANCHORED, text, start, len(text))[0]
+        return span if span[0] >= 0 else None
 
 
 def _either(alternatives: Sequence[str]) -> str:

@@ -7,13 +7,13 @@ from functools import lru_cache
 from drci.logs import runner
 from drci.logs.causes import causes, uncounted
 from drci.logs.ending import Ending
+from drci.logs.facts import Facts
 from drci.logs.failures import one_line
 from drci.logs.rule import Rule, report
 from drci.logs.signature import sign
-from drci.logs.steps import MAX_PACKAGES, Step, split
-from drci.logs.stream import BLOCK, Blocks
-from drci.logs.text import Span
-from drci.model.failure import Checkout, Failure, Kind, Reading, UserRule
+from drci.logs.steps import Step, split
+from drci.logs.stream import BLOCK, Runs
+from drci.model.failure import Failure, Kind, Reading, UserRule
 
 _VERSION = 1  # raise it whenever a log may read differently
 MAX_FAILURES = 1000
@@ -30,12 +30,12 @@ def version(rules: Sequence[UserRule] = ()) -> str:
 
 def read(chunks: Iterable[bytes], rules: Sequence[UserRule] = (), *, passed: bool = False) -> Reading:
     """Read a job's log as it streams by. Of a job that `passed`, only versions, marks and the checkout are kept."""
-    blocks, job = Blocks(chunks), _Job(passed)
-    for step in split(blocks, [_compile(rule) for rule in rules], diagnose=not passed):
+    runs, job = Runs(chunks), _Job(passed)
+    for step in split(runs, [_compile(rule) for rule in rules], job.facts, diagnose=not passed):
         job.add(step)
     reading = job.reading()
-    if blocks.lines_cut:
-        skipped = f"{blocks.lines_cut} line(s) over {BLOCK >> 20} MB were read only that far"
+    if runs.lines_cut:
+        skipped = f"{runs.lines_cut} line(s) over {BLOCK >> 20} MB were read only that far"
         return replace(reading, skipped=skipped, gap=reading.gap or (None if passed else skipped))
     return reading
 
@@ -68,24 +68,19 @@ class _Job:
     skipped: str | None = None
     running: str | None = None
     running_test: str | None = None
-    checkout: Checkout | None = None
-    packages: dict[str, str] = field(default_factory=dict)
+    facts: Facts = field(default_factory=Facts)
     marks: list[int] = field(default_factory=list)
     last: Step | None = None  # the last step before the clean-up
 
     def add(self, step: Step) -> None:
         failed = step.failed and not self.passed and not self.lost and not (step.clean_up and self.failures)
-        output = step.finish(diagnose=failed)
-        self.name = self.name or ("" if self.last else runner.job_name(output))
-        self.checkout = self.checkout or step.checkout
-        if len(self.packages) < MAX_PACKAGES:
-            self.packages |= step.packages
+        self.name = self.name or ("" if self.last else runner.job_name(step.output))
         if not step.clean_up:
             self.last = step
             if self.passed:
-                self.marks = [*self.marks, *Ending(output, ()).marks()][-MAX_MARKS:]
+                self.marks = [*self.marks, *Ending(step.output, ()).marks()][-MAX_MARKS:]
         if failed and len(self.failures) <= MAX_FAILURES:
-            self._diagnose(step, output)
+            self._diagnose(step)
 
     def reading(self) -> Reading:
         if not self.passed and not self.failures:
@@ -97,17 +92,18 @@ class _Job:
             cut_short=self.cut_short,
             gap=too_many or self.gap,
             skipped=too_many or self.skipped,
-            checkout=self.checkout,
+            checkout=self.facts.checkout,
             running=self.running,
             running_test=self.running_test,
-            packages=tuple(sorted(self.packages.items())),
+            packages=self.facts.versions(),
             marks=frozenset(self.marks),
         )
 
-    def _diagnose(self, step: Step, output: Span) -> None:
-        ending = Ending(output, step.errors)
+    def _diagnose(self, step: Step) -> None:
+        step.diagnose()
+        ending = Ending(step.output, step.errors)
         interruption = self._interruption(step, ending)
-        failures = causes(step, output, ending, interrupted=bool(interruption))
+        failures = causes(step, ending, interrupted=bool(interruption))
         failures = [*failures, interruption] if interruption else failures or self._unexplained(step, ending)
         for failure in failures:
             self.failures.setdefault(failure.signature or failure.headline, failure)
@@ -158,10 +154,9 @@ class _Job:
         """The runner marked no step as failed: the log breaks off, or is not a runner's. Its last step is read."""
         assert self.last is not None
         step = self.last
-        output = step.finish(diagnose=True)
-        self._diagnose(step, output)
+        self._diagnose(step)
         if all(failure.kind is Kind.UNKNOWN for failure in self.failures.values()):
-            self._note_running(step, Ending(output, ()))
+            self._note_running(step, Ending(step.output, ()))
             self.failures = {key: replace(failure, rule="unfinished") for key, failure in self.failures.items()}
 
 

@@ -5,19 +5,17 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
 
-from drci.logs import facts, toolchains
+from drci.logs import toolchains
+from drci.logs.facts import Facts
 from drci.logs.pattern import WIDTH, Openings, Pattern, decode
 from drci.logs.rule import Event, Finding, Restarted, Rule, Skip, Stopped, Tally
 from drci.logs.scan import apply
 from drci.logs.stream import BLOCK
 from drci.logs.text import NEAR, REACH, Page, Span
-from drci.model.failure import Checkout
 
 _MAX_FINDINGS = 5000
-MAX_PACKAGES = 5000
-_SAMPLE = 2048
+_SAMPLE = 1024
 
 _MARKER = Openings(r"##\[(group\]Run |error\]|warning\])", r"Post job cleanup\.")
 _PREFIX = re.compile(
@@ -26,7 +24,8 @@ _PREFIX = re.compile(
     rb"|[@a-z][\w./-]{1,80}+(?: {1,40}+\|(?: |(?=\n))"  # docker compose
     rb"|[: ](?:test|build|lint|typecheck)(?::[\w-]{1,20}+)?: ))"  # turbo, pnpm
 )
-_SETTINGS = (b"with:", b"env:", b"shell: ", b"##[endgroup]")
+_SETTINGS = ("with:", "env:", "shell: ")
+_CLOSING = b"\n##[endgroup]"
 _ONLY_STDERR = Pattern(r"^(\[notice\]|WARNING|DEPRECATION|$)")  # some actions mark all of it as errors
 _ENDS_A_SCRIPT = Pattern(r"exit code|exited with|cancell?ed|timed out|^The (self-hosted |hosted )?runner")
 
@@ -36,6 +35,7 @@ class Step:
     """One step's output. A long one is read a window at a time, and only its end is kept."""
 
     user_rules: Sequence[Rule]
+    facts: Facts  # of the whole job
     first_line: int
     script: str = ""  # the command or action and its settings, as the runner echoes them
     clean_up: bool = False
@@ -45,9 +45,7 @@ class Step:
     most_failed: int | None = None  # by the test tools' own count; None if no run came to its end
     reported_to: int = 0  # the last line of a test tool's report
     stopped: bool = False
-    packages: dict[str, str] = field(default_factory=dict)
-    checkout: Checkout | None = None
-    _pieces: list[bytes | memoryview] = field(default_factory=list)
+    _pieces: list[bytes] = field(default_factory=list)
     _size: int = 0
     _read_to: int = 0
 
@@ -62,52 +60,44 @@ class Step:
             return any(map(_ENDS_A_SCRIPT.matches, self.errors))
         return not all(map(_ONLY_STDERR.matches, self.errors))
 
-    def add(self, text: bytes | memoryview, *, diagnose: bool) -> None:
+    def add(self, text: bytes, *, diagnose: bool) -> None:
+        self.facts.gather(text)
         self._pieces.append(text)
         self._size += len(text)
         if self._size > BLOCK + 2 * REACH:
             page = self._page()
             span = Span(page, self._read_to, page.text.rfind(b"\n", 0, max(0, len(page.text) - REACH)))
             self._read_to = max(self._read_to, span.end)
-            self._note_facts(span)
             if diagnose:
                 self._scan(span)
             keep = max(0, self._read_to - REACH)
-            self.first_line = page.number(keep)
-            self._pieces, self._size, self._read_to = [page.text[keep:]], len(page.text) - keep, self._read_to - keep
+            self.first_line, self._pieces = page.number(keep), [page.text[keep:]]
+            self._size, self._read_to = len(page.text) - keep, self._read_to - keep
 
-    def finish(self, *, diagnose: bool) -> Span:
-        """Read what is left, and return the end of the output. A step that was skimmed can still be diagnosed."""
-        if diagnose:
-            self._scan(self._rest)
-        return Span(self._rest.page, 0, self._rest.end)
+    @cached_property
+    def output(self) -> Span:
+        """The end of the output, once it is complete. Most steps passed, and are never asked for it."""
+        page = self._page()
+        return Span(page, 0, len(page.text))
+
+    def diagnose(self) -> None:
+        """Read what no window has."""
+        self._scan(Span(self.output.page, self._read_to, self.output.end))
 
     @property
     def last_line(self) -> int:
-        return self._rest.page.number(self._rest.end)
-
-    @cached_property
-    def _rest(self) -> Span:
-        """What no window has read, once the output is complete."""
-        page = self._page()
-        rest = Span(page, self._read_to, len(page.text))
-        self._pieces.clear()
-        self._note_facts(rest)
-        return rest
+        if "output" in vars(self):
+            return self.output.page.number(self.output.end)
+        return self.first_line + sum(piece.count(b"\n") for piece in self._pieces)
 
     def _page(self) -> Page:
         """Prefixes are stripped only where a sample of the lines has them, which spares most logs a pass."""
         text = b"".join(self._pieces)
         tail = max(self._read_to, len(text) - NEAR)
-        samples = range(self._read_to, tail, 8 * _SAMPLE)
+        samples = range(self._read_to, tail, NEAR)
         if _PREFIX.search(text, tail) or any(_PREFIX.search(text, at, at + _SAMPLE) for at in samples):
             text = text[: self._read_to] + _PREFIX.sub(b"\n", text[self._read_to :])
         return Page(text, self.first_line)
-
-    def _note_facts(self, span: Span) -> None:
-        self.checkout = self.checkout or facts.checkout(span)
-        if len(self.packages) < MAX_PACKAGES:
-            self.packages.update(islice(facts.packages(span), MAX_PACKAGES))
 
     def _scan(self, span: Span) -> None:
         if self.overflowed:
@@ -138,35 +128,43 @@ class Step:
                     self.most_failed, self.stopped = None, False
 
 
-def split(blocks: Iterable[bytes], user_rules: Sequence[Rule], *, diagnose: bool) -> Iterator[Step]:
+def split(runs: Iterable[bytes], user_rules: Sequence[Rule], facts: Facts, *, diagnose: bool) -> Iterator[Step]:
     """Yield each step once its output is complete. Echoed scripts and the runner's markers are taken out."""
-    step = Step(user_rules, 0)
-    for block in blocks:
-        view, taken = memoryview(block), 0
-        for start, end in _MARKER.spans(block):
-            if start < taken:
-                continue
-            step.add(view[taken:start], diagnose=diagnose)
-            taken, marker = start, block[start:end]
-            if marker.endswith(b"]"):
-                is_error = marker.endswith(b"error]")
+    step, held = Step(user_rules, facts, 0), b""
+    for fresh in runs:
+        run, held, taken, end = held + fresh, b"", 0, 0
+        while span := _MARKER.find(run, end):
+            start, end = span
+            step.add(run[taken:start], diagnose=diagnose)
+            taken = start
+            if run.endswith(b"]", 0, end):
+                is_error = run.endswith(b"error]", 0, end)
                 if is_error:
-                    step.errors.append(decode(block[end : end + WIDTH].partition(b"\n")[0]).strip())
+                    step.errors.append(decode(run[end : end + WIDTH].partition(b"\n")[0]).strip())
                 step.add(b"\n" if is_error else b"\nWarning: ", diagnose=diagnose)
                 taken = end
-            elif header_end := _header_end(block, end) if marker.endswith(b" ") else end:
-                yield step
-                taken, line = header_end, step.last_line + block.count(b"\n", start, header_end)
-                script = decode(block[end : min(header_end, end + NEAR)])
-                step = Step(user_rules, line, script, clean_up=step.clean_up or not script)
-        step.add(view[taken:], diagnose=diagnose)
+                continue
+            script = ""
+            if run.endswith(b" ", 0, end):
+                closing = run.find(b"\n##[", end)
+                if closing < 0 and len(run) - start < REACH:
+                    held, taken = run[start:], len(run)  # the script goes on in the next run
+                    break
+                if not run.startswith(_CLOSING, closing):
+                    continue
+                script = decode(run[end : min(closing, end + NEAR)])
+                if not _is_echoed(script):
+                    continue
+                end = closing + len(_CLOSING)
+            yield step
+            taken, line = end, step.last_line + run.count(b"\n", start, end)
+            step = Step(user_rules, facts, line, script, clean_up=step.clean_up or not script)
+        step.add(run[taken:], diagnose=diagnose)
+    step.add(held, diagnose=diagnose)
     yield step
 
 
-def _header_end(block: bytes, start: int) -> int | None:
-    """Where a step's opening group ends. None for a script's own group that happens to be called "Run something"."""
-    title, _, rest = block[start : start + WIDTH].partition(b"\n")
-    if rest and not rest.lstrip().startswith((title.strip()[:40], *_SETTINGS)):
-        return None
-    end = block.find(b"\n##[", start)
-    return end + len(b"\n##[endgroup]") if block.startswith(b"\n##[endgroup]", end) else None
+def _is_echoed(script: str) -> bool:
+    """Whether a group opens a step, and is not a script's own that happens to be called "Run something"."""
+    title, _, rest = script.partition("\n")
+    return not rest or rest.lstrip().startswith((title.strip()[:40], *_SETTINGS))

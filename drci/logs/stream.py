@@ -1,10 +1,10 @@
-"""A stream of bytes to blocks of whole, clean lines."""
+"""A stream of bytes to runs of whole, clean lines."""
 
 import re
 from collections.abc import Iterable, Iterator
 
 BLOCK = 4 << 20  # also the longest line that is read whole
-_RUN = 1 << 15
+RUN = 1 << 15  # short enough to stay in the processor's cache while it is cleaned and searched
 
 # These run on every line, where RE2's Python `sub` is too slow. Each is bounded, so it is linear too.
 _STAMP = re.compile(rb"(?s)\n20.{8}+T.{16}+Z ?+")
@@ -15,41 +15,29 @@ _ESCAPE = re.compile(
 _BOM = b"\xef\xbb\xbf"
 
 
-class Blocks:
-    """Each block starts with a newline and holds whole lines. How the stream was chunked makes no difference."""
+class Runs:
+    """Each run starts with a newline and holds whole lines. How the stream was chunked makes no difference."""
 
     def __init__(self, chunks: Iterable[bytes]) -> None:
         self._chunks = chunks
         self.lines_cut = 0
 
     def __iter__(self) -> Iterator[bytes]:
-        cleaned: list[bytes] = []
-        size = 0
-        for lines in self._runs():
-            cleaned.append(_clean(lines))
-            size += len(lines)
-            if size >= BLOCK:
-                yield b"".join(cleaned)
-                cleaned, size = [], 0
-        yield b"".join(cleaned)
-
-    def _runs(self) -> Iterator[bytearray]:
-        """Runs of whole lines, short enough to stay in the processor's cache while they are cleaned."""
-        pending, searched, cut = bytearray(b"\n"), _RUN, False
+        pending, searched, cut = bytearray(b"\n"), RUN, False
         for chunk in self._chunks:
-            for start in range(0, len(chunk), _RUN):
-                pending += memoryview(chunk)[start : start + _RUN]
+            for start in range(0, len(chunk), RUN):
+                pending += chunk[start : start + RUN]
                 while (end := pending.find(b"\n", searched)) >= 0:
                     self.lines_cut += cut or end > BLOCK
                     kept = min(end, BLOCK)
-                    yield pending[: kept - pending.endswith(b"\r", 0, kept)]
+                    yield _clean(pending[: kept - pending.endswith(b"\r", 0, kept)])
                     del pending[:end]
-                    searched, cut = _RUN, False
+                    searched, cut = RUN, False
                 cut |= len(pending) > BLOCK
                 del pending[BLOCK:]
-                searched = max(_RUN, len(pending))
+                searched = max(RUN, len(pending))
         self.lines_cut += cut
-        yield pending
+        yield _clean(pending)
 
 
 def _clean(lines: bytearray) -> bytes:
