@@ -5,7 +5,9 @@ from drci.logs.rule import Events, Finding, Rule, Skip, Toolchain, found, report
 from drci.logs.text import BLANK, NEAR, REACH, Hit, Span
 from drci.model.failure import Kind
 
-_NEXTEST = r"\[[ >\d.]+s\] (\( *[\d─]+/\d+\) |\(─+\) )?\S+ (?P<test>\S+)"
+_TIME = r"\[([ >\d.]+s| +)\]"
+_NEXTEST = rf"{_TIME} +(\([^)]*\) +)?(?P<binary>\S+) +(?P<test>\S.*)"
+_IN_FULL = {"TMT": "TIMEOUT", "SEGV": "SIGSEGV", "ABRT": "SIGABRT"}  # nextest shortens verdicts when it retries
 _OUTPUT_END = Pattern(r"^---- .* ----$", r"^(failures|successes):$", r"^test result: ")
 _PANIC = Pattern(
     r"thread '.*' (\(\d+\) )?panicked at "
@@ -15,7 +17,9 @@ _PANIC_END = Pattern(r"^ *(note: |stack backtrace|thread '|test |error: |Cancell
 _RETURNED = Pattern(r"^ *(?P<message>(Error: |error(\[E\d+\])?: |note: test did not panic).*)")
 _LISTED = Pattern(r"^    (?P<test>\S.*)")
 _SUCCESSES_END = Pattern(r"^failures:$", r"^test result: ")
-_NEXT_VERDICT = Pattern(r"^ *((TRY \d+ )?[A-Z]+|Summary) \[", r"^error: test run failed")
+_NEXT_VERDICT = Pattern(rf"^ *[A-Z][\w /+-]* {_TIME} ", r"^(error: test run failed| *Cancell?ing due to|(─){12}$)")
+_STREAM = Pattern(r"^ *(?P<name>stdout|stderr|output) ─", r"^(---|────) (TRY \d+ )?(?P<name>STDOUT|STDERR):")
+_EPITAPH = Pattern(r"^ *\(test (aborted|failed|timed out)")
 _PLACE = Pattern(r"^(Warning: )? *--> (?P<file>\S+?):(?P<place>\d+:\d+)")
 _DIAGNOSTIC_END = Pattern(r"^ *$", r"^(Warning: )?(error|warning)\b")
 _LABEL = Pattern(r"^ *\|.* \^+ (?P<label>.+)")
@@ -33,18 +37,18 @@ def _panic(output: Span) -> tuple[str, str]:
     return output.group(_RETURNED, "message"), ""
 
 
-def _failed(hit: Hit, test: str, output: Span, kind: Kind = Kind.TEST) -> Finding:
+def _failed(hit: Hit, test: str, output: Span) -> Finding:
     test = test.removesuffix(" - should panic")
     test, doctest, _ = test.partition(" (line ")  # a doctest moves with its file
     message, file = _panic(output)
     return found(
         hit,
-        kind,
-        message if kind is Kind.TEST else hit["verdict"],
+        Kind.TEST,
+        message,
         test=test,
         file=file,
         command="cargo test --doc" if doctest else shell("cargo", "test", "--", "--exact", test),
-        mention_of="" if message or kind is not Kind.TEST else test,
+        mention_of="" if message else test,
         passed=rf"(TRY \d+ PASS|FLAKY \S+) .* {escape(test)}$|^test {escape(test)} \.\.\. ok",
     )
 
@@ -75,9 +79,23 @@ def _successes(hit: Hit) -> Events:
 
 def _nextest(hit: Hit) -> Events:
     output = hit.below(REACH).until(_NEXT_VERDICT)
-    kind = Kind.TEST if hit["verdict"] == "FAIL" else Kind.TIMEOUT if hit["verdict"].startswith("T") else Kind.CRASH
-    yield _failed(hit, hit["test"], output, kind)
+    finding, verdict = _failed(hit, hit["test"], output), _IN_FULL.get(hit["verdict"], hit["verdict"])
+    if stream := output.find_last(_STREAM):
+        finding.mention_of = ""
+        if not finding.message and stream["name"].lower() == "stderr":
+            finding.message = " ".join(output.after(stream).until(_EPITAPH).last_lines(1))
+    if verdict == "TIMEOUT":
+        finding.kind, finding.message = Kind.TIMEOUT, verdict
+    elif verdict != "FAIL":
+        finding.kind, finding.message = Kind.CRASH, ": ".join(filter(None, (verdict, finding.message)))
+    finding.passed = rf"(TRY \d+ PASS|FLAKY \S+) \[.* {escape(hit['binary'])} +{escape(finding.test)}$"
+    yield finding
     yield Skip(output)
+
+
+def _passed_output(hit: Hit) -> Events:
+    """A failed test's output was skipped with its verdict, so this is of a test that passed."""
+    yield Skip(hit.indented().until(_NEXT_VERDICT))
 
 
 def _main_panicked(hit: Hit) -> Events:
@@ -115,6 +133,7 @@ TOOLCHAIN = Toolchain(
         Rule("cargo-test", _list, r"^failures:$"),
         Rule("cargo-test", _successes, r"^successes:$"),
         Rule("nextest", _nextest, rf"^ *(TRY \d+ )?(?P<verdict>FAIL|TIMEOUT|TMT|ABORT|SIG[A-Z]+|SEGV|ABRT) {_NEXTEST}"),
+        Rule("nextest", _passed_output, r"^  (stdout|stderr|output) ─"),
         Rule("cargo-test", tally, r"^test result: \w+\. \d+ passed; (?P<failed>\d+) failed"),
         Rule("nextest", tally, r"^ +Summary \[.*\] \d+ tests? run: (.* (?P<failed>\d+) failed)?"),
         Rule("nextest", stopped, r"^ +Summary \[.*\] \d+/\d+ tests? run"),
@@ -136,9 +155,17 @@ TOOLCHAIN = Toolchain(
     last_words=[Rule("rust-panic", _main_panicked, r"^thread 'main' (\(\d+\) )?panicked at")],
     wrappers=[
         r"^(Warning: )?error: (could not compile|aborting due to|(doc)?test( run)? failed|\d+ targets? failed)",
+        r"^error: command `.*` exited with code",
         r"^ *(process didn't exit successfully|Caused by:$|failures:$|test result: |For more information about)",
     ],
     progress=[r"^ +Finished .* in \d", r"^test .* \.\.\. ok$"],
-    started=[r"^test (?P<test>\S+) (\.\.\.|has been running for)", rf"^ +(SLOW|START|TERMINATING) {_NEXTEST}"],
-    ended=[r"^test (?P<test>\S+) \.\.\. (ok|FAILED|ignored)", rf"^ +(PASS|FAIL|LEAK) {_NEXTEST}", "^test result: "],
+    started=[
+        r"^test (?P<test>\S+) (\.\.\.|has been running for)",
+        rf"^ *(TRY \d+ )?(SLOW|START|TERMINATING) {_NEXTEST}",
+    ],
+    ended=[
+        r"^test (?P<test>\S+) \.\.\. (ok|FAILED|ignored)",
+        rf"^ *(TRY \d+ )?(PASS|FAIL|LEAK|TIMEOUT|TMT) {_NEXTEST}",
+        "^test result: ",
+    ],
 )
