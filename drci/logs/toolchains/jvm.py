@@ -1,25 +1,28 @@
 """The JVM: Maven with Surefire, Gradle, sbt, and the compilers of Java, Kotlin and Scala."""
 
+import re
 from collections.abc import Sequence
 
 from drci.logs.pattern import Pattern
-from drci.logs.rule import WHOLE_STEP, Events, Finding, Rule, Skip, Toolchain, found, report, shell, tally
-from drci.logs.text import REACH, Hit
+from drci.logs.rule import WHOLE_STEP, Events, Finding, Rule, Skip, Stopped, Toolchain, found, report, shell, tally
+from drci.logs.text import BLANK, REACH, UNINDENTED, Hit, Span
 from drci.model.failure import Kind
 
 _LEVEL = r"(\[ERROR\]|Error:) +"  # GitHub's page shows Maven's prefix in the second form
 _ERROR = f"^{_LEVEL}"
+_EXECUTORS = r"(Gradle Test .*Executor \d+ > )?"  # its number differs from run to run
 _CLASS = Pattern(r"<<< (FAILURE|ERROR)! -+ in (?P<name>\S+)")
-_FRAME = Pattern(
-    r"^\s+at ",
-    r"^(\d+ tests? completed|> Task|FAILURE: )",
-    r"^\[(ERROR|INFO|WARNING)\]",
-    r"^\S.* (FAILED|PASSED|SKIPPED|STARTED)$",
+_RUNNING = r"Running (?P<test>\w+(\.[\w$]+)+)$"
+_CLASS_END = Pattern(
+    rf"^\[INFO\] ({_RUNNING}|(?P<lost>Results:|BUILD |--- ))", r"^(\S+ +)?Tests run: .* Time elapsed: "
 )
+_FRAME = Pattern(r"^\s+(at |Suppressed: )", r"^ *Caused by:")
+_MAVEN_LINE = Pattern(r"^(\[(ERROR|INFO|WARNING)\]|Error:  |Tests run: |Results ?:)", r" Time elapsed: ")
+_CAUSE = Pattern(r"^ *Caused by:(?P<cause>.*)")
 _FLAKES = Pattern(r"^(\[WARNING\]|Warning:) +Flakes:")
 _LIST_END = Pattern(r"Tests run: \d+", r"Flakes:")
 _LISTED = Pattern(
-    rf"{_ERROR}(Run \d+: )?(?P<test>[\w.$>]+[.>][\w$]+(\(.*?\))?(\[.*?\])?)(:\d+(->\S+)?)?( (» )?(?P<message>.*))?$"
+    rf"{_ERROR}  (Run \d+: )?(?P<test>[\w.$>]+[.>][\w$]+(\(.*?\))?(\[.*?\])?)(:\d+(->\S+)?)?( (» )?(?P<message>.*))?$"
 )
 _SYMBOL = Pattern(r"^(\[ERROR\]|Error:)? *symbol: +(?P<symbol>.+)")
 _NEXT_DIAGNOSTIC = Pattern(r"\.java:\[?\d")
@@ -30,52 +33,89 @@ _SUMS_UP = Pattern(
     r"finished with non-zero exit value|error in the forked process",
 )
 _STYLE = Pattern(r"(?i)checkstyle|spotless|format|lint|detekt|pmd|spotbugs|license|\brat\b")
-_FETCHING = Pattern(r"(?i)Could not (resolve|find|get|download|transfer|install)|could not be resolved|Non-resolvable")
-_TASK = Pattern(r"^> Task ")
+_FETCHING = Pattern(
+    r"(?i)Could not (resolve|collect|find|get|download|transfer|install)|could not be resolved|Non-resolvable"
+)
+_TASK = Pattern(r"^> Task (?P<name>\S+)")
+_GRADLE_ID = re.compile(
+    r"(?P<owner>[\w.$]+) > (?:(?P<method>[^(>]*\w)\([\w, \[\]]*\)"
+    r"|(?!initializationError|executionError|classMethod)(?P<bare>[a-z]\w*)(?:\[|$))?"
+)
+_EXECUTOR = Pattern(r"Gradle Test Executor \d+' finished with non-zero exit value (?P<code>-?\d+)")
+_ASIDE = Pattern(r"^(See |Please refer to |Command was |Required by:|(root )?project |Searched in |- (https?|file):|$)")
+_FORK_DIED = "The forked VM terminated without properly saying goodbye"
 _VERDICT = Pattern(r"<<< (FAILURE|ERROR)! *$")
-_MAVEN_END = Pattern(rf"{_ERROR}(-> |$)", r"^[^\[E]")
+_MAVEN_END = Pattern(rf"{_ERROR}(-> |To see the full|The project )", r"^([^\[E]|\[[^E])")
+_PROBLEM = Pattern(rf"{_ERROR}    (?P<message>\S.*?)( -> \[Help.*)?$")
 _SIGNAL = Pattern(r"^# +(?P<signal>SIG[A-Z]+|EXCEPTION_\w+) \(0x")
 _VIOLATIONS = Pattern(r"You have \d+ \w+ violation|rule violations were found")
 _CRASHED = Pattern(r"Crashed tests:")
 
 
-def _failed(hit: Hit, test: str, command: str) -> Finding:
-    """A test, with the exception on the lines below it."""
-    lines = hit.below().until(_FRAME).lines(5) or [""]
-    message = " ".join(lines) if lines[0].endswith(":") else lines[0]
+def _failed(hit: Hit, test: str, trace: Span, command: str) -> Finding:
+    """A test, with the exception in its stack trace and that exception's root cause."""
+    message = trace.until(_FRAME).words(5)
+    if cause := trace.find_last(_CAUSE):
+        root = cause["cause"] or trace.after(cause).words()
+        message += "" if root in message else f" Caused by: {root}"
     return found(hit, Kind.CRASH if "OutOfMemoryError" in message else Kind.TEST, message, test=test, command=command)
 
 
+def _class_output(hit: Hit) -> Events:
+    """Surefire reports failures once a class is over. Until then its tests are talking, unless the JVM died."""
+    below = hit.below(REACH)
+    if (end := below.find(_CLASS_END)) and not end["lost"]:
+        yield Skip(below.before(end))
+
+
+def _surefire_command(test: str) -> str:
+    """A failure in a class's set-up names no method."""
+    path, _, name = re.split(r"[(\[{]", test)[0].rpartition(".")
+    owner = path.rpartition(".")[2]
+    return shell("mvn", "test", f"-Dtest={owner}#{name}" if owner[:1].isupper() else f"-Dtest={name}")
+
+
 def _surefire(hit: Hit) -> Events:
-    test = hit["test"]
+    test, trace = hit["test"], hit.below(REACH).until(_MAVEN_LINE)
+    if (frame := trace.find(_FRAME)) and (end := trace.after(frame).find(BLANK)):
+        trace = trace.before(end)
     if hit["owner"]:
         test = f"{hit['owner']}.{test}"
     elif "." not in test.partition("(")[0] and (owner := hit.above(REACH).find_last(_CLASS)):
         test = f"{owner['name']}.{test}"
-    owner_name, _, method = test.partition("(")[0].partition("[")[0].partition("{")[0].rpartition(".")
     flakes = hit.below(REACH).find(_FLAKES)
     listed = flakes.below().until(_LIST_END) if flakes else None
     if not (listed and any(listed.find_text(f"{test}{end}") for end in ("\n", "(", " "))):
-        command = shell("mvn", "test", f"-Dtest={owner_name.rpartition('.')[2]}#{method}")
-        yield _failed(hit, test, command)
-    yield Skip(hit.below().until(_FRAME))
+        yield _failed(hit, test, trace, _surefire_command(test))
+    yield Skip(trace)
 
 
 def _results(hit: Hit) -> Events:
-    """The closing list. It is all there is when Maven runs quietly."""
+    """The closing list. It is all there is with `printSummary` off."""
     entries = hit.below().until(_LIST_END)
     if not hit.above(REACH).find(_VERDICT):
         for entry in entries.find_all(_LISTED):
-            yield found(entry, Kind.TEST, mention_of=entry["test"])
+            message = f"{entry['message']} {entry.below().until(_MAVEN_LINE).words(4)}".strip()
+            yield found(entry, Kind.TEST, message, mention_of=entry["test"], command=_surefire_command(entry["test"]))
     yield Skip(entries)
 
 
+def _gradle_command(hit: Hit) -> str:
+    """Gradle shows display names but filters by real ones, so the whole class runs where the method is not plain."""
+    if not (names := _GRADLE_ID.match(hit["test"])):
+        return ""
+    task = hit.above(REACH).find_last(_TASK)
+    wanted = ".".join(filter(None, names.groups()))
+    return shell("./gradlew", task["name"] if task else "test", "--tests", wanted)
+
+
 def _gradle_test(hit: Hit) -> Events:
-    if not hit.below().until(_TASK).find_text(f"{hit['test']} PASSED"):  # else a retry passed
-        owner, _, method = hit["test"].partition(" > ")
-        command = shell("./gradlew", "test", "--tests", f"{owner}.{method.partition('(')[0]}")
-        yield _failed(hit, hit["test"], command)
-    yield Skip(hit.indented())
+    body = hit.below(REACH).until(UNINDENTED)
+    if hit["test"]:
+        rest = hit.below().until(_TASK)
+        if not any(rest.find_text(f"{start}{hit['test']} PASSED") for start in ("\n", "> ")):  # else a retry passed
+            yield _failed(hit, hit["test"], body, _gradle_command(hit))
+    yield Skip(body)
 
 
 def _javac(hit: Hit) -> Events:
@@ -85,30 +125,42 @@ def _javac(hit: Hit) -> Events:
         yield found(hit, kind, f"{hit['message']} {symbol}", place=hit["place"].replace(",", ":"))
 
 
-def _goal(hit: Hit, message: str, detail: Sequence[str] = ()) -> Events:
-    """A build tool's own account of a failed goal or task."""
+def _goal(hit: Hit, lines: Sequence[str], shown: int) -> Events:
+    """A build tool's own account of a failed goal or task. Lines past those shown still tell failures apart."""
+    lines = [line for line in dict.fromkeys(lines) if not _ASIDE.matches(line)]
+    message = " ".join(lines[:shown])
     kind = Kind.LINT if _STYLE.matches(message.partition(": ")[0]) else Kind.BUILD
     finding = found(hit, kind, message, fetching=_FETCHING.matches(message))
     finding.unless = WHOLE_STEP if _SUMS_UP.matches(message) else range(0)
-    finding.detail = "" if finding.fetching else "\n".join(detail)
+    finding.detail = "" if finding.fetching else "\n".join(lines[shown:])
     yield finding
 
 
 def _fork_died(hit: Hit) -> Events:
     crashed = hit.below().find(_CRASHED)
     test = crashed.below().words().rpartition(" ")[2] if crashed else ""
-    yield found(hit, Kind.CRASH, test=test, unless=range(0) if test else WHOLE_STEP)
+    yield found(hit, Kind.CRASH, _FORK_DIED, test=test, unless=range(0) if test else WHOLE_STEP)
+    yield Stopped()
 
 
 def _maven(hit: Hit) -> Events:
     message, ends, _ = hit["message"].partition("-> [Help")
-    more = [] if ends else [line.removeprefix("[ERROR]") for line in hit.below().until(_MAVEN_END).lines(20)]
-    yield from _goal(hit, " ".join([message, *more[:2]]), more)
+    more = [] if ends else [line.partition(" ")[2].strip() for line in hit.below().until(_MAVEN_END).lines(20)]
+    if not any(_FORK_DIED in line for line in more):
+        yield from _goal(hit, [message, *more], 3)
+
+
+def _pom(hit: Hit) -> Events:
+    for problem in hit.below().until(_MAVEN_END).find_all(_PROBLEM):
+        yield from _goal(problem, [problem["message"]], 1)
 
 
 def _gradle(hit: Hit) -> Events:
-    lines = [line.removeprefix("> ") for line in hit.below().until(_GRADLE_END).lines(20)]
-    yield from _goal(hit, " ".join(lines[:6]), lines[6:])
+    account = hit.below().until(_GRADLE_END)
+    if code := account.group(_EXECUTOR, "code"):
+        yield found(hit, Kind.CRASH, f"The tests' JVM ended early, with status {code}")
+    else:
+        yield from _goal(hit, [line.removeprefix("> ") for line in account.lines(20)], 6)
 
 
 def _jvm_crash(hit: Hit) -> Events:
@@ -129,8 +181,14 @@ TOOLCHAIN = Toolchain(
             _surefire,
             rf"^({_LEVEL})?(?P<test>\S.*?)(\((?P<owner>\w+(\.[\w$]+)+)\))? +(-- )?Time elapsed:.*<<< (FAILURE|ERROR)",
         ),
+        Rule("surefire", _class_output, rf"^\[INFO\] {_RUNNING}"),
         Rule("surefire", _results, rf"{_ERROR}(Failures|Errors): *$"),
-        Rule("gradle-test", _gradle_test, r"^(?P<test>[^\s>].* > .+) FAILED$"),
+        Rule(
+            "gradle-test",
+            _gradle_test,
+            rf"^{_EXECUTORS}(?P<test>[^\s>].* > .+) FAILED$",
+            r"^\S.* STANDARD_(OUT|ERROR)$",
+        ),
         Rule("gradle-test", tally, r"^\d+ tests? completed, \d+ failed"),
         Rule("scalatest", report(Kind.TEST), r"^\[info\] +- (?P<test>.+) \*\*\* FAILED \*\*\*"),
         Rule(
@@ -143,10 +201,9 @@ TOOLCHAIN = Toolchain(
             r"^(e:|\[ERROR\]) (file://)?(?P<file>\S+\.kts?):( \()?(?P<place>\d+(:|, )\d+)(\):)? (?P<message>.+)",
             r"^\[error\] (?P<file>\S+\.(scala|java)):(?P<place>\d+:\d+): (?P<message>.+)",
         ),
-        Rule(
-            "surefire", _fork_died, rf"{_ERROR}.*(?P<message>The forked VM terminated without properly saying goodbye)"
-        ),
-        Rule("maven", _maven, rf"{_ERROR}(?P<message>(Failed to execute goal|Plugin \S+ or one of|Non-resolvable) .+)"),
+        Rule("surefire", _fork_died, rf"{_ERROR}.*{_FORK_DIED}"),
+        Rule("maven", _maven, rf"{_ERROR}(?P<message>(Failed to execute goal|Plugin \S+ or one of) .+)"),
+        Rule("maven", _pom, rf"{_ERROR}The project .* has \d+ errors?$"),
         Rule("gradle", _gradle, r"^\* What went wrong:"),
         Rule("jvm-crash", _jvm_crash, r"^# (A fatal error has been detected by the Java|There is insufficient memory)"),
         Rule("jvm-crash", _jvm_crash, *_SIGNAL.alternatives),
@@ -163,6 +220,6 @@ TOOLCHAIN = Toolchain(
         r"COMPILATION ERROR|^\d+ actionable tasks?|^\[INFO\] .* (FAILURE \[|SKIPPED$)|^\d+ errors?$",
     ],
     progress=[r"BUILD SUCCESS"],
-    started=[r"^(\[INFO\] )?Running (?P<test>\w+(\.[\w$]+)+)$", r"^(?P<test>\S.* > .+) STARTED$"],
-    ended=[r"Tests run: .* in (?P<test>\S+)$", r"^(?P<test>\S.* > .+) (PASSED|FAILED|SKIPPED)$"],
+    started=[rf"^(\[INFO\] )?{_RUNNING}", rf"^{_EXECUTORS}(?P<test>\S.* > .+) STARTED$"],
+    ended=[r"Tests run: .* in (?P<test>\S+)$", rf"^{_EXECUTORS}(?P<test>\S.* > .+) (PASSED|FAILED|SKIPPED)$"],
 )
