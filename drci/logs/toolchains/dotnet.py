@@ -1,13 +1,18 @@
 """.NET: dotnet test, NuGet, and MSBuild with its compilers, MSVC among them."""
 
 from drci.logs.pattern import Pattern
-from drci.logs.rule import Events, Rule, Skip, Toolchain, found, report, shell, tally
+from drci.logs.rule import Events, Rule, Skip, Stopped, Toolchain, found, report, shell, tally
 from drci.logs.text import Hit
 from drci.model.failure import Kind
 
 _MESSAGE = Pattern(r"^ *Error Message:")
 _MESSAGE_END = Pattern(r"^ *(Stack Trace:|(Failed|Passed|Skipped)[ !])")
-_PROJECT = r"( \[[^\]]+proj[^\]]*\])?$"
+_PROJECT = r"( \[([^\]]+proj[^\]]*|[\w./-]+)\])?$"
+_FORMATTING = "WHITESPACE|IMPORTS|FINALNEWLINE|ENDOFLINE|CHARSET"
+_COMMAND_FAILED = r"error MSB(3073|6006|8066)"
+_SUMS_UP = Pattern(_COMMAND_FAILED)
+_MAY_FETCH = Pattern(r"^error (NU1\d+)?:")  # a task that gives no code may have failed to download
+_TOOL = Pattern(r"^\w+$", r"\b(Microsoft\.[\w.]+|NuGet)\.targets$")
 
 
 def _test(hit: Hit) -> Events:
@@ -19,8 +24,12 @@ def _test(hit: Hit) -> Events:
 
 
 def _diagnostic(hit: Hit) -> Events:
-    restoring = " NU1" in hit["message"]
-    yield found(hit, Kind.BUILD, place=hit["place"].replace(",", ":"), fetching=restoring, by_file=not restoring)
+    kind = Kind.LINT if hit["formatting"] else Kind.BUILD
+    fetching = _MAY_FETCH.matches(hit["message"])
+    finding = found(hit, kind, place=hit["place"].replace(",", ":"), fetching=fetching, by_file=not fetching)
+    if _TOOL.matches(finding.file):
+        finding.file = finding.place = ""
+    yield Stopped() if _SUMS_UP.matches(finding.message) else finding  # a command's own output tells why it failed
 
 
 TOOLCHAIN = Toolchain(
@@ -32,9 +41,9 @@ TOOLCHAIN = Toolchain(
             "msbuild",
             _diagnostic,
             rf"^ *(\d+>)?(?P<file>\S[^(]*?(\(x86\)[^(]*)?)(\((?P<place>[\d,]+)\))? ?: "
-            rf"(?P<message>(fatal )?error [A-Z]+\d+ ?: .*?){_PROJECT}",
+            rf"(?P<message>(fatal )?error ([A-Za-z]+\d+ ?|(?P<formatting>{_FORMATTING}))?: \S.*?){_PROJECT}",
         ),
     ],
-    wrappers=[r"^ *(Build FAILED|\d+ Error\(s\)|Test Run (Failed|Aborted))|error MSB(3073|6006|8066)"],
+    wrappers=[r"^ *(Build FAILED|\d+ Error\(s\)|Test Run (Failed|Aborted))", _COMMAND_FAILED],
     progress=[r"^Build succeeded"],
 )
