@@ -1,47 +1,96 @@
 """Bazel."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 from drci.logs.pattern import Pattern
-from drci.logs.rule import WHOLE_STEP, Events, Rule, Toolchain, found, report, shell, stopped
+from drci.logs.rule import WHOLE_STEP, Events, Rule, Skip, Toolchain, found, report, shell, stopped
 from drci.logs.text import REACH, Hit
 from drci.model.failure import Kind
 
-_OUTPUT_END = Pattern(r"^={70,}$")
-_ACTION_END = Pattern(r"^(ERROR|INFO|FAILED|Target)\b")
+_LABEL = r"@{0,2}[\w.~+-]*//\S*:\S+"
+_HEADER = f"{'=' * 20} Test output for "
+_OUTPUT_END = Pattern(r"^={80}$")
+_COMMAND_END = Pattern(r"^(Use --sandbox_debug|# Execution platform)")
+_ACTION_END = Pattern(
+    r"^(ERROR|INFO|FAILED|FAIL|Loading|Analyzing):|^(Target |Use --verbose_failures|\[[\d,]+ / )",
+    r"^WARNING: (Target pattern|errors encountered)",
+)
+_FETCHING = Pattern(r"fetch|download")
+_KNOCK_ON = Pattern(r"which failed to fetch|no such package '@.*: java\.io\.IOException")
+
+
+def _run_failed(header: Hit) -> bool:
+    """The status of a run, or of a shard, comes before its output. A pass may have none."""
+    run = header.text.removeprefix(_HEADER).removesuffix(":")
+    status = header.above().find_text(f": {run} (", last=True)
+    return bool(status and not status.text.startswith(("PASS", "FLAKY")))
+
+
+def _passed_output(hit: Hit) -> Events:
+    below = hit.below(REACH)
+    if not _run_failed(hit) and (end := below.find(_OUTPUT_END)):
+        yield Skip(below.before(end))
+
+
+def _headers(verdict: Hit) -> Iterator[Hit]:
+    """Where the output of each of a target's shards and attempts begins."""
+    for ending in (":\n", " ("):
+        above = verdict.above(REACH)
+        while header := above.find_text(f"{_HEADER}{verdict['test']}{ending}"):
+            yield header
+            above = above.after(header)
 
 
 def _target(hit: Hit) -> Events:
-    """A target's verdict yields to the failed tests in its output, where that is shown."""
+    """A target's verdict yields to the failed tests in its output, where that is shown. A time-out never does."""
     kind = Kind.TIMEOUT if hit["verdict"] == "TIMEOUT" else Kind.TEST
-    finding = found(hit, kind, hit["verdict"], command=shell("bazel", "test", hit["test"]))
-    if header := hit.above(REACH).find_text(f"Test output for {hit['test']}", last=True):
+    verdict = found(hit, kind, hit["verdict"], command=shell("bazel", "test", hit["test"]))
+    headers = list(_headers(hit))
+    if not headers:
+        yield verdict
+    for header in list(filter(_run_failed, headers)) or headers:
         output = header.below(REACH).until(_OUTPUT_END)
-        finding.unless, finding.detail = output.numbers(), "\n".join(output.last_lines(5))
+        lines = output.last_lines(5)
+        finding = replace(verdict, detail="\n".join(lines))
+        if kind is Kind.TEST:
+            finding.message, finding.unless = ": ".join([finding.message, *lines[-1:]]), output.numbers()
+        yield finding
+
+
+def _error(hit: Hit) -> Events:
+    """An action's output, or a Starlark traceback, ends with the reason."""
+    output = hit.below().until(_ACTION_END).since(_COMMAND_END)
+    message, ran, _ = hit["message"].partition(": (Exit ")
+    if ran or hit.text.endswith(":"):
+        message = ": ".join(filter(None, [message.removesuffix(":"), *output.last_lines(1)]))
+    finding = found(hit, Kind.BUILD, message, fetching=not ran and _FETCHING.matches(message))
+    finding.unless = WHOLE_STEP if _KNOCK_ON.matches(message) else output.numbers()
+    finding.detail = "\n".join(output.lines(5)) if ran else ""
+    if "/external/bazel_tools/" in finding.file:
+        finding.file = ""
     yield finding
-
-
-def _action(hit: Hit) -> Events:
-    output = hit.below().until(_ACTION_END)
-    message = hit["message"].partition(": (Exit ")[0]
-    yield found(
-        hit,
-        Kind.BUILD,
-        message,
-        unless=output.numbers(),
-        detail="\n".join(output.lines(5)),
-        fetching="fetch" in message,
-    )
 
 
 TOOLCHAIN = Toolchain(
     rules=[
-        Rule("bazel-test", _target, r"^(?P<test>@{0,2}[\w.~+-]*//\S*:\S+) +(?P<verdict>FAILED|TIMEOUT) in "),
-        Rule("bazel-test", stopped, r"^@{0,2}[\w.~+-]*//\S*:\S+ +(NO STATUS|FAILED TO BUILD)"),
-        Rule("bazel", _action, r"^ERROR: (?P<file>\S+(BUILD|WORKSPACE|\.bazel|\.bzl)):\d+:\d+: (?P<message>.+)"),
+        Rule("bazel-test", _passed_output, f"^{_HEADER}"),
+        Rule("bazel-test", _target, rf"^(?P<test>{_LABEL}) +(?P<verdict>FAILED|TIMEOUT) in "),
+        Rule("bazel-test", stopped, rf"^{_LABEL} +(NO STATUS|FAILED TO BUILD)"),
+        Rule(
+            "bazel",
+            _error,
+            r"^ERROR: (?P<file>\S+(BUILD|WORKSPACE|\.bazel|\.bzl)):\d+:\d+: (?P<message>.+)",
+            r"^ERROR: Traceback .*:$",
+        ),
         Rule(
             "bazel",
             report(Kind.BUILD, unless=WHOLE_STEP, fetching=True),
             r"^ERROR: (no such (package|target)|Error computing the main repo|An error occurred during the fetch).*",
         ),
     ],
-    wrappers=[r"Build did NOT complete|^Target \S+ failed to build|^Executed \d+ out of|Analysis of target .* failed"],
+    wrappers=[
+        r"Build did NOT complete|^Target \S+ failed to build|^Executed \d+ out of|Analysis of target .* failed",
+        r"^ERROR: (No test targets were found|Couldn't start the build)",
+    ],
 )
