@@ -1,10 +1,10 @@
-"""Output of the real tools, made to fail on a small project. Only the project's folder was renamed."""
+"""Output of the real tools, made to fail on a small project. Paths and hosts were renamed, and long logs trimmed."""
 
 from pathlib import Path
 
 import pytest
 
-from tests.logs.builders import read_steps, step
+from tests.logs.builders import kinds, read_steps, step
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -18,6 +18,25 @@ CARGO = ['tests::parse: Error: "no price"', "tests::total: assertion `left == ri
 GO = ["TestTotal: total = 3, want 4", "TestSizes/small_one: no such size"]
 GTEST = ["Cart.Total: Expected equality of these values", 'Cart.Lookup: C++ exception with description "no price"']
 GCC = ["‘price’ undeclared", "‘tax’ undeclared"]
+NEXTEST = [*CARGO, "tests::refuses: note: test did not panic", "sizes::case_2: no such size"]
+NEXTEST_CRASH = [
+    "deep: SIGABRT: fatal runtime error: stack overflow",
+    "pointer: SIGSEGV",
+    "wait: TIMEOUT",
+    "leaves: the settings are missing",
+]
+JUNIT = [
+    "IllegalArgumentException: no store",
+    "IllegalStateException: no price Caused by: java.io.IOException: the catalogue is empty",
+    "no such size: large.x",
+    "no such size: huge",
+    "AssertionFailedError: expected: <4> but was: <3>",
+    'Expecting: "a" to be equal to: "b"',
+    "(2 failures) org.opentest4j.AssertionFailedError: expected: <0> but was: <3>",
+]
+JAVAC = ["cannot find symbol variable price", "String cannot be converted to int", "cannot be applied to given types"]
+BAZEL = ["test_lookup: KeyError", "test_total: AssertionError", "//cart:schema: FAILED: the schema is out of date"]
+BAZEL_BUILD = ["'price' undeclared", "Executing genrule //more:prices failed: the catalogue is empty"]
 NULL = "Cannot read properties of null"
 
 FINISHED = {
@@ -45,6 +64,33 @@ FINISHED = {
     "ctest-verbose": GTEST,
     "rspec": ["Cart adds up: expected: 4 got: 3", "Cart looks up: KeyError"],
     "minitest": ["test_total: Expected: 4 Actual: 3", "test_lookup: KeyError"],
+    "nextest": NEXTEST,
+    "nextest-retry": NEXTEST,
+    "nextest-final": NEXTEST,
+    "maven": JUNIT,
+    "maven-retry": JUNIT,
+    "maven-junit4": ["shop.CartTest.total[size 1.5]: java.lang.AssertionError: expected:<4> but was:<3>"],
+    "maven-list": [
+        "StoreTest.open: IllegalArgument no store",
+        "CartTest.lookUp: IllegalState no price",
+        "CartTest.total: expected: <4>",
+        *JUNIT[2:4],
+        *JUNIT[5:],
+    ],
+    "gradle": [
+        "StoreTest > initializationError: java.lang.IllegalArgumentException",
+        "lookUp(): java.lang.IllegalStateException at CartTest.java:11 Caused by: java.io.IOException",
+        "CartTest > sizes(String) > [2] large.x: ",
+        "CartTest > sizes(String) > [3] huge: ",
+        "CartTest > total(): ",
+        "CartTest > prints a receipt: ",
+        "CartTest > Empty > total(): ",
+    ],
+    "gradle-executors": JUNIT[1:],
+    "dotnet-format": ["Cart.cs:3:5: error WHITESPACE", "Cart.cs:4:20: error WHITESPACE"],
+    "bazel": BAZEL,
+    "bazel-attempts": BAZEL,
+    "bazel-summary": ["//cart:schema: FAILED", "//cart:unit: FAILED"],
 }
 CUT_SHORT = {
     "pytest-x": [PYTEST[1]],
@@ -78,6 +124,34 @@ CUT_SHORT = {
     "ctest-quiet": ["crash: Exception: SegFault", "slow: Timeout", "cart: Failed", "script: Failed"],
     "javac": ["cannot find symbol variable price"],
     "apt": ["Unable to locate package absent-package"],
+    "nextest-fast": [CARGO[0]],
+    "nextest-crash": NEXTEST_CRASH,
+    "nextest-crash-retry": NEXTEST_CRASH,
+    "maven-compile": JAVAC,
+    "maven-exit": ["shop.ExitTest: The forked VM terminated"],
+    "maven-missing": ["Could not find artifact org.junit.jupiter:junit-jupiter:jar:99.1"],
+    "maven-parent": ["Could not find artifact shop:base:pom:9"],
+    "maven-pom": ["'dependencies.dependency.version' for org.junit.jupiter:junit-jupiter:jar is missing"],
+    "maven-outage": ["status code: 503"],
+    "gradle-full": [*JUNIT, "task ':schema'. the schema is out of date"],
+    "gradle-compile": JAVAC,
+    "gradle-exit": ["JVM ended early, with status 3"],
+    "gradle-missing": ["Could not find org.junit.jupiter:junit-jupiter:99.1"],
+    "gradle-outage": ["status code 503"],
+    "dotnet-build": ["Cart.cs:3:45: error CS0103", "Cart.cs:4:25: error CS0029", "Cart.cs:5:40: error CS1061"],
+    "dotnet-missing": ["package Tax with version (>= 99.1.0)", "Unable to find package Absent"],
+    "dotnet-sdk": ["NETSDK1045: The current .NET SDK does not support targeting .NET 99.0"],
+    "dotnet-outage": ["503 (Service Unavailable)"],
+    "msbuild-error": ["error : the schema is out of date"],
+    "msbuild-exec": ["cannot read the catalogue"],
+    "bazel-timeout": ["//more:slow: TIMEOUT", "//more:sizes: FAILED: no such size"],
+    "bazel-build": BAZEL_BUILD,
+    "bazel-verbose": BAZEL_BUILD,
+    "bazel-starlark": ["bad/BUILD: name 'prices' is not defined"],
+    "bazel-macro": ["Error in fail: no such size"],
+    "bazel-missing": ["module tax@99.1 not found"],
+    "bazel-archive": ["tax-99.1.tar.gz: GET returned 404"],
+    "bazel-outage": ["GET returned 503"],
 }
 
 
@@ -98,6 +172,24 @@ def test_every_failure_is_found(name):
     assert [words for words in expected if not any(words in headline for headline in headlines)] == []
     assert reading.cut_short == (name in CUT_SHORT)
     assert reading.gap is None
+    assert ("infra" in kinds(reading)) == name.endswith("-outage")
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("nextest-crash-retry", ["crash", "crash", "timeout", "test"]),
+        ("maven-exit", ["crash"]),
+        ("maven-pom", ["build"]),
+        ("gradle-exit", ["crash"]),
+        ("dotnet-format", ["lint", "lint"]),
+        ("msbuild-error", ["build"]),
+        ("bazel-timeout", ["timeout", "test"]),
+        ("bazel-macro", ["build"]),
+    ],
+)
+def test_kinds(name, expected):
+    assert kinds(read_fixture(name)) == expected
 
 
 @pytest.mark.parametrize(
@@ -106,10 +198,19 @@ def test_every_failure_is_found(name):
         ("pytest", "pytest-quiet", "pytest-line", "pytest-xdist"),
         ("go-test", "go-test-verbose"),
         ("gtest", "ctest-verbose"),
+        ("nextest", "nextest-retry", "nextest-final"),
+        ("nextest-crash", "nextest-crash-retry"),
+        ("maven", "maven-retry"),
+        ("bazel", "bazel-attempts"),
+        ("bazel-build", "bazel-verbose"),
     ],
 )
 def test_verbosity_does_not_change_signatures(names):
     assert all(signatures(name) == signatures(names[0]) for name in names[1:])
+
+
+def test_gradles_executors_do_not_change_signatures():
+    assert signatures("gradle-executors") < signatures("gradle-full")
 
 
 @pytest.mark.parametrize("prefix", ["#12 3.456 ", "tests-1  | ", "@shop/cart:test: ", "[0] "])
@@ -126,6 +227,14 @@ def test_prefixes_do_not_change_signatures(name, prefix):
         ("cargo-test", "cargo test -- --exact tests::total", "src/lib.rs"),
         ("jest", "npx jest j/cart.test.js -t 'cart adds up'", "j/cart.test.js"),
         ("rspec", "bundle exec rspec ./spec/cart_spec.rb:2", "./spec/cart_spec.rb"),
+        ("nextest-retry", "cargo test -- --exact sizes::case_2", "tests/sizes.rs"),
+        ("maven", "mvn test '-Dtest=CartTest#sizes'", None),
+        ("maven", "mvn test -Dtest=StoreTest", None),
+        ("gradle", "./gradlew :test --tests CartTest.sizes", None),
+        ("gradle", "./gradlew :test --tests CartTest", None),
+        ("gradle", "./gradlew :test --tests StoreTest", None),
+        ("bazel", "bazel test //cart:schema", None),
+        ("dotnet-sdk", None, None),
     ],
 )
 def test_rerun_command_and_file(name, command, file):

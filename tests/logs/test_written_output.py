@@ -141,23 +141,14 @@ CASES = {
         "• [FAILED] [0.1 seconds]\nCart [It] adds up\n/src/cart_test.go:9\n\n  [FAILED] Expected 3\n  In [It] at: x",
         [("test", "Cart [It] adds up: Expected 3")],
     ),
-    "nextest, with a retry": (
+    "nextest, with a test of the same name in another crate": (
         """
-          TRY 1 FAIL [   0.01s] shop tests::shaky
-            thread 'tests::shaky' panicked at src/lib.rs:3:5:
-            too slow
-          TRY 2 PASS [   0.01s] shop tests::shaky
-                FAIL [   0.01s] (2/3) shop tests::total
-            test tests::total ... FAILED
-            thread 'tests::total' panicked at src/lib.rs:9:5:
-            no price
-            note: run with `RUST_BACKTRACE=1`
-             SIGSEGV [   0.01s] shop tests::pointer
-             Summary [   0.03s] 3 tests run: 1 passed (1 flaky), 2 failed, 0 skipped
-                FAIL [   0.01s] shop tests::total
-        error: test run failed
+          TRY 1 FAIL [   0.01s] shop tests::total
+          TRY 2 FAIL [   0.01s] shop tests::total
+          TRY 1 FAIL [   0.01s] tax tests::total
+          TRY 2 PASS [   0.01s] tax tests::total
         """,
-        [("crash", "tests::pointer: SIGSEGV"), ("test", "tests::total: no price")],
+        [("test", "tests::total")],
     ),
     "an older Rust's panic": (
         "---- total stdout ----\nthread 'total' panicked at 'no price', src/lib.rs:9:5\n\nfailures:\n    total",
@@ -217,53 +208,9 @@ CASES = {
         "ERROR in ./src/cart.js 1:0-20\nModule not found: Error: Can't resolve './tax' in '/src'",
         [("build", "Can't resolve './tax'")],
     ),
-    "Surefire, with a flake": (
-        """
-        [ERROR] Tests run: 2, Failures: 2, Errors: 0, Skipped: 0, Time elapsed: 0.1 s <<< FAILURE! -- in shop.CartTest
-        [ERROR] shop.CartTest.total -- Time elapsed: 0.01 s <<< FAILURE!
-        org.opentest4j.AssertionFailedError: expected: <4> but was: <3>
-        \tat shop.CartTest.total(CartTest.java:9)
-
-        [ERROR] shaky(shop.CartTest)  Time elapsed: 0.01 s  <<< ERROR!
-        java.lang.IllegalStateException: too slow
-
-        [ERROR] Failures:
-        [ERROR]   CartTest.total:9 expected: <4> but was: <3>
-        [WARNING] Flakes:
-        [WARNING] shop.CartTest.shaky
-        [ERROR]   Run 1: CartTest.shaky:14 too slow
-        [ERROR] Tests run: 2, Failures: 1, Errors: 0, Skipped: 0, Flakes: 1
-        [INFO] BUILD FAILURE
-        [ERROR] Failed to execute goal surefire:3.2:test (default-test) on project shop: There are test failures.
-        """,
-        [("test", "shop.CartTest.total: org.opentest4j.AssertionFailedError: expected: <4> but was: <3>")],
-    ),
-    "Surefire's list alone": (
-        "[ERROR] Errors: \n[ERROR]   CartTest.total:9 » NullPointer no price\n[INFO] ",
-        [("test", "CartTest.total: NullPointer no price")],
-    ),
-    "Surefire's dead fork": (
-        """
-        [INFO] Running shop.CartTest
-        [ERROR] The forked VM terminated without properly saying goodbye. VM crash or System.exit called?
-        [ERROR] Crashed tests:
-        [ERROR] shop.CartTest
-        """,
-        [("crash", "shop.CartTest: The forked VM terminated")],
-    ),
-    "Maven's compiler": (
-        """
-        [ERROR] /src/Cart.java:[3,9] cannot find symbol
-          symbol:   variable price
-        [ERROR] Failed to execute goal compiler:3.11:compile (default) on project shop: Compilation failure
-        [ERROR] /src/Cart.java:[3,9] cannot find symbol
-        [ERROR]   symbol:   variable price
-        """,
-        [("build", "Cart.java:3:9: cannot find symbol variable price")],
-    ),
-    "a Maven artifact that does not exist": (
-        "[ERROR] Failed to execute goal on project shop: Could not find artifact shop:tax:jar:9 -> [Help 1]",
-        [("build", "shop:tax:jar:9")],
+    "a JVM that crashes under Surefire": (
+        "[INFO] Running shop.CartTest\n#  SIGSEGV (0xb) at pc=0x1\n[INFO] Results:",
+        [("crash", "shop.CartTest: The JVM crashed: SIGSEGV")],
     ),
     "Gradle, with a retry and a second task": (
         """
@@ -272,6 +219,7 @@ CASES = {
         CartTest > shaky() FAILED
             java.lang.AssertionError at CartTest.java:14
         CartTest > shaky() PASSED
+        OldCartTest > total() PASSED
         * What went wrong:
         Execution failed for task ':test'.
         > There were failing tests. See the report at: index.html
@@ -296,9 +244,9 @@ CASES = {
         "Run\n  Failed Shop.CartTests.Total [3 ms]\n  Error Message:\n   Expected: 4\n  Stack Trace:\n     at Shop",
         [("test", "Shop.CartTests.Total: Expected: 4")],
     ),
-    "MSBuild": (
-        "D:\\a\\shop\\shop\\Cart.cs(3,9): error CS0103: No 'tax' [D:\\a\\shop.csproj]\n" * 2 + "Build FAILED.",
-        [("build", "Cart.cs:3:9: error CS0103: No 'tax'")],
+    "MSBuild on Windows, with an analyser's code": (
+        "D:\\a\\shop\\shop\\Cart.cs(3,9): error xUnit1013: Mark it [D:\\a\\shop.csproj]\n" * 2 + "Build FAILED.",
+        [("build", "Cart.cs:3:9: error xUnit1013: Mark it")],
     ),
     "MSVC's linker": ("cart.obj : error LNK2019: unresolved external symbol tax", [("build", "LNK2019")]),
     "Apple's linker": (
@@ -332,25 +280,20 @@ CASES = {
         f"{'-' * 79}\nadds up\n{'-' * 79}\ncart.cc:3\n\ncart.cc:4: FAILED:\n  REQUIRE( total == 4 )\n",
         [("test", "adds up: REQUIRE( total == 4 )")],
     ),
-    "Bazel's tests": (
+    "Bazel's time limit, after a failed test": (
         f"""
+        TIMEOUT: //cart:unit (Summary)
         ==================== Test output for //cart:unit:
         --- FAIL: TestTotal (0.00s)
             cart_test.go:7: got 3
         {"=" * 80}
-        //cart:unit        FAILED in 0.3s
-        //cart:slow        TIMEOUT in 300.0s
-        //cart:shaky       FLAKY, failed in 1 out of 2 in 0.3s
+        //cart:unit        TIMEOUT in 300.0s
         """,
-        [("timeout", "//cart:slow"), ("test", "TestTotal: got 3")],
+        [("timeout", "//cart:unit"), ("test", "TestTotal: got 3")],
     ),
-    "Bazel's build": (
-        """
-        ERROR: /src/BUILD:1:11: Compiling cart.cc failed: (Exit 1): gcc failed: error executing command
-        cart.cc:3:9: error: 'tax' was not declared
-        ERROR: Build did NOT complete successfully
-        """,
-        [("build", "'tax' was not declared")],
+    "Bazel's output without a status line": (
+        f"{'=' * 20} Test output for //cart:unit:\nno price\n{'=' * 80}\n//cart:unit    FAILED in 0.3s",
+        [("test", "//cart:unit: FAILED: no price")],
     ),
     "RuboCop": ("cart.rb:3:9: C: Style/Not: Use ! instead.", [("lint", "Style/Not")]),
     "PHPUnit": (
