@@ -55,7 +55,7 @@ def run(settings: Settings, names: Sequence[str], started_at: datetime, stop: th
             Route("/webhook", Webhook(settings, served, inbox).receive, methods=["POST"]),
             Route("/healthz", monitor.healthz),
             Route("/metrics", monitor.metrics),
-            *web.routes(database, settings),
+            *web.routes(database, settings, served.is_public),
         ]
         log.info("serving", extra={"url": stack.enter_context(serving(routes, listener))})
         stop.wait()

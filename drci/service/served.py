@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from drci.bot.connect import Bot
 from drci.bot.project import Project
-from drci.github import Forbidden, GitHubError, RateLimited
+from drci.github import Forbidden, GitHubError, NotFound, RateLimited
+from drci.model.ci import Repo
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,10 @@ class Served:
             return full_name.lower()
         return next((name for name, each in self.connected.copy().items() if each.repo.id == repo_id), None)
 
+    def is_public(self, repo: Repo) -> bool:
+        """By this service's own last look, which another service's record cannot stand in for."""
+        return any(each.repo.id == repo.id and not each.repo.private for each in self.connected.copy().values())
+
     def check(self) -> None:
         """Raises for wrong credentials, permissions, repositories or settings. A spent quota is a reason to wait."""
         try:
@@ -50,6 +55,8 @@ class Served:
                     del self.connected[name]
                     self.project(name)
             except GitHubError as error:
+                if isinstance(error, NotFound):  # as a private repository looks to a token without access
+                    self.connected.pop(name, None)
                 log.warning("%s", error, extra={"repository": name})
 
     def _list(self) -> None:

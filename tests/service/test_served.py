@@ -3,6 +3,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from drci.fake import APP_ID
+from drci.fake.server import Reply
 from drci.github import Forbidden
 from drci.service.served import Served
 from drci.store import RepoStore
@@ -15,6 +16,16 @@ def test_a_repository_that_becomes_private_is_noticed(repo, start_bot):
     served.update()
     assert served.project(repo.name).repo.private
     assert RepoStore.all(bot.database)[0].repo.private
+
+
+def test_only_a_repository_that_is_served_and_still_there_is_public(hub, repo, start_bot):
+    served = Served(bot := start_bot(), [repo.name])
+    served.check()
+    own, other = served.project(repo.name).repo, bot.project(hub.repo("octo/gadgets").name).repo
+    assert (served.is_public(own), served.is_public(other)) == (True, False)
+    hub.fail(Reply(404), path=f"/repos/{repo.name}")
+    served.update()
+    assert not served.is_public(own)
 
 
 def test_an_app_serves_what_it_is_installed_on(hub, repo, start_bot, monkeypatch):
