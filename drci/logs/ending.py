@@ -20,7 +20,7 @@ _FAULTS_QUOTED = 3
 _GUESSES = 12
 _MOST_AT_ONCE = 400  # starts and ends of other tests, while one is running
 
-_CLEAN_UP = Pattern(r"(?i)^\++ \w*(clean_?up|epilogue|teardown|on_?exit)\w*( |$)", needle="+ ")
+_CLEAN_UP = Pattern(r"(?i)^\++ \w*(clean_?up|epilogue|teardown|on_?exit)\w*( |$)", needle="+")
 _TRACED = Pattern(r"^\++ \S")
 _WINDING_UP = Pattern(r"^\++ ((sudo )?(exit|return|echo|rm|kill|chown|set|trap|cd|popd|docker|true|false)\b|\w+=|'?\[)")
 _NOISE = Pattern(

@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-from drci.logs.pattern import Openings, decode
+from drci.logs.pattern import decode
+from drci.logs.stream import RawOpenings, clean
 from drci.model.failure import Checkout
 
 _MAX_PACKAGES = 5000
@@ -22,12 +23,12 @@ _INSTALLERS = (
     r" *+(Successfully installed) (.*+)",  # pip
 )
 _IN_DOCKER = r"(?:#\d{1,4} \d{1,6}\.\d{1,3} |\d{1,2}\.\d{2,3} )?"
-_MAY_TELL = Openings(  # how each of the lines above starts
-    r"HEAD is now at ",
-    rf"{_IN_DOCKER}(go: down|Setting up|Installing|Using|\[INFO\] Downloaded|  (-|•) Installing|  [\w.-]+ +[\w./-]+::"
-    r"| *(\+ [@\w][\w./+-]*(==| +)v?\d|Downloaded|Compiling|Checking|Successfully installed))",
+_GAP = r"(\x1b\[[\d;]*[A-Za-z]|[ •-])*"  # colours, indents and bullets
+_MAY_TELL = RawOpenings(  # how each of the lines above starts
+    rf"{_IN_DOCKER}({_GAP}(HEAD is now|go: down|Setting up|Successfully installed|(\[{_GAP}INFO{_GAP}\] )?Downloaded"
+    rf"|(Installing|Using|Compiling|Checking|\+){_GAP}[@\w][\w./+-]*{_GAP}( \(?|==){_GAP}v?\d)|  [\w.-]+ +[\w./-]+::)",
 )
-_LIST = 4096  # bytes that are searched from such a line on, since they come in lists
+_LIST = 2048  # bytes that are searched from such a line on, since they come in lists
 # Thousands of lines match, which RE2's Python binding is too slow for. Every repeat here is possessive or bounded.
 _INSTALLED = re.compile(rf"\n{_IN_DOCKER}(?:{'|'.join(_INSTALLERS)})".encode())
 _SHA = r"[\da-f]{7,64}"
@@ -39,11 +40,12 @@ class Facts:
     packages: dict[bytes, bytes] = field(default_factory=dict)
     checkout: Checkout | None = None
 
-    def gather(self, text: bytes) -> None:
+    def gather(self, raw: bytes) -> None:
+        """Only the lines that may tell something are cleaned, so a step that passed costs little."""
         end = 0
-        while end >= 0 and (line := _MAY_TELL.find(text, end)):
-            end = text.find(b"\n", line[0] + _LIST)
-            lines = text[line[0] : end if end >= 0 else None] + b"\n"
+        while end >= 0 and (line := _MAY_TELL.find(raw, end)):
+            end = raw.find(b"\n", line[0] + _LIST)
+            lines = clean(raw[line[0] : end if end >= 0 else None]) + b"\n"
             self.checkout = self.checkout or _checkout(lines)
             if len(self.packages) < _MAX_PACKAGES:
                 self._note_packages(lines)

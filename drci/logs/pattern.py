@@ -124,7 +124,6 @@ class PatternSet:
     """Tells in one pass which of many patterns a line matches."""
 
     def __init__(self, patterns: Sequence[Pattern]) -> None:
-        self.union = Pattern(*(each for pattern in patterns for each in pattern.bare))
         self._set = re2._re2.Set(_ANCHORED, _options())  # anchored, so that a pattern drops out when it has failed
         for pattern in patterns:
             self._set.Add(_lean("|".join(map(_from_the_start, pattern.bare))).encode())
@@ -135,13 +134,17 @@ class PatternSet:
 
 
 class Openings:
-    """Finds lines by how they start. RE2 leaps from newline to newline, several times faster than it reads lines."""
+    """Finds text that follows a literal lead. RE2 leaps from lead to lead, several times faster than it reads."""
 
-    def __init__(self, *alternatives: str) -> None:
-        self._match = re2.compile(rf"\n({_either(alternatives)})".encode(), _options(newlines=True))._regexp.Match
+    def __init__(self, lead: str, *alternatives: str) -> None:
+        self._source = f"{lead}({_either(alternatives)})".encode()
+
+    @cached_property
+    def _match(self) -> Any:
+        return re2._re2.RE2(self._source, _options(newlines=True)).Match
 
     def find(self, text: bytes, start: int) -> tuple[int, int] | None:
-        """Where the first opening lies, with its newline."""
+        """Where the first opening lies, with its lead."""
         span: tuple[int, int] = self._match(_UNANCHORED, text, start, len(text))[0]
         return span if span[0] >= 0 else None
 

@@ -60,7 +60,6 @@ class _Job:
     """What a job's steps add up to."""
 
     passed: bool
-    name: str = ""
     failures: dict[str, Failure] = field(default_factory=dict)  # by signature, or by headline for want of one
     cut_short: bool = False
     lost: bool = False  # the runner is gone, so later steps fail for that reason alone
@@ -70,11 +69,12 @@ class _Job:
     running_test: str | None = None
     facts: Facts = field(default_factory=Facts)
     marks: list[int] = field(default_factory=list)
+    first: Step | None = None  # the runner's set-up
     last: Step | None = None  # the last step before the clean-up
 
     def add(self, step: Step) -> None:
         failed = step.failed and not self.passed and not self.lost and not (step.clean_up and self.failures)
-        self.name = self.name or ("" if self.last else runner.job_name(step.output))
+        self.first = self.first or step
         if not step.clean_up:
             self.last = step
             if self.passed:
@@ -136,7 +136,7 @@ class _Job:
             self.running = self.running_test or ", ".join(filter(None, where)) or None
 
     def _unexplained(self, step: Step, ending: Ending) -> list[Failure]:
-        if runner.is_gate(step, self.name):
+        if runner.is_gate(step, self.first or step):
             gate = Failure(Kind.GATE, "A job that this one waits for did not pass", sign("gate"), rule="gate")
             return [] if self.failures else [gate]
         if refusal := next(filter(runner.REFUSED.matches, step.errors), None):

@@ -1,5 +1,6 @@
 """What a toolchain's module is made of: rules, and what they may report."""
 
+import re
 import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -9,6 +10,8 @@ from drci.logs.text import Hit, Span
 from drci.model.failure import Kind
 
 WHOLE_STEP = range(1 << 62)
+_CUE = "§"
+_LITERAL = re.compile(r"\\.|\[(?:\\.|[^]])*\]")  # where a bracket opens no group
 
 
 @dataclass(slots=True)
@@ -101,11 +104,23 @@ def shell(*words: str) -> str:
 
 
 class Rule:
-    """Calls `read` on each line that matches any of the patterns. The first rule to report something takes the line."""
+    """Calls `read` on each line that matches any of the patterns. The first rule to report something takes the line.
+
+    A pattern that opens with a wildcard, such as a file's name, slows the pass over the whole log. Put `§` before its
+    telling part, and that pass looks for no more than what follows.
+    """
 
     def __init__(self, name: str, read: Reader, *patterns: str, unicode: bool = False) -> None:
         self.name, self.read = name, read
-        self.pattern = Pattern(*patterns, unicode=unicode)
+        self.pattern = Pattern(*(each if unicode else each.replace(_CUE, "") for each in patterns), unicode=unicode)
+        self.cues = [_cue(each) for each in patterns]
+
+
+def _cue(pattern: str) -> str:
+    """The end of a pattern, in the groups that it lies in. It matches wherever the whole does."""
+    before, _, end = pattern.rpartition(_CUE)
+    plain = _LITERAL.sub("", before)
+    return "(" * (plain.count("(") - plain.count(")")) + end
 
 
 @dataclass(frozen=True, slots=True)

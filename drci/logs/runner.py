@@ -7,7 +7,6 @@ from drci.logs.failures import one_line
 from drci.logs.pattern import Pattern
 from drci.logs.signature import mask, mask_test, sign
 from drci.logs.steps import Step
-from drci.logs.text import Span
 from drci.model.failure import Failure, Kind, Reading
 
 LOST = Pattern(
@@ -30,17 +29,17 @@ _GATE_NAME = Pattern(r"(?i)(^|[^a-z])(all|green|success|status|results?|required
 _DOES_WORK = Pattern(r"^\s*(\./|(bash|sh|make|python3?|npm|npx|go|cargo|curl|git|docker) )|\$\((\./|curl|git|cat)")
 
 
-def job_name(set_up: Span) -> str:
-    line = set_up.find_text("Complete job name: ")
-    return line.text.partition(": ")[2] if line else ""
-
-
-def is_gate(step: Step, job_name: str) -> bool:
+def is_gate(step: Step, set_up: Step) -> bool:
     """Whether the step does nothing but look at the results of other jobs."""
     if "alls-green" in step.script:
         return True
-    bare_exit = step.name == "exit 1" and _GATE_NAME.matches(job_name)
+    bare_exit = step.name == "exit 1" and _GATE_NAME.matches(_job_name(set_up))
     return (bare_exit or _GATE_SCRIPT.matches(step.script)) and not _DOES_WORK.matches(step.script)
+
+
+def _job_name(set_up: Step) -> str:
+    line = set_up.output.find_text("Complete job name: ")
+    return line.text.partition(": ")[2] if line else ""
 
 
 def lost(message: str) -> Failure:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from drci.logs.pattern import PatternSet
+from drci.logs.pattern import Pattern, PatternSet
 from drci.logs.rule import Event, Finding, Rule, Skip
 from drci.logs.text import Hit, Span
 
@@ -11,13 +11,14 @@ from drci.logs.text import Hit, Span
 class Scanner:
     def __init__(self, rules: Sequence[Rule]) -> None:
         self._rules = rules
+        self._cues = Pattern(*(cue for rule in rules for cue in rule.cues))
 
     @cached_property
     def _patterns(self) -> PatternSet:
         return PatternSet([rule.pattern for rule in self._rules])
 
     def scan(self, span: Span) -> Iterator[Event]:
-        while span.page.effort > 0 and (line := span.find(self._patterns.union)):
+        while span.page.effort > 0 and (line := span.find(self._cues)):
             span = span.after(line)
             for event in self._read(line):
                 if isinstance(event, Skip):

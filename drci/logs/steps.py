@@ -8,24 +8,24 @@ from functools import cached_property
 
 from drci.logs import toolchains
 from drci.logs.facts import Facts
-from drci.logs.pattern import WIDTH, Openings, Pattern, decode
+from drci.logs.pattern import WIDTH, Pattern, decode
 from drci.logs.rule import Event, Finding, Restarted, Rule, Skip, Stopped, Tally
 from drci.logs.scan import apply
-from drci.logs.stream import BLOCK
+from drci.logs.stream import BLOCK, RawOpenings, clean, count_lines
 from drci.logs.text import NEAR, REACH, Page, Span
 
 _MAX_FINDINGS = 5000
 _SAMPLE = 1024
 
-_MARKER = Openings(r"##\[(group\]Run |error\]|warning\])", r"Post job cleanup\.")
+_MARKER = RawOpenings(r"##\[(group\]Run |error\]|warning\])", r"Post job cleanup\.")
+_ANY_MARKER = RawOpenings(r"##\[(endgroup\])?")
 _PREFIX = re.compile(
     rb"\n(?:(?:#\d{1,4}+ \d{1,6}+\.\d{1,3}+|\d\.\d{3}|\d\d\.\d\d|\d{1,4}+:)(?: |(?=\n))"  # docker build, ctest
     rb"|\[(?:rank\d{1,3}+\]:|\d\]|\d\d:\d\d:\d\d\]) "  # torchrun, concurrently, gulp
     rb"|[@a-z][\w./-]{1,80}+(?: {1,40}+\|(?: |(?=\n))"  # docker compose
     rb"|[: ](?:test|build|lint|typecheck)(?::[\w-]{1,20}+)?: ))"  # turbo, pnpm
 )
-_SETTINGS = ("with:", "env:", "shell: ")
-_CLOSING = b"\n##[endgroup]"
+_SETTINGS = ("with:", "env:", "shell: ", "##[endgroup]")
 _ONLY_STDERR = Pattern(r"^(\[notice\]|WARNING|DEPRECATION|$)")  # some actions mark all of it as errors
 _ENDS_A_SCRIPT = Pattern(r"exit code|exited with|cancell?ed|timed out|^The (self-hosted |hosted )?runner")
 
@@ -45,7 +45,8 @@ class Step:
     most_failed: int | None = None  # by the test tools' own count; None if no run came to its end
     reported_to: int = 0  # the last line of a test tool's report
     stopped: bool = False
-    _pieces: list[bytes] = field(default_factory=list)
+    _raw: list[bytes] = field(default_factory=list)
+    _kept: bytes = b""  # the end of the last window, cleaned
     _size: int = 0
     _read_to: int = 0
 
@@ -60,10 +61,10 @@ class Step:
             return any(map(_ENDS_A_SCRIPT.matches, self.errors))
         return not all(map(_ONLY_STDERR.matches, self.errors))
 
-    def add(self, text: bytes, *, diagnose: bool) -> None:
-        self.facts.gather(text)
-        self._pieces.append(text)
-        self._size += len(text)
+    def add(self, raw: bytes, *, diagnose: bool) -> None:
+        self.facts.gather(raw)
+        self._raw.append(raw)
+        self._size += len(raw)
         if self._size > BLOCK + 2 * REACH:
             page = self._page()
             span = Span(page, self._read_to, page.text.rfind(b"\n", 0, max(0, len(page.text) - REACH)))
@@ -71,8 +72,8 @@ class Step:
             if diagnose:
                 self._scan(span)
             keep = max(0, self._read_to - REACH)
-            self.first_line, self._pieces = page.number(keep), [page.text[keep:]]
-            self._size, self._read_to = len(page.text) - keep, self._read_to - keep
+            self.first_line, self._kept, self._raw = page.number(keep), page.text[keep:], []
+            self._size, self._read_to = len(self._kept), self._read_to - keep
 
     @cached_property
     def output(self) -> Span:
@@ -88,16 +89,15 @@ class Step:
     def last_line(self) -> int:
         if "output" in vars(self):
             return self.output.page.number(self.output.end)
-        return self.first_line + sum(piece.count(b"\n") for piece in self._pieces)
+        return self.first_line + sum(map(count_lines, (self._kept, *self._raw)))
 
     def _page(self) -> Page:
         """Prefixes are stripped only where a sample of the lines has them, which spares most logs a pass."""
-        text = b"".join(self._pieces)
-        tail = max(self._read_to, len(text) - NEAR)
-        samples = range(self._read_to, tail, NEAR)
-        if _PREFIX.search(text, tail) or any(_PREFIX.search(text, at, at + _SAMPLE) for at in samples):
-            text = text[: self._read_to] + _PREFIX.sub(b"\n", text[self._read_to :])
-        return Page(text, self.first_line)
+        text = b"".join(map(clean, self._raw))
+        tail = max(0, len(text) - 4 * _SAMPLE)
+        if _PREFIX.search(text, tail) or any(_PREFIX.search(text, at, at + _SAMPLE) for at in range(0, tail, NEAR)):
+            text = _PREFIX.sub(b"\n", text)
+        return Page(self._kept + text, self.first_line)
 
     def _scan(self, span: Span) -> None:
         if self.overflowed:
@@ -140,22 +140,18 @@ def split(runs: Iterable[bytes], user_rules: Sequence[Rule], facts: Facts, *, di
             if run.endswith(b"]", 0, end):
                 is_error = run.endswith(b"error]", 0, end)
                 if is_error:
-                    step.errors.append(decode(run[end : end + WIDTH].partition(b"\n")[0]).strip())
+                    step.errors.append(decode(clean(run[end : end + WIDTH].partition(b"\n")[0])).strip())
                 step.add(b"\n" if is_error else b"\nWarning: ", diagnose=diagnose)
                 taken = end
                 continue
             script = ""
             if run.endswith(b" ", 0, end):
-                closing = run.find(b"\n##[", end)
-                if closing < 0 and len(run) - start < REACH:
+                if not (following := _ANY_MARKER.find(run, end)) and len(run) - start < REACH:
                     held, taken = run[start:], len(run)  # the script goes on in the next run
                     break
-                if not run.startswith(_CLOSING, closing):
+                if not following or not (script := _script(run[end : following[1]])):
                     continue
-                script = decode(run[end : min(closing, end + NEAR)])
-                if not _is_echoed(script):
-                    continue
-                end = closing + len(_CLOSING)
+                end = following[1]
             yield step
             taken, line = end, step.last_line + run.count(b"\n", start, end)
             step = Step(user_rules, facts, line, script, clean_up=step.clean_up or not script)
@@ -164,7 +160,8 @@ def split(runs: Iterable[bytes], user_rules: Sequence[Rule], facts: Facts, *, di
     yield step
 
 
-def _is_echoed(script: str) -> bool:
-    """Whether a group opens a step, and is not a script's own that happens to be called "Run something"."""
+def _script(group: bytes) -> str:
+    """What a step's opening group echoes. Nothing for a script's own group that happens to be called "Run something"."""
+    script = decode(clean(group[:NEAR]))
     title, _, rest = script.partition("\n")
-    return not rest or rest.lstrip().startswith((title.strip()[:40], *_SETTINGS))
+    return script if group.endswith(b"]") and rest.lstrip().startswith((title.strip()[:40], *_SETTINGS)) else ""

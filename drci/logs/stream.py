@@ -1,13 +1,16 @@
-"""A stream of bytes to runs of whole, clean lines."""
+"""A stream of bytes to runs of whole lines, and their cleaning, which waits until a line is needed."""
 
 import re
 from collections.abc import Iterable, Iterator
 
+from drci.logs.pattern import Openings
+
 BLOCK = 4 << 20  # also the longest line that is read whole
-RUN = 1 << 15  # short enough to stay in the processor's cache while it is cleaned and searched
+RUN = 1 << 16  # short enough to stay in the processor's cache while it is searched
+_STAMP_WIDTH = len("2026-01-01T00:00:00.0000000Z")
 
 # These run on every line, where RE2's Python `sub` is too slow. Each is bounded, so it is linear too.
-_STAMP = re.compile(rb"(?s)\n20.{8}+T.{16}+Z ?+")
+_STAMP = re.compile(rb"(?s)\n20.{25}Z ?")
 _ESCAPE = re.compile(
     rb"\x1b(?:\[3[23]m[.sx]\x1b\[0m(?:\x1b\[3[23]m[.sx]\x1b\[0m)++"  # a row of pytest's progress dots, at one stroke
     rb"|\[[0-?]{0,64}+[@-~]|\][^\x07\x1b\n]{0,2048}+(?:\x07|\x1b\\)|\([A-Z])"
@@ -16,32 +19,56 @@ _BOM = b"\xef\xbb\xbf"
 
 
 class Runs:
-    """Each run starts with a newline and holds whole lines. How the stream was chunked makes no difference."""
+    """Each run starts with a newline and holds whole lines."""
 
     def __init__(self, chunks: Iterable[bytes]) -> None:
         self._chunks = chunks
         self.lines_cut = 0
 
     def __iter__(self) -> Iterator[bytes]:
-        pending, searched, cut = bytearray(b"\n"), RUN, False
-        for chunk in self._chunks:
-            for start in range(0, len(chunk), RUN):
-                pending += chunk[start : start + RUN]
-                while (end := pending.find(b"\n", searched)) >= 0:
-                    self.lines_cut += cut or end > BLOCK
-                    kept = min(end, BLOCK)
-                    yield _clean(pending[: kept - pending.endswith(b"\r", 0, kept)])
-                    del pending[:end]
-                    searched, cut = RUN, False
-                cut |= len(pending) > BLOCK
-                del pending[BLOCK:]
-                searched = max(RUN, len(pending))
-        self.lines_cut += cut
-        yield _clean(pending)
+        pending: list[bytes | memoryview] = [b"\n"]
+        size = 0
+        for piece in (chunk[at : at + RUN] for chunk in self._chunks for at in range(0, len(chunk), RUN)):
+            if size + len(piece) >= RUN and (end := piece.rfind(b"\n")) >= 0:
+                self.lines_cut += size > BLOCK + RUN
+                yield _plain(b"".join([*pending, memoryview(piece)[:end]]))
+                pending, size = [piece[end:]], len(piece) - end
+            elif (size := size + len(piece)) <= BLOCK + RUN:
+                pending.append(piece)
+        self.lines_cut += size > BLOCK + RUN
+        yield _plain(b"".join(pending))
 
 
-def _clean(lines: bytearray) -> bytes:
-    if b"\r" in lines:
-        lines = lines.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    text = b"\n".join(_STAMP.split(lines.replace(_BOM, b"") if _BOM[:1] in lines else lines))
+class RawOpenings:
+    """Finds lines that are not yet cleaned by how they start, which is past a timestamp if the lines have one."""
+
+    def __init__(self, *alternatives: str) -> None:
+        self._stamped, self._bare = Openings("Z ", *alternatives), Openings(r"\n", *alternatives)
+
+    def find(self, raw: bytes, start: int) -> tuple[int, int] | None:
+        """The newline before the first such line, and the end of its opening."""
+        if not _STAMP.search(raw):
+            return self._bare.find(raw, start)
+        while span := self._stamped.find(raw, start):
+            if _STAMP.match(raw, newline := span[0] - _STAMP_WIDTH, span[1]):
+                return newline, span[1]
+            start = span[1]
+        return None
+
+
+def clean(raw: bytes) -> bytes:
+    """Without timestamps and colours."""
+    text = b"\n".join(_STAMP.split(raw))
     return b"".join(_ESCAPE.split(text)) if b"\x1b" in text else text
+
+
+def count_lines(text: bytes) -> int:
+    """`replace` leaps from newline to newline, where `count` looks at every byte."""
+    return len(text) - len(text.replace(b"\n", b""))
+
+
+def _plain(run: bytes) -> bytes:
+    """With one kind of line end, and no byte order mark."""
+    if b"\r" in run:
+        run = run.removesuffix(b"\r").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return run.replace(_BOM, b"") if _BOM[:1] in run else run

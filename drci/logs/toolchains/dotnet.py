@@ -40,7 +40,7 @@ TOOLCHAIN = Toolchain(
         Rule(
             "msbuild",
             _diagnostic,
-            rf"^ *(\d+>)?(?P<file>\S[^(]*?(\(x86\)[^(]*)?)(\((?P<place>[\d,]+)\))? ?: "
+            rf"^ *(\d+>)?(?P<file>\S[^(]*?(\(x86\)[^(]*)?)(\((?P<place>[\d,]+)\))? ?§: "
             rf"(?P<message>(fatal )?error ([A-Za-z]+\d+ ?|(?P<formatting>{_FORMATTING}))?: \S.*?){_PROJECT}",
         ),
     ],

@@ -19,7 +19,7 @@ _CLASS_END = Pattern(
 _FRAME = Pattern(r"^\s+(at |Suppressed: )", r"^ *Caused by:")
 _MAVEN_LINE = Pattern(r"^(\[(ERROR|INFO|WARNING)\]|Error:  |Tests run: |Results ?:)", r" Time elapsed: ")
 _CAUSE = Pattern(r"^ *Caused by:(?P<cause>.*)")
-_FLAKES = Pattern(r"^(\[WARNING\]|Warning:) +Flakes:")
+_FLAKES = Pattern(r"^(\[WARNING\]|Warning:) +Flakes:", needle="Flakes:")
 _LIST_END = Pattern(r"Tests run: \d+", r"Flakes:")
 _LISTED = Pattern(
     rf"{_ERROR}  (Run \d+: )?(?P<test>[\w.$>]+[.>][\w$]+(\(.*?\))?(\[.*?\])?)(:\d+(->\S+)?)?( (» )?(?P<message>.*))?$"
@@ -44,7 +44,7 @@ _GRADLE_ID = re.compile(
 _EXECUTOR = Pattern(r"Gradle Test Executor \d+' finished with non-zero exit value (?P<code>-?\d+)")
 _ASIDE = Pattern(r"^(See |Please refer to |Command was |Required by:|(root )?project |Searched in |- (https?|file):|$)")
 _FORK_DIED = "The forked VM terminated without properly saying goodbye"
-_VERDICT = Pattern(r"<<< (FAILURE|ERROR)! *$")
+_VERDICT = Pattern(r"<<< (FAILURE|ERROR)! *$", needle="<<< ")
 _MAVEN_END = Pattern(rf"{_ERROR}(-> |To see the full|The project )", r"^([^\[E]|\[[^E])")
 _PROBLEM = Pattern(rf"{_ERROR}    (?P<message>\S.*?)( -> \[Help.*)?$")
 _SIGNAL = Pattern(r"^# +(?P<signal>SIG[A-Z]+|EXCEPTION_\w+) \(0x")
@@ -173,21 +173,21 @@ TOOLCHAIN = Toolchain(
         Rule(
             "surefire",
             tally,
-            r"^(\S+ +)?Tests run: \d+, Failures: (?P<failed>\d+), Errors: (?P<errors>\d+)(, \w+: \d+)*$",
+            r"^(\S+ +)?§Tests run: \d+, Failures: (?P<failed>\d+), Errors: (?P<errors>\d+)(, \w+: \d+)*$",
         ),
-        Rule("surefire", lambda hit: [Skip(hit)], r"^(\S+ +)?Tests run: .*<<< "),
+        Rule("surefire", lambda hit: [Skip(hit)], r"^(\S+ +)?Tests run: .*§<<< [EF]"),
         Rule(
             "surefire",
             _surefire,
-            rf"^({_LEVEL})?(?P<test>\S.*?)(\((?P<owner>\w+(\.[\w$]+)+)\))? +(-- )?Time elapsed:.*<<< (FAILURE|ERROR)",
+            rf"^({_LEVEL})?(?P<test>\S.*?)(\((?P<owner>\w+(\.[\w$]+)+)\))? +(-- )?Time elapsed:.*§<<< (FAILURE|ERROR)",
         ),
         Rule("surefire", _class_output, rf"^\[INFO\] {_RUNNING}"),
         Rule("surefire", _results, rf"{_ERROR}(Failures|Errors): *$"),
         Rule(
             "gradle-test",
             _gradle_test,
-            rf"^{_EXECUTORS}(?P<test>[^\s>].* > .+) FAILED$",
-            r"^\S.* STANDARD_(OUT|ERROR)$",
+            rf"^{_EXECUTORS}(?P<test>[^\s>].* > .+)§ FAILED$",
+            r"^\S.*§ STANDARD_(OUT|ERROR)$",
         ),
         Rule("gradle-test", tally, r"^\d+ tests? completed, \d+ failed"),
         Rule("scalatest", report(Kind.TEST), r"^\[info\] +- (?P<test>.+) \*\*\* FAILED \*\*\*"),
@@ -195,13 +195,13 @@ TOOLCHAIN = Toolchain(
             "javac",
             _javac,
             rf"{_ERROR}(?P<file>\S+\.(java|kt|scala)): ?[\[(](?P<place>\d+(, ?\d+)?)[\])] (?P<message>.+)",
-            r"^\s*(?P<file>\S+\.java):(?P<place>\d+): error: (?P<message>.+)",
+            r"^\s*(?P<file>\S+\.java):(?P<place>\d+)§: error: (?P<message>.+)",
             r"^(\[ant:\w+\] )?\[(ERROR|(?P<warning>WARN))\] "
             r"(?P<file>\S+\.java):(?P<place>[\d:]+): (?P<message>.+(?P<check>\[\w+\]))$",
             r"^(e:|\[ERROR\]) (file://)?(?P<file>\S+\.kts?):( \()?(?P<place>\d+(:|, )\d+)(\):)? (?P<message>.+)",
             r"^\[error\] (?P<file>\S+\.(scala|java)):(?P<place>\d+:\d+): (?P<message>.+)",
         ),
-        Rule("surefire", _fork_died, rf"{_ERROR}.*{_FORK_DIED}"),
+        Rule("surefire", _fork_died, rf"{_ERROR}.*§{_FORK_DIED}"),
         Rule("maven", _maven, rf"{_ERROR}(?P<message>(Failed to execute goal|Plugin \S+ or one of) .+)"),
         Rule("maven", _pom, rf"{_ERROR}The project .* has \d+ errors?$"),
         Rule("gradle", _gradle, r"^\* What went wrong:"),

@@ -85,19 +85,19 @@ TOOLCHAIN = Toolchain(
         Rule("ctest", _ctest, rf"{_CTEST}\*\*\*(?P<verdict>(Failed|Timeout|Exception|Not Run).*?) +[\d.]+ sec"),
         Rule("ctest", _ctest, rf"{_CTEST}(?P<verdict>(Subprocess|Child) aborted)\*\*\*Exception"),
         Rule("ctest", tally, r"^\d+% tests passed, (?P<failed>\d+) tests failed"),
-        Rule("catch2", _catch, r"^(?P<file>\S+):\d+: FAILED:$"),
+        Rule("catch2", _catch, r"^(?P<file>\S+):\d+§: FAILED:$"),
         Rule(
             "compiler",
             _diagnostic,
-            r"^\s*(?P<file>([A-Z]:)?[^\s:]+\.[\w+]+):(?P<place>\d+(:\d+)?): "
+            r"^\s*(?P<file>([A-Z]:)?[^\s:]+\.[\w+]+):(?P<place>\d+(:\d+)?)§: "
             r"(?P<message>(fatal |internal compiler )?(error|Error|ERROR): .+)",
-            r"^\s*(?P<file>\S+\.cuh?)\((?P<place>\d+)\): (?P<message>error: .+)",
+            r"^\s*(?P<file>\S+\.cuh?)\((?P<place>\d+)\)§: (?P<message>error: .+)",
         ),
         Rule(
             "linker",
             report(Kind.BUILD),
             r": (?P<message>(undefined reference to|multiple definition of) [`'‘][^;]+)",
-            r"^ *\S*\b(ld(\.\w+)?|lld|mold): (?P<message>(error: |cannot find |library .*not found).+)",
+            r"^ *\S*\b(ld(\.\w+)?|lld|mold)§: (?P<message>(error: |cannot find |library .*not found).+)",
             r"^ *(?P<message>ninja: error: .+|make\S*: \*\*\* No rule to make target .+)",
         ),
         Rule("linker", report(Kind.BUILD, more=1), r"^ *Undefined symbols for architecture"),
@@ -113,8 +113,8 @@ TOOLCHAIN = Toolchain(
             report(Kind.CRASH, more=1),
             r"(?P<message>terminate called after throwing .*|libc\+\+abi: terminating .*)",
         ),
-        Rule("abort", report(Kind.CRASH), r"^\S+: \S+:\d+: .*(?P<message>Assertion `.*' failed)"),
-        Rule("compiler", report(Kind.CRASH), r"^ *\S+: fatal error: (?P<message>Killed signal terminated program.*)"),
+        Rule("abort", report(Kind.CRASH), r"^\S+: \S+:\d+: .*(?P<message>§Assertion `.*' failed)"),
+        Rule("compiler", report(Kind.CRASH), r"^ *\S+§: fatal error: (?P<message>Killed signal terminated program.*)"),
     ],
     wrappers=[
         r"^ *(g?make|mingw32-make)\S*: (\*\*\* (\[|Waiting)|Leaving|Entering|Target .* not remade)",

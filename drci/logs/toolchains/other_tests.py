@@ -44,7 +44,7 @@ TOOLCHAIN = Toolchain(
         Rule(
             "swift-test",
             report(Kind.TEST),
-            r"^(?P<file>\S+):\d+: error: (?P<test>-\[.+?\]|\w+\.test\w+) : (?P<message>.*)",
+            r"^(?P<file>\S+):\d+§: error: (?P<test>-\[.+?\]|\w+\.test\w+) : (?P<message>.*)",
             r"^✘ Test (?P<test>.+?) recorded an issue.* at (?P<file>\S+?):\d+:\d+: (?P<message>.*)",
         ),
         Rule("dart-test", report(Kind.TEST, more=2), r"^\d\d:\d\d \+\d+( ~\d+)? -\d+: (?P<test>.+) \[E\]$"),

@@ -150,7 +150,7 @@ TOOLCHAIN = Toolchain(
             "pytest",
             _listed,
             _LISTED,
-            rf"^(?P<test>{_ID}) (<- \S+ )?(FAILED|ERROR)( |$)",
+            rf"^(?P<test>{_ID})( <- \S+)?§ (FAILED|ERROR)( |$)",
             rf"^\[gw\d+\] (\[ *\d+%\] )?(FAILED|ERROR) (?P<test>{_ID}) *$",
         ),
         Rule("pytest", _consistent, r"^The following tests failed consistently: \[(?P<tests>.+)\]"),

@@ -43,7 +43,7 @@ TOOLCHAIN = Toolchain(
         Rule("rspec", tally, r"^\d+ examples?, (?P<failed>\d+) failures?"),
         Rule("minitest", _minitest, r"^(?P<test>[A-Z][\w:]*#test_.*?)( \[(?P<file>\S+):\d+\])?:$"),
         Rule("minitest", tally, r"^\d+ runs, \d+ assertions, (?P<failed>\d+) failures, (?P<errors>\d+) errors"),
-        Rule("rubocop", report(Kind.LINT), r"^(?P<file>\S+):(?P<place>\d+:\d+): [CWEF]: (?P<message>.+)"),
+        Rule("rubocop", report(Kind.LINT), r"^(?P<file>\S+):(?P<place>\d+:\d+)§: [CWEF]: (?P<message>.+)"),
         Rule(
             "bundler",
             report(Kind.BUILD, fetching=True),

@@ -34,7 +34,7 @@ TOOLCHAIN = Toolchain(
         Rule(
             "signal",
             report(Kind.CRASH),
-            rf"^\S+: line \d+: +\d+ (?P<message>{_SIGNAL})",
+            rf"^\S+§: line \d+: +\d+ (?P<message>{_SIGNAL})",
             rf"^(?P<message>{_SIGNAL})(: \d+| +\(core dumped\))? *$",
             r"(?P<message>Segmentation fault) \(core dumped\)",
         ),
