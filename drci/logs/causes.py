@@ -1,5 +1,6 @@
 """Weighs what was found in a failed step, and keeps the causes."""
 
+import re
 from bisect import bisect_left
 from dataclasses import replace
 from itertools import count
@@ -18,6 +19,7 @@ _FEW = 100  # retries and crashes are looked into one by one, so only among this
 _RETRY = Pattern(
     r"(?i)\b(retrying|re-?running|(attempt|retry|re-run|try) #?\d|in a new process)|run-last-failure|DONE \d+ runs"
 )
+_WORD_START = re.compile(r"\b(?=\w)")
 _DEATHS = (Kind.CRASH, Kind.TIMEOUT)
 _ORDER = [Kind.CRASH, Kind.TIMEOUT, Kind.BUILD, Kind.TEST, Kind.LINT, Kind.ERROR, Kind.INFRA, Kind.GATE, Kind.UNKNOWN]
 
@@ -85,14 +87,21 @@ def _any_within(lines: list[int], within: range) -> bool:
 
 
 def _without_mentions(findings: list[Finding]) -> list[Finding]:
-    reported = "".join(f"{finding.test}\n" for finding in findings if not finding.mention_of)
+    if not any(finding.mention_of for finding in findings):
+        return findings
+    reported = "".join(_by_words(finding.test) for finding in findings if not finding.mention_of)
     explained = {finding.test for finding in findings if finding.message}
     return [
         finding
         for finding in findings
         if not finding.mention_of
-        or not (f"{finding.mention_of}\n" in reported or (finding.test in explained and not finding.message))
+        or not (_by_words(finding.mention_of) in reported or (finding.test in explained and not finding.message))
     ]
+
+
+def _by_words(test: str) -> str:
+    """Marked so that `total` is found at the end of `cart::total`, but not of `sub_total`."""
+    return _WORD_START.sub("\0", test) + "\n"
 
 
 def _without_retried(findings: list[Finding], output: Span) -> list[Finding]:

@@ -42,8 +42,8 @@ class Facts:
 
     def gather(self, raw: bytes) -> None:
         """Only the lines that may tell something are cleaned, so a step that passed costs little."""
-        end = 0
-        while end >= 0 and (line := _MAY_TELL.find(raw, end)):
+        next_line, end = _MAY_TELL.finder(raw), 0
+        while end >= 0 and (line := next_line(end)):
             end = raw.find(b"\n", line[0] + _LIST)
             lines = clean(raw[line[0] : end if end >= 0 else None]) + b"\n"
             self.checkout = self.checkout or _checkout(lines)

@@ -56,4 +56,5 @@ AFTERMATH = Pattern(
 MISSING = Pattern(
     r"\(no such version\)|unknown revision|invalid version|failed to select a version|no matching (package|version)",
     r"(?i)No matching version|Could not find artifact|manifest unknown|\b404\b|conflicting dependencies|ERESOLVE",
+    r"Could not find \S+:\S+:\S|Unable to find package|not found in registries",
 )

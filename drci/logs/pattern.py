@@ -11,7 +11,7 @@ import re2
 WIDTH = 2000  # the bytes of a line or a group that are kept
 _ANCHORED = re2._Anchor.ANCHOR_START
 _UNANCHORED = re2._Anchor.UNANCHORED
-_NOT_SPACE = re.compile(r"\\\\|\\\[|\\S|\[\^\\s")
+_NOT_SPACE = re.compile(r"\\.|\[\^\\s")  # other escapes are matched to be passed over
 _AS_RANGES = {r"\S": r"[!-\xff]", r"[^\s": r"[^\x00- "}
 _GROUP_NAME = re.compile(r"\(\?P<(\w+)>")
 
@@ -56,7 +56,7 @@ class Pattern:
     """Alternatives, searched within single lines, and compiled when first used.
 
     Only named groups capture, and alternatives may repeat a name. Text is matched as bytes unless `unicode` is set,
-    so write `(✖|✘)` and not `[✖✘]`. A `needle` is text that every match holds; it makes a long search several times faster.
+    so write `(✖|✘)` and not `[✖✘]`. A `needle` is text that every match holds, which speeds up a long search.
     """
 
     def __init__(self, *alternatives: str, needle: str = "", unicode: bool = False) -> None:
@@ -154,7 +154,7 @@ def _either(alternatives: Sequence[str]) -> str:
 
 
 def _from_the_start(source: str) -> str:
-    return source if source.startswith("^") and "|^" not in source else f".*({source})"
+    return source if source.startswith("^") else f".*({source})"
 
 
 def _lean(source: str) -> str:

@@ -30,7 +30,8 @@ _MASKS = [
         # What differs between Python's versions, and between systems.
         (
             r"AssertionError|Did you mean|\[(?:Errno|WinError)|\(os error|\.exe",
-            r"^AssertionError: (?=assert )|\.? Did you mean:? .*|\[(?:Errno|WinError) -?\d+\] |\(os error \d+\)|\.exe\b",
+            r"^AssertionError: (?=assert )|\.? Did you mean:? .*|\[(?:Errno|WinError) -?\d+\] "
+            r"|\(os error \d+\)|\.exe\b",
             "",
         ),
         (r"\(\) ", r"(?<=Error: )(?:[\w<>]++\.)++(?=\w+\(\) )", ""),

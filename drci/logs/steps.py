@@ -1,6 +1,5 @@
 """Splits a log into its steps, and gathers what the rules find in each."""
 
-import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,24 +7,14 @@ from functools import cached_property
 
 from drci.logs import toolchains
 from drci.logs.facts import Facts
-from drci.logs.pattern import WIDTH, Pattern, decode
+from drci.logs.markers import Marked, parts
+from drci.logs.pattern import Pattern
 from drci.logs.rule import Event, Finding, Restarted, Rule, Skip, Stopped, Tally
 from drci.logs.scan import apply
-from drci.logs.stream import BLOCK, RawOpenings, clean, count_lines
-from drci.logs.text import NEAR, REACH, Page, Span
+from drci.logs.stream import BLOCK, clean, without_prefixes
+from drci.logs.text import REACH, Page, Span, count_lines
 
 _MAX_FINDINGS = 5000
-_SAMPLE = 1024
-
-_MARKER = RawOpenings(r"##\[(group\]Run |error\]|warning\])", r"Post job cleanup\.")
-_ANY_MARKER = RawOpenings(r"##\[(endgroup\])?")
-_PREFIX = re.compile(
-    rb"\n(?:(?:#\d{1,4}+ \d{1,6}+\.\d{1,3}+|\d\.\d{3}|\d\d\.\d\d|\d{1,4}+:)(?: |(?=\n))"  # docker build, ctest
-    rb"|\[(?:rank\d{1,3}+\]:|\d\]|\d\d:\d\d:\d\d\]) "  # torchrun, concurrently, gulp
-    rb"|[@a-z][\w./-]{1,80}+(?: {1,40}+\|(?: |(?=\n))"  # docker compose
-    rb"|[: ](?:test|build|lint|typecheck)(?::[\w-]{1,20}+)?: ))"  # turbo, pnpm
-)
-_SETTINGS = ("with:", "env:", "shell: ", "##[endgroup]")
 _ONLY_STDERR = Pattern(r"^(\[notice\]|WARNING|DEPRECATION|$)")  # some actions mark all of it as errors
 _ENDS_A_SCRIPT = Pattern(r"exit code|exited with|cancell?ed|timed out|^The (self-hosted |hosted )?runner")
 
@@ -87,17 +76,10 @@ class Step:
 
     @property
     def last_line(self) -> int:
-        if "output" in vars(self):
-            return self.output.page.number(self.output.end)
         return self.first_line + sum(map(count_lines, (self._kept, *self._raw)))
 
     def _page(self) -> Page:
-        """Prefixes are stripped only where a sample of the lines has them, which spares most logs a pass."""
-        text = b"".join(map(clean, self._raw))
-        tail = max(0, len(text) - 4 * _SAMPLE)
-        if _PREFIX.search(text, tail) or any(_PREFIX.search(text, at, at + _SAMPLE) for at in range(0, tail, NEAR)):
-            text = _PREFIX.sub(b"\n", text)
-        return Page(self._kept + text, self.first_line)
+        return Page(self._kept + without_prefixes(b"".join(map(clean, self._raw))), self.first_line)
 
     def _scan(self, span: Span) -> None:
         if self.overflowed:
@@ -129,39 +111,15 @@ class Step:
 
 
 def split(runs: Iterable[bytes], user_rules: Sequence[Rule], facts: Facts, *, diagnose: bool) -> Iterator[Step]:
-    """Yield each step once its output is complete. Echoed scripts and the runner's markers are taken out."""
-    step, held = Step(user_rules, facts, 0), b""
-    for fresh in runs:
-        run, held, taken, end = held + fresh, b"", 0, 0
-        while span := _MARKER.find(run, end):
-            start, end = span
-            step.add(run[taken:start], diagnose=diagnose)
-            taken = start
-            if run.endswith(b"]", 0, end):
-                is_error = run.endswith(b"error]", 0, end)
-                if is_error:
-                    step.errors.append(decode(clean(run[end : end + WIDTH].partition(b"\n")[0])).strip())
-                step.add(b"\n" if is_error else b"\nWarning: ", diagnose=diagnose)
-                taken = end
-                continue
-            script = ""
-            if run.endswith(b" ", 0, end):
-                if not (following := _ANY_MARKER.find(run, end)) and len(run) - start < REACH:
-                    held, taken = run[start:], len(run)  # the script goes on in the next run
-                    break
-                if not following or not (script := _script(run[end : following[1]])):
-                    continue
-                end = following[1]
+    """Yield each step once its output is complete."""
+    step = Step(user_rules, facts, 0)
+    for part in parts(runs):
+        if isinstance(part, bytes):
+            step.add(part, diagnose=diagnose)
+        elif isinstance(part, Marked):
+            step.errors.append(part.error)
+        else:
             yield step
-            taken, line = end, step.last_line + run.count(b"\n", start, end)
-            step = Step(user_rules, facts, line, script, clean_up=step.clean_up or not script)
-        step.add(run[taken:], diagnose=diagnose)
-    step.add(held, diagnose=diagnose)
+            line = step.last_line + part.lines
+            step = Step(user_rules, facts, line, part.script, clean_up=step.clean_up or not part.script)
     yield step
-
-
-def _script(group: bytes) -> str:
-    """What a step's opening group echoes. Nothing for a script's own group that happens to be called "Run something"."""
-    script = decode(clean(group[:NEAR]))
-    title, _, rest = script.partition("\n")
-    return script if group.endswith(b"]") and rest.lstrip().startswith((title.strip()[:40], *_SETTINGS)) else ""

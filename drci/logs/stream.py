@@ -1,19 +1,27 @@
 """A stream of bytes to runs of whole lines, and their cleaning, which waits until a line is needed."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from drci.logs.pattern import Openings
 
 BLOCK = 4 << 20  # also the longest line that is read whole
 RUN = 1 << 16  # short enough to stay in the processor's cache while it is searched
+_SAMPLE = 1024
 _STAMP_WIDTH = len("2026-01-01T00:00:00.0000000Z")
 
 # These run on every line, where RE2's Python `sub` is too slow. Each is bounded, so it is linear too.
-_STAMP = re.compile(rb"(?s)\n20.{25}Z ?")
+_STAMP = re.compile(rb"(?s)\n20.{8}T.{16}Z ?")
 _ESCAPE = re.compile(
     rb"\x1b(?:\[3[23]m[.sx]\x1b\[0m(?:\x1b\[3[23]m[.sx]\x1b\[0m)++"  # a row of pytest's progress dots, at one stroke
     rb"|\[[0-?]{0,64}+[@-~]|\][^\x07\x1b\n]{0,2048}+(?:\x07|\x1b\\)|\([A-Z])"
+)
+_PREFIX = re.compile(
+    rb"\n(?:(?:#\d{1,4}+ \d{1,6}+\.\d{1,3}+|\d\.\d{3}|\d\d\.\d\d|\d{1,4}+:)(?: |(?=\n))"  # docker build, ctest
+    rb"|\[(?:rank\d{1,3}+\]:|\d\]|\d\d:\d\d:\d\d\]) "  # torchrun, concurrently, gulp
+    rb"|[@a-z][\w./-]{1,80}+(?: {1,40}+\|(?: |(?=\n))"  # docker compose
+    rb"|[: ](?:test|build|lint|typecheck)(?::[\w-]{1,20}+)?: ))"  # turbo, pnpm
 )
 _BOM = b"\xef\xbb\xbf"
 
@@ -45,10 +53,11 @@ class RawOpenings:
     def __init__(self, *alternatives: str) -> None:
         self._stamped, self._bare = Openings("Z ", *alternatives), Openings(r"\n", *alternatives)
 
-    def find(self, raw: bytes, start: int) -> tuple[int, int] | None:
-        """The newline before the first such line, and the end of its opening."""
-        if not _STAMP.search(raw):
-            return self._bare.find(raw, start)
+    def finder(self, raw: bytes) -> Callable[[int], tuple[int, int] | None]:
+        """From an offset on, it finds the newline before the first such line, and the end of its opening."""
+        return partial(self._past_a_stamp if _STAMP.search(raw) else self._bare.find, raw)
+
+    def _past_a_stamp(self, raw: bytes, start: int) -> tuple[int, int] | None:
         while span := self._stamped.find(raw, start):
             if _STAMP.match(raw, newline := span[0] - _STAMP_WIDTH, span[1]):
                 return newline, span[1]
@@ -62,9 +71,12 @@ def clean(raw: bytes) -> bytes:
     return b"".join(_ESCAPE.split(text)) if b"\x1b" in text else text
 
 
-def count_lines(text: bytes) -> int:
-    """`replace` leaps from newline to newline, where `count` looks at every byte."""
-    return len(text) - len(text.replace(b"\n", b""))
+def without_prefixes(text: bytes) -> bytes:
+    """Prefixes are stripped only where a sample of the lines has them, which spares most logs a pass."""
+    tail = max(0, len(text) - 4 * _SAMPLE)
+    if _PREFIX.search(text, tail) or any(_PREFIX.search(text, at, at + _SAMPLE) for at in range(0, tail, 16 * _SAMPLE)):
+        return _PREFIX.sub(b"\n", text)
+    return text
 
 
 def _plain(run: bytes) -> bytes:

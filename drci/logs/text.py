@@ -15,6 +15,11 @@ UNINDENTED = Pattern(r"^\S")
 _DEDENTED = [Pattern(rf"^[ \t]{{0,{depth}}}\S") for depth in range(41)]
 
 
+def count_lines(text: bytes) -> int:
+    """`replace` leaps from newline to newline, where `count` looks at every byte."""
+    return len(text) - len(text.replace(b"\n", b""))
+
+
 class Page:
     """A stretch of cleaned lines, held in memory."""
 

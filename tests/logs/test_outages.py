@@ -78,6 +78,7 @@ NO_OUTAGES = [
     f"curl: (22) The requested URL returned error: 404\nfailed to download {URL}",
     "Error response from daemon: pull access denied for shpo, repository does not exist",
     "Killed",
+    "* What went wrong:\n> Could not find shop:tax:9.\n> Could not GET 'a'. Received status code 503\n* Try:",
 ]
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from drci.logs import against_green, check_pattern, read, version, with_annotations
 from drci.logs.reader import MAX_FAILURES
-from drci.logs.stream import BLOCK
+from drci.logs.stream import BLOCK, RUN
 from drci.model.failure import HEADLINE_LIMIT, Checkout, Kind, Reading, UserRule
 from tests.logs.builders import CANCELLED, EXIT, headlines, kinds, read_steps, reading_of, stamped, step
 from tests.logs.test_real_output import FIXTURES
@@ -29,6 +29,28 @@ def test_only_failed_steps_count():
 
 def test_a_scripts_own_group_is_no_step():
     assert headlines(reading_of(f"##[group]Run the tests\n{FAILED}\n##[endgroup]")) == [HEADLINE]
+
+
+@pytest.mark.parametrize("lines_before", range(RUN // 100 - 3, RUN // 100 + 2))
+def test_an_echoed_script_may_lie_anywhere_in_the_stream(lines_before):
+    passed = step("\n".join(["x" * 70] * lines_before), end="")
+    script = "true\ntrue\ntrue\ntax.c:1:1: error: quoted"
+    echoed = f"##[group]Run true\n{script}\nshell: bash\n##[endgroup]\n{FAILED}\n{EXIT}"
+    assert headlines(read_steps(passed, echoed)) == [HEADLINE]
+
+
+def test_a_log_without_timestamps_reads_alike():
+    log = step("Using tax 1.2\ncart.c:1:1: error: tolerated", end="") + step(FAILED)
+    assert read([log.encode()]) == read_steps(log)
+
+
+def test_a_marker_in_the_middle_of_a_line_is_text():
+    assert headlines(read_steps(step(f"tax.c:1:1: error: no\nFIZZ {EXIT}", end=""), step(FAILED))) == [HEADLINE]
+
+
+def test_a_mention_yields_only_to_a_report_of_that_test():
+    output = "a.py::total FAILED\n=== FAILURES ===\n___ sub_total ___\nE   Boom\n=== 2 failed in 1.0s ==="
+    assert {failure.test for failure in reading_of(output).failures} == {"a.py::total", "sub_total"}
 
 
 def test_a_wrapper_is_no_failure():
@@ -118,6 +140,10 @@ def test_a_green_log():
         "[INFO] Downloaded from main: https://registry.example/tax/1.2/tax-1.2.jar (3 kB)",
         "    Checking tax 1.2",
         "  Successfully installed tax-1.2",
+        "\x1b[1A\x1b[2KSuccessfully installed tax-1.2",
+        "\x1b[1m\x1b[32m   Compiling\x1b[0m tax 1.2",
+        " \x1b[32m+\x1b[39m \x1b[1mtax\x1b[0m\x1b[2m==1.2\x1b[0m",
+        "#7 12.3 Setting up tax (1.2) ...",
     ],
 )
 def test_an_installers_line_is_found_alone(line):

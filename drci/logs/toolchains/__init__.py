@@ -37,11 +37,11 @@ _MODULES = (
     native,
     system,
 )
-_ALL = [module.TOOLCHAIN for module in _MODULES]
+TOOLCHAINS = [module.TOOLCHAIN for module in _MODULES]
 
-RULES = Scanner([rule for each in _ALL for rule in each.rules])
-LAST_WORDS = Scanner([rule for each in _ALL for rule in each.last_words])
-WRAPPER = Pattern(*(pattern for each in _ALL for pattern in each.wrappers))
-PROGRESS = Pattern(*(pattern for each in _ALL for pattern in each.progress))
-ENDED = Pattern(*(pattern for each in _ALL for pattern in each.ended))
-STARTED_OR_ENDED = Pattern(*(pattern for each in _ALL for pattern in each.started), *ENDED.bare)
+RULES = Scanner([rule for each in TOOLCHAINS for rule in each.rules])
+LAST_WORDS = Scanner([rule for each in TOOLCHAINS for rule in each.last_words])
+WRAPPER = Pattern(*(pattern for each in TOOLCHAINS for pattern in each.wrappers))
+PROGRESS = Pattern(*(pattern for each in TOOLCHAINS for pattern in each.progress))
+ENDED = Pattern(*(pattern for each in TOOLCHAINS for pattern in each.ended))
+STARTED_OR_ENDED = Pattern(*(pattern for each in TOOLCHAINS for pattern in each.started), *ENDED.bare)
