@@ -13,7 +13,6 @@ from random import Random
 
 from drci.bot.connect import Bot
 from drci.bot.project import Context, Project
-from drci.bot.refresh import refresh
 from drci.bot.sweep import sweep
 from drci.bot.visit import Selection, visit
 from drci.cli.poll import Refresher
@@ -22,6 +21,8 @@ from drci.fake import PASS, FakeGitHub, Outcome, failed, pytest_log
 from drci.fake.issues import Pull
 from drci.fake.world import Commit
 from drci.github import App, GitHub, RateLimited, Token
+from drci.service.events import Event, tasks_for
+from drci.service.worker import carry_out
 from drci.store import Database
 
 NAME = "octo/widgets"
@@ -35,6 +36,9 @@ UNLIMITED = 10**9
 
 Outcomes = dict[str, dict[str, Outcome]]
 """By workflow and job."""
+Delivery = tuple[str, dict[str, object]]
+"""An event's name and payload."""
+Work = Selection | Delivery | None
 
 
 class BusyRepo:
@@ -90,15 +94,17 @@ class Drci:
     def __init__(self, hub: FakeGitHub, process: ProcessPoolExecutor) -> None:
         self._hub, self._process = hub, process
 
-    def start(self, credentials: Token | App, database: Path) -> None:
+    def start(self, credentials: Token | App, database: Path, **settings: object) -> None:
         """Afresh, with nothing but the database."""
-        self._process.submit(_inside.start, self._hub.url, credentials, database).result()
+        self._process.submit(
+            _inside.start, self._hub.url, credentials, database, Settings.model_validate(settings)
+        ).result()
 
     def stop(self) -> None:
         self._process.submit(_inside.stop).result()
 
-    def do(self, work: Selection | int | None = None) -> Cost:
-        """A poll of the selection, one PR's refresh as for a webhook, or a sweep."""
+    def do(self, work: Work = None) -> Cost:
+        """A poll of the selection, all that a webhook's event sets off, or a sweep."""
         stats = self._hub.stats
         requests, counted = stats.requests, stats.counted
         spent = self._process.submit(_inside.do, self._hub.time(), work).result()
@@ -124,19 +130,19 @@ class _inside:
     opened = ExitStack()
 
     @classmethod
-    def start(cls, url: str, credentials: Token | App, path: Path) -> None:
+    def start(cls, url: str, credentials: Token | App, path: Path, settings: Settings) -> None:
         cls.stop()
         database = Database(f"sqlite:///{path}")
         cls.opened.callback(database.close)
         github = cls.opened.enter_context(GitHub(url, credentials, database, write_interval=0, clock=lambda: cls.now))
-        cls.bot = Bot(Settings(), database, github, Context(clock=lambda: datetime.fromtimestamp(cls.now, UTC)))
+        cls.bot = Bot(settings, database, github, Context(clock=lambda: datetime.fromtimestamp(cls.now, UTC)))
 
     @classmethod
     def stop(cls) -> None:
         cls.opened.close()
 
     @classmethod
-    def do(cls, now: float, work: Selection | int | None) -> tuple[float, float, bool]:
+    def do(cls, now: float, work: Work) -> tuple[float, float, bool]:
         cls.now, began, finished = now, time.process_time(), True
         try:
             _work(cls.bot.project(NAME), work)
@@ -145,8 +151,10 @@ class _inside:
         return time.process_time() - began, peak_mb(), finished
 
 
-def _work(project: Project, work: Selection | int | None) -> None:
-    if isinstance(work, int):
-        refresh(project, work)
+def _work(project: Project, work: Work) -> None:
+    if isinstance(work, tuple):
+        tasks = tasks_for(work[0], Event.model_validate(work[1]), NAME, project.settings)
+        for task in tasks:  # which grows
+            carry_out(project, task, lambda task, _: tasks.append(task))
     elif errors := (visit(project, work, Refresher(project)) if work else sweep(project, Refresher(project))).errors:
         raise RuntimeError(errors)

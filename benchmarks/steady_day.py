@@ -16,7 +16,17 @@ from tempfile import TemporaryDirectory
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from benchmarks.busy_repo import COMMITS_A_DAY, HISTORY_DAYS, UNLIMITED, WORKFLOWS, BusyRepo, Cost, Drci, drci_process
+from benchmarks.busy_repo import (
+    COMMITS_A_DAY,
+    HISTORY_DAYS,
+    UNLIMITED,
+    WORKFLOWS,
+    BusyRepo,
+    Cost,
+    Drci,
+    Work,
+    drci_process,
+)
 from drci.bot.visit import Selection
 from drci.fake import APP_ID, PASS, RUNNING, SKIPPED, FakeGitHub, Outcome
 from drci.fake.issues import Pull
@@ -31,7 +41,8 @@ ACTION_TIME = MINUTE  # to get a runner and install drci, after which the poll t
 MODES = {
     "token": "sweeps every 15 minutes with a personal token",
     "app": "the same with an App's token, renewed every hour",
-    "webhooks": "the same as token, and a refresh whenever a PR's job ends",
+    "token-webhooks": "token, and an event for every push and for every job and run that ends",
+    "app-webhooks": "app, and the same events",
     "action": "the example workflow",
     "action-read-only": "the same, where only the schedule's runs may save the cache",
 }
@@ -48,7 +59,7 @@ class Day:
     def run(self, hours: float) -> None:
         """After sweeps that catch up with the history, which are not counted."""
         as_action = self.mode.startswith("action")
-        self.drci.start(self._credentials(), self.database)
+        self.drci.start(self._credentials(), self.database, **self._settings())
         for _ in range(2):
             self.drci.do()
             self.hub.sleep(HOUR / 2)
@@ -69,11 +80,16 @@ class Day:
         return self.agenda.enter(int(seconds), 0, event)
 
     def _credentials(self) -> Token | App:
-        if self.mode != "app":
+        if not self.mode.startswith("app"):
             return Token(self.hub.workflow_token() if self.mode.startswith("action") else self.hub.token)
         self.hub.install(self.repo.owner)
         key = rsa.generate_private_key(65537, 2048).private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
         return App(APP_ID, key.decode())
+
+    def _settings(self) -> dict[str, object]:
+        if self.mode.startswith("action"):
+            return {"sweep": {"interval_minutes": 60, "thrifty": True}}
+        return {"github": {"webhook_secret": "unused"}} if self.mode.endswith("webhooks") else {}
 
     def _any_pull(self) -> Pull:
         return self.dice.choice([pull for pull in self.repo.pulls.values() if pull.open])
@@ -85,9 +101,17 @@ class Day:
         else:
             (pull := self._any_pull()).push()
         self._start_ci(pull)
+        self._deliver("pull_request", pull_request={"number": pull.number})
 
     def _merge(self) -> None:
-        self._start_ci(self._any_pull().merge())
+        self._start_ci((pull := self._any_pull()).merge())
+        self._deliver("pull_request", pull_request={"number": pull.number})
+        self._deliver("push", ref="refs/heads/main")
+
+    def _deliver(self, name: str, **payload: object) -> None:
+        """Each event is dealt with by itself, as if none came close enough to another to be merged."""
+        if self.mode.endswith("webhooks"):
+            self._do((name, payload))
 
     def _start_ci(self, target: Commit | Pull) -> None:
         for workflow, outcomes in self.busy.outcomes(target).items():
@@ -98,9 +122,16 @@ class Day:
 
     def _end(self, target: Commit | Pull, run: Run, job: str, outcome: Outcome) -> None:
         run.finish({job: outcome})
-        if self.mode == "webhooks" and isinstance(target, Pull):
-            self._do(target.number)
-        elif self.mode.startswith("action") and run.conclusion:
+        about = {"head_sha": run.commit.sha, "head_branch": "main"}
+        self._deliver("workflow_job", action="completed", workflow_job=about | {"conclusion": outcome.conclusion})
+        if run.conclusion:
+            about |= {
+                "id": run.id,
+                "conclusion": run.conclusion,
+                "event": "pull_request" if isinstance(target, Pull) else "push",
+            }
+            self._deliver("workflow_run", action="completed", workflow_run=about)
+        if self.mode.startswith("action") and run.conclusion:
             if isinstance(target, Pull):
                 self._trigger(Selection(sha=run.commit.sha, quick=True))
             else:
@@ -126,10 +157,10 @@ class Day:
         self.drci.stop()
         if selection and self.mode == "action-read-only":
             database = shutil.copy(database, database.with_name("unsaved.db"))
-        self.drci.start(self._credentials(), Path(database))
+        self.drci.start(self._credentials(), Path(database), **self._settings())
         self._do(selection)
 
-    def _do(self, work: Selection | int | None) -> None:
+    def _do(self, work: Work) -> None:
         self.costs.append((self.hub.time(), self.drci.do(work)))
 
 

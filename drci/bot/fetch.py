@@ -1,6 +1,7 @@
 """Brings runs, jobs and what their logs say from GitHub into the store."""
 
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
@@ -27,6 +28,10 @@ def list_jobs(project: Project, run: Run, *, history: bool) -> None:
         jobs = project.api.jobs(run)
     except NotFound:  # the run was deleted
         jobs = []
+    keep_jobs(project, run, jobs, history=history)
+
+
+def keep_jobs(project: Project, run: Run, jobs: Sequence[Job], *, history: bool) -> None:
     listed = [(job.id, job.conclusion) for job in sorted(jobs, key=lambda job: job.id)]
     if run.jobs is None or listed != [(job.id, job.conclusion) for job in run.jobs]:
         project.store.save_jobs(run, jobs, history=history)

@@ -8,7 +8,7 @@ from datetime import timedelta
 from drci.bot import fetch
 from drci.bot.project import Project, digest
 from drci.github import Forbidden, NotFound, Rejected
-from drci.model.ci import Changes, Checks, Pull, Run
+from drci.model.ci import Changes, Checks, Job, Pull, Run
 from drci.model.records import Head
 from drci.triage.head import current_runs
 
@@ -36,7 +36,8 @@ def sync_head(project: Project, pull: Pull) -> Head:
         for run in runs
         if run.jobs is None or (fetch.is_unfinished(run) and (run.conclusion or run.suite_id not in quiet))
     ]
-    project.each(lambda run: fetch.list_jobs(project, run, history=run.attempt > 1), stale)
+    shown = dict(checks.jobs)
+    project.each(lambda run: _sync_jobs(project, run, shown.get(run.id, ())), stale)
     head = replace(
         head,
         external=checks.others,
@@ -70,6 +71,15 @@ def head_runs(project: Project, pull: Pull) -> list[Run]:
     return current_runs(project.store.runs([pull.head_sha], project.parser).get(pull.head_sha, ()))
 
 
+def _sync_jobs(project: Project, run: Run, shown: Sequence[Job]) -> None:
+    """While all goes well, the commit's checks have shown a run's jobs, which spares a request for each run."""
+    trouble = run.attempt > 1 or run.conclusion not in (None, "success") or any(job.red for job in shown)
+    if shown and not trouble:
+        fetch.keep_jobs(project, run, shown, history=False)
+    else:
+        fetch.list_jobs(project, run, history=run.attempt > 1)
+
+
 def _trunk(project: Project, pull: Pull) -> str:
     """The base branch; under a stack of open PRs, the branch at its bottom, since a stack is no evidence for itself."""
     branch = project.settings.history.branch or pull.base_ref
@@ -90,7 +100,7 @@ def _changes(project: Project, pull: Pull, trunk: str) -> Changes | None:
 def _other_checks(project: Project, pull: Pull, runs: Sequence[Run]) -> tuple[Checks, tuple[str, ...]]:
     checks, warnings = Checks(), []
     try:
-        checks = project.api.checks(pull.head_sha, [run.suite_id for run in runs])
+        checks = project.api.checks(pull.head_sha, runs)
     except Forbidden:
         warnings.append(NO_CHECKS)
     others = [job for job in checks.others if job.name != project.settings.check_run.name]

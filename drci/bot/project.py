@@ -22,6 +22,8 @@ from drci.store import Database, RepoStore
 T = TypeVar("T")
 R = TypeVar("R")
 
+THRIFT = 4  # how many times more rarely a thrifty project looks at its quiet PRs
+
 
 class Stopped(Exception):
     """Work was told to stop. What it had done is stored."""
@@ -54,6 +56,13 @@ class Project:
     @property
     def default_trunk(self) -> str:
         return self.settings.history.branch or self.repo.default_branch
+
+    @property
+    def thrifty(self) -> bool:
+        """Events bring the news, and asking for it too costs quota, since each new token voids the ETags."""
+        if self.settings.sweep.thrifty is None:
+            return self.api.renews_token and bool(self.settings.github.webhook_secret)
+        return self.settings.sweep.thrifty
 
     def now(self) -> datetime:
         return self.context.clock()

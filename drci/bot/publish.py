@@ -24,17 +24,21 @@ def publish_comment(project: Project, report: Report, before: Publication, *, ve
     after = replace(before, fingerprint=fingerprint(body), pull_updated_at=pull.updated_at)
     if after == before and not verify:
         return before, False
+    if before.comment_id and after.fingerprint != before.fingerprint and not verify:
+        with suppress(NotFound, Forbidden):  # it was deleted, or drci has another account now
+            project.api.edit_comment(before.comment_id, body)
+            return replace(before, fingerprint=after.fingerprint), True
     # The list is the only truth: it shows a lost reply's comment, a rival's, and one that was deleted.
     ours, posted = own_comments(project, pull.number), []
-    for _ in range(0 if ours else POST_TRIES):
+    is_new = not ours
+    for _ in range(POST_TRIES if is_new else 0):
         with suppress(Uncertain):
             posted = [project.api.create_comment(pull.number, body)]
         if ours := own_comments(project, pull.number) or posted:
-            _keep_first(project, ours, body)
-            return after, True
+            break
     if not ours:
         raise Uncertain(f"GitHub did not confirm the comment on #{pull.number}. The next sweep tries again.")
-    return after, _keep_first(project, ours, body)
+    return replace(after, comment_id=min(each.id for each in ours)), _keep_first(project, ours, body) or is_new
 
 
 def own_comments(project: Project, number: int) -> list[Comment]:

@@ -5,9 +5,9 @@ from datetime import datetime, timedelta
 
 from drci.bot import benchmarks
 from drci.bot.dig import Digger
-from drci.bot.head import DORMANT, is_about, read_logs, sync_head
+from drci.bot.head import DORMANT, head_runs, is_about, read_logs, sync_head
 from drci.bot.investigate import Inquiry, investigate
-from drci.bot.project import Project, digest
+from drci.bot.project import THRIFT, Project, digest
 from drci.bot.publish import own_comments, publish_check, publish_comment
 from drci.bot.rerun import start_reruns, wanted_reruns
 from drci.bot.trunk import sync_trunk, window_start
@@ -30,24 +30,34 @@ def needs_refresh(project: Project, pull: Pull, fresh_since: datetime, *, probe:
     head = project.store.head(pull.number)
     if head is None or not is_about(head, pull) or not head.settled or _is_due(project, pull, head):
         return True
+    if probe and digest(project.api.runs_at(pull.head_sha)) != head.runs_digest:
+        project.store.save_head(pull.number, replace(head, settled=False))
+        return True
     if benchmarks.is_busy(project, pull):
         return True
     sync_trunk(project, head.trunk, fresh_since)
     published = project.store.publication(pull.number)
     if published.inputs != _inputs(project, pull, head, project.store.revision()):
         return True
-    if published.pull_updated_at != pull.updated_at and not pull.locked and not _comment_stands(project, pull):
-        return True
-    return probe and digest(project.api.runs_at(pull.head_sha)) != head.runs_digest
+    return published.pull_updated_at != pull.updated_at and not pull.locked and not _comment_stands(project, pull)
 
 
 def refresh(
-    project: Project, number: int, swept_at: datetime | None = None, *, thorough: bool = False, dry_run: bool = False
+    project: Project,
+    number: int,
+    swept_at: datetime | None = None,
+    *,
+    thorough: bool = False,
+    only_ci: bool = False,
+    dry_run: bool = False,
 ) -> Refreshed | None:
-    """None for a closed PR. A sweep passes the time at which it began, and what it synced is not fetched again."""
+    """None for a closed PR. A sweep passes the time at which it began, and what it synced is not fetched again.
+
+    Nor is the PR itself, after an event that was `only_ci`.
+    """
     store = project.store
     with store.database.lock(_lock_name(project, number)):
-        pull = store.pull(number) if swept_at else None
+        pull = store.pull(number) if swept_at or only_ci else None
         if pull is None:
             pull = project.api.pull(number)
             store.save_pulls([pull])
@@ -56,10 +66,10 @@ def refresh(
                 benchmarks.cancel_closed(project)
             return None
         head, published = store.head(number), store.publication(number)
-        verify = thorough or swept_at is None or head is None or _is_due(project, pull, head)
+        verify = thorough or head is None or _is_due(project, pull, head)
         if published.inputs:  # until all is out, the PR counts as stale
             store.save_publication(number, published := replace(published, inputs=""))
-        inquiry, inputs = _look(project, pull, swept_at, verify=verify, dry_run=dry_run)
+        inquiry, inputs = _look(project, pull, swept_at, verify=verify or not swept_at, dry_run=dry_run)
         if dry_run:
             return Refreshed(inquiry.report, wrote=False)
         try:
@@ -76,17 +86,24 @@ def _look(
     project: Project, pull: Pull, swept_at: datetime | None, *, verify: bool, dry_run: bool = False
 ) -> tuple[Inquiry, str]:
     head = project.store.head(pull.number)
-    quiet = head is not None and head.settled and is_about(head, pull) and not verify
-    if head is None or not quiet or digest(project.api.runs_at(pull.head_sha)) != head.runs_digest:
+    if head is None or verify or not is_about(head, pull) or not (head.settled or _was_just_synced(project, head)):
         head = sync_head(project, pull)
     if not dry_run:
         benchmarks.advance(project, pull, head)
     read_logs(project, pull, head)
     digger = Digger(project, project.settings.history.budget)
-    [inquiry] = investigate(project, [(pull, head)], digger, swept_at or project.now())
+    is_red = any(job.red for run in head_runs(project, pull) for job in run.jobs or ())
+    fresh_since = swept_at or project.now() - (timedelta() if is_red else FULL_LOOK)  # only failures need the trunk
+    [inquiry] = investigate(project, [(pull, head)], digger, fresh_since)
     inquiry = inquiry.with_benchmarks(benchmarks.sections(project.store, project.settings, pull))
     revision, known = project.histories[head.trunk]  # another thread may have loaded a newer one meanwhile
     return inquiry, _inputs(project, pull, head, revision) if known is inquiry.evidence.history else ""
+
+
+def _was_just_synced(project: Project, head: Head) -> bool:
+    """So lately, by an event, that a thrifty sweep leaves it to the next."""
+    recently = project.now() - timedelta(minutes=project.settings.sweep.interval_minutes / 2)
+    return project.thrifty and head.checked_at is not None and head.checked_at > recently
 
 
 def _publish(project: Project, report: Report, *, verify: bool) -> bool:
@@ -124,7 +141,8 @@ def _inputs(project: Project, pull: Pull, head: Head, revision: int) -> str:
 
 def _is_due(project: Project, pull: Pull, head: Head) -> bool:
     dormant = head.settled and head.quiet_since and project.now() - head.quiet_since > DORMANT
-    return has_turn(pull, DORMANT if dormant else FULL_LOOK, head.checked_at, project.now())
+    period = DORMANT if dormant else FULL_LOOK * (THRIFT if project.thrifty else 1)
+    return has_turn(pull, period, head.checked_at, project.now())
 
 
 def has_turn(pull: Pull, period: timedelta, last: datetime | None, now: datetime) -> bool:

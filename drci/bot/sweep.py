@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from drci.bot import benchmarks, survey
 from drci.bot.commands import sweep_commands
 from drci.bot.dig import Digger
-from drci.bot.project import Project, Stopped
+from drci.bot.project import THRIFT, Project, Stopped
 from drci.bot.refresh import has_turn, needs_refresh
 from drci.bot.trunk import sync_trunk
 from drci.github import RateLimited, Unauthorized, Unreachable
@@ -55,11 +55,12 @@ def sweep(project: Project, refresh: Refresh, *, dry_run: bool = False) -> Sweep
         benchmarks.cancel_closed(project)
         benchmarks.advance_trunk(project)
     Digger(project, project.settings.history.budget * max(1, len(pulls))).complete(project.default_trunk)
-    last_sweep, recent = project.store.note("probed", datetime), {pull.number for pull in pulls[:ALWAYS_PROBED]}
+    always, period = (0, PROBE_PERIOD * THRIFT) if project.thrifty else (ALWAYS_PROBED, PROBE_PERIOD)
+    last_sweep, recent = project.store.note("probed", datetime), {pull.number for pull in pulls[:always]}
 
     def refresh_if_stale(pull: Pull) -> bool:
         thorough = len(pulls) <= FEW_PULLS or pull.number in asked
-        probe = pull.number in recent or has_turn(pull, PROBE_PERIOD, last_sweep, began)
+        probe = pull.number in recent or has_turn(pull, period, last_sweep, began)
         if stale := thorough or needs_refresh(project, pull, began, probe=probe):
             refresh(pull.number, began, thorough)
         return stale

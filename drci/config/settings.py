@@ -26,6 +26,7 @@ class GitHubSettings(Section):
 class SweepSettings(Section):
     interval_minutes: float = Field(15, gt=0, le=7 * 24 * 60)
     active_days: Days = 14
+    thrifty: bool | None = None
 
 
 class ServiceSettings(Section):

@@ -56,10 +56,12 @@ class Account:
         self.cure = cure  # for when GitHub refuses the token
         self._grant, self._clock, self._lock = grant, pacing.clock, threading.Lock()
         self._token, self._expires = "", 0.0
+        self.renewed = False
 
     def token(self, refused: str | None = None) -> str:
         """The token to send. Threads that all had the same one refused renew it only once."""
         with self._lock:
             if self._token in ("", refused) or self._clock() > self._expires - RENEW_AHEAD:
+                self.renewed = bool(self._token)
                 self._token, self._expires = self._grant()
             return self._token

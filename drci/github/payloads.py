@@ -1,5 +1,6 @@
 """GitHub's replies, cut down to the fields that drci uses, and the values that they stand for."""
 
+import re
 from datetime import UTC, datetime
 from typing import Annotated, Generic, TypeVar
 
@@ -273,6 +274,21 @@ class Timed(Progressing):
     started_at: Time | None = None
     completed_at: Time | None = None
 
+    def as_job(self, run: ci.Run, job_id: int, attempt: int, check_run_id: int | None) -> ci.Job:
+        return ci.Job(
+            id=job_id,
+            name=self.name,
+            url=self.html_url or run.url,
+            conclusion=self.outcome,
+            workflow=run.workflow,
+            workflow_name=run.name,
+            run_id=run.id,
+            attempt=attempt,
+            started_at=self.started_at,
+            completed_at=self.completed_at,
+            check_run_id=check_run_id,
+        )
+
 
 class Job(Timed):
     run_attempt: int = 1
@@ -280,19 +296,7 @@ class Job(Timed):
 
     def value(self, run: ci.Run) -> ci.Job:
         check_run = self.check_run_url.rpartition("/")[2]
-        return ci.Job(
-            id=self.id,
-            name=self.name,
-            url=self.html_url or run.url,
-            conclusion=self.outcome,
-            workflow=run.workflow,
-            workflow_name=run.name,
-            run_id=run.id,
-            attempt=self.run_attempt,
-            started_at=self.started_at,
-            completed_at=self.completed_at,
-            check_run_id=int(check_run) if check_run.isdecimal() else None,
-        )
+        return self.as_job(run, self.id, self.run_attempt, int(check_run) if check_run.isdecimal() else None)
 
 
 class Output(Payload):
@@ -319,6 +323,11 @@ class CheckRun(Timed):
             check_run_id=self.id,
             summary=(self.output.title if self.output else None) or "",
         )
+
+    def job_of(self, run: ci.Run) -> ci.Job | None:
+        """The job behind a check of GitHub Actions, whose address gives its id. A step can make checks with none."""
+        address = re.search(rf"/actions/runs/{run.id}/job/(\d{{1,18}})$", self.html_url or "")
+        return self.as_job(run, int(address[1]), run.attempt, self.id) if address else None
 
 
 class Status(Identified):

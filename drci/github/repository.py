@@ -1,7 +1,7 @@
 """Everything that drci asks of one repository."""
 
 import hashlib
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -42,6 +42,11 @@ class RepoApi:
     def counted(self) -> int:
         """The requests made through this object that cost quota."""
         return self._session.counted
+
+    @property
+    def renews_token(self) -> bool:
+        """Whether a token has had to be replaced, as an App's is every hour."""
+        return self._session.account.renewed
 
     def login(self) -> str:
         """The author that our comments show."""
@@ -124,8 +129,8 @@ class RepoApi:
         jobs = self._unwrap(Wrapped[payloads.Job], f"actions/runs/{run.id}/jobs", filter="all")
         return [job.value(run) for job in jobs]
 
-    def checks(self, sha: str, suites: Collection[int]) -> Checks:
-        completed: Counter[int] = Counter()
+    def checks(self, sha: str, runs: Collection[Run]) -> Checks:
+        suites: defaultdict[int, list[payloads.CheckRun]] = defaultdict(list)
         others: dict[tuple[str, str], Job] = {}
         for check in sorted(
             self._unwrap(Wrapped[payloads.CheckRun], f"commits/{sha}/check-runs"), key=attrgetter("id")
@@ -133,9 +138,12 @@ class RepoApi:
             if not check.app or check.app.slug != ACTIONS_APP:
                 job = check.value()
                 others[job.lane] = job
-            elif check.check_suite and check.outcome:
-                completed[check.check_suite.id] += 1
-        return Checks(tuple(others.values()), tuple((suite, completed[suite]) for suite in sorted(set(suites))))
+            elif check.check_suite:
+                suites[check.check_suite.id].append(check)
+        progress = {run.suite_id: sum(bool(check.outcome) for check in suites[run.suite_id]) for run in runs}
+        jobs = {run.id: [check.job_of(run) for check in suites[run.suite_id]] for run in runs}
+        whole = ((run, tuple(filter(None, found))) for run, found in jobs.items() if found and all(found))
+        return Checks(tuple(others.values()), tuple(sorted(progress.items())), tuple(whole))
 
     def statuses(self, sha: str) -> list[Job]:
         return [status.value() for status in self._unwrap(Wrapped[payloads.Status], f"commits/{sha}/status")]

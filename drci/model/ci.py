@@ -161,6 +161,7 @@ class Checks:
 
     others: tuple[Job, ...] = ()  # of apps other than GitHub Actions
     progress: tuple[tuple[int, int], ...] = ()  # for each Actions check suite: its id, and its completed jobs
+    jobs: tuple[tuple[int, tuple[Job, ...]], ...] = ()  # of each run, by its id, whose checks all name their job
 
 
 @dataclass(frozen=True, slots=True)

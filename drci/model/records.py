@@ -32,4 +32,5 @@ class Publication:
     check_id: int | None = None
     check_sha: str = ""
     check_digest: str = ""
+    comment_id: int | None = None
     inputs: str = ""  # a digest of all that the last report was made from

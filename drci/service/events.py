@@ -9,6 +9,7 @@ from drci.service.tasks import Kind, Task
 
 CI_EVENTS = ("workflow_run", "workflow_job", "check_run", "check_suite")
 STEP_EVENTS = ("workflow_job", "check_run")
+UNDER_WAY = ("created", "requested", "queued", "waiting", "in_progress")
 
 
 class Repository(BaseModel):
@@ -33,10 +34,13 @@ class Comment(BaseModel):
 class Activity(BaseModel):
     """A run, a job, a check or a suite."""
 
+    id: int | None = Field(None, gt=0, lt=2**63)
     name: str | None = None
     event: str | None = None
     head_sha: str = ""
     head_branch: str | None = None
+    conclusion: str | None = None
+    run_attempt: int | None = None
 
 
 class Event(BaseModel):
@@ -57,11 +61,11 @@ def tasks_for(name: str, event: Event, repo: str, settings: Settings) -> list[Ta
         return [Task(Kind.PULL, repo, str(issue.number))]
     if name == "issue_comment" and issue and issue.pull_request is not None and event.comment:
         kind = _about_comment(event.action, event.comment.body or "")
-        return [Task(kind, repo, str(issue.number))] if kind else []
+        return [Task(kind, repo, str(issue.number), thorough=kind is Kind.PULL)] if kind else []
     if name == "issues" and issue and _bears_on_verdicts([*issue.labels, event.label], settings):
         return [Task(Kind.SWEEP, repo)]
     if name == "push" and event.ref.startswith("refs/heads/"):
-        return [Task(Kind.BRANCH, repo, event.ref.removeprefix("refs/heads/"))]
+        return [Task(Kind.BRANCH, repo, event.ref.removeprefix("refs/heads/"), routine=True)]
     if name == "status" and event.sha:
         return [Task(Kind.COMMIT, repo, event.sha)]
     if name in CI_EVENTS and event.activity:
@@ -71,7 +75,7 @@ def tasks_for(name: str, event: Event, repo: str, settings: Settings) -> list[Ta
 
 def is_minor(name: str, event: Event) -> bool:
     """A job that is queued or starts changes no verdict, and there are two such events for each job."""
-    return name in STEP_EVENTS and event.action in ("created", "queued", "waiting", "in_progress")
+    return name in STEP_EVENTS and event.action in UNDER_WAY
 
 
 def _about_comment(action: str, body: str) -> Kind | None:
@@ -83,12 +87,19 @@ def _about_comment(action: str, body: str) -> Kind | None:
 def _about_ci(name: str, action: str, activity: Activity, repo: str, settings: Settings) -> list[Task]:
     if name == "check_run" and activity.name == settings.check_run.name and action != "rerequested":
         return []
+    routine, run_ended = _is_routine(action, activity), name == "workflow_run" and action == "completed"
+    passed_run = activity.id if routine and run_ended else None
     # By commit, since a fork's events name no PR, and others name PRs of other repositories too.
-    tasks = [Task(Kind.COMMIT, repo, activity.head_sha)] if activity.head_sha else []
+    tasks = [Task(Kind.COMMIT, repo, activity.head_sha, routine=routine, passed_run=passed_run)]
     of_pull = (activity.event or "").startswith("pull_request")  # a fork's branch can have the trunk's name
-    if name == "workflow_run" and action == "completed" and activity.head_branch and not of_pull:
-        tasks.append(Task(Kind.BRANCH, repo, activity.head_branch))
-    return tasks
+    if run_ended and activity.head_branch and not of_pull:
+        tasks.append(Task(Kind.BRANCH, repo, activity.head_branch, routine=routine, passed_run=passed_run))
+    return [task for task in tasks if task.subject]
+
+
+def _is_routine(action: str, activity: Activity) -> bool:
+    goes_well = activity.conclusion in ("success", "skipped") if activity.conclusion else action in UNDER_WAY
+    return goes_well and (activity.run_attempt or 1) == 1
 
 
 def _bears_on_verdicts(labels: list[Label | None], settings: Settings) -> bool:

@@ -23,6 +23,9 @@ class Task:
     active_at: datetime | None = None  # the PR's last activity
     thorough: bool = False
     failures: int = 0  # so far
+    only_ci: bool = False  # nothing happened to the PR itself
+    routine: bool = False  # its event told of no failure and no rerun
+    passed_run: int | None = None  # the run that passed, by that event's word
 
     @property
     def key(self) -> str:
@@ -32,4 +35,4 @@ class Task:
     @property
     def identity(self) -> str:
         """A waiting task stands in for any other with its identity. A retry waits long, so it stands in for no news."""
-        return f"{self.key} {self.thorough} {self.failures}"
+        return f"{self.key} {self.thorough} {self.only_ci} {self.routine} {self.passed_run} {self.failures}"

@@ -9,10 +9,12 @@ from datetime import UTC, datetime
 
 from drci.bot import survey
 from drci.bot.commands import run_commands
+from drci.bot.news import pull_has_news, take_progress_turn, trunk_has_news
 from drci.bot.project import Project, Stopped
 from drci.bot.refresh import refresh
 from drci.bot.sweep import sweep
-from drci.github import RateLimited, Uncertain, Unreachable
+from drci.github import Forbidden, RateLimited, Uncertain, Unreachable
+from drci.model.ci import Pull
 from drci.model.errors import DrciError, describe
 from drci.service.metrics import TASKS
 from drci.service.served import Served
@@ -22,6 +24,10 @@ from drci.store.database import StoreError
 
 RETRY_SECONDS = (3, 15, 60)  # after these it is left to the next sweep
 HANDOVER_SECONDS = 2  # by when a worker that is stopping takes no more tasks
+REFUSED = "refused"  # a note that fails the next sweep, which otherwise only queues what GitHub will refuse
+
+Submit = Callable[[Task, float], None]
+"""Queues a task, to begin after so many seconds."""
 
 log = logging.getLogger(__name__)
 
@@ -38,14 +44,14 @@ def second_chance(task: Task, error: Exception, now: datetime) -> tuple[Task, fl
 
 
 class Worker:
-    def __init__(self, served: Served, database: Database, submit: Callable[[Task, float], None]) -> None:
+    def __init__(self, served: Served, database: Database, submit: Submit) -> None:
         self._served, self._database, self._submit = served, database, submit
 
     def perform(self, task: Task) -> None:
         """Raises no error of the task's, so that none is stored in the engine's tables."""
         began, about = time.monotonic(), {"task": task.kind, "repository": task.repo, "subject": task.subject}
         try:
-            facts = self._do(self._served.project(task.repo), task)
+            facts = carry_out(self._served.project(task.repo), task, self._submit)
         except Exception as error:
             waits = isinstance(error, Stopped | RateLimited)
             TASKS.labels(task.kind, "postponed" if waits else "failed").inc()
@@ -61,44 +67,60 @@ class Worker:
             seconds = round(time.monotonic() - began, 3)
             log.log(logging.INFO if facts else logging.DEBUG, "done", extra={**about, **facts, "seconds": seconds})
 
-    def _do(self, project: Project, task: Task) -> dict[str, object]:
-        """Returns what is worth logging."""
-        project.checkpoint()
-        match task.kind:
-            case Kind.PULL | Kind.STALE:
-                done = refresh(project, int(task.subject), task.swept_at, thorough=task.thorough)
-                return {"status": done.report.status, "wrote": done.wrote} if done else {"status": "closed"}
-            case Kind.SWEEP:
-                return self._sweep(project, task.repo)
-            case Kind.COMMAND if run_commands(project, int(task.subject)):
-                self._submit(Task(Kind.PULL, task.repo, task.subject), 0)
-            case Kind.COMMIT:
-                for number in _pulls_at(project, task.subject):
-                    self._submit(Task(Kind.PULL, task.repo, str(number)), 0)
-            case Kind.BRANCH if task.subject == project.default_trunk or project.store.tip(task.subject):
-                self._submit(Task(Kind.SWEEP, task.repo), 0)
-        return {}
 
-    def _sweep(self, project: Project, name: str) -> dict[str, object]:
-        def queue(number: int, swept_at: datetime, thorough: bool) -> None:
-            pull = project.store.pull(number)
-            self._submit(Task(Kind.STALE, name, str(number), swept_at, pull.updated_at if pull else None, thorough), 0)
-
-        began = project.now()
-        done = sweep(project, queue)
-        problems = done.problems(project.repo.name)
-        if problems and len(done.errors) == done.pulls:
-            raise DrciError("; ".join(problems))
-        for problem in problems:
-            log.error(problem, extra={"repository": name})
-        sweeps.succeeded(self._database, name, began, project.now())
-        return {"pulls": done.pulls, "queued": done.refreshed}
+def carry_out(project: Project, task: Task, submit: Submit) -> dict[str, object]:
+    """Returns what is worth logging."""
+    project.checkpoint()
+    match task.kind:
+        case Kind.PULL | Kind.STALE:
+            return _refresh(project, task)
+        case Kind.SWEEP:
+            return _sweep(project, task.repo, submit)
+        case Kind.COMMAND if run_commands(project, int(task.subject)):
+            submit(Task(Kind.PULL, task.repo, task.subject, thorough=True), 0)
+        case Kind.COMMIT:
+            for pull in _pulls_at(project, task.subject):
+                if not task.routine or pull_has_news(project, pull, task.passed_run) or take_progress_turn(project):
+                    submit(Task(Kind.PULL, task.repo, str(pull.number), only_ci=True), 0)
+        case Kind.BRANCH if task.subject == project.default_trunk or project.store.tip(task.subject):
+            if not task.routine or trunk_has_news(project, task.subject, task.passed_run):
+                submit(Task(Kind.SWEEP, task.repo), 0)
+    return {}
 
 
-def _pulls_at(project: Project, sha: str) -> list[int]:
+def _refresh(project: Project, task: Task) -> dict[str, object]:
+    try:
+        done = refresh(project, int(task.subject), task.swept_at, thorough=task.thorough, only_ci=task.only_ci)
+    except Forbidden as error:
+        project.store.save_note(REFUSED, describe(error))
+        raise
+    return {"status": done.report.status, "wrote": done.wrote} if done else {"status": "closed"}
+
+
+def _sweep(project: Project, name: str, submit: Submit) -> dict[str, object]:
+    def queue(number: int, swept_at: datetime, thorough: bool) -> None:
+        pull = project.store.pull(number)
+        submit(Task(Kind.STALE, name, str(number), swept_at, pull.updated_at if pull else None, thorough), 0)
+
+    began = project.now()
+    if refused := project.store.note(REFUSED, str):
+        project.store.save_note(REFUSED, "")
+    done = sweep(project, queue)
+    if refused:
+        raise DrciError(refused)
+    problems = done.problems(project.repo.name)
+    if problems and len(done.errors) == done.pulls:
+        raise DrciError("; ".join(problems))
+    for problem in problems:
+        log.error(problem, extra={"repository": name})
+    sweeps.succeeded(project.store.database, name, began, project.now())
+    return {"pulls": done.pulls, "queued": done.refreshed}
+
+
+def _pulls_at(project: Project, sha: str) -> list[Pull]:
     if not project.store.open_pulls(sha):  # the event of its push may be late or lost
         survey.active_pulls(project)
-    return [pull.number for pull in project.store.open_pulls(sha)]
+    return project.store.open_pulls(sha)
 
 
 def _describe(error: Exception) -> str:

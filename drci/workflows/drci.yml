@@ -8,7 +8,7 @@ on:
   issue_comment:
     types: [created]
   schedule:
-    - cron: "17 * * * *" # a sweep costs a request or more for each open pull request
+    - cron: "17 * * * *"
   workflow_dispatch:
 
 permissions: {}
@@ -35,6 +35,7 @@ jobs:
       statuses: read
     env:
       DRCI_SWEEP__INTERVAL_MINUTES: "60" # as in the schedule
+      DRCI_SWEEP__THRIFTY: "true" # the events above bring the news, so a sweep need not ask about every pull request
     steps:
       - uses: OWNER/drci@COMMIT # FILL IN: the repository that holds drci's source, and a commit of it
         # with:

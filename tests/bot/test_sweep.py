@@ -110,6 +110,30 @@ def test_the_less_active_prs_take_turns_to_be_probed(hub, crowd, start_bot, monk
     assert "No Failures" in pull.comments[0].body
 
 
+def test_a_thrifty_sweep_finds_a_rerun_within_four_hours(hub, repo, crowd, start_bot, monkeypatch):
+    monkeypatch.setenv("DRCI_SWEEP__THRIFTY", "true")
+    poll(bot := start_bot())
+    poll(bot)
+    pull, run = crowd[0]
+    run.rerun({"test": PASS})
+    repo.run(repo.commit(), "CI", {"test": PASS})  # which has every PR judged again
+    hub.calls.clear()
+    poll(bot)
+    assert sum("/actions/runs " in call for call in hub.calls) < len(crowd) / 2
+    hub.advance(timedelta(hours=4))
+    poll(bot)
+    assert "No Failures" in pull.comments[0].body
+
+
+def test_a_runs_jobs_are_listed_only_once_one_fails(hub, repo, start_bot):
+    trunk(repo, PASS)
+    pull, run = pull_with(repo, {"a": PASS, "b": RUNNING})
+    assert report_on(start_bot(), pull).pending == ("CI / b",)
+    assert not [call for call in hub.calls if f"/{run.id}/jobs" in call]
+    run.finish({"b": OWN})
+    assert [verdict.job.name for verdict in report_on(start_bot(), pull).verdicts] == ["b"]
+
+
 def test_other_apps_checks_are_followed_only_until_they_pass(hub, repo, crowd, start_bot):
     pull, bot = crowd[0][0], start_bot()
     repo.status(pull.head, "coverage", "pending")

@@ -1,5 +1,6 @@
 import io
 import zipfile
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -113,8 +114,9 @@ def test_checks_and_statuses(api, repo):
     repo.check(commit, "style", "failure")
     repo.check(commit, "style", "success", title="Tidy")
     repo.check(commit, "style", None, app="other")
-    checks = api.checks(commit.sha, [listed.suite_id, 7])
+    checks = api.checks(commit.sha, [run := api.run(listed.id), replace(run, id=8, suite_id=7)])
     assert dict(checks.progress) == {listed.suite_id: 2, 7: 0}
+    assert checks.jobs == ((run.id, tuple(api.jobs(run))),)
     assert [(job.workflow, job.conclusion, job.summary, job.source) for job in checks.others] == [
         ("linter", "success", "Tidy", Source.CHECK),
         ("other", None, "", Source.CHECK),

@@ -57,3 +57,21 @@ def test_an_event_says_where_to_look(name, fields, expected):
 )
 def test_our_own_writes_and_other_news_start_nothing(name, fields):
     assert hints(name, fields) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "action", "fields", "routine", "passed_run"),
+    [
+        ("workflow_job", "in_progress", {}, True, None),
+        ("workflow_job", "completed", {"conclusion": "success"}, True, None),
+        ("workflow_run", "completed", {"conclusion": "success"}, True, 5),
+        ("workflow_run", "completed", {"conclusion": "success", "run_attempt": 2}, False, None),
+        ("workflow_job", "queued", {"run_attempt": 2}, False, None),
+        ("workflow_job", "completed", {"conclusion": "cancelled"}, False, None),
+        ("check_run", "completed", {}, False, None),
+    ],
+)
+def test_only_a_first_attempt_that_goes_well_is_routine(name, action, fields, routine, passed_run):
+    event = Event.model_validate({"action": action, name: {"id": 5, "head_sha": "abc"} | fields})
+    [task] = tasks_for(name, event, "o/n", Settings())
+    assert (task.routine, task.passed_run) == (routine, passed_run)

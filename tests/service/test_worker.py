@@ -10,7 +10,7 @@ from drci.service.served import Served
 from drci.service.tasks import Kind, Task
 from drci.service.worker import RETRY_SECONDS, Worker, second_chance
 from drci.store import sweeps
-from tests.bot.scenes import OWN, pull_with, trunk
+from tests.bot.scenes import OWN, cost, pull_with, trunk
 from tests.postgres import database_url  # noqa: F401  (every test here runs on both databases)
 
 NAME = "octo/widgets"
@@ -21,9 +21,9 @@ class Bench:
         self.bot, self.queued = bot, []
         self.worker = Worker(Served(bot, [NAME]), bot.database, lambda *entry: self.queued.append(entry))
 
-    def do(self, kind, subject=""):
+    def do(self, kind, subject="", **facts):
         """With all that follows from it at once. Gives the kinds that ran."""
-        self.queued[:], ran = [(Task(kind, NAME, str(subject)), 0)], []
+        self.queued[:], ran = [(Task(kind, NAME, str(subject), **facts), 0)], []
         while self.queued and not self.queued[0][1]:
             ran.append(self.queued.pop(0)[0])
             self.worker.perform(ran[-1])
@@ -52,6 +52,59 @@ def test_news_of_the_trunk_changes_verdicts(repo, bench):
     assert bench.do(Kind.BRANCH, pull.branch) == [Kind.BRANCH]
     assert bench.do(Kind.BRANCH, "main") == [Kind.BRANCH, Kind.SWEEP, Kind.STALE]
     assert "1 Unrelated Failure" in pull.comments[0].body
+
+
+def test_progress_gets_a_few_refreshes_an_hour(hub, repo, bench, monkeypatch):
+    monkeypatch.setattr("drci.bot.news.PROGRESS_TURNS", 1)
+    pull, run = pull_with(repo, dict.fromkeys("abcde", RUNNING))
+    bench.do(Kind.PULL, pull.number)
+
+    def pass_job(name):
+        run.finish({name: PASS})
+        return cost(hub, lambda: bench.do(Kind.COMMIT, pull.head.sha, routine=True))
+
+    assert pass_job("a") == 3  # the runs, the checks and the edit
+    assert pass_job("b") == 0
+    assert "4 Pending Jobs" in pull.comments[0].body
+    hub.advance(timedelta(hours=1))
+    pass_job("c")
+    assert "2 Pending Jobs" in pull.comments[0].body
+
+
+@pytest.mark.parametrize("event_of_runs", [True, False])
+def test_the_last_pass_is_news_however_busy_the_hour(repo, bench, monkeypatch, event_of_runs):
+    monkeypatch.setattr("drci.bot.news.PROGRESS_TURNS", 0)
+    pull, first = pull_with(repo, RUNNING)
+    runs = [first, repo.run(pull, "Docs", {"html": RUNNING, "pdf": RUNNING})] if event_of_runs else [first]
+    bench.do(Kind.PULL, pull.number)
+    for run in runs:
+        run.finish(PASS)
+        ran = bench.do(Kind.COMMIT, pull.head.sha, routine=True, passed_run=run.id if event_of_runs else None)
+        assert (Kind.PULL in ran) == (run is runs[-1])
+    assert "✅ No Failures" in pull.comments[0].body
+
+
+def test_a_pass_on_the_trunk_starts_a_sweep_only_where_it_ends_a_break(repo, bench):
+    def land(outcome):
+        run = repo.run(repo.commit(), "CI", {"test": outcome})
+        return bench.do(Kind.BRANCH, "main", routine=outcome is PASS, passed_run=run.id if outcome is PASS else None)
+
+    bench.do(Kind.SWEEP)
+    assert [Kind.SWEEP in land(outcome) for outcome in (PASS, OWN, PASS, PASS)] == [False, True, True, False]
+
+
+def test_refused_comments_fail_the_next_sweep_until_they_are_allowed(hub, repo, bench):
+    def error_after_a_sweep():
+        bench.do(Kind.SWEEP)
+        return sweeps.records(bench.bot.database)[NAME].error
+
+    pull_with(repo, OWN)
+    hub.withdraw("pull_requests", leaving="read")
+    assert not error_after_a_sweep()
+    assert "Grant the permission" in error_after_a_sweep()
+    hub.access.permissions.clear()
+    error_after_a_sweep()
+    assert not error_after_a_sweep()
 
 
 def test_a_command_is_obeyed_once(hub, repo, bench):
