@@ -14,6 +14,7 @@ from drci.logs.text import Hit, Span
 from drci.model.failure import HEADLINE_LIMIT, Failure, Guess, Kind
 
 _TAIL = 1 << 15  # bytes
+_TEST_OUTPUT = 1 << 18  # bytes; a test that has printed more since it started goes unnamed
 _MOST_LINES = 80  # that say something, within the tail
 _AFTERMATH_LINES = 25  # how much a tool may still say after the fault that stopped it
 _FAULTS_QUOTED = 3
@@ -158,7 +159,8 @@ class Ending:
     def running_test(self, before: int | None = None) -> str | None:
         """The last test to start, before a line, that had not ended by then."""
         page, ended = self._output.page, set()
-        span = Span(page, 0, page.end_of(before)) if before else self._output
+        stop = page.end_of(before) if before else self._output.end
+        span = Span(page, page.text.rfind(b"\n", 0, max(0, stop - _TEST_OUTPUT)) + 1, stop)
         for hit in islice(span.find_backwards(toolchains.STARTED_OR_ENDED), _MOST_AT_ONCE):
             end = hit.find(toolchains.ENDED)
             if end and not end["test"]:

@@ -12,7 +12,7 @@ from drci.logs.pattern import Pattern
 from drci.logs.rule import Event, Finding, Restarted, Rule, Skip, Stopped, Tally
 from drci.logs.scan import apply
 from drci.logs.stream import BLOCK, clean, without_prefixes
-from drci.logs.text import REACH, Page, Span, count_lines
+from drci.logs.text import REACH, Page, Span
 
 _MAX_FINDINGS = 5000
 _ONLY_STDERR = Pattern(r"^(\[notice\]|WARNING|DEPRECATION|$)")  # some actions mark all of it as errors
@@ -25,7 +25,7 @@ class Step:
 
     user_rules: Sequence[Rule]
     facts: Facts  # of the whole job
-    first_line: int
+    last_line: int  # so far
     script: str = ""  # the command or action and its settings, as the runner echoes them
     clean_up: bool = False
     errors: deque[str] = field(default_factory=lambda: deque(maxlen=100))  # lines that the runner marked as such
@@ -34,7 +34,7 @@ class Step:
     most_failed: int | None = None  # by the test tools' own count; None if no run came to its end
     reported_to: int = 0  # the last line of a test tool's report
     stopped: bool = False
-    _raw: list[bytes] = field(default_factory=list)
+    _raw: deque[bytes] = field(default_factory=deque)
     _kept: bytes = b""  # the end of the last window, cleaned
     _size: int = 0
     _read_to: int = 0
@@ -54,6 +54,7 @@ class Step:
         self.facts.gather(raw)
         self._raw.append(raw)
         self._size += len(raw)
+        self.last_line += len(raw) - len(raw.replace(b"\n", b""))  # which leaps, where `count` reads every byte
         if self._size > BLOCK + 2 * REACH:
             page = self._page()
             span = Span(page, self._read_to, page.text.rfind(b"\n", 0, max(0, len(page.text) - REACH)))
@@ -61,7 +62,7 @@ class Step:
             if diagnose:
                 self._scan(span)
             keep = max(0, self._read_to - REACH)
-            self.first_line, self._kept, self._raw = page.number(keep), page.text[keep:], []
+            self._kept = page.text[keep:]
             self._size, self._read_to = len(self._kept), self._read_to - keep
 
     @cached_property
@@ -74,12 +75,10 @@ class Step:
         """Read what no window has."""
         self._scan(Span(self.output.page, self._read_to, self.output.end))
 
-    @property
-    def last_line(self) -> int:
-        return self.first_line + sum(map(count_lines, (self._kept, *self._raw)))
-
     def _page(self) -> Page:
-        return Page(self._kept + without_prefixes(b"".join(map(clean, self._raw))), self.first_line)
+        """Each piece is let go once it is cleaned, which keeps the memory that is touched small."""
+        cleaned = [clean(self._raw.popleft()) for _ in range(len(self._raw))]
+        return Page(self._kept + without_prefixes(b"".join(cleaned)), self.last_line)
 
     def _scan(self, span: Span) -> None:
         if self.overflowed:

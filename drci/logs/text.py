@@ -15,18 +15,13 @@ UNINDENTED = Pattern(r"^\S")
 _DEDENTED = [Pattern(rf"^[ \t]{{0,{depth}}}\S") for depth in range(41)]
 
 
-def count_lines(text: bytes) -> int:
-    """`replace` leaps from newline to newline, where `count` looks at every byte."""
-    return len(text) - len(text.replace(b"\n", b""))
-
-
 class Page:
     """A stretch of cleaned lines, held in memory."""
 
-    def __init__(self, text: bytes, first_line: int) -> None:
+    def __init__(self, text: bytes, last_line: int) -> None:
         self.text = text
         self.effort = _EFFORT * (len(text) + REACH)  # the bytes that rules may still search
-        self._offset, self._line = 0, first_line
+        self._offset, self._line = len(text), last_line  # failures tend to be near the end
 
     def number(self, offset: int) -> int:
         """The number of the line at an offset, counted on from the last one asked for."""
