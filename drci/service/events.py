@@ -98,8 +98,9 @@ def _about_ci(name: str, action: str, activity: Activity, repo: str, settings: S
 
 
 def _is_routine(action: str, activity: Activity) -> bool:
+    """A dispatched run is not: it may bring a benchmark's results."""
     goes_well = activity.conclusion in ("success", "skipped") if activity.conclusion else action in UNDER_WAY
-    return goes_well and (activity.run_attempt or 1) == 1
+    return goes_well and (activity.run_attempt or 1) == 1 and activity.event != "workflow_dispatch"
 
 
 def _bears_on_verdicts(labels: list[Label | None], settings: Settings) -> bool:

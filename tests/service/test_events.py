@@ -66,6 +66,7 @@ def test_our_own_writes_and_other_news_start_nothing(name, fields):
         ("workflow_job", "completed", {"conclusion": "success"}, True, None),
         ("workflow_run", "completed", {"conclusion": "success"}, True, 5),
         ("workflow_run", "completed", {"conclusion": "success", "run_attempt": 2}, False, None),
+        ("workflow_run", "completed", {"conclusion": "success", "event": "workflow_dispatch"}, False, None),
         ("workflow_job", "queued", {"run_attempt": 2}, False, None),
         ("workflow_job", "completed", {"conclusion": "cancelled"}, False, None),
         ("check_run", "completed", {}, False, None),
