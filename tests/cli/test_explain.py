@@ -62,7 +62,11 @@ def test_a_log_saved_by_gh_reads_like_the_raw_one():
     assert explain("-", stdin=saved) == explain("-", stdin=raw)
 
 
-@pytest.mark.parametrize(("data", "cure"), [(gzip.compress(b"log"), "unpack it"), ("log".encode("utf-16"), "as UTF-8")])
+@pytest.mark.parametrize(
+    ("data", "cure"),
+    [(gzip.compress(b"log"), "unpack it"), ("log".encode("utf-16"), "as UTF-8")],
+    ids=["gzip", "utf-16"],  # gzip's bytes hold the time, and every worker must name a test alike
+)
 def test_what_is_not_plain_text_is_refused(data, cure):
     with pytest.raises(DrciError, match=cure):
         explain("-", stdin=data)
