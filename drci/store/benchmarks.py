@@ -4,49 +4,14 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Protocol, TypeVar
 
-from sqlalchemy import Boolean, Column, Exists, Float, Integer, Table, Text, exists, select
+from sqlalchemy import Exists, Table, exists, select
 
 from drci.model.bench import Comparison
-from drci.store.database import upsert
 from drci.store.repository import RepoStore
-from drci.store.tables import Moment, dump, load, metadata, pulls, repo_key
+from drci.store.tables import bench_requests, bench_runs, bench_times, dump, load, pulls
 
 T = TypeVar("T")
 RECENT_COMMITS = 50  # that tell how noisy a benchmark is today
-
-bench_runs = Table(
-    "bench_runs",
-    metadata,
-    repo_key(),
-    Column("number", Integer, primary_key=True),
-    Column("head_sha", Text, primary_key=True),
-    Column("device", Text, primary_key=True),
-    Column("open", Boolean, nullable=False),
-    Column("created_at", Moment, nullable=False),
-    Column("data", Text, nullable=False),
-    Column("comparison", Text),
-)
-
-bench_requests = Table(
-    "bench_requests",
-    metadata,
-    repo_key(),
-    Column("number", Integer, primary_key=True),
-    Column("head_sha", Text, primary_key=True),
-    Column("asked_by", Text, nullable=False),
-    Column("asked_at", Moment, nullable=False),
-)
-
-bench_times = Table(
-    "bench_times",
-    metadata,
-    repo_key(),
-    Column("device", Text, primary_key=True),
-    Column("name", Text, primary_key=True),
-    Column("sha", Text, primary_key=True),
-    Column("time", Moment, nullable=False),  # the commit's
-    Column("seconds", Float(53), nullable=False),
-)
 
 
 class Record(Protocol):
@@ -61,55 +26,47 @@ class Record(Protocol):
 
 
 def save_run(store: RepoStore, run: Record, comparison: Comparison | None = None) -> None:
-    row = {"repo": store.repo.id, **run.key, "open": run.open, "created_at": run.created_at, "data": dump(run)}
-    with store.database.transaction() as connection:
-        upsert(connection, bench_runs, [row | {"comparison": dump(comparison)} if comparison else row])
+    row = {**run.key, "open": run.open, "created_at": run.created_at, "data": dump(run)}
+    store.write(bench_runs, [row | {"comparison": dump(comparison)} if comparison else row])
 
 
 def runs(store: RepoStore, number: int, kind: type[T]) -> list[T]:
     """Oldest first."""
     query = select(bench_runs.c.data).filter_by(repo=store.repo.id, number=number).order_by(bench_runs.c.created_at)
-    with store.database.transaction() as connection:
-        return [load(kind, data) for data in connection.scalars(query)]
+    return [load(kind, data) for data in store.database.values(query)]
 
 
 def comparison(store: RepoStore, run: Record) -> Comparison | None:
-    with store.database.transaction() as connection:
-        data = connection.scalar(select(bench_runs.c.comparison).filter_by(repo=store.repo.id, **run.key))
+    data = store.database.value(select(bench_runs.c.comparison).filter_by(repo=store.repo.id, **run.key))
     return load(Comparison, data) if data else None
 
 
 def open_numbers(store: RepoStore) -> list[int]:
     """Of all that have an open run."""
     query = select(bench_runs.c.number).filter_by(repo=store.repo.id, open=True).distinct()
-    with store.database.transaction() as connection:
-        return sorted(connection.scalars(query))
+    return sorted(store.database.values(query))
 
 
 def save_request(store: RepoStore, number: int, sha: str, by: str, now: datetime) -> None:
-    row = {"repo": store.repo.id, "number": number, "head_sha": sha, "asked_by": by, "asked_at": now}
-    with store.database.transaction() as connection:
-        upsert(connection, bench_requests, [row])
+    row = {"number": number, "head_sha": sha, "asked_by": by, "asked_at": now}
+    store.write(bench_requests, [row])
 
 
 def requests(store: RepoStore, number: int) -> dict[str, datetime]:
     """When each of the PR's commits was last asked for."""
     query = select(bench_requests).filter_by(repo=store.repo.id, number=number)
-    with store.database.transaction() as connection:
-        return {row.head_sha: row.asked_at for row in connection.execute(query)}
+    return {row.head_sha: row.asked_at for row in store.database.rows(query)}
 
 
 def save_times(store: RepoStore, device: str, sha: str, time: datetime, seconds: Mapping[str, float]) -> None:
-    commit = {"repo": store.repo.id, "device": device, "sha": sha, "time": time}
-    with store.database.transaction() as connection:
-        upsert(connection, bench_times, [commit | {"name": name, "seconds": each} for name, each in seconds.items()])
+    commit = {"device": device, "sha": sha, "time": time}
+    store.write(bench_times, [commit | {"name": name, "seconds": each} for name, each in seconds.items()])
 
 
 def history(store: RepoStore, device: str, name: str) -> list[tuple[str, datetime, float]]:
     """One benchmark on the trunk, oldest first: the commit, its time, and the seconds a call."""
     query = select(bench_times).filter_by(repo=store.repo.id, device=device, name=name).order_by(bench_times.c.time)
-    with store.database.transaction() as connection:
-        return [(row.sha, row.time, row.seconds) for row in connection.execute(query)]
+    return [(row.sha, row.time, row.seconds) for row in store.database.rows(query)]
 
 
 def recent_history(store: RepoStore, device: str) -> dict[str, list[float]]:
@@ -117,17 +74,19 @@ def recent_history(store: RepoStore, device: str) -> dict[str, list[float]]:
     time, own = bench_times.c.time, {"repo": store.repo.id, "device": device}
     recent = select(time).filter_by(**own).distinct().order_by(time.desc()).limit(RECENT_COMMITS).correlate(None)
     found: dict[str, list[float]] = {}
-    with store.database.transaction() as connection:
-        for row in connection.execute(select(bench_times).filter_by(**own).where(time.in_(recent)).order_by(time)):
-            found.setdefault(row.name, []).append(row.seconds)
+    for row in store.database.rows(select(bench_times).filter_by(**own).where(time.in_(recent)).order_by(time)):
+        found.setdefault(row.name, []).append(row.seconds)
     return found
 
 
 def names(store: RepoStore) -> list[tuple[str, str]]:
     """The device and name of every benchmark that has a history."""
     query = select(bench_times.c.device, bench_times.c.name).filter_by(repo=store.repo.id).distinct()
-    with store.database.transaction() as connection:
-        return sorted((row.device, row.name) for row in connection.execute(query))
+    return sorted((row.device, row.name) for row in store.database.rows(query))
+
+
+def has_history(store: RepoStore, device: str) -> bool:
+    return bool(store.database.rows(select(bench_times.c.name).filter_by(repo=store.repo.id, device=device).limit(1)))
 
 
 def prune(store: RepoStore, before: datetime) -> None:

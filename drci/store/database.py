@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
-from sqlalchemy import Connection, Engine, Table, bindparam, create_engine, event, func, make_url, select
+from sqlalchemy import Connection, Engine, Executable, Table, bindparam, create_engine, event, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from drci.model.errors import DrciError
 from drci.store import schema, tables
+
+Values = Mapping[str, Any]
 
 BUSY_SECONDS = 60
 _REPLY = select(tables.replies.c.etag, tables.replies.c.body).where(tables.replies.c.key == bindparam("key"))
@@ -47,6 +49,25 @@ class Database:
         except DBAPIError as error:
             raise self.failure(error.orig) from None
 
+    def execute(self, statement: Executable, values: Values | None = None) -> None:
+        with self.transaction() as connection:
+            connection.execute(statement, values)
+
+    def upsert(self, table: Table, rows: Sequence[Values]) -> None:
+        with self.transaction() as connection:
+            upsert(connection, table, rows)
+
+    def rows(self, query: Executable, values: Values | None = None) -> Sequence[Any]:
+        with self.transaction() as connection:
+            return connection.execute(query, values).all()
+
+    def values(self, query: Executable) -> list[Any]:
+        return [row[0] for row in self.rows(query)]
+
+    def value(self, query: Executable, values: Values | None = None) -> Any:
+        """None where there is no row."""
+        return next((row[0] for row in self.rows(query, values)), None)
+
     def failure(self, error: object) -> StoreError:
         cause = str(error).partition("\n")[0]
         return StoreError(f"cannot use the database {self.name}: {cause}; check DRCI_DATABASE_URL")
@@ -66,17 +87,14 @@ class Database:
 
     def get(self, key: str) -> tuple[str, str] | None:
         """With `put`, the GitHub client's cache of ETags and the replies that they stand for."""
-        with self.transaction() as connection:
-            row = connection.execute(_REPLY, {"key": key}).first()
-        return (row.etag, row.body) if row else None
+        return next(((etag, body) for etag, body in self.rows(_REPLY, {"key": key})), None)
 
     def put(self, key: str, reply: tuple[str, str]) -> None:
         row = {"key": key, "etag": reply[0], "body": reply[1], "written_at": datetime.now(UTC)}
-        with self.transaction() as connection:
-            upsert(connection, tables.replies, [row])
+        self.upsert(tables.replies, [row])
 
 
-def upsert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
+def upsert(connection: Connection, table: Table, rows: Sequence[Values]) -> None:
     """Inserts the rows. Where one exists, only the columns given change."""
     if not rows:
         return

@@ -8,7 +8,6 @@ from sqlalchemy import ColumnElement, func, select
 
 from drci.model.ci import Job, Pull, Run
 from drci.model.report import Category, Report, Status
-from drci.store.benchmarks import bench_times
 from drci.store.repository import RepoStore
 from drci.store.tables import load, pulls, runs
 
@@ -16,15 +15,13 @@ from drci.store.tables import load, pulls, runs
 def count_open(store: RepoStore) -> Counter[Status | None]:
     """Open PRs by the status of their last report; None for those that have none."""
     query = select(pulls.c.status, func.count()).where(_open(store)).group_by(pulls.c.status)
-    with store.database.transaction() as connection:
-        return Counter({status and Status(status): count for status, count in connection.execute(query)})
+    return Counter({status and Status(status): count for status, count in store.database.rows(query)})
 
 
 def count_verdicts(store: RepoStore) -> Counter[Category]:
     """The jobs of open PRs that did not pass."""
     query = select(pulls.c.outline).where(_open(store), pulls.c.outline.is_not(None))
-    with store.database.transaction() as connection:
-        return Counter(each.category for text in connection.scalars(query) for each in load(Report, text).verdicts)
+    return Counter(each.category for text in store.database.values(query) for each in load(Report, text).verdicts)
 
 
 def list_open(store: RepoStore, status: Status | None, part: slice) -> list[tuple[Pull, Report | None]]:
@@ -35,29 +32,20 @@ def list_open(store: RepoStore, status: Status | None, part: slice) -> list[tupl
         numbers = numbers.where(pulls.c.status == status.value)
     # The numbers are chosen first, so that the sort does not carry every PR's documents.
     query = select(pulls.c.data, pulls.c.outline).where(_open(store), pulls.c.number.in_(numbers)).order_by(*order)
-    with store.database.transaction() as connection:
-        return [(load(Pull, pull), outline and load(Report, outline)) for pull, outline in connection.execute(query)]
+    return [(load(Pull, pull), outline and load(Report, outline)) for pull, outline in store.database.rows(query)]
 
 
 def flaked_jobs(store: RepoStore, since: datetime) -> dict[int, tuple[Job, ...]]:
     """By PR, open or closed: the jobs that its last report put down to flaky tests."""
     wanted = (pulls.c.repo == store.repo.id, pulls.c.updated_at >= since, pulls.c.flaked != "[]")
-    with store.database.transaction() as connection:
-        rows = connection.execute(select(pulls.c.number, pulls.c.flaked).where(*wanted))
-        return {number: _jobs(jobs) for number, jobs in rows}
+    rows = store.database.rows(select(pulls.c.number, pulls.c.flaked).where(*wanted))
+    return {number: _jobs(jobs) for number, jobs in rows}
 
 
 def runs_at(store: RepoStore, sha: str) -> list[Run]:
     """Without their jobs."""
     query = select(runs.c.data).filter_by(repo=store.repo.id, head_sha=sha)
-    with store.database.transaction() as connection:
-        return [load(Run, data) for data in connection.scalars(query)]
-
-
-def has_timings(store: RepoStore, device: str) -> bool:
-    query = select(bench_times.c.name).filter_by(repo=store.repo.id, device=device).limit(1)
-    with store.database.transaction() as connection:
-        return connection.scalar(query) is not None
+    return [load(Run, data) for data in store.database.values(query)]
 
 
 @lru_cache(maxsize=4096)

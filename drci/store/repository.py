@@ -33,16 +33,23 @@ class RepoStore:
 
     @classmethod
     def all(cls, database: Database) -> list["RepoStore"]:
-        with database.transaction() as connection:
-            return [cls(database, load(Repo, data)) for data in connection.scalars(select(repos.c.data))]
+        return [cls(database, load(Repo, data)) for data in database.values(select(repos.c.data))]
 
     def register(self) -> None:
-        with self.database.transaction() as connection:
-            upsert(connection, repos, [{"id": self.repo.id, "data": dump(self.repo)}])
+        self.database.upsert(repos, [{"id": self.repo.id, "data": dump(self.repo)}])
 
     def revision(self) -> int:
-        with self.database.transaction() as connection:
-            return int(connection.scalar(_REVISION, {"repo": self.repo.id}) or 0)
+        return int(self.database.value(_REVISION, {"repo": self.repo.id}) or 0)
+
+    def write(self, table: Table, rows: Sequence[dict[str, Any]], *, history: bool = False) -> None:
+        if rows:
+            with self.database.transaction() as connection:
+                upsert(connection, table, [row | {"repo": self.repo.id} for row in rows])
+                self.touch(connection, history=history)
+
+    def touch(self, connection: Connection, *, history: bool) -> None:
+        if history:
+            connection.execute(update(repos).where(repos.c.id == self.repo.id).values(revision=repos.c.revision + 1))
 
     # Pull requests
 
@@ -52,7 +59,7 @@ class RepoStore:
         changed = [pull for number, pull in fresh.items() if _is_news(pull, stored.get(number))]
         columns = ("number", "open", "head_sha", "updated_at", "merged_at")
         rows = [{name: getattr(pull, name) for name in columns} | {"data": dump(pull)} for pull in changed]
-        self._write(pulls, rows, history=any(pull.merged_at for pull in changed))
+        self.write(pulls, rows, history=any(pull.merged_at for pull in changed))
 
     def pull(self, number: int) -> Pull | None:
         return self._about_pull(Pull, "data", number)
@@ -87,7 +94,7 @@ class RepoStore:
 
     def save_commits(self, found: Iterable[Commit]) -> None:
         rows = {commit.sha: {"sha": commit.sha, "time": commit.time, "data": dump(commit)} for commit in found}
-        self._write(commits, list(rows.values()))
+        self.write(commits, list(rows.values()))
 
     def commits(self) -> dict[str, Commit]:
         return {commit.sha: commit for commit in self._documents(Commit, commits)}
@@ -107,15 +114,14 @@ class RepoStore:
         changed = [run for run in fresh.values() if _supersedes(run, stored.get(run.id))]
         columns = ("id", "head_sha", "attempt", "updated_at")
         rows = [{name: getattr(run, name) for name in columns} | {"data": dump(run)} for run in changed]
-        self._write(runs, rows, history=history)
+        self.write(runs, rows, history=history)
         first_time = len(self.listed_at(listed)) < len(listed)
-        self._write(listings, [{"sha": sha, "listed_at": now} for sha in listed], history=history and first_time)
+        self.write(listings, [{"sha": sha, "listed_at": now} for sha in listed], history=history and first_time)
 
     def listed_at(self, shas: Collection[str]) -> dict[str, datetime]:
         query = select(listings.c.sha, listings.c.listed_at).where(listings.c.repo == self.repo.id)
-        with self.database.transaction() as connection:
-            found = (connection.execute(query.where(listings.c.sha.in_(part))) for part in _parts(shas))
-            return {row.sha: row.listed_at for rows in found for row in rows}
+        found = (self.database.rows(query.where(listings.c.sha.in_(part))) for part in _parts(shas))
+        return {row.sha: row.listed_at for rows in found for row in rows}
 
     def save_jobs(self, run: Run, found: Sequence[Job], *, history: bool) -> None:
         rows = {job.id: {"repo": self.repo.id, "id": job.id, "run_id": run.id, "data": dump(job)} for job in found}
@@ -125,13 +131,13 @@ class RepoStore:
             gone = (jobs.c.repo == self.repo.id) & (jobs.c.run_id == run.id) & jobs.c.id.not_in(list(rows))
             connection.execute(jobs.delete().where(gone))
             connection.execute(update(runs).where(this_run).values(jobs_stamp=_stamp(run)))
-            self._touch(connection, history)
+            self.touch(connection, history=history)
 
     def save_reading(self, job: Job, reading: Reading, parser: str, *, history: bool) -> None:
         this_job = (jobs.c.repo == self.repo.id) & (jobs.c.id == job.id)
         with self.database.transaction() as connection:
             connection.execute(update(jobs).where(this_job).values(reading=dump(reading), parser=parser))
-            self._touch(connection, history)
+            self.touch(connection, history=history)
 
     def runs(self, shas: Collection[str], parser: str | None) -> dict[str, tuple[Run, ...]]:
         """The runs of those commits whose runs have been listed, with the readings of that parser (None: of any)."""
@@ -151,7 +157,7 @@ class RepoStore:
 
     def save_note(self, key: str, value: object, kind: Any = None, *, history: bool = False) -> None:
         row = {"key": key, "data": dump(value, kind), "written_at": datetime.now(UTC)}
-        self._write(notes, [row], history=history)
+        self.write(notes, [row], history=history)
 
     def _runs(self, condition: ColumnElement[bool], parser: str | None) -> list[Run]:
         """Sorted here, and with no join: either would tempt SQLite to walk all of the repository's rows."""
@@ -171,27 +177,14 @@ class RepoStore:
 
     def _documents(self, kind: type[T], table: Table, *conditions: ColumnElement[bool]) -> list[T]:
         query = select(table.c.data).where(table.c.repo == self.repo.id, *conditions)
-        with self.database.transaction() as connection:
-            return [load(kind, data) for data in connection.scalars(query)]
+        return [load(kind, data) for data in self.database.values(query)]
 
     def _about_pull(self, kind: type[T], column: str, number: int) -> T | None:
-        with self.database.transaction() as connection:
-            data = connection.scalar(_PULL_COLUMN[column], {"repo": self.repo.id, "number": number})
+        data = self.database.value(_PULL_COLUMN[column], {"repo": self.repo.id, "number": number})
         return load(kind, data) if data else None
 
     def _update_pull(self, number: int, **values: str) -> None:
-        with self.database.transaction() as connection:
-            connection.execute(update(pulls).where(pulls.c.repo == self.repo.id, pulls.c.number == number), values)
-
-    def _write(self, table: Table, rows: Sequence[dict[str, Any]], *, history: bool = False) -> None:
-        if rows:
-            with self.database.transaction() as connection:
-                upsert(connection, table, [row | {"repo": self.repo.id} for row in rows])
-                self._touch(connection, history)
-
-    def _touch(self, connection: Connection, history: bool) -> None:
-        if history:
-            connection.execute(update(repos).where(repos.c.id == self.repo.id).values(revision=repos.c.revision + 1))
+        self.database.execute(update(pulls).where(pulls.c.repo == self.repo.id, pulls.c.number == number), values)
 
 
 def _is_news(pull: Pull, stored: Pull | None) -> bool:

@@ -6,20 +6,19 @@ from datetime import datetime
 from pathlib import Path
 
 from filelock import FileLock
-from sqlalchemy import ColumnElement, Select, Table, select, update
+from sqlalchemy import ColumnElement, Select, Table, select
 
 from drci.model.records import Head
 from drci.store import benchmarks, tables
 from drci.store.database import Database
 from drci.store.repository import RepoStore
-from drci.store.tables import commits, jobs, listings, load, notes, pulls, repos, reruns, runs
+from drci.store.tables import commits, jobs, listings, load, notes, pulls, reruns, runs
 
 
 def trunks(store: RepoStore, since: datetime) -> set[str]:
     """The branches that PRs active since then were compared with."""
     wanted = pulls.c.repo == store.repo.id, pulls.c.updated_at >= since, pulls.c.head.is_not(None)
-    with store.database.transaction() as connection:
-        return {load(Head, head).trunk for head in connection.scalars(select(pulls.c.head).where(*wanted))}
+    return {load(Head, head).trunk for head in store.database.values(select(pulls.c.head).where(*wanted))}
 
 
 def prune_repo(store: RepoStore, before: datetime, branches: Collection[str], shas: Collection[str]) -> None:
@@ -48,8 +47,8 @@ def prune_repo(store: RepoStore, before: datetime, branches: Collection[str], sh
             table: connection.execute(table.delete().where(table.c.repo == store.repo.id, condition)).rowcount
             for table, condition in old.items()
         }
-        if deleted[pulls] or deleted[listings] or deleted[runs]:  # commits past a trunk's chain are in no history
-            connection.execute(update(repos).where(repos.c.id == store.repo.id).values(revision=repos.c.revision + 1))
+        # Commits past a trunk's chain are in no history.
+        store.touch(connection, history=any(deleted[table] for table in (pulls, listings, runs)))
     benchmarks.prune(store, before)
 
 

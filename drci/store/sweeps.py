@@ -20,8 +20,7 @@ class SweepRecord:
 
 
 def records(database: Database) -> dict[str, SweepRecord]:
-    with database.transaction() as connection:
-        return {row.name: SweepRecord(*row) for row in connection.execute(select(sweeps))}
+    return {row.name: SweepRecord(*row) for row in database.rows(select(sweeps))}
 
 
 def claim(database: Database, names: Iterable[str], since: datetime, now: datetime) -> list[str]:
@@ -34,13 +33,9 @@ def claim(database: Database, names: Iterable[str], since: datetime, now: dateti
 
 
 def succeeded(database: Database, name: str, began: datetime, now: datetime) -> None:
-    _save(database, name=name, succeeded_at=now, seconds=(now - began).total_seconds(), error=None)
+    seconds = (now - began).total_seconds()
+    database.upsert(sweeps, [{"name": name, "succeeded_at": now, "seconds": seconds, "error": None}])
 
 
 def failed(database: Database, name: str, error: str) -> None:
-    _save(database, name=name, error=error)
-
-
-def _save(database: Database, **row: object) -> None:
-    with database.transaction() as connection:
-        upsert(connection, sweeps, [row])
+    database.upsert(sweeps, [{"name": name, "error": error}])

@@ -40,7 +40,7 @@ class Moment(TypeDecorator[datetime]):
         return None if value is None else datetime.fromtimestamp(value, UTC)
 
 
-def repo_key() -> Column[int]:
+def _repo_key() -> Column[int]:
     return Column("repo", BigInteger, primary_key=True, autoincrement=False)
 
 
@@ -55,7 +55,7 @@ repos = Table(
 pulls = Table(
     "pulls",
     metadata,
-    repo_key(),
+    _repo_key(),
     Column("number", Integer, primary_key=True),
     Column("open", Boolean, nullable=False),
     Column("head_sha", Text, nullable=False),
@@ -74,7 +74,7 @@ pulls = Table(
 commits = Table(
     "commits",
     metadata,
-    repo_key(),
+    _repo_key(),
     Column("sha", Text, primary_key=True),
     Column("time", Moment, nullable=False),
     Column("data", Text, nullable=False),
@@ -83,7 +83,7 @@ commits = Table(
 listings = Table(  # the commits whose runs have been listed
     "listings",
     metadata,
-    repo_key(),
+    _repo_key(),
     Column("sha", Text, primary_key=True),
     Column("listed_at", Moment, nullable=False),
 )
@@ -91,7 +91,7 @@ listings = Table(  # the commits whose runs have been listed
 runs = Table(
     "runs",
     metadata,
-    repo_key(),
+    _repo_key(),
     Column("id", BigInteger, primary_key=True),
     Column("head_sha", Text, nullable=False),
     Column("attempt", Integer, nullable=False),
@@ -104,7 +104,7 @@ runs = Table(
 jobs = Table(
     "jobs",
     metadata,
-    repo_key(),
+    _repo_key(),
     Column("id", BigInteger, primary_key=True),
     Column("run_id", BigInteger, nullable=False),
     Column("data", Text, nullable=False),
@@ -116,7 +116,7 @@ jobs = Table(
 notes = Table(
     "notes",
     metadata,
-    repo_key(),
+    _repo_key(),
     Column("key", Text, primary_key=True),
     Column("data", Text, nullable=False),
     Column("written_at", Moment, nullable=False),
@@ -125,10 +125,44 @@ notes = Table(
 reruns = Table(  # the jobs that drci has asked GitHub to rerun
     "reruns",
     metadata,
-    repo_key(),
+    _repo_key(),
     Column("job_id", BigInteger, primary_key=True),
     Column("number", Integer, nullable=False),
     Column("asked_at", Moment, nullable=False),
+)
+
+bench_runs = Table(
+    "bench_runs",
+    metadata,
+    _repo_key(),
+    Column("number", Integer, primary_key=True),
+    Column("head_sha", Text, primary_key=True),
+    Column("device", Text, primary_key=True),
+    Column("open", Boolean, nullable=False),
+    Column("created_at", Moment, nullable=False),
+    Column("data", Text, nullable=False),
+    Column("comparison", Text),
+)
+
+bench_requests = Table(
+    "bench_requests",
+    metadata,
+    _repo_key(),
+    Column("number", Integer, primary_key=True),
+    Column("head_sha", Text, primary_key=True),
+    Column("asked_by", Text, nullable=False),
+    Column("asked_at", Moment, nullable=False),
+)
+
+bench_times = Table(
+    "bench_times",
+    metadata,
+    _repo_key(),
+    Column("device", Text, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("sha", Text, primary_key=True),
+    Column("time", Moment, nullable=False),  # the commit's
+    Column("seconds", Float(53), nullable=False),
 )
 
 replies = Table(

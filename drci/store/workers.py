@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import select
 
-from drci.store.database import Database, upsert
+from drci.store.database import Database
 from drci.store.tables import brakes, workers
 
 BEAT = timedelta(seconds=3)
@@ -12,18 +12,15 @@ DEAD_AFTER = timedelta(seconds=20)
 
 
 def beat(database: Database, worker: str, now: datetime) -> None:
-    with database.transaction() as connection:
-        upsert(connection, workers, [{"id": worker, "seen_at": now}])
+    database.upsert(workers, [{"id": worker, "seen_at": now}])
 
 
 def leave(database: Database, worker: str) -> None:
-    with database.transaction() as connection:
-        connection.execute(workers.delete().where(workers.c.id == worker))
+    database.execute(workers.delete().where(workers.c.id == worker))
 
 
 def alive(database: Database, now: datetime) -> set[str]:
-    with database.transaction() as connection:
-        return set(connection.scalars(select(workers.c.id).where(workers.c.seen_at > now - DEAD_AFTER)))
+    return set(database.values(select(workers.c.id).where(workers.c.seen_at > now - DEAD_AFTER)))
 
 
 class SharedBrake:
@@ -34,11 +31,9 @@ class SharedBrake:
 
     def until(self, account: str) -> float:
         latest = select(brakes.c.until).where(brakes.c.account == account).order_by(brakes.c.until.desc()).limit(1)
-        with self._database.transaction() as connection:
-            until = connection.scalar(latest)
+        until = self._database.value(latest)
         return until.timestamp() if until else 0.0
 
     def hold(self, account: str, until: float) -> None:
         row = {"account": account, "until": datetime.fromtimestamp(until, UTC), "held_at": datetime.now(UTC)}
-        with self._database.transaction() as connection:
-            upsert(connection, brakes, [row])
+        self._database.upsert(brakes, [row])

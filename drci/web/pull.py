@@ -11,7 +11,7 @@ from drci.model.report import Report
 from drci.render.benchmarks import bench_tables
 from drci.render.causes import Entry, Section, sections
 from drci.render.data import Json, as_json
-from drci.store import overview
+from drci.store import benchmarks, overview
 from drci.triage.head import current_runs
 from drci.web.page import Page, Visit, whole_number
 from drci.web.pages import pull_json
@@ -51,7 +51,7 @@ def pull(visit: Visit) -> Page:
         "rebase_branch": visit.settings.comment.rebase_branch or report.trunk,
         "artifacts": [(run, _artifacts_url(run)) for run in runs],
         "tables": [
-            (table, section.device, overview.has_timings(store, section.device))
+            (table, section.device, benchmarks.has_history(store, section.device))
             for table, section in zip(bench_tables(report), report.benchmarks, strict=True)
         ],
     }
