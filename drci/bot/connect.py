@@ -24,12 +24,14 @@ class Bot:
         self._projects: dict[str, Project] = {}
 
     def project(self, name: str) -> Project:
-        key = name.lower()
-        if key not in self._projects:
-            api = self.github.repository(name)
-            project = Project(api, self.database, self.settings.for_repo(name, api.repo.name), self.context)
-            self._projects.setdefault(key, project)
+        if (key := name.lower()) not in self._projects:
+            self._projects.setdefault(key, self.fresh_project(name))
         return self._projects[key]
+
+    def fresh_project(self, name: str) -> Project:
+        """As GitHub shows the repository now."""
+        api = self.github.repository(name)
+        return Project(api, self.database, self.settings.for_repo(name, api.repo.name), self.context)
 
     def repositories(self) -> list[str]:
         """Those in the settings, or else all that the App is installed on."""

@@ -7,7 +7,7 @@ from itertools import islice
 from drci.bot import fetch
 from drci.bot.project import Project
 from drci.github import PAGE_SIZE
-from drci.model.ci import Commit, Run
+from drci.model.ci import Commit, Pull, Run
 from drci.model.evidence import History
 from drci.store import RepoStore
 from drci.triage.head import current_runs
@@ -43,6 +43,14 @@ def history(project: Project, branch: str) -> History:
         known = load_history(project.store, branch, since, project.parser)
         project.histories[branch] = revision, known
     return known
+
+
+def latest_merges(known: History) -> list[Pull]:
+    return sorted(known.merged, key=merged_at, reverse=True)
+
+
+def merged_at(pull: Pull) -> datetime:
+    return pull.merged_at or pull.updated_at
 
 
 def window_start(project: Project) -> datetime:
@@ -96,7 +104,7 @@ def _sync_commits(project: Project, branch: str) -> list[Commit]:
 
 def _sync_newest_runs(project: Project, branch: str, chain: list[Commit]) -> set[str]:
     """One page shows new runs, schedules and recent reruns. Returns the commits of which it holds every run."""
-    page = project.api.recent_runs(branch)
+    page = project.api.recent_runs(branch=branch)
     shas, since = {commit.sha for commit in chain}, window_start(project)
     # On a quiet trunk the page reaches back to runs that retention would only delete again.
     runs = [run for run in good_runs(page, on_trunk=True) if run.head_sha in shas or run.updated_at >= since]

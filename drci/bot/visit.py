@@ -75,7 +75,7 @@ def _named(project: Project, selection: Selection) -> list[Pull]:
 def _with_news(project: Project, pulls: Sequence[Pull], heads: set[str]) -> list[Pull]:
     """Among the newest runs, since a queue of one drops events; and at `heads`, since a rerun keeps its old place."""
     runs: dict[str, list[Run]] = defaultdict(list)
-    for run in project.api.recent_pull_runs():
+    for run in project.api.recent_runs(event="pull_request"):
         runs[run.head_sha].append(run)
     runs |= {sha: project.api.runs_at(sha) for sha in heads}
     return [

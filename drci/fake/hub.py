@@ -80,13 +80,10 @@ class FakeGitHub(World):
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.close()
-        if self.problems:
-            raise AssertionError(f"The fake GitHub could not serve: {'; '.join(self.problems)}")
-
-    def close(self) -> None:
         for server in self._servers:
             server.stop()
+        if self.problems:
+            raise AssertionError(f"The fake GitHub could not serve: {'; '.join(self.problems)}")
 
     def repo(self, name: str = "octo/widgets", *, trunk: str = "main", private: bool = False) -> FakeRepo:
         repo = FakeRepo(self, name, trunk=trunk, private=private, writers=[self.login])

@@ -10,8 +10,6 @@ from drci.fake.world import NOW, Commit
 if TYPE_CHECKING:
     from drci.fake.repo import FakeRepo
 
-MAINTAINER = "maintainer"
-
 
 @dataclass(eq=False)
 class Comment:
@@ -31,14 +29,6 @@ class Comment:
         del self.issue.repo.comments[self.id]
 
 
-@dataclass(frozen=True)
-class LabelEvent:
-    event: str
-    label: str
-    actor: str
-    time: datetime
-
-
 @dataclass(eq=False, kw_only=True)
 class Issue:
     repo: "FakeRepo" = field(repr=False)
@@ -51,7 +41,6 @@ class Issue:
     locked: bool = False
     labels: list[str] = field(default_factory=list)
     comments: list[Comment] = field(default_factory=list)
-    events: list[LabelEvent] = field(default_factory=list)
 
     def touch(self, ago: timedelta = NOW) -> datetime:
         time = self.repo.world.now(ago)
@@ -65,13 +54,13 @@ class Issue:
         self.repo.comments[comment.id] = comment
         return comment
 
-    def label(self, name: str, *, actor: str = MAINTAINER, ago: timedelta = NOW) -> None:
+    def label(self, name: str) -> None:
         self.labels.append(name)
-        self.events.append(LabelEvent("labeled", name, actor, self.touch(ago)))
+        self.touch()
 
-    def unlabel(self, name: str, *, actor: str = MAINTAINER) -> None:
+    def unlabel(self, name: str) -> None:
         self.labels.remove(name)
-        self.events.append(LabelEvent("unlabeled", name, actor, self.touch()))
+        self.touch()
 
     def close(self, *, ago: timedelta = NOW) -> None:
         self.open = False
@@ -89,8 +78,8 @@ class Pull(Issue):
     merge_commit: Commit | None = None
 
     @property
-    def head_owner(self) -> str:
-        return self.author if self.fork else self.repo.owner
+    def fork_owner(self) -> str | None:
+        return self.author if self.fork else None
 
     @property
     def files(self) -> list[str]:

@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import timedelta
 
-from drci.fake.issues import MAINTAINER, Comment, Issue, Pull
+from drci.fake.issues import Comment, Issue, Pull
 from drci.fake.outcomes import Outcome
 from drci.fake.runs import Artifact, Check, Job, Run, Workflow
 from drci.fake.world import NOW, SECOND, Commit, World
 
+MAINTAINER = "maintainer"
 AGE = timedelta(days=365)
 
 
@@ -153,7 +154,7 @@ class FakeRepo:
             checked_out=checked_out,
             created_at=time,
             updated_at=time,
-            fork_owner=pull.author if pull and pull.fork else None,
+            fork_owner=pull.fork_owner if pull else None,
             jobless_conclusion=conclusion,
         )
         run.start(jobs or {}, time)

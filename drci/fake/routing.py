@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import quote, urlencode
@@ -40,6 +41,10 @@ class Call:
     @cached_property
     def body(self) -> Json:
         return dict(json.loads(self.request.body or b"{}"))
+
+    def time(self, name: str) -> datetime:
+        """The query's lower bound of that name, or else the dawn of time."""
+        return datetime.fromisoformat(self.query.get(name, "1970-01-01T00:00:00Z").removeprefix(">="))
 
     def page(self, items: Sequence[T], view: Callable[[T], Json], wrapper: str | None = None) -> Reply:
         size, number = min(int(self.query.get("per_page", DEFAULT_PAGE)), LARGEST_PAGE), int(self.query.get("page", 1))

@@ -3,7 +3,7 @@
 import io
 import zipfile
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
@@ -99,7 +99,7 @@ class Run:
     def start(self, outcomes: Mapping[str, Outcome], time: datetime) -> None:
         """Add jobs to the present attempt."""
         for name, outcome in outcomes.items():
-            job = self._add(Job(0, 0, self, name, self.attempt, time))
+            job = self._add(name, time)
             self._end(job, outcome, min(time + timedelta(minutes=outcome.minutes), self.repo.world.now()))
 
     def finish(self, outcomes: Mapping[str, Outcome] | Outcome) -> None:
@@ -108,14 +108,15 @@ class Run:
         if isinstance(outcomes, Outcome):
             outcomes = {name: outcomes for name, job in jobs.items() if not job.completed_at}
         for name, outcome in outcomes.items():
-            self._end(jobs.get(name) or self._add(Job(0, 0, self, name, self.attempt, now)), outcome, now)
+            self._end(jobs.get(name) or self._add(name, now), outcome, now)
 
     def rerun(self, outcomes: Mapping[str, Outcome]) -> None:
         """Repeat the named jobs in a new attempt. As on GitHub, the others are copied into it under new ids."""
         kept = [job for job in self.latest if job.name not in outcomes]
         self.attempt += 1
         for job in kept:
-            self._add(replace(job, attempt=self.attempt))
+            copy = self._add(job.name, job.started_at)
+            copy.outcome, copy.completed_at = job.outcome, job.completed_at
         self.start(outcomes, self._touch())
 
     def attach(self, name: str, content: bytes | Mapping[str, str | bytes]) -> Artifact:
@@ -130,8 +131,8 @@ class Run:
         self.repo.artifacts[artifact.id] = artifact
         return artifact
 
-    def _add(self, job: Job) -> Job:
-        job.id, job.check_run_id = self.repo.world.next_id(), self.repo.world.next_id()
+    def _add(self, name: str, time: datetime) -> Job:
+        job = Job(self.repo.world.next_id(), self.repo.world.next_id(), self, name, self.attempt, time)
         self.repo.jobs[job.id] = self.repo.jobs_by_check_run[job.check_run_id] = job
         self.jobs.append(job)
         return job

@@ -4,7 +4,7 @@ import hashlib
 from datetime import datetime
 from typing import Any
 
-from drci.fake.issues import Comment, Issue, LabelEvent, Pull
+from drci.fake.issues import Comment, Issue, Pull
 from drci.fake.repo import FakeRepo
 from drci.fake.runs import Artifact, Check, Job, Run, Workflow
 from drci.fake.world import Commit
@@ -56,7 +56,7 @@ def issue(issue: Issue) -> Json:
 
 def pull(pull: Pull) -> Json:
     merge = pull.merge_commit
-    head_repo = repository(pull.repo, pull.author if pull.fork else None)
+    head_repo = repository(pull.repo, pull.fork_owner)
     return _topic(pull) | {
         "head": {"ref": pull.branch, "sha": pull.head.sha, "repo": head_repo},
         "base": {"ref": pull.base, "sha": pull.base_snapshot.sha, "repo": repository(pull.repo)},
@@ -75,15 +75,6 @@ def comment(comment: Comment) -> Json:
         "body": comment.body,
         "created_at": timestamp(comment.created_at),
         "updated_at": timestamp(comment.updated_at),
-    }
-
-
-def event(event: LabelEvent) -> Json:
-    return {
-        "event": event.event,
-        "label": {"name": event.label},
-        "actor": user(event.actor),
-        "created_at": timestamp(event.time),
     }
 
 

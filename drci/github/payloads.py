@@ -197,13 +197,6 @@ class Issue(Topic):
         return ci.Issue(self.number, self.title, self.html_url, self.body or "", self.label_names)
 
 
-class IssueEvent(Payload):
-    event: str | None = None
-    label: Named | None = None
-    actor: User | None = None
-    created_at: Time
-
-
 class Comment(Identified):
     issue_url: str = Field(pattern="/[0-9]+$")
     html_url: str

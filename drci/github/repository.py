@@ -18,7 +18,7 @@ from drci.github.limits import Quota
 from drci.github.payloads import Wrapped
 from drci.github.session import PAGE_SIZE, Session, created
 from drci.github.wire import StorageError
-from drci.model.ci import Artifact, Changes, Checks, Comment, Commit, Issue, Job, LabelEvent, Pull, Repo, Run
+from drci.model.ci import Artifact, Changes, Checks, Comment, Commit, Issue, Job, Pull, Repo, Run
 
 T = TypeVar("T")
 
@@ -99,18 +99,12 @@ class RepoApi:
     def runs_at(self, sha: str) -> list[Run]:
         return self._runs("actions/runs", head_sha=sha)
 
-    def recent_runs(self, branch: str | None = None) -> list[Run]:
-        """The newest page. GitHub also counts a fork's branch of the same name."""
-        query = {"branch": branch} if branch else {}
+    def recent_runs(self, **filters: str) -> list[Run]:
+        """The newest page, of a `branch` or an `event`. GitHub also counts a fork's branch of the same name."""
         page = self._get(
-            Wrapped[payloads.Run], "actions/runs", **query, exclude_pull_requests="true", per_page=PAGE_SIZE
+            Wrapped[payloads.Run], "actions/runs", **filters, exclude_pull_requests="true", per_page=PAGE_SIZE
         )
         return [self._named(run) for run in page.items]
-
-    def recent_pull_runs(self) -> list[Run]:
-        """The newest page of those that pull requests set off."""
-        query = {"event": "pull_request", "exclude_pull_requests": "true", "per_page": str(PAGE_SIZE)}
-        return [self._named(run) for run in self._get(Wrapped[payloads.Run], "actions/runs", **query).items]
 
     def workflow_runs(self, workflow_file: str, *, event: str, since: datetime) -> list[Run]:
         with if_missing(self._no_workflow(workflow_file)):
@@ -237,14 +231,6 @@ class RepoApi:
     def issues(self, label: str) -> list[Issue]:
         issues = self._list(list[payloads.Issue], "issues", labels=label, state="open")
         return [issue.value() for issue in _unique(issues, "number") if issue.pull_request is None]
-
-    def label_events(self, number: int) -> list[LabelEvent]:
-        """Each time that a label was put on, oldest first."""
-        return [
-            LabelEvent(event.label.name, payloads.login(event.actor), event.created_at)
-            for event in self._list(list[payloads.IssueEvent], f"issues/{number}/events", appended=True)
-            if event.event == "labeled" and event.label
-        ]
 
     def comments(self, number: int) -> list[Comment]:
         return self._comments(f"issues/{number}/comments")

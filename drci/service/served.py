@@ -20,8 +20,7 @@ class Served:
 
     def project(self, name: str) -> Project:
         if name not in self.connected:
-            fresh = Bot(self._bot.settings, self._bot.database, self._bot.github, self._bot.context)
-            self.connected.setdefault(name, fresh.project(name))
+            self.connected.setdefault(name, self._bot.fresh_project(name))
         return self.connected[name]
 
     def name_of(self, repo_id: int, full_name: str) -> str | None:
@@ -69,7 +68,7 @@ def _try_reads(project: Project) -> None:
     try:
         next(api.pulls("all"), None)
         next(api.commits(trunk), None)
-        api.recent_runs(trunk)
+        api.recent_runs(branch=trunk)
     except Forbidden:
         raise
     except GitHubError as error:  # it may pass, and the sweep reports it if not

@@ -7,7 +7,7 @@ import pytest
 
 from drci.fake import LOST, PASS, RUNNING, failed
 from drci.github import Forbidden, NotFound, Rejected, Token
-from drci.model.ci import LabelEvent, Source
+from drci.model.ci import Source
 
 HOUR = timedelta(hours=1)
 
@@ -103,8 +103,9 @@ def test_recent_runs_mark_a_forks_branch_of_the_same_name(api, repo):
     repo.run(repo.commit(ago=HOUR))
     repo.run(repo.open_pull(branch="main", fork=True), conclusion="action_required")
     repo.run(repo.open_pull())
-    assert [(run.from_fork, run.event) for run in api.recent_runs("main")] == [(True, "pull_request"), (False, "push")]
-    assert len(api.recent_runs(None)) == 3
+    on_main = api.recent_runs(branch="main")
+    assert [(run.from_fork, run.event) for run in on_main] == [(True, "pull_request"), (False, "push")]
+    assert len(api.recent_runs()) == 3
 
 
 def test_checks_and_statuses(api, repo):
@@ -143,15 +144,11 @@ def test_comments(api, repo, hub):
         api.edit_comment(mine.id, "Three")
 
 
-def test_issues_labels_and_writers(api, repo, hub):
+def test_labelled_issues_and_writers(api, repo):
     pull, issue = repo.open_pull(), repo.issue("Flaky", labels=["ci: unstable"])
     repo.issue("Mended", labels=["ci: unstable"]).close()
-    pull.label("x", actor="triager")
-    pull.unlabel("x")
     pull.label("ci: unstable")
     assert [found.number for found in api.issues("ci: unstable")] == [issue.number]
-    now = hub.now()
-    assert api.label_events(1) == [LabelEvent("x", "triager", now), LabelEvent("ci: unstable", "maintainer", now)]
     assert [api.can_write("maintainer"), api.can_write("dependabot[bot]")] == [True, False]
 
 

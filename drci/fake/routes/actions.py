@@ -1,6 +1,6 @@
 """Workflow runs, jobs, logs, artifacts, check runs and commit statuses."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from drci.fake import views
 from drci.fake.outcomes import CANCELLED, RUNNING
@@ -27,7 +27,7 @@ def workflows(call: Call) -> Reply:
 def runs(call: Call, file: str | None = None) -> Reply:
     repo, query = call.repo, call.query
     workflow = repo.workflows[file] if file else None
-    since = datetime.fromisoformat(query.get("created", "1970-01-01T00:00:00Z").removeprefix(">="))
+    since = call.time("created")
     found = [
         run
         for run in (repo.runs_at[query["head_sha"]] if "head_sha" in query else list(repo.runs.values()))

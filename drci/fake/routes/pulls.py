@@ -1,7 +1,6 @@
 """Pull requests, commits, issues and comments."""
 
 from collections.abc import Iterable
-from datetime import datetime
 from typing import TypeVar
 
 from drci.fake import views
@@ -23,7 +22,7 @@ route = Router()
 @route("GET ~/pulls", "pull_requests")
 def pulls(call: Call) -> Reply:
     found, head = _in_state(call, call.repo.pulls.values()), call.query.get("head")
-    found = [pull for pull in found if head in (None, f"{pull.head_owner}:{pull.branch}")]
+    found = [pull for pull in found if head in (None, f"{pull.fork_owner or call.repo.owner}:{pull.branch}")]
     return call.page(_sorted(call, found, "asc" if call.query.get("sort") == "updated" else "desc"), views.pull)
 
 
@@ -62,11 +61,6 @@ def issues(call: Call) -> Reply:
     return call.page(_sorted(call, found, "desc"), views.issue)
 
 
-@route("GET ~/issues/{n}/events", "pull_requests")
-def events(call: Call, number: int) -> Reply:
-    return call.page(call.repo.issues[number].events, views.event)
-
-
 @route("GET ~/issues/{n}/comments", "pull_requests")
 def comments(call: Call, number: int) -> Reply:
     return call.page(call.repo.issues[number].comments, views.comment)
@@ -74,7 +68,7 @@ def comments(call: Call, number: int) -> Reply:
 
 @route("GET ~/issues/comments", "pull_requests")
 def all_comments(call: Call) -> Reply:
-    since = datetime.fromisoformat(call.query.get("since", "1970-01-01T00:00:00Z"))
+    since = call.time("since")
     found = [comment for comment in list(call.repo.comments.values()) if comment.updated_at >= since]
     return call.page(_sorted(call, found, "asc"), views.comment)
 
