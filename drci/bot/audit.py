@@ -1,16 +1,15 @@
 """Classifies merged PRs as of their merge, and reads what the trunk then did."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from datetime import datetime
 
 from drci.bot import benchmarks, fetch, investigate, survey
 from drci.bot.dig import Digger
 from drci.bot.head import sync_head
 from drci.bot.project import Project
-from drci.bot.trunk import history, sync_trunk
+from drci.bot.trunk import history, latest_merges, merged_at, sync_trunk
 from drci.model.ci import Pull, Repo, Run
-from drci.model.evidence import Evidence, Need
+from drci.model.evidence import Evidence, History, Need
 from drci.triage import Assessment
 from drci.triage.audit import Review, review
 from drci.triage.head import current_runs
@@ -32,7 +31,10 @@ class _Hearing:
     today: Evidence
     then: Assessment
     reviews: list[Review]
-    needs: list[Need]
+    needs: list[Need]  # of the verdicts, and of their proofs
+
+    def given(self, known: History) -> "_Hearing":
+        return _hear(self.today, known) if self.needs and self.today.history is not known else self
 
 
 def audit(project: Project, limit: int) -> Audit:
@@ -40,17 +42,22 @@ def audit(project: Project, limit: int) -> Audit:
     branch = project.default_trunk
     survey.sync_merged_pulls(project)
     sync_trunk(project, branch, project.now())
-    pulls = sorted(history(project, branch).merged, key=_merged_at, reverse=True)[:limit]
+    pulls = latest_merges(history(project, branch))[:limit]
     red = [found for pull in pulls if (found := _evidence_if_red(project, pull))]
     budget = project.settings.history.budget * len(red)
     digger = Digger(project, budget)
-    hearings = _settle(project, red, digger)
+
+    def hear(cases: Iterable[Evidence]) -> list[_Hearing]:
+        known = history(project, branch)
+        return digger.settle(branch, [_hear(today, known) for today in cases])
+
+    hearings = hear(red)
     if doubted := [each for each in hearings if each.then.doubts]:
-        for _ in digger.search(branch, sorted({flow for each in doubted for flow, _ in each.then.doubts})):
-            doubted = [each for each in _settle(project, [each.today for each in doubted], digger) if each.then.doubts]
+        for _ in digger.search(branch, [each.then for each in doubted]):
+            doubted = [each for each in hear(each.today for each in doubted) if each.then.doubts]
             if not doubted:
                 break
-        hearings = _settle(project, red, digger)
+        hearings = hear(red)
     reviews = tuple(review for each in hearings for review in each.reviews)
     return Audit(project.repo, branch, len(pulls), reviews, budget, budget - digger.left)
 
@@ -58,7 +65,7 @@ def audit(project: Project, limit: int) -> Audit:
 def _evidence_if_red(project: Project, pull: Pull) -> Evidence | None:
     """Today's evidence with all the head's runs, since one that began after the merge may hide one that counted."""
     project.context.progress(f"Reading the jobs of #{pull.number}")
-    head, moment = sync_head(project, pull), _merged_at(pull)
+    head, moment = sync_head(project, pull), merged_at(pull)
 
     def stored() -> tuple[Run, ...]:
         runs = project.store.runs([pull.head_sha], project.parser)[pull.head_sha]
@@ -73,28 +80,12 @@ def _evidence_if_red(project: Project, pull: Pull) -> Evidence | None:
     return evidence if _as_merged(evidence).report.verdicts else None
 
 
-def _settle(project: Project, pulls: Sequence[Evidence], digger: Digger) -> list[_Hearing]:
-    """Reads what the verdicts and their proofs ask for, until they ask for nothing new."""
-    branch = project.default_trunk
-    known = history(project, branch)
-    hearings = [_hear(replace(evidence, history=known)) for evidence in pulls]
-    while digger.meet(branch, [need for each in hearings for need in each.needs]):
-        project.context.progress(f"Comparing with {branch}")
-        known = history(project, branch)
-        hearings = [_hear(replace(each.today, history=known)) if each.needs else each for each in hearings]
-    return hearings
-
-
-def _hear(today: Evidence) -> _Hearing:
-    then = _as_merged(today).assessment
+def _hear(today: Evidence, known: History) -> _Hearing:
+    today = replace(today, history=known)
+    then = _as_merged(today)
     reviews, needs = review(today, then.report.verdicts)
     return _Hearing(today, then, reviews, [*then.needs, *needs])
 
 
-def _as_merged(today: Evidence) -> investigate.Inquiry:
-    then = before_merge(today, _merged_at(today.pull))
-    return investigate.weigh(then, then.history)
-
-
-def _merged_at(pull: Pull) -> datetime:
-    return pull.merged_at or pull.updated_at
+def _as_merged(today: Evidence) -> Assessment:
+    return investigate.weigh(before_merge(today, merged_at(today.pull))).assessment

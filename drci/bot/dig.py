@@ -1,23 +1,35 @@
 """Reads history, newest first and within a budget of requests."""
 
 import logging
-from collections.abc import Callable, Collection, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Protocol, Self, TypeVar
 
 from drci.bot import fetch
 from drci.bot.project import Project
-from drci.bot.trunk import good_runs, history
+from drci.bot.trunk import good_runs, history, latest_merges
 from drci.github import NotFound, Rejected, Unreachable
 from drci.model.ci import Job, Run
 from drci.model.evidence import History, Need
+from drci.triage import Assessment
 from drci.triage.index import index_of, is_read
-
-T = TypeVar("T")
 
 QUOTA_RESERVE = 0.4  # the share of the hour's quota that a search leaves to the PRs themselves
 FIRST_BATCH, LARGEST_BATCH = 4, 64
 
 log = logging.getLogger(__name__)
+
+
+class Judgement(Protocol):
+    """Verdicts, and the unread history that bears on them."""
+
+    @property
+    def needs(self) -> Sequence[Need]: ...
+
+    def given(self, known: History) -> Self: ...
+
+
+T = TypeVar("T")
+J = TypeVar("J", bound=Judgement)
 
 
 class Digger:
@@ -52,9 +64,19 @@ class Digger:
         self._fill(branch, fresh, lambda: self.left, green_runs=True)
         return True
 
-    def search(self, branch: str, workflows: Collection[str] = ()) -> Iterator[None]:
-        """Reads the window's failures, those of `workflows` first. Pauses after each batch, for the caller to stop."""
+    def settle(self, branch: str, judgements: Sequence[J]) -> list[J]:
+        """Reads what they ask for and judges again, until they ask for nothing new."""
+        while True:
+            known = history(self.project, branch)
+            judgements = [each.given(known) for each in judgements]
+            self.project.context.progress(f"Comparing with {branch}")
+            if not self.meet(branch, [need for each in judgements for need in each.needs]):
+                return judgements
+
+    def search(self, branch: str, doubted: Iterable[Assessment] = ()) -> Iterator[None]:
+        """Reads the window's failures, the doubted workflows' first. The caller may stop after any batch."""
         known = history(self.project, branch)
+        workflows = sorted({workflow for each in doubted for workflow, _ in each.doubts})
         unread = [sha for sha in _newest_first(known) if not is_read(known, sha)]
         passes = [[[Need(sha, workflow) for workflow in workflows] for sha in unread]] if workflows else []
         for commits in (*passes, [[Need(sha)] for sha in unread]):
@@ -126,6 +148,5 @@ def _jobs_to_read(need: Need, run: Run) -> list[Job]:
 
 def _newest_first(known: History) -> list[str]:
     """Trunk commits, and then merged PRs, which tell about flakes but little about breaks."""
-    merged = sorted(known.merged, key=lambda pull: pull.merged_at or pull.updated_at, reverse=True)
     commits = [commit.sha for commit in reversed(known.commits) if commit.time >= known.since]
-    return list(dict.fromkeys([*commits, *(pull.head_sha for pull in merged)]))
+    return list(dict.fromkeys([*commits, *(pull.head_sha for pull in latest_merges(known))]))

@@ -3,7 +3,7 @@
 from drci.bot import survey
 from drci.bot.dig import Digger
 from drci.bot.project import Project
-from drci.bot.trunk import history, sync_trunk
+from drci.bot.trunk import history, latest_merges, sync_trunk
 from drci.insight.flakes import Flake, find_suspects, rank
 from drci.model.evidence import Need
 from drci.model.report import Depth
@@ -27,6 +27,6 @@ def rank_flakes(project: Project, requests: int) -> tuple[list[Flake], Depth]:
 def _read_merged_pulls(digger: Digger, branch: str) -> None:
     """A search leaves them for last, so on a busy trunk it would end before it had seen what any PR paid."""
     known = history(digger.project, branch)
-    for pull in sorted(known.merged, key=lambda pull: pull.merged_at or pull.updated_at, reverse=True):
+    for pull in latest_merges(known):
         if not is_read(known, pull.head_sha):
             digger.meet(branch, [Need(pull.head_sha)])

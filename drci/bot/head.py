@@ -51,8 +51,8 @@ def sync_head(project: Project, pull: Pull) -> Head:
     return head
 
 
-def read_logs(project: Project, pull: Pull, head: Head) -> None:
-    """Reads the head's red jobs, and notes whether anything more is to come."""
+def read_logs(project: Project, pull: Pull, head: Head) -> list[Run]:
+    """Reads the head's red jobs, notes whether anything more is to come, and returns the head's runs."""
     unread = [(run, job) for run in head_runs(project, pull) for job in fetch.unread_jobs(run)]
     project.each(lambda each: fetch.read_job(project, each[1], history=each[0].attempt > 1), unread)
     runs = head_runs(project, pull)
@@ -61,6 +61,7 @@ def read_logs(project: Project, pull: Pull, head: Head) -> None:
     awaited = any(job.pending or job.red for job in head.external)  # a red one may be rerun, unseen by any probe
     if not busy and project.now() - last_activity > (DORMANT if awaited else AFTERGLOW):
         project.store.save_head(pull.number, replace(head, settled=True, quiet_since=last_activity))
+    return runs
 
 
 def is_about(head: Head, pull: Pull) -> bool:

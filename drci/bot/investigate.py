@@ -14,7 +14,7 @@ from drci.github import RateLimited
 from drci.model.bench import BenchSection
 from drci.model.ci import Job, Pull
 from drci.model.errors import DrciError
-from drci.model.evidence import Evidence, History
+from drci.model.evidence import Evidence, History, Need
 from drci.model.records import Head
 from drci.model.report import Report
 from drci.triage import Assessment, assess
@@ -30,6 +30,13 @@ class Inquiry:
     @property
     def report(self) -> Report:
         return self.assessment.report
+
+    @property
+    def needs(self) -> Sequence[Need]:
+        return self.assessment.needs
+
+    def given(self, known: History) -> "Inquiry":
+        return self if self.evidence.history is known else weigh(replace(self.evidence, history=known))
 
     def with_benchmarks(self, sections: tuple[BenchSection, ...]) -> "Inquiry":
         return replace(self, assessment=replace(self.assessment, report=replace(self.report, benchmarks=sections)))
@@ -75,14 +82,13 @@ def investigate(
     found: dict[int, Inquiry] = {}
     for branch in sorted({head.trunk for _, head in heads}):
         sync_trunk(project, branch, fresh_since)
-        own = [inquire(project, pull, head) for pull, head in heads if head.trunk == branch]
-        own = _settle(project, branch, own, digger)
-        if doubted := [each for each in own if _worth_a_search(project, each)]:
-            for _ in digger.search(branch, sorted({flow for each in doubted for flow, _ in each.assessment.doubts})):
-                own = _settle(project, branch, own, digger)
+        own = digger.settle(branch, [inquire(project, pull, head) for pull, head in heads if head.trunk == branch])
+        if doubted := [each.assessment for each in own if _worth_a_search(project, each)]:
+            for _ in digger.search(branch, doubted):
+                own = digger.settle(branch, own)
                 if not any(each.assessment.doubts for each in own):
                     break
-            own = _settle(project, branch, own, digger)  # another worker may have done the reading
+            own = digger.settle(branch, own)  # another worker may have done the reading
             if not digger.hindered:
                 for each in own:
                     project.store.save_note(_search_key(each), _search_terms(project, each))
@@ -104,26 +110,15 @@ def inquire(project: Project, pull: Pull, head: Head) -> Inquiry:
         policy=project.policy,
         warnings=head.warnings,
     )
-    return weigh(evidence, evidence.history)
+    return weigh(evidence)
 
 
-def _settle(project: Project, branch: str, inquiries: list[Inquiry], digger: Digger) -> list[Inquiry]:
-    """Reads what triage asks for until it asks for nothing new."""
-    while True:
-        known = history(project, branch)
-        inquiries = [each if each.evidence.history is known else weigh(each.evidence, known) for each in inquiries]
-        project.context.progress(f"Comparing with {branch}")
-        if not digger.meet(branch, [need for each in inquiries for need in each.assessment.needs]):
-            return inquiries
-
-
-def weigh(evidence: Evidence, known: History) -> Inquiry:
-    """Judges the evidence against this history."""
+def weigh(evidence: Evidence) -> Inquiry:
     runs = tuple(
-        replace(run, jobs=tuple(_beside_green(job, known) for job in run.jobs)) if run.jobs else run
+        replace(run, jobs=tuple(_beside_green(job, evidence.history) for job in run.jobs)) if run.jobs else run
         for run in evidence.runs
     )
-    evidence = replace(evidence, history=known, runs=runs)
+    evidence = replace(evidence, runs=runs)
     return Inquiry(evidence, assess(evidence))
 
 
@@ -138,8 +133,9 @@ def _beside_green(job: Job, known: History) -> Job:
 
 def _worth_a_search(project: Project, inquiry: Inquiry) -> bool:
     """Asking again about the same failures does not spend the budget again."""
-    searched = project.store.note(_search_key(inquiry), str) if inquiry.assessment.doubts else None
-    return bool(inquiry.assessment.doubts) and searched != _search_terms(project, inquiry)
+    if not inquiry.assessment.doubts:
+        return False
+    return project.store.note(_search_key(inquiry), str) != _search_terms(project, inquiry)
 
 
 def _search_key(inquiry: Inquiry) -> str:

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from drci.bot import benchmarks
 from drci.bot.dig import Digger
-from drci.bot.head import DORMANT, head_runs, is_about, read_logs, sync_head
+from drci.bot.head import DORMANT, is_about, read_logs, sync_head
 from drci.bot.investigate import Inquiry, investigate
 from drci.bot.project import THRIFT, Project, digest
 from drci.bot.publish import own_comments, publish_check, publish_comment
@@ -77,7 +77,7 @@ def refresh(
                 inquiry, inputs = _look(project, pull, swept_at, verify=True)
         finally:  # a rerun that is refused must not keep the comment back
             wrote = _publish(project, inquiry.report, verify=verify)
-        if not inquiry.assessment.needs and not wanted_reruns(project, inquiry):
+        if not inquiry.needs and not wanted_reruns(project, inquiry):
             store.save_publication(number, replace(store.publication(number), inputs=inputs))
         return Refreshed(inquiry.report, wrote)
 
@@ -90,9 +90,9 @@ def _look(
         head = sync_head(project, pull)
     if not dry_run:
         benchmarks.advance(project, pull, head)
-    read_logs(project, pull, head)
+    runs = read_logs(project, pull, head)
     digger = Digger(project, project.settings.history.budget)
-    is_red = any(job.red for run in head_runs(project, pull) for job in run.jobs or ())
+    is_red = any(job.red for run in runs for job in run.jobs or ())
     fresh_since = swept_at or project.now() - (timedelta() if is_red else FULL_LOOK)  # only failures need the trunk
     [inquiry] = investigate(project, [(pull, head)], digger, fresh_since)
     inquiry = inquiry.with_benchmarks(benchmarks.sections(project.store, project.settings, pull))

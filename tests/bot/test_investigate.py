@@ -32,9 +32,9 @@ def test_history_that_a_rival_reads_meanwhile_counts(repo, start_bot, monkeypatc
     trunk(repo, PASS, OTHER, PASS, PASS, PASS)
     pull, search = pull_with(repo, OTHER)[0], Digger.search
 
-    def after_a_rival(digger, branch, workflows):
+    def after_a_rival(digger, branch, doubted):
         list(search(Digger(digger.project, 100), branch))
-        return search(digger, branch, workflows)
+        return search(digger, branch, doubted)
 
     monkeypatch.setattr(Digger, "search", after_a_rival)
     assert categories(report_on(start_bot(), pull)) == ["flaky"]

@@ -50,8 +50,7 @@ def contained(project: Project) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        cause = describe(error)
-        log.warning("%s: benchmarks are held up: %s", project.repo.name, cause)
+        log.warning("%s: benchmarks are held up: %s", project.repo.name, describe(error))
         log.debug("benchmarks failed", exc_info=True)
 
 
