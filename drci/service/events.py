@@ -5,7 +5,7 @@ from pydantic import AliasChoices, BaseModel, Field
 from drci.bot.commands import is_command
 from drci.config import Settings
 from drci.render.comment import is_ours
-from drci.service.tasks import Kind, Task
+from drci.service.tasks import CiNews, Kind, Task
 
 CI_EVENTS = ("workflow_run", "workflow_job", "check_run", "check_suite")
 STEP_EVENTS = ("workflow_job", "check_run")
@@ -65,7 +65,7 @@ def tasks_for(name: str, event: Event, repo: str, settings: Settings) -> list[Ta
     if name == "issues" and issue and _bears_on_verdicts([*issue.labels, event.label], settings):
         return [Task(Kind.SWEEP, repo)]
     if name == "push" and event.ref.startswith("refs/heads/"):
-        return [Task(Kind.BRANCH, repo, event.ref.removeprefix("refs/heads/"), routine=True)]
+        return [Task(Kind.BRANCH, repo, event.ref.removeprefix("refs/heads/"), ci=CiNews(routine=True))]
     if name == "status" and event.sha:
         return [Task(Kind.COMMIT, repo, event.sha)]
     if name in CI_EVENTS and event.activity:
@@ -88,12 +88,12 @@ def _about_ci(name: str, action: str, activity: Activity, repo: str, settings: S
     if name == "check_run" and activity.name == settings.check_run.name and action != "rerequested":
         return []
     routine, run_ended = _is_routine(action, activity), name == "workflow_run" and action == "completed"
-    passed_run = activity.id if routine and run_ended else None
+    news = CiNews(routine, activity.id if routine and run_ended else None)
     # By commit, since a fork's events name no PR, and others name PRs of other repositories too.
-    tasks = [Task(Kind.COMMIT, repo, activity.head_sha, routine=routine, passed_run=passed_run)]
+    tasks = [Task(Kind.COMMIT, repo, activity.head_sha, ci=news)]
     of_pull = (activity.event or "").startswith("pull_request")  # a fork's branch can have the trunk's name
     if run_ended and activity.head_branch and not of_pull:
-        tasks.append(Task(Kind.BRANCH, repo, activity.head_branch, routine=routine, passed_run=passed_run))
+        tasks.append(Task(Kind.BRANCH, repo, activity.head_branch, ci=news))
     return [task for task in tasks if task.subject]
 
 

@@ -1,4 +1,4 @@
-"""The units of work. A task says where to look and never what was seen, so doing one twice is harmless."""
+"""The units of work. A task says where to look, and GitHub says what is there, so doing one twice is harmless."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,6 +15,14 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class CiNews:
+    """An event's word that only CI did something. It decides how much is fetched, and never a verdict."""
+
+    routine: bool = False  # it told of no failure and no rerun
+    passed_run: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Task:
     kind: Kind
     repo: str
@@ -23,9 +31,7 @@ class Task:
     active_at: datetime | None = None  # the PR's last activity
     thorough: bool = False
     failures: int = 0  # so far
-    only_ci: bool = False  # nothing happened to the PR itself
-    routine: bool = False  # its event told of no failure and no rerun
-    passed_run: int | None = None  # the run that passed, by that event's word
+    ci: CiNews | None = None
 
     @property
     def key(self) -> str:
@@ -35,4 +41,4 @@ class Task:
     @property
     def identity(self) -> str:
         """A waiting task stands in for any other with its identity. A retry waits long, so it stands in for no news."""
-        return f"{self.key} {self.thorough} {self.only_ci} {self.routine} {self.passed_run} {self.failures}"
+        return f"{self.key} {self.thorough} {self.ci} {self.failures}"

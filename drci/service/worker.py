@@ -18,7 +18,7 @@ from drci.model.ci import Pull
 from drci.model.errors import DrciError, describe
 from drci.service.metrics import TASKS
 from drci.service.served import Served
-from drci.service.tasks import Kind, Task
+from drci.service.tasks import CiNews, Kind, Task
 from drci.store import Database, sweeps
 from drci.store.database import StoreError
 
@@ -71,6 +71,7 @@ class Worker:
 def carry_out(project: Project, task: Task, submit: Submit) -> dict[str, object]:
     """Returns what is worth logging."""
     project.checkpoint()
+    news = task.ci or CiNews()
     match task.kind:
         case Kind.PULL | Kind.STALE:
             return _refresh(project, task)
@@ -80,17 +81,17 @@ def carry_out(project: Project, task: Task, submit: Submit) -> dict[str, object]
             submit(Task(Kind.PULL, task.repo, task.subject, thorough=True), 0)
         case Kind.COMMIT:
             for pull in _pulls_at(project, task.subject):
-                if not task.routine or pull_has_news(project, pull, task.passed_run) or take_progress_turn(project):
-                    submit(Task(Kind.PULL, task.repo, str(pull.number), only_ci=True), 0)
+                if not news.routine or pull_has_news(project, pull, news.passed_run) or take_progress_turn(project):
+                    submit(Task(Kind.PULL, task.repo, str(pull.number), ci=CiNews()), 0)
         case Kind.BRANCH if task.subject == project.default_trunk or project.store.tip(task.subject):
-            if not task.routine or trunk_has_news(project, task.subject, task.passed_run):
+            if not news.routine or trunk_has_news(project, task.subject, news.passed_run):
                 submit(Task(Kind.SWEEP, task.repo), 0)
     return {}
 
 
 def _refresh(project: Project, task: Task) -> dict[str, object]:
     try:
-        done = refresh(project, int(task.subject), task.swept_at, thorough=task.thorough, only_ci=task.only_ci)
+        done = refresh(project, int(task.subject), task.swept_at, thorough=task.thorough, only_ci=bool(task.ci))
     except Forbidden as error:
         project.store.save_note(REFUSED, describe(error))
         raise

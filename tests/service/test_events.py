@@ -3,6 +3,7 @@ import pytest
 from drci.config import Settings
 from drci.render.comment import MARKER
 from drci.service.events import Event, tasks_for
+from drci.service.tasks import CiNews
 
 PULL = {"number": 7, "pull_request": {}}
 ON_MAIN = {"head_sha": "abc", "head_branch": "main"}
@@ -75,4 +76,4 @@ def test_our_own_writes_and_other_news_start_nothing(name, fields):
 def test_only_a_first_attempt_that_goes_well_is_routine(name, action, fields, routine, passed_run):
     event = Event.model_validate({"action": action, name: {"id": 5, "head_sha": "abc"} | fields})
     [task] = tasks_for(name, event, "o/n", Settings())
-    assert (task.routine, task.passed_run) == (routine, passed_run)
+    assert task.ci == CiNews(routine, passed_run)

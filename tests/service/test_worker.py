@@ -7,7 +7,7 @@ import pytest
 from drci.fake import PASS, RUNNING, Fault
 from drci.github import Unreachable
 from drci.service.served import Served
-from drci.service.tasks import Kind, Task
+from drci.service.tasks import CiNews, Kind, Task
 from drci.service.worker import RETRY_SECONDS, Worker, second_chance
 from drci.store import sweeps
 from tests.bot.scenes import OWN, cost, pull_with, trunk
@@ -61,7 +61,7 @@ def test_progress_gets_a_few_refreshes_an_hour(hub, repo, bench, monkeypatch):
 
     def pass_job(name):
         run.finish({name: PASS})
-        return cost(hub, lambda: bench.do(Kind.COMMIT, pull.head.sha, routine=True))
+        return cost(hub, lambda: bench.do(Kind.COMMIT, pull.head.sha, ci=CiNews(routine=True)))
 
     assert pass_job("a") == 3  # the runs, the checks and the edit
     assert pass_job("b") == 0
@@ -79,7 +79,7 @@ def test_the_last_pass_is_news_however_busy_the_hour(repo, bench, monkeypatch, e
     bench.do(Kind.PULL, pull.number)
     for run in runs:
         run.finish(PASS)
-        ran = bench.do(Kind.COMMIT, pull.head.sha, routine=True, passed_run=run.id if event_of_runs else None)
+        ran = bench.do(Kind.COMMIT, pull.head.sha, ci=CiNews(True, run.id if event_of_runs else None))
         assert (Kind.PULL in ran) == (run is runs[-1])
     assert "✅ No Failures" in pull.comments[0].body
 
@@ -87,7 +87,7 @@ def test_the_last_pass_is_news_however_busy_the_hour(repo, bench, monkeypatch, e
 def test_a_pass_on_the_trunk_starts_a_sweep_only_where_it_ends_a_break(repo, bench):
     def land(outcome):
         run = repo.run(repo.commit(), "CI", {"test": outcome})
-        return bench.do(Kind.BRANCH, "main", routine=outcome is PASS, passed_run=run.id if outcome is PASS else None)
+        return bench.do(Kind.BRANCH, "main", ci=CiNews(True, run.id) if outcome is PASS else CiNews())
 
     bench.do(Kind.SWEEP)
     assert [Kind.SWEEP in land(outcome) for outcome in (PASS, OWN, PASS, PASS)] == [False, True, True, False]
