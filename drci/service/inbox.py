@@ -24,18 +24,18 @@ class Inbox:
             return True
 
     def release(self, now: float, submit: Callable[[Task], None]) -> None:
-        """Submits the tasks whose gap has passed. If that fails, they stay."""
-        self._released_at = {task: time for task, time in self._released_at.items() if now - time < MINOR_GAP}
+        """Submits the tasks whose gap has passed. If that fails, they stay. The last release may overlap a tick's."""
         with self._lock:
-            waiting = list(self._waiting.items())
-        for task, gap in waiting:
-            if task in self._released_at and now - self._released_at[task] < gap:
-                continue
+            recent = self._released_at = {task: at for task, at in self._released_at.items() if now - at < MINOR_GAP}
+            due = [task for task, gap in self._waiting.items() if task not in recent or now - recent[task] >= gap]
+        for task in due:
             with self._lock:
-                del self._waiting[task]  # first, so that an event that comes meanwhile is not lost
+                if self._waiting.pop(task, None) is None:  # first, so that an event that comes meanwhile is not lost
+                    continue
             try:
                 submit(task)
             except Exception:
                 self.add(task)
                 raise
-            self._released_at[task] = now
+            with self._lock:
+                self._released_at[task] = now

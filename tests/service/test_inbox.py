@@ -1,3 +1,5 @@
+import math
+
 import pytest
 
 from drci.service import inbox
@@ -38,6 +40,14 @@ def test_a_task_stays_while_the_database_is_away():
     with pytest.raises(ZeroDivisionError):
         box.release(0, lambda task: 1 / 0)
     assert released(box, 0) == [ONE]
+
+
+def test_two_releases_that_overlap_submit_each_task_once():
+    box, found = Inbox(), []
+    box.add(ONE)
+    box.add(OTHER)
+    box.release(0, lambda task: found.extend([task, *released(box, math.inf)]))
+    assert found == [ONE, OTHER]
 
 
 def test_it_is_bounded(monkeypatch):
