@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from pathlib import PureWindowsPath
 
 from drci.model.failure import Kind
 from drci.model.report import Category, Finding, Sentence, Span, Verdict
@@ -59,12 +60,20 @@ def _clues(finding: Finding) -> Sentence:
     clues: list[str | Span] = []
     if finding.touches_file is not None and finding.failure.file:
         verb = "changes" if finding.touches_file else "does not change"
-        clues += [f"This PR {verb} ", Span(finding.failure.file), ". "]
+        clues += [f"This PR {verb} ", *_file(finding.failure.file, finding.failure.test), ". "]
     if finding.siblings_passed:
         clues.append(f"{counted(finding.siblings_passed, 'sibling job')} finished without this failure.")
     elif finding.siblings_failed:
         clues.append("No sibling job passed it.")
     return tuple(clues)
+
+
+def _file(file: str, test: str | None) -> Sentence:
+    """An absolute path is the runner's. A test's id may begin with the repository's own."""
+    if not PureWindowsPath(file).anchor:
+        return (Span(file),)
+    own = (test or "").partition("::")[0]
+    return (Span(own),) if file.endswith(f"/{own}") else ("the file that the log calls ", Span(file))
 
 
 def _rerun(finding: Finding) -> Sentence:

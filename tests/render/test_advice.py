@@ -25,9 +25,18 @@ def test_a_rebase_is_promised_only_for_what_is_fixed(fixes, expected):
     assert plain(rebase_advice(sections(report(*jobs))[0], "main", "stable")) == expected
 
 
-def test_a_new_failure_says_where_to_look():
-    text = said(verdict(1, finding(what=failure(file="a.py"), touches_file=False, siblings_failed=2)))
-    assert text.endswith("This PR does not change a.py. No sibling job passed it.")
+@pytest.mark.parametrize(
+    ("file", "test", "shown"),
+    [
+        ("a.py", "test_b", "a.py"),
+        ("/src/test/a.py", "test/a.py::test_b", "test/a.py"),
+        ("D:/work/test/a.py", "test/a.py::test_b", "test/a.py"),
+        ("/src/lib/gears.c", None, "the file that the log calls /src/lib/gears.c"),
+    ],
+)
+def test_a_new_failure_says_where_to_look(file, test, shown):
+    text = said(verdict(1, finding(what=failure(test, file=file), touches_file=False, siblings_failed=2)))
+    assert text.endswith(f"This PR does not change {shown}. No sibling job passed it.")
 
 
 @pytest.mark.parametrize(("kind", "verb"), [(Kind.BUILD, "ran"), (Kind.CRASH, "finished")])
