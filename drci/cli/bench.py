@@ -35,7 +35,9 @@ def _fraction(value: float) -> float:
     return value
 
 
-Threshold = Annotated[float, typer.Option(callback=_fraction, help="The smallest change worth reporting; 0.03 is 3%.")]
+Threshold = Annotated[
+    float, typer.Option(metavar="X", callback=_fraction, help="The smallest change worth reporting; 0.03 is 3%.")
+]
 
 
 @app.command()
@@ -54,7 +56,9 @@ def run(
         float | None,
         typer.Option(metavar="SECONDS", callback=_seconds, help="When a step has hung. [default: budget / 5]"),
     ] = None,
-    pairs: Annotated[int, typer.Option(min=1, max=200, help="The most process pairs for a benchmark.")] = DEFAULT_PAIRS,
+    pairs: Annotated[
+        int, typer.Option(metavar="N", min=1, max=200, help="The most process pairs for a benchmark.")
+    ] = DEFAULT_PAIRS,
     threshold: Threshold = DEFAULT_THRESHOLD,
     setup: Annotated[str, typer.Option(metavar="COMMAND", help="A shell command to run first in each side.")] = "",
     package: Annotated[

@@ -28,7 +28,7 @@ LAG = timedelta(minutes=2)  # how long a watch waits for runs to follow a push, 
 def classify(
     pulls: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[PR]...", help="12, OWNER/NAME#12 or a URL. Default: the current branch's."),
+        typer.Argument(metavar="PR", help="12, OWNER/NAME#12 or a URL. Default: the current branch's."),
     ] = None,
     repo: RepoOption = None,
     as_json: JsonOption = False,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from drci.cli.output import emit, show
+from drci.cli.poll import Refresher
 from drci.model.errors import DrciError
 
 if TYPE_CHECKING:
@@ -26,7 +27,6 @@ def demo(
     from tempfile import TemporaryDirectory
 
     from drci.bot.connect import connect
-    from drci.bot.refresh import refresh
     from drci.bot.sweep import sweep
     from drci.config import Settings
     from drci.fake import FakeGitHub, example
@@ -43,7 +43,7 @@ def demo(
         with connect(settings) as bot:
             project = bot.project(repo.name)
             for _ in range(2):  # the first sweep starts the benchmarks, and the second finds their results
-                sweep(project, lambda number, began, thorough: refresh(project, number, began, thorough=thorough))
+                sweep(project, Refresher(project))
             if serve:
                 _serve(project, repo, settings.service.port if port is None else port)
                 return

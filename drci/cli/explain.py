@@ -18,7 +18,7 @@ _SHOWN_IN_FULL = 20
 
 
 def explain(
-    logs: Annotated[list[str], typer.Argument(metavar="LOG...", help="Log files; - is standard input.")],
+    logs: Annotated[list[str], typer.Argument(metavar="LOG", help="Log files; - is standard input.")],
     as_json: JsonOption = False,
     config: ConfigOption = None,
     green: Annotated[str | None, typer.Option(metavar="LOG", help="The log of a passing run of the job.")] = None,
@@ -46,8 +46,12 @@ def _read(name: str, rules: Sequence[UserRule], *, passed: bool = False) -> Read
 
 
 def _as_text(name: str, reading: Reading) -> Iterator[str]:
-    count = len(reading.failures)
-    yield f"{name if name.isprintable() else ascii(name)}: {count} failure{'s' * (count != 1)}"
+    from drci.render.words import counted, printable
+
+    causes = sum(failure.signature is not None for failure in reading.failures)
+    yield f"{printable(name)}: {counted(causes, 'failure') if causes else 'no cause found'}"
+    if not any(failure.signature or failure.line for failure in reading.failures):  # not even a line to show
+        return
     for index, failure in enumerate(reading.failures):
         yield from _in_full(failure) if index < _SHOWN_IN_FULL else [f"  {failure.headline}"]
     if reading.cut_short:

@@ -39,6 +39,16 @@ def test_text_shows_the_rule_and_its_lines_but_no_controls(write):
     assert text.replace("\n", "").isprintable()
 
 
+@pytest.mark.parametrize("log", ["", "\n"])
+def test_an_empty_log_has_no_failure_to_show(log):
+    assert explain("-", stdin=log) == "-: no cause found\n"
+
+
+def test_a_guess_with_no_sign_of_an_error_is_not_counted(write):
+    text = explain(write("a.log", "Packing the crates"))
+    assert "a.log: no cause found" in text and "Packing the crates" in text
+
+
 def test_rules_from_a_config(write, tmp_path):
     config = tmp_path / "config.yaml"
     config.write_text("logs: {rules: [{name: licence, pattern: 'no licence in (?P<file>.+)', kind: lint}]}")
