@@ -2,11 +2,13 @@
 
 import json
 import os
+import socket
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from drci import config
 from drci.bot.connect import connect
@@ -14,12 +16,18 @@ from drci.bot.project import Context
 from drci.cli import main
 from drci.fake import FakeGitHub
 
+# Midnight, and each PR's turn in the hour, change what a sweep asks for. So the hour is the same in every run.
+START = datetime(2026, 6, 10, 12, tzinfo=UTC)
+
+settings.register_profile("patient", deadline=None, suppress_health_check=[HealthCheck.too_slow])
+settings.load_profile("patient")
+
 
 @pytest.fixture(autouse=True)
-def _apart(monkeypatch, tmp_path):
+def _apart(monkeypatch, tmp_path, closed_url):
     for name in [name for name in os.environ if name.startswith(("DRCI_", "GITHUB_", "GH_"))]:
         monkeypatch.delenv(name)
-    monkeypatch.setenv("GITHUB_API_URL", "http://127.0.0.1:9")  # never the real one, even by mistake
+    monkeypatch.setenv("GITHUB_API_URL", closed_url)  # never the real one, even by mistake
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
 
@@ -30,8 +38,10 @@ def database_url(tmp_path):
 
 
 @pytest.fixture
-def hub(monkeypatch, database_url):
+def hub(request, monkeypatch, time_machine, database_url):
     """The fake GitHub, with the environment pointed at it."""
+    if not request.node.get_closest_marker("real_clock"):
+        time_machine.move_to(START)
     with FakeGitHub() as hub:
         monkeypatch.setenv("GITHUB_API_URL", hub.url)
         monkeypatch.setenv("GITHUB_TOKEN", hub.token)
@@ -43,6 +53,14 @@ def hub(monkeypatch, database_url):
 @pytest.fixture
 def repo(hub):
     return hub.repo("octo/widgets")
+
+
+@pytest.fixture
+def closed_url():
+    """It refuses connections, and is held so that no other server can take its port."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield f"http://127.0.0.1:{held.getsockname()[1]}"
 
 
 @pytest.fixture

@@ -16,6 +16,8 @@ ROOT = Path(__file__).parent.parent
 STEPS = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
 WORKFLOW = ROOT / "drci/workflows/drci.yml"
 
+pytestmark = pytest.mark.real_clock
+
 
 @pytest.fixture
 def actionlint():

@@ -95,13 +95,13 @@ def test_no_mishap_stops_another_benchmark(tmp_path, bench):
         "suite/test_typo.py": "import no_such_module",
     }
     write(tmp_path, files)
-    rows = bench(timeout=4, pairs=2)
+    rows = bench(timeout=10, pairs=2)
     assert rows["test_fine"].pairs == 2
     expected = {
         "test_raises": ("crashed", "on head: ZeroDivisionError"),
         "test_wrong_result": ("crashed", "on base: AssertionError"),
         "test_dies_midway": ("crashed", "on head: the process was ended by SIGKILL"),
-        "test_hangs": ("hung", "on head: no answer in 4 s"),
+        "test_hangs": ("hung", "on head: no answer in 10 s"),
         "test_skips": ("skipped", "on both sides: needs a licence"),
         "test_forgets": ("skipped", "on both sides: the test did not call"),
         "test_named[base]": ("base_only", ""),

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from drci.model.report import Span
@@ -26,7 +26,6 @@ ACTED_ON = re.compile(r"[@#$]|gh-\d|://", re.IGNORECASE)
 LAYOUT = Page(comment(report_full_of("word"), CommentStyle())).layout
 
 
-@settings(deadline=None)
 @given(hostile)
 @example("a]: x")
 @example("a\\|b")
@@ -40,7 +39,6 @@ def test_no_text_pings_links_or_breaks_the_layout(text):
         assert re.match(rf"https://ci\.example/|https://redirect\.github\.com/|{URL}($|/commit/|/actions/)", link)
 
 
-@settings(deadline=None)
 @given(hostile)
 def test_a_command_is_shown_exactly_or_not_at_all(command):
     page = Page(comment(report(verdict(1, finding(what=failure(command=command)))), CommentStyle()))

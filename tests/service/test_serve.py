@@ -2,17 +2,21 @@
 
 import json
 import socket
+import threading
 import time
+from concurrent.futures import Future
 
 import pytest
 
-from drci.fake import PASS, RUNNING, Fault
+from drci.fake import PASS, RUNNING
 from drci.fake.server import Refusal
 from tests import postgres
 from tests.bot.scenes import OWN, pull_with, trunk
 from tests.service.process import SECRET, Service, settle
 
 BOTH_DATABASES = pytest.mark.parametrize("database_url", postgres.KINDS, indirect=True)
+
+pytestmark = pytest.mark.real_clock
 
 
 @pytest.fixture
@@ -85,14 +89,21 @@ def test_work_resumes_after_the_quotas_reset(hub, repo, serve):
 
 
 @BOTH_DATABASES
-def test_a_killed_workers_task_is_taken_over(hub, repo, serve):
+def test_a_killed_workers_task_is_taken_over(repo, serve):
     pull, _ = pull_with(repo, OWN)
-    hub.fail(Fault.SLOW_DOWN, times=5, method="POST", path="comments")
-    first = serve(patience=2)
-    settle(lambda: any(call.startswith("POST") for call in hub.calls.copy()))
-    first.kill()
+    first, killed, post = Future(), threading.Event(), pull.comment
+
+    def kill_the_poster(*arguments):
+        if not killed.is_set():
+            first.result().kill()
+            killed.set()
+        return post(*arguments)
+
+    pull.comment = kill_the_poster
+    first.set_result(serve(patience=2))
+    settle(killed.is_set)
     second = serve(patience=2)
-    settle(lambda: pull.comments and "took over" in second.text)
+    settle(lambda: "took over" in second.text and second.logged(task="stale", message="done"))
     assert len(pull.comments) == 1
 
 
