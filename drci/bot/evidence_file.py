@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from pydantic import TypeAdapter, ValidationError
 
 from drci import __version__, logs
+from drci.config.files import read_bytes
 from drci.model.errors import DrciError
 from drci.model.evidence import Evidence
 from drci.model.report import Report
@@ -57,7 +58,10 @@ def replay(path: Path) -> Report:
 
 
 def _load(path: Path) -> Evidence:
-    document = _read_json(path)
+    try:
+        document = json.loads(read_bytes(path, "the evidence file", SIZE_LIMIT))
+    except (ValueError, RecursionError) as error:
+        raise DrciError(f"{path} is not valid JSON ({error}); {_CURE}") from None
     version = document.get("format") if isinstance(document, dict) else None
     if not isinstance(version, int) or version < 1:
         raise DrciError(f"{path} is not an evidence file; {_CURE}")
@@ -69,16 +73,3 @@ def _load(path: Path) -> Evidence:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))
         raise DrciError(f"{path} is damaged at {place:.200} ({first['msg']}); {_CURE}") from None
-
-
-def _read_json(path: Path) -> object:
-    try:
-        with path.open("rb") as file:
-            data = file.read(SIZE_LIMIT + 1)
-        if len(data) > SIZE_LIMIT:
-            raise DrciError(f"{path} is over the limit of {SIZE_LIMIT >> 20} MB; {_CURE}")
-        return json.loads(data)
-    except OSError as error:
-        raise DrciError(f"cannot read {path}: {error.strerror}; check the path") from None
-    except (ValueError, RecursionError) as error:
-        raise DrciError(f"{path} is not valid JSON ({error}); {_CURE}") from None

@@ -1,6 +1,7 @@
 """What every section of the settings is built from."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -39,7 +40,9 @@ def _pattern(text: str) -> str:
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
-    return Path((info.context or {}).get("folder", ""), path.expanduser()).absolute()
+    with suppress(RuntimeError):  # no such user: reading the file will say that it is not there
+        path = path.expanduser()
+    return Path((info.context or {}).get("folder", ""), path).absolute()
 
 
 def _web_url(url: str) -> str:

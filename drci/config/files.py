@@ -11,14 +11,14 @@ SIZE_LIMIT = 1 << 20
 DEPTH_LIMIT = 20
 
 
-def read_bytes(path: Path, what: str) -> bytes:
+def read_bytes(path: Path, what: str, limit: int = SIZE_LIMIT) -> bytes:
     try:
         with path.open("rb") as file:
-            data = file.read(SIZE_LIMIT + 1)
+            data = file.read(limit + 1)
     except OSError as error:
         raise DrciError(f"cannot read {what} {path}: {error.strerror}; check the path") from None
-    if len(data) > SIZE_LIMIT:
-        raise DrciError(f"{what} {path} is over the limit of {SIZE_LIMIT >> 20} MB; check the path")
+    if len(data) > limit:
+        raise DrciError(f"{what} {path} is over the limit of {limit >> 20} MB; check the path")
     return data
 
 

@@ -22,6 +22,7 @@ MAX_REDIRECTS = 5
 TIMEOUT = httpx.Timeout(20, connect=3)  # GitHub gives up on a request after 10 s
 API_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
+UNPROXIED = {"all://127.0.0.1": None, "all://localhost": None}  # a proxy cannot reach the demo's stand-in
 
 _certificates = cache(httpx.create_ssl_context)
 
@@ -35,7 +36,7 @@ class Wire:
         self._slots, self._sleep = threading.Semaphore(concurrency), sleep
         self._has_answered = False
         self._http = httpx.Client(
-            headers={"User-Agent": f"drci/{__version__}"}, timeout=TIMEOUT, verify=_certificates()
+            headers={"User-Agent": f"drci/{__version__}"}, timeout=TIMEOUT, verify=_certificates(), mounts=UNPROXIED
         )
         for library in ("httpx", "httpcore"):
             logging.getLogger(library).setLevel(logging.WARNING)  # below that they log signed URLs

@@ -80,16 +80,19 @@ def test_a_missing_permission(drci, hub, propose, area):
     refused(drci("classify", "octo/widgets#1"), f"{area}: read")
 
 
-def test_github_is_unreachable(drci, hub, monkeypatch):
+def test_github_is_unreachable(drci, hub, closed_url, monkeypatch):
     monkeypatch.setattr("drci.github.wire.FIRST_BACKOFF", 0)
-    with type(hub)() as gone:
-        monkeypatch.setenv("GITHUB_API_URL", gone.url)
+    monkeypatch.setenv("GITHUB_API_URL", closed_url)
     refused(drci("classify", "octo/widgets#1"), "Cannot reach")
 
 
 @pytest.mark.parametrize(
     ("text", "words"),
-    [("histroy: {}", "did you mean history?"), ("logs: {rules: [{name: a, pattern: '('}]}", "logs.rules.1.pattern")],
+    [
+        ("histroy: {}", "did you mean history?"),
+        ("logs: {rules: [{name: a, pattern: '('}]}", "logs.rules.1.pattern"),
+        ("comment: {template: ~no-such-user/a.j2}", "cannot read the comment template"),
+    ],
 )
 def test_a_bad_config(drci, repo, configure, text, words):
     configure(text)
@@ -173,6 +176,7 @@ def test_no_color(drci, propose, monkeypatch):
     assert "31m" not in drci("classify", "octo/widgets#1").out
 
 
+@pytest.mark.real_clock
 def test_a_closed_pipe_keeps_the_status(propose):
     propose(RUNNING)
     reader, writer = os.pipe()

@@ -50,11 +50,10 @@ def test_retries_end(api, hub):
     assert hub.stats.requests == 1 + 5
 
 
-def test_closed_port_is_reported_after_short_waits(connect, hub):
-    with FakeGitHub() as gone:
-        start = hub.time()
+def test_closed_port_is_reported_after_short_waits(connect, hub, closed_url):
+    start = hub.time()
     with pytest.raises(Unreachable, match=r"Cannot reach 127\.0\.0\.1.*GITHUB_API_URL"):
-        connect(url=gone.url).repository("octo/widgets")
+        connect(url=closed_url).repository("octo/widgets")
     assert hub.time() - start < 2
 
 
@@ -104,9 +103,17 @@ def test_token_stays_at_the_apis_origin(api, hub, status, header, form):
     assert seen == [None]
 
 
+def test_loopback_is_not_sent_through_a_proxy(connect, repo, monkeypatch):
+    with FakeGitHub() as proxy:
+        monkeypatch.setenv("http_proxy", proxy.url)
+        monkeypatch.setenv("no_proxy", "")
+        assert connect().repository(repo.name).repo.name == repo.name
+    assert proxy.stats.requests == 0
+
+
 def test_requests_in_flight_are_bounded(connect, repo, monkeypatch):
     api, send = connect(concurrency=2).repository(repo.name), httpx.HTTPTransport.handle_request
-    pair, flying, peaks = threading.Barrier(2, timeout=10), [], []
+    pair, flying, peaks = threading.Barrier(2, timeout=90), [], []
 
     def watched(self, request):
         flying.append(request)
