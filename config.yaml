@@ -46,5 +46,5 @@ rerun:
 check_run:
   enabled: false
 
-bench:  # docs/benchmark-runners.md
+bench:  # docs/benchmarks.md
   # runners: {cpu: ubuntu-latest, cuda: [self-hosted, gpu]}

@@ -90,5 +90,5 @@ def _errors_explained() -> Iterator[None]:
             problem = f"{type(error).__name__}: {error}"
         raise DrciError(
             f"The comment template fails at line {line}: {one_line(problem or '').rstrip('.')}. "
-            "Correct it (docs/comment.md lists what a template receives), or use the built-in one."
+            "Correct it (docs/configuration.md lists what a template receives), or use the built-in one."
         ) from error

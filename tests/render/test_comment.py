@@ -180,6 +180,6 @@ def test_an_empty_template_is_refused():
 
 
 def test_the_documented_template_works():
-    docs = (Path(__file__).parents[2] / "docs" / "comment.md").read_text(encoding="utf-8")
+    docs = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text(encoding="utf-8")
     source = re.search(r"```jinja\n(.*?)```", docs, re.DOTALL)[1]
     assert "Questions about `main`?" in comment(full_report(), CommentStyle(source))
