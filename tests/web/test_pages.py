@@ -1,4 +1,7 @@
+import gc
 from dataclasses import replace
+from threading import Event
+from weakref import WeakSet
 
 import pytest
 
@@ -9,7 +12,7 @@ from drci.render.data import as_json
 from drci.render.summary import headline
 from drci.store import RepoStore, overview
 from drci.store.database import StoreError
-from drci.web import snapshots
+from drci.web import markup, snapshots
 from tests.render.builders import finding, full_report, report, verdict, verdicts
 from tests.web.sites import store_reports, sweep_into
 
@@ -130,6 +133,19 @@ def test_a_report_on_an_earlier_commit_says_so(visit, database):
 def test_a_repository_that_was_never_swept_has_empty_pages(visit, database, path):
     RepoStore(database, report().repo).register()
     assert ">No " in visit(database).get(f"/acme/widgets{path}").text
+
+
+@pytest.mark.parametrize("path", ["", "/pull/413", "/trunk", "/flaky", "/benchmarks"])
+def test_a_page_leaves_nothing_to_the_garbage_collector(site, monkeypatch, request, path):
+    def render(template, values, render=markup.render):
+        alive.add(value := Event())
+        return render(template, {**values, "value": value})
+
+    alive = WeakSet()
+    monkeypatch.setattr(markup, "render", render)
+    gc.disable()
+    request.addfinalizer(gc.enable)
+    assert (site.get(RL + path).status_code, len(alive)) == (200, 0)
 
 
 def test_a_database_error_stays_in_the_log(site, monkeypatch, caplog):
