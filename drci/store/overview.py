@@ -4,7 +4,7 @@ from collections import Counter
 from datetime import datetime
 from functools import lru_cache
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, Text, cast, func, select
 
 from drci.model.ci import Job, Pull, Run
 from drci.model.report import Category, Report, Status
@@ -38,8 +38,11 @@ def list_open(store: RepoStore, status: Status | None, part: slice) -> list[tupl
 def flaked_jobs(store: RepoStore, since: datetime) -> dict[int, tuple[Job, ...]]:
     """By PR, open or closed: the jobs that its last report put down to flaky tests."""
     wanted = (pulls.c.repo == store.repo.id, pulls.c.updated_at >= since, pulls.c.flaked != "[]")
-    rows = store.database.rows(select(pulls.c.number, pulls.c.flaked).where(*wanted))
-    return {number: _jobs(jobs) for number, jobs in rows}
+    # As one value: SQLite's driver gives way to any busy thread at every row.
+    lines = func.aggregate_strings(cast(pulls.c.number, Text) + " " + pulls.c.flaked, "\n")
+    text = store.database.value(select(lines).where(*wanted))
+    rows = (line.split(" ", 1) for line in text.split("\n")) if text else ()
+    return {int(number): _jobs(jobs) for number, jobs in rows}
 
 
 def runs_at(store: RepoStore, sha: str) -> list[Run]:

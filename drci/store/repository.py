@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from operator import itemgetter
 from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Table, and_, bindparam, select, update
@@ -13,7 +14,7 @@ from drci.model.failure import Reading
 from drci.model.records import Head, Publication
 from drci.model.report import Report
 from drci.store.database import Database, upsert
-from drci.store.outline import flaked_jobs, outline
+from drci.store.outline import flaked_jobs, outline, without_readings
 from drci.store.tables import commits, dump, jobs, listings, load, notes, pulls, repos, runs
 
 T = TypeVar("T")
@@ -28,8 +29,8 @@ _REVISION = select(repos.c.revision).where(repos.c.id == bindparam("repo"))
 class RepoStore:
     """Writes that pass `history=True` move `revision`, which tells every process to load the history again."""
 
-    def __init__(self, database: Database, repo: Repo) -> None:
-        self.database, self.repo = database, repo
+    def __init__(self, database: Database, repo: Repo, reading: type[Reading] = Reading) -> None:
+        self.database, self.repo, self._reading = database, repo, reading
 
     @classmethod
     def all(cls, database: Database) -> list["RepoStore"]:
@@ -87,8 +88,13 @@ class RepoStore:
         return self._about_pull(Report, "report", number)
 
     def save_report(self, report: Report) -> None:
-        parts = {"outline": dump(outline(report)), "flaked": dump(flaked_jobs(report), tuple[Job, ...])}
-        self._update_pull(report.pull.number, report=dump(report), status=report.status.value, **parts)
+        self._update_pull(
+            report.pull.number,
+            report=dump(without_readings(report)),
+            status=report.status.value,
+            outline=dump(outline(report)),
+            flaked=dump(flaked_jobs(report), tuple[Job, ...]),
+        )
 
     # Commits
 
@@ -163,16 +169,14 @@ class RepoStore:
         """Sorted here, and with no join: either would tempt SQLite to walk all of the repository's rows."""
         wanted = and_(runs.c.repo == self.repo.id, condition)
         of_them = and_(jobs.c.repo == self.repo.id, jobs.c.run_id.in_(select(runs.c.id).where(wanted)))
-        with self.database.transaction() as connection:
-            # Stamps first: a rival's write in between can then only make the jobs newer than their stamp says.
-            run_rows = connection.execute(select(runs.c.id, runs.c.data, runs.c.jobs_stamp).where(wanted)).all()
-            job_rows = connection.execute(select(jobs).where(of_them)).all()
+        # Stamps first: a rival's write in between can then only make the jobs newer than their stamp says.
+        run_rows = self.database.rows(select(runs.c.id, runs.c.data, runs.c.jobs_stamp).where(wanted))
+        job_rows = self.database.rows(select(*jobs.c["id", "run_id", "data", "parser", "reading"]).where(of_them))
         by_run: dict[int, list[Job]] = defaultdict(list)
-        for row in sorted(job_rows, key=lambda row: row.id):
-            job = load(Job, row.data)
-            current = row.reading and parser in (None, row.parser)
-            by_run[row.run_id].append(replace(job, reading=load(Reading, row.reading)) if current else job)
-        stamped = ((load(Run, data), stamp) for _, data, stamp in sorted(run_rows))
+        for _, run_id, data, read_by, reading in sorted(job_rows, key=itemgetter(0)):
+            job, current = load(Job, data), reading and parser in (None, read_by)
+            by_run[run_id].append(replace(job, reading=load(self._reading, reading)) if current else job)
+        stamped = ((load(Run, data), stamp) for _, data, stamp in sorted(run_rows, key=itemgetter(0)))
         return [replace(run, jobs=tuple(by_run[run.id])) if stamp == _stamp(run) else run for run, stamp in stamped]
 
     def _documents(self, kind: type[T], table: Table, *conditions: ColumnElement[bool]) -> list[T]:

@@ -57,7 +57,7 @@ def pull_json(pull: Pull, report: Report | None) -> Json:
 
 def trunk(visit: Visit) -> Page:
     snapshot = visit.snapshots.get(visit.store)
-    found, branch = snapshot.trunk, snapshot.index.history.branch
+    found, branch = snapshot.trunk, snapshot.branch
     paging = visit.paging(len(found.rows), min(max(CELLS // (len(found.jobs) or 1), COMMITS[0]), COMMITS[-1]))
     rows, best = found.rows[paging.part], found.rebase_onto
     return Page(
@@ -75,19 +75,12 @@ def trunk(visit: Visit) -> Page:
 
 def flaky(visit: Visit) -> Page:
     snapshot = visit.snapshots.get(visit.store)
-    history = snapshot.index.history
-    ranking = rank(snapshot.suspects, overview.flaked_jobs(visit.store, history.since))
+    ranking = rank(snapshot.suspects, overview.flaked_jobs(visit.store, snapshot.since))
     paging = visit.paging(len(ranking), FLAKES)
     flakes, most = ranking[paging.part], max((flake.minutes for flake in ranking), default=0)
     return Page(
         "flaky",
-        {
-            "flakes": flakes,
-            "most_minutes": most,
-            "depth": snapshot.index.depth,
-            "branch": history.branch,
-            "paging": paging,
-        },
+        {"flakes": flakes, "most_minutes": most, "depth": snapshot.depth, "branch": snapshot.branch, "paging": paging},
         lambda: {**paging.json, "flaky": [flake_json(flake) for flake in flakes]},
     )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from starlette.exceptions import HTTPException
 
 from drci.insight.data import mark_json
-from drci.insight.strip import Mark, strip
+from drci.insight.strip import Mark
 from drci.model.ci import Run
 from drci.model.report import Report
 from drci.render.benchmarks import bench_tables
@@ -72,8 +72,8 @@ def _history(visit: Visit, report: Report, entry: Entry) -> list[Mark]:
     finding = entry.finding
     if finding.failure.signature is None:
         return []
-    index = visit.snapshots.get(visit.store, report.trunk).index
-    return strip(index, finding.failure, (verdict.job.lane for verdict in entry.verdicts), finding.tested)
+    strips = visit.snapshots.get(visit.store, report.trunk).strips
+    return strips.of(finding.failure, (verdict.job.lane for verdict in entry.verdicts), finding.tested)
 
 
 def _artifacts_url(run: Run) -> str:

@@ -10,21 +10,29 @@ from datetime import UTC, datetime
 from drci.bot.trunk import days_back, load_history
 from drci.config import Settings
 from drci.insight.flakes import Suspect, find_suspects
+from drci.insight.strip import Strips
 from drci.insight.trunk import Trunk, survey
 from drci.model.ci import Repo
+from drci.model.report import Depth
 from drci.store import Database, RepoStore
+from drci.store.outline import BriefReading
 from drci.triage.index import Index
 
 QUICK = 0.08  # seconds: a history that loads within this is never shown out of date
-PAUSE = 10  # seconds between two looks for changes, at the least
-SHARE = 0.1  # of a processor, that a history which never stops changing may take
+PAUSE, AFTER_ERROR = 1, 10  # seconds between two looks for changes, at the least
+SHARE = 0.2  # of a processor, that a history which never stops changing may take
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
-    index: Index
+    """It lets the history itself go, which would lengthen every full garbage collection."""
+
+    branch: str
+    since: datetime
+    depth: Depth
+    strips: Strips
     suspects: list[Suspect]
     trunk: Trunk
     revision: int
@@ -62,7 +70,7 @@ class Snapshots:
 
         def is_current() -> bool:
             held = self._held.get(key)
-            return held is not None and held.revision >= revision and held.index.history.since >= since
+            return held is not None and held.revision >= revision and held.since >= since
 
         if not is_current():
             with self._loading.setdefault(key, threading.Lock()):
@@ -73,19 +81,20 @@ class Snapshots:
 
 def _take(store: RepoStore, settings: Settings, branch: str, since: datetime) -> Snapshot:
     began, revision = time.thread_time(), store.revision()
-    index = Index(load_history(store, branch, since))
+    index = Index(load_history(RepoStore(store.database, store.repo, BriefReading), branch, since))
     suspects = find_suspects(index, store.open_pulls() if index.history.reruns else ())
     flaky = {suspect.failure.signature for suspect in suspects if suspect.proven}
     trunk = survey(index, flaky, (*settings.triage.ignore, *settings.triage.unstable))
-    return Snapshot(index, suspects, trunk, revision, time.thread_time() - began)
+    return Snapshot(branch, since, index.depth, Strips(index), suspects, trunk, revision, time.thread_time() - began)
 
 
 def _follow(reference: weakref.ref[Snapshots]) -> None:
     while snapshots := reference():
-        began = time.thread_time()
+        began, pause = time.thread_time(), PAUSE
         try:
             snapshots.catch_up()
         except Exception as error:  # the database may be back by the next look
             log.warning("the dashboard could not load the history: %s", error)
+            pause = AFTER_ERROR
         del snapshots
-        time.sleep(max(PAUSE, (time.thread_time() - began) / SHARE))
+        time.sleep(max(pause, (time.thread_time() - began) / SHARE))

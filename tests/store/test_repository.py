@@ -1,9 +1,10 @@
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 from drci.model.ci import Commit
 from drci.model.failure import Reading
 from drci.model.records import Head, Publication
 from drci.store import RepoStore, reruns
+from drci.store.outline import BriefReading
 from tests.store.builders import BIG, DAY, MINUTE, NOW, REPO, job, pull, run
 
 
@@ -61,6 +62,14 @@ def test_a_reading_counts_only_for_its_parser(store):
     store.save_reading(job(), reading := Reading(gap="expired"), "v1", history=False)
     readings = [store.runs(["abc"], parser)["abc"][0].jobs[0].reading for parser in ("v1", "v2", None)]
     assert readings == [reading, None, reading]
+
+
+def test_a_brief_reading_lacks_only_the_long_lists(store, database):
+    store.save_runs([run()], ["abc"], NOW, history=False)
+    store.save_jobs(run(), [job()], history=False)
+    store.save_reading(job(), Reading(gap="cut", packages=(("gear", "1"),), marks=frozenset({7})), "", history=False)
+    [found] = RepoStore(database, REPO, BriefReading).runs(["abc"], None)["abc"][0].jobs
+    assert astuple(found.reading) == astuple(Reading(gap="cut"))
 
 
 def test_only_news_of_the_history_moves_the_revision(store):
