@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import islice, takewhile
 
 from drci.logs import network, toolchains
-from drci.logs.failures import one_line, printable, to_failure
+from drci.logs.failures import excerpt, one_line, printable, to_failure
 from drci.logs.pattern import Pattern
 from drci.logs.rule import Finding, found
 from drci.logs.signature import mark, mask, sign
@@ -173,7 +173,7 @@ class Ending:
 
     def locate(self, failure: Failure, text: str) -> Failure:
         hit = self._output.find_text(text, last=True)
-        return replace(failure, line=hit.number, excerpt=printable(hit.excerpt())) if hit else failure
+        return replace(failure, line=hit.number, excerpt=printable(excerpt(hit.around()))) if hit else failure
 
     def last_line(self) -> str | None:
         return next((line.text for line in self._last(1)), None)

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, field
 
 from drci.logs.pattern import decode
-from drci.logs.stream import RawOpenings, clean
+from drci.logs.stream import RawOpenings, clean, has_stamps
+from drci.logs.text import NEAR
 from drci.model.failure import Checkout
 
 _MAX_PACKAGES = 5000
@@ -27,45 +28,42 @@ _GAP = r"(\x1b\[[\d;]*[A-Za-z]|[ •-])*"  # colours, indents and bullets
 _MAY_TELL = RawOpenings(  # how each of the lines above starts
     rf"{_IN_DOCKER}({_GAP}(HEAD is now|go: down|Setting up|Successfully installed|(\[{_GAP}INFO{_GAP}\] )?Downloaded"
     rf"|(Installing|Using|Compiling|Checking|\+){_GAP}[@\w][\w./+-]*{_GAP}( \(?|==){_GAP}v?\d)|  [\w.-]+ +[\w./-]+::)",
+    lead="Z ",
 )
 _LIST = 2048  # bytes that are searched from such a line on, since they come in lists
 # Thousands of lines match, which RE2's Python binding is too slow for. Every repeat here is possessive or bounded.
-_INSTALLED = re.compile(rf"\n{_IN_DOCKER}(?:{'|'.join(_INSTALLERS)})".encode())
+_INSTALLED = re.compile(rf"\n{_IN_DOCKER}(?:{'|'.join(_INSTALLERS)})", re.ASCII)
+_PIP_PACKAGE = re.compile(r"(?<!\S)(\S{1,200})-([^\s-]{1,80}+)(?!\S)")
 _SHA = r"[\da-f]{7,64}"
-_HEAD = re.compile(rf"\nHEAD is now at ({_SHA})(?: Merge ({_SHA}) into ({_SHA}) *+\n)?".encode())
+_HEAD = re.compile(rf"\nHEAD is now at ({_SHA})(?: Merge ({_SHA}) into ({_SHA}) *+\n)?", re.ASCII)
 
 
 @dataclass(slots=True)
 class Facts:
-    packages: dict[bytes, bytes] = field(default_factory=dict)
+    packages: dict[str, str] = field(default_factory=dict)
     checkout: Checkout | None = None
 
     def gather(self, raw: bytes) -> None:
         """Only the lines that may tell something are cleaned, so a step that passed costs little."""
-        next_line, end = _MAY_TELL.finder(raw), 0
-        while end >= 0 and (line := next_line(end)):
+        stamped, end = has_stamps(raw), 0
+        while end >= 0 and (line := _MAY_TELL.find(raw, end, stamped)):
             end = raw.find(b"\n", line[0] + _LIST)
-            lines = clean(raw[line[0] : end if end >= 0 else None]) + b"\n"
+            lines = decode(clean(raw[line[0] : end if end >= 0 else None])) + "\n"
             self.checkout = self.checkout or _checkout(lines)
             if len(self.packages) < _MAX_PACKAGES:
                 self._note_packages(lines)
 
-    def versions(self) -> tuple[tuple[str, str], ...]:
-        return tuple((decode(name), decode(version)) for name, version in sorted(self.packages.items()))
-
-    def _note_packages(self, lines: bytes) -> None:
+    def _note_packages(self, lines: str) -> None:
         for match in _INSTALLED.finditer(lines):
             last = match.lastindex or 0
-            name, version = match.group(last - 1, last)
-            if name == b"Successfully installed":
-                parts = (package[:200].rpartition(b"-") for package in version.split(maxsplit=2000))
-                self.packages.update((name.lower().replace(b"_", b"-"), version) for name, _, version in parts if name)
+            if match[last - 1] == "Successfully installed":
+                self.packages.update(_PIP_PACKAGE.findall(match[last][:NEAR].lower().replace("_", "-")))
             else:
-                self.packages[name] = version
+                self.packages[match[last - 1]] = match[last]
 
 
-def _checkout(lines: bytes) -> Checkout | None:
+def _checkout(lines: str) -> Checkout | None:
     if not (match := _HEAD.search(lines)):
         return None
-    commit, head, base = map(decode, match.groups(b""))
+    commit, head, base = match.groups()
     return Checkout(head, base) if base else Checkout(commit)

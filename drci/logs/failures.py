@@ -4,13 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from drci.logs.pattern import Pattern
+from drci.logs.pattern import Pattern, decode
 from drci.logs.rule import Finding
 from drci.logs.signature import forward_slashes, in_workspace, mask, mask_file, mask_test, sign
 from drci.model.failure import HEADLINE_LIMIT, Failure, Kind
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 _LONGEST_MESSAGE = 1000
+_MOST_EXCERPTS = 50  # in a step
 # GitHub masks only the secrets that it was told of, and a comment is mailed to people and outlives its log.
 _SECRET = Pattern(
     r"(?P<secret>(gh[oprsu]|github_pat)_[A-Za-z\d]{20}[\w.-]*|A[KS]IA[A-Z\d]{16}\b|xox[abeprs]-\d[\w-]{20,}"
@@ -30,6 +31,10 @@ def one_line(text: str, limit: int = HEADLINE_LIMIT) -> str:
     return _shortened(printable(" ".join(text.split())), limit)
 
 
+def excerpt(around: bytes) -> str:
+    return decode(b"\n".join([line[:300] for line in around.split(b"\n", 9)[:9]])).strip("\n")
+
+
 def _shortened(line: str, limit: int) -> str:
     """A long line loses its middle, since chained errors end with their root cause."""
     tail = limit // 3
@@ -44,14 +49,16 @@ def to_failures(findings: Iterable[Finding]) -> Iterator[Failure]:
         seen = places[signature]
         if finding.place not in seen:
             repeat = seen[finding.place] = len(seen)
+            if len(places) > _MOST_EXCERPTS:
+                finding.around = b""
             yield to_failure(finding, sign(signature, str(repeat)) if repeat else signature)
 
 
 def to_failure(finding: Finding, signature: str | None) -> Failure:
     subject = finding.test or ":".join(filter(None, (in_workspace(finding.file), finding.place)))
     subject, message = " ".join(subject.split()), " ".join(finding.message.split())
-    subject, message, test, file, command, excerpt = _all_printable(
-        subject, message, finding.test, finding.file, finding.command, finding.excerpt
+    subject, message, test, file, command, lines = _all_printable(
+        subject, message, finding.test, finding.file, finding.command, excerpt(finding.around)
     )
     message = _shortened(message, _LONGEST_MESSAGE)
     if finding.kind is Kind.TEST and not message:
@@ -68,7 +75,7 @@ def to_failure(finding: Finding, signature: str | None) -> Failure:
         command=command if command and command == finding.command and command.isprintable() else None,
         rule=finding.rule,
         line=finding.line,
-        excerpt=excerpt,
+        excerpt=lines,
     )
 
 

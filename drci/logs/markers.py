@@ -4,12 +4,14 @@ from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass
 
 from drci.logs.pattern import WIDTH, decode
-from drci.logs.stream import RawOpenings, clean
+from drci.logs.stream import RawOpenings, clean, has_stamps
 from drci.logs.text import NEAR, REACH
 
-_MARKER = RawOpenings(r"##\[(group\]Run |error\]|warning\])", r"Post job cleanup\.")
+_MARKER = RawOpenings(r"##\[(group\]Run |error\]|warning\])")
 _ANY_MARKER = RawOpenings(r"##\[(endgroup\])?")
-_SETTINGS = ("with:", "env:", "shell: ", "##[endgroup]")
+_CLEAN_UP = RawOpenings(r"Post job cleanup\.")
+_SETTINGS = (b"with:", b"env:", b"shell: ", b"##[endgroup]")
+_GLANCE = 200  # bytes past the title
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +25,7 @@ class Marked:
 class Opened:
     """A step begins."""
 
-    script: str  # as echoed, with its settings; empty for a clean-up step
+    echo: bytes  # its script and settings, not yet cleaned; empty for a clean-up step
     lines: int  # that this took in the log
 
 
@@ -33,38 +35,42 @@ Part = bytes | Marked | Opened  # bytes are output, not yet cleaned
 def parts(runs: Iterable[bytes]) -> Iterator[Part]:
     unfinished = b""
     for run in runs:
-        unfinished = yield from _parts(unfinished + run)
+        run = unfinished + run
+        stamped, start = has_stamps(run), 0
+        while line := _CLEAN_UP.find(run, start, stamped):
+            unfinished = yield from _parts(run[start : line[0]], stamped)
+            yield from (unfinished, Opened(b"", 1))
+            start = line[1]
+        unfinished = yield from _parts(run[start:], stamped)
     yield unfinished
 
 
-def _parts(run: bytes) -> Generator[Part, None, bytes]:
+def _parts(run: bytes, stamped: bool) -> Generator[Part, None, bytes]:
     """Returns the start of a script that goes on in the next run."""
-    next_marker, any_marker = _MARKER.finder(run), _ANY_MARKER.finder(run)
-    taken = end = 0
-    while span := next_marker(end):
+    output: list[bytes] = []
+    taken = 0
+    while span := _MARKER.find(run, taken, stamped):
         start, end = span
-        yield run[taken:start]
+        output.append(run[taken:start])
         if run.endswith(b"error]", 0, end):
             yield Marked(decode(clean(run[end : end + WIDTH].partition(b"\n")[0])).strip())
-            yield b"\n"
+            output.append(b"\n")
         elif run.endswith(b"warning]", 0, end):
-            yield b"\nWarning: "
-        elif run.endswith(b"cleanup.", 0, end):
-            yield Opened("", 1)
-        elif not (closing := any_marker(end)) and len(run) - start < REACH:
+            output.append(b"\nWarning: ")
+        elif not (closing := _ANY_MARKER.find(run, end, stamped)) and len(run) - start < REACH:
+            yield b"".join(output)
             return run[start:]
-        elif closing and (script := _script(run[end : closing[1]])):
-            end = closing[1]
-            yield Opened(script, run.count(b"\n", start, end))
+        elif closing and _opens_a_step(group := run[end : closing[1]]):
+            yield from (b"".join(output), Opened(group[:NEAR], 1 + group.count(b"\n")))
+            output, end = [], closing[1]
         else:
-            yield run[start:end]
+            output.append(run[start:end])
         taken = end
-    yield run[taken:]
+    yield b"".join([*output, run[taken:]])
     return b""
 
 
-def _script(group: bytes) -> str:
-    """What a step's opening group echoes. Nothing for a script's own group that is called "Run something"."""
-    script = decode(clean(group[:NEAR]))
-    title, _, rest = script.partition("\n")
-    return script if group.endswith(b"]") and rest.lstrip().startswith((title.strip()[:40], *_SETTINGS)) else ""
+def _opens_a_step(group: bytes) -> bool:
+    """A script's own group may be called "Run something" too, but echoes neither that nor settings."""
+    title, _, rest = clean(group[: group.find(b"\n") + _GLANCE]).partition(b"\n")
+    return group.endswith(b"]") and rest.lstrip().startswith((title.strip()[:40], *_SETTINGS))

@@ -2,8 +2,9 @@
 
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
+from operator import methodcaller
 from typing import Any
 
 import re2
@@ -13,7 +14,10 @@ _ANCHORED = re2._Anchor.ANCHOR_START
 _UNANCHORED = re2._Anchor.UNANCHORED
 _NOT_SPACE = re.compile(r"\\.|\[\^\\s")  # other escapes are matched to be passed over
 _AS_RANGES = {r"\S": r"[!-\xff]", r"[^\s": r"[^\x00- "}
+_ESCAPED = {ord(special): f"\\{special}" for special in r"[]\.^$|?*+(){}"}
 _GROUP_NAME = re.compile(r"\(\?P<(\w+)>")
+
+decode: Callable[[bytes], str] = methodcaller("decode", "utf-8", "replace")
 
 
 @cache
@@ -27,13 +31,14 @@ def _options(*, unicode: bool = False, newlines: bool = False) -> Any:
     return options
 
 
-def decode(text: bytes) -> str:
-    return text.decode("utf-8", "replace")
-
-
 def escape(text: str) -> str:
     """A pattern that matches just this text."""
-    return re.sub(r"[][\\.^$|?*+(){}]", r"\\\g<0>", text)
+    return text.translate(_ESCAPED)
+
+
+def bare(pattern: str) -> str:
+    """Without the names of its groups."""
+    return _GROUP_NAME.sub("(", pattern)
 
 
 def other_than(word: str) -> str:
@@ -64,11 +69,6 @@ class Pattern:
         self._needle = needle.encode()
         self._unicode = unicode
 
-    @property
-    def bare(self) -> list[str]:
-        """The alternatives without their groups."""
-        return [_GROUP_NAME.sub("(", each) for each in self.alternatives]
-
     def _compile(self, source: str) -> Any:
         """RE2's own object: the Python class around it costs several times more than a match.
 
@@ -83,7 +83,7 @@ class Pattern:
     @cached_property
     def _finder(self) -> Any:
         """RE2 merges what neighbours start with, so sorted alternatives make a smaller matcher."""
-        return self._compile(_either(sorted(self.bare))).Match
+        return self._compile(_either(sorted(map(bare, self.alternatives)))).Match
 
     @cached_property
     def _capturer(self) -> tuple[Any, list[str]]:
@@ -106,14 +106,14 @@ class Pattern:
         return {name: decode(text[left:right][:WIDTH]).strip() for name, (left, right) in spans if left >= 0}
 
     def matches(self, line: str) -> bool:
-        text = line.encode(errors="replace")
+        text = line.encode("utf-8", "replace")
         return bool(self._finder(_ANCHORED, text, 0, len(text))[0][1] >= 0)
 
     def replace(self, line: str, by: str) -> str:
         """Put other text in place of the group of every match. Each alternative has one group."""
         if not self.matches(line):
             return line
-        text, kept, start = line.encode(errors="replace"), [], 0
+        text, kept, start = line.encode("utf-8", "replace"), [], 0
         while groups := [span for span in self._capturer[0](_ANCHORED, text, start, len(text))[1:] if span[0] >= 0]:
             kept.append(text[start : groups[0][0]])
             start = groups[0][1]
@@ -123,29 +123,30 @@ class Pattern:
 class PatternSet:
     """Tells in one pass which of many patterns a line matches."""
 
-    def __init__(self, patterns: Sequence[Pattern]) -> None:
+    def __init__(self, patterns: Sequence[str]) -> None:
         self._set = re2._re2.Set(_ANCHORED, _options())  # anchored, so that a pattern drops out when it has failed
         for pattern in patterns:
-            self._set.Add(_lean("|".join(map(_from_the_start, pattern.bare))).encode())
+            self._set.Add(_lean(_from_the_start(bare(pattern))).encode())
         self._set.Compile()
 
     def matching(self, line: bytes) -> list[int]:
-        return sorted(self._set.Match(line))
+        indices: list[int] = self._set.Match(line)
+        return indices
 
 
 class Openings:
-    """Finds text that follows a literal lead. RE2 leaps from lead to lead, several times faster than it reads."""
+    """A pattern that starts with literal text, to which RE2 leaps several times faster than it reads."""
 
-    def __init__(self, lead: str, *alternatives: str) -> None:
-        self._source = f"{lead}({_either(alternatives)})".encode()
+    def __init__(self, pattern: str) -> None:
+        self._source = f"(?m){_lean(pattern)}".encode()
 
     @cached_property
     def _match(self) -> Any:
         return re2._re2.RE2(self._source, _options(newlines=True)).Match
 
-    def find(self, text: bytes, start: int) -> tuple[int, int] | None:
-        """Where the first opening lies, with its lead."""
-        span: tuple[int, int] = self._match(_UNANCHORED, text, start, len(text))[0]
+    def find(self, text: bytes, start: int, end: int) -> tuple[int, int] | None:
+        """Where the first match lies."""
+        span: tuple[int, int] = self._match(_UNANCHORED, text, start, end)[0]
         return span if span[0] >= 0 else None
 
 

@@ -95,7 +95,7 @@ class _Job:
             checkout=self.facts.checkout,
             running=self.running,
             running_test=self.running_test,
-            packages=self.facts.versions(),
+            packages=tuple(sorted(self.facts.packages.items())),
             marks=frozenset(self.marks),
         )
 

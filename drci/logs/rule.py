@@ -1,6 +1,5 @@
 """What a toolchain's module is made of: rules, and what they may report."""
 
-import re
 import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -10,8 +9,7 @@ from drci.logs.text import Hit, Span
 from drci.model.failure import Kind
 
 WHOLE_STEP = range(1 << 62)
-_CUE = "§"
-_LITERAL = re.compile(r"\\.|\[(?:\\.|[^]])*\]")  # where a bracket opens no group
+CUE = "§"
 
 
 @dataclass(slots=True)
@@ -21,7 +19,7 @@ class Finding:
     kind: Kind
     message: str
     line: int
-    excerpt: str
+    around: bytes  # the lines that an excerpt is made from
     rule: str = ""
     test: str = ""
     file: str = ""
@@ -69,10 +67,11 @@ Reader = Callable[[Hit], Events]
 def found(hit: Hit, kind: Kind, message: str | None = None, **facts: str | range | bool) -> Finding:
     """A finding at a line. What is not given comes from the groups `message`, `test`, `file` and `place`."""
     group = hit.groups().get
-    groups = {"test": group("test", ""), "file": group("file", ""), "place": group("place", "")}
+    test = group("test", "")
     if message is None:
-        message = group("message") or ("" if groups["test"] else hit.text)
-    return Finding(kind, message, hit.number, hit.excerpt(), **groups | facts)  # type: ignore[arg-type]
+        message = group("message") or ("" if test else hit.text)
+    facts = {"test": test, "file": group("file", ""), "place": group("place", ""), **facts}
+    return Finding(kind, message, hit.page.number(hit.start), hit.around(), **facts)  # type: ignore[arg-type]
 
 
 def report(kind: Kind, *, more: int = 0, **facts: str | range | bool) -> Reader:
@@ -106,21 +105,14 @@ def shell(*words: str) -> str:
 class Rule:
     """Calls `read` on each line that matches any of the patterns. The first rule to report something takes the line.
 
-    A pattern that opens with a wildcard, such as a file's name, slows the pass over the whole log. Put `§` before its
-    telling part, and that pass looks for no more than what follows.
+    The search leaps to the starts of lines, and to a few rare characters such as `:` and capitals. So where a pattern
+    has no `^`, or opens with a wildcard such as a file's name, put `§` before such a character and the telling part.
     """
 
     def __init__(self, name: str, read: Reader, *patterns: str, unicode: bool = False) -> None:
         self.name, self.read = name, read
-        self.pattern = Pattern(*(each if unicode else each.replace(_CUE, "") for each in patterns), unicode=unicode)
-        self.cues = [_cue(each) for each in patterns]
-
-
-def _cue(pattern: str) -> str:
-    """The end of a pattern, in the groups that it lies in. It matches wherever the whole does."""
-    before, _, end = pattern.rpartition(_CUE)
-    plain = _LITERAL.sub("", before)
-    return "(" * (plain.count("(") - plain.count(")")) + end
+        self.pattern = Pattern(*(each if unicode else each.replace(CUE, "") for each in patterns), unicode=unicode)
+        self.marked = patterns
 
 
 @dataclass(frozen=True, slots=True)

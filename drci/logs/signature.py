@@ -64,6 +64,7 @@ _NUMBER = re.compile(
     rf"(?!\.?\d)|(?i:HTTP|got|was|received|actual|left|assert)\W{{1,3}}{_STATUS}(?!\.?\d))"
     r"|(?:(?<![\w#])-)?(?:\d+\.\d+(?:e[-+]?\d+)?|\d+e[-+]?\d+|\d{1,3}(?:,\d{3})+(?!\d)|\d{2,})"
 )
+_VOLATILE_IN_A_TEST = re.compile(r"0x[\da-fA-F]{6,}|/tmp/[\w./-]+|^(?:\.\.?/)+")
 _LONG_NUMBER = re.compile(r"\d(?:[.,]|e[-+]?)?\d")
 
 
@@ -88,7 +89,7 @@ def mask(text: str) -> str:
 
 def mask_test(test: str) -> str:
     """A test's id keeps its parameters, but for addresses and temporary names."""
-    return re.sub(r"0x[\da-fA-F]{6,}|/tmp/[\w./-]+|^(?:\.\.?/)+", "", in_workspace(test))
+    return _VOLATILE_IN_A_TEST.sub("", in_workspace(test))
 
 
 @lru_cache(maxsize=1024)

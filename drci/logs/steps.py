@@ -8,7 +8,7 @@ from functools import cached_property
 from drci.logs import toolchains
 from drci.logs.facts import Facts
 from drci.logs.markers import Marked, parts
-from drci.logs.pattern import Pattern
+from drci.logs.pattern import Pattern, decode
 from drci.logs.rule import Event, Finding, Restarted, Rule, Skip, Stopped, Tally
 from drci.logs.scan import apply
 from drci.logs.stream import BLOCK, clean, without_prefixes
@@ -26,7 +26,7 @@ class Step:
     user_rules: Sequence[Rule]
     facts: Facts  # of the whole job
     last_line: int  # so far
-    script: str = ""  # the command or action and its settings, as the runner echoes them
+    echo: bytes = b""
     clean_up: bool = False
     errors: deque[str] = field(default_factory=lambda: deque(maxlen=100))  # lines that the runner marked as such
     findings: list[Finding] = field(default_factory=list)
@@ -39,6 +39,11 @@ class Step:
     _size: int = 0
     _read_to: int = 0
 
+    @cached_property
+    def script(self) -> str:
+        """The command or action and its settings, as the runner echoes them."""
+        return decode(clean(self.echo))
+
     @property
     def name(self) -> str:
         return self.script.partition("\n")[0]
@@ -46,11 +51,13 @@ class Step:
     @property
     def failed(self) -> bool:
         """Problem matchers mark lines in scripts that pass too, so a script fails only by the runner's word."""
-        if "\nshell: " in self.script:
+        if self.errors and "\nshell: " in self.script:
             return any(map(_ENDS_A_SCRIPT.matches, self.errors))
         return not all(map(_ONLY_STDERR.matches, self.errors))
 
     def add(self, raw: bytes, *, diagnose: bool) -> None:
+        if not raw:
+            return
         self.facts.gather(raw)
         self._raw.append(raw)
         self._size += len(raw)
@@ -120,5 +127,5 @@ def split(runs: Iterable[bytes], user_rules: Sequence[Rule], facts: Facts, *, di
         else:
             yield step
             line = step.last_line + part.lines
-            step = Step(user_rules, facts, line, part.script, clean_up=step.clean_up or not part.script)
+            step = Step(user_rules, facts, line, part.echo, clean_up=step.clean_up or not part.echo)
     yield step

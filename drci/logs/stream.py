@@ -1,22 +1,19 @@
 """A stream of bytes to runs of whole lines, and their cleaning, which waits until a line is needed."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from collections.abc import Iterable, Iterator
 
 from drci.logs.pattern import Openings
 
 BLOCK = 4 << 20  # also the longest line that is read whole
 RUN = 1 << 16  # short enough to stay in the processor's cache while it is searched
 _SAMPLE = 1024
-_STAMP_WIDTH = len("2026-01-01T00:00:00.0000000Z")
+_STAMP_WIDTH = len("\n2026-01-01T00:00:00.0000000Z ")
 
 # These run on every line, where RE2's Python `sub` is too slow. Each is bounded, so it is linear too.
-_STAMP = re.compile(rb"(?s)\n20.{8}T.{16}Z ?")
-_ESCAPE = re.compile(
-    rb"\x1b(?:\[3[23]m[.sx]\x1b\[0m(?:\x1b\[3[23]m[.sx]\x1b\[0m)++"  # a row of pytest's progress dots, at one stroke
-    rb"|\[[0-?]{0,64}+[@-~]|\][^\x07\x1b\n]{0,2048}+(?:\x07|\x1b\\)|\([A-Z])"
-)
+_STAMP = re.compile(rb"(?s)\n20.{25}Z ?")
+_COLOURS = re.compile(rb"\x1b\[[0-?]*+m(?:\x1b\[[0-?]*+m)*+")  # nearly all escapes, at less cost than by the next
+_ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|\([A-Z])")
 _PREFIX = re.compile(
     rb"\n(?:(?:#\d{1,4}+ \d{1,6}+\.\d{1,3}+|\d\.\d{3}|\d\d\.\d\d|\d{1,4}+:)(?: |(?=\n))"  # docker build, ctest
     rb"|\[(?:rank\d{1,3}+\]:|\d\]|\d\d:\d\d:\d\d\]) "  # torchrun, concurrently, gulp
@@ -50,25 +47,34 @@ class Runs:
 class RawOpenings:
     """Finds lines that are not yet cleaned by how they start, which is past a timestamp if the lines have one."""
 
-    def __init__(self, *alternatives: str) -> None:
-        self._stamped, self._bare = Openings("Z ", *alternatives), Openings(r"\n", *alternatives)
+    def __init__(self, pattern: str, *, lead: str = "") -> None:
+        """A pattern that does not start with literal text needs the timestamp's end as its `lead`."""
+        self._stamped, self._bare = Openings(lead + pattern), Openings(rf"\n{pattern}")
+        self._margin = _STAMP_WIDTH - len(lead)
 
-    def finder(self, raw: bytes) -> Callable[[int], tuple[int, int] | None]:
-        """From an offset on, it finds the newline before the first such line, and the end of its opening."""
-        return partial(self._past_a_stamp if _STAMP.search(raw) else self._bare.find, raw)
-
-    def _past_a_stamp(self, raw: bytes, start: int) -> tuple[int, int] | None:
-        while span := self._stamped.find(raw, start):
-            if _STAMP.match(raw, newline := span[0] - _STAMP_WIDTH, span[1]):
+    def find(self, raw: bytes, start: int, stamped: bool) -> tuple[int, int] | None:
+        """The newline before the first such line, and the end of its opening."""
+        if not stamped:
+            return self._bare.find(raw, start, len(raw))
+        while span := self._stamped.find(raw, start, len(raw)):
+            if (newline := span[0] - self._margin) >= 0 and _STAMP.match(raw, newline):
                 return newline, span[1]
             start = span[1]
         return None
 
 
+def has_stamps(raw: bytes) -> bool:
+    return bool(_STAMP.search(raw))
+
+
 def clean(raw: bytes) -> bytes:
     """Without timestamps and colours."""
     text = b"\n".join(_STAMP.split(raw))
-    return b"".join(_ESCAPE.split(text)) if b"\x1b" in text else text
+    for escapes in (_COLOURS, _ESCAPE):
+        if b"\x1b" not in text:
+            break
+        text = b"".join(escapes.split(text))
+    return text
 
 
 def without_prefixes(text: bytes) -> bytes:

@@ -168,7 +168,8 @@ class Hit(Span):
         line = self.page.text[self.start : min(self.end, self.start + 40)]
         return self.below().until(_DEDENTED[len(line) - len(line.lstrip())])
 
-    def excerpt(self) -> str:
-        above = self.page.text[max(0, self.start - 600) : self.start].rsplit(b"\n", 3)[1:-1]
-        rest = self.page.text[self.start : self.start + 1500].split(b"\n", 7)[:7]
-        return decode(b"\n".join([line[:300] for line in above + rest])).strip("\n")
+    def around(self) -> bytes:
+        """From two lines above to a little below."""
+        text = self.page.text
+        above = text.rfind(b"\n", 0, max(0, text.rfind(b"\n", 0, max(0, self.start - 1)))) + 1
+        return text[above if self.start - above < 600 else self.start : self.start + 1500]

@@ -27,6 +27,18 @@ def test_only_failed_steps_count():
     assert FAILED in reading.failures[0].excerpt
 
 
+def test_the_first_failures_keep_the_lines_around_them():
+    lines = [f"cart{number}.c:1:1: error: bad" for number in range(60)]
+    failures = reading_of("\n".join(lines)).failures
+    assert failures[10].excerpt.splitlines() == lines[8:17]
+    assert [bool(failure.excerpt) for failure in failures] == [True] * 50 + [False] * 10
+
+
+def test_a_marker_counts_only_at_the_start_of_a_line():
+    reading = reading_of(f"{FAILED}\nsaw ##[group]Run x\nx\n##[endgroup]\nafter Post job cleanup.")
+    assert headlines(reading) == [HEADLINE]
+
+
 def test_a_scripts_own_group_is_no_step():
     assert headlines(reading_of(f"##[group]Run the tests\n{FAILED}\n##[endgroup]")) == [HEADLINE]
 

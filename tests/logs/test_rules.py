@@ -4,29 +4,57 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from drci.logs.pattern import Pattern, PatternSet, escape
-from drci.logs.rule import Rule, stopped
+from drci.logs.cues import cue
+from drci.logs.pattern import Openings, Pattern, bare, escape
+from drci.logs.rule import Rule, Stopped, stopped
+from drci.logs.scan import Scanner
+from drci.logs.text import Page, Span
 from drci.logs.toolchains import TOOLCHAINS
 
 RULES = [rule for toolchain in TOOLCHAINS for rule in toolchain.rules + toolchain.last_words]
 PRINTABLE = st.characters(min_codepoint=32, exclude_categories=["C"]) | st.just("\t")
 
 
+def lines_read(patterns, text):
+    seen = []
+    scanner = Scanner([Rule("any", lambda hit: seen.append(hit.text) or [Stopped()], *patterns)])
+    page = Page(f"\n{text}".encode(), 0)
+    list(scanner.scan(Span(page, 0, len(page.text))))
+    return seen
+
+
 @pytest.mark.parametrize("rule", RULES, ids=lambda rule: rule.name)
 @settings(deadline=None, max_examples=5, derandomize=True, database=None)
 @given(data=st.data())
 def test_the_shortcuts_pass_over_no_line_that_a_rule_matches(rule, data):
-    for alternative in rule.pattern.bare:
-        line = data.draw(st.from_regex(re.compile(alternative, re.ASCII), alphabet=PRINTABLE))
+    for alternative in rule.pattern.alternatives:
+        line = data.draw(st.from_regex(re.compile(bare(alternative), re.ASCII), alphabet=PRINTABLE))
         if rule.pattern.matches(line):
-            assert Pattern(*rule.cues).matches(line)
-            assert PatternSet([rule.pattern]).matching(line.encode()) == [0]
+            assert lines_read(rule.marked, f"\n{line}\n") == [line.strip()]
+
+
+def test_every_cue_starts_with_a_newline_or_a_rare_character():
+    assert {cue(each).lstrip("(\\")[0] for rule in RULES for each in rule.marked} <= set("\n:<+EFSfg")
+
+
+def test_no_cue_runs_over_the_end_of_a_line():
+    for each in (cue(each) for rule in RULES for each in rule.marked):
+        assert not any(re.match(atom, "\n") for atom in re.findall(r"\\.|\[(?:\\.|[^]])*\]", each)), each
 
 
 def test_a_cue_may_begin_inside_a_group():
-    rule = Rule("go", stopped, r"^\([(]?(?P<file>\S+§\.go):")
-    assert rule.cues == [r"(\.go):"]
-    assert rule.pattern.matches("(a.go:")
+    assert cue(r"^\([(]?(?P<file>\S+\.§go):") == "(go):"
+
+
+@pytest.mark.parametrize("gap", [r"\s*", r"\W*", r"\D*", r"[^x]*", r"[^\s]*", r"[^-z]*", r".*"])
+def test_a_cue_stays_within_its_line(gap):
+    openings = Openings(cue(f"^a{gap}b"))
+    assert openings.find(b"\na\nb\nab", 0, 7) == (4, 7)
+
+
+def test_lines_are_read_once_and_in_order_whatever_leads_to_them():
+    lines = ["x: bad", "FAIL y: bad", "E z", "w FAIL"]
+    assert lines_read([r"^E ", r"^\w§: bad", r"FAIL", r": bad$"], "\nfine\n".join(lines)) == lines
 
 
 def test_a_users_pattern_has_no_cue():

@@ -1,6 +1,6 @@
 """Every toolchain's rules, joined. Where two rules match a line, the earlier toolchain's is tried first."""
 
-from drci.logs.pattern import Pattern
+from drci.logs.pattern import Pattern, bare
 from drci.logs.scan import Scanner
 from drci.logs.toolchains import (
     bazel,
@@ -44,4 +44,6 @@ LAST_WORDS = Scanner([rule for each in TOOLCHAINS for rule in each.last_words])
 WRAPPER = Pattern(*(pattern for each in TOOLCHAINS for pattern in each.wrappers))
 PROGRESS = Pattern(*(pattern for each in TOOLCHAINS for pattern in each.progress))
 ENDED = Pattern(*(pattern for each in TOOLCHAINS for pattern in each.ended))
-STARTED_OR_ENDED = Pattern(*(pattern for each in TOOLCHAINS for pattern in each.started), *ENDED.bare)
+STARTED_OR_ENDED = Pattern(
+    *(pattern for each in TOOLCHAINS for pattern in each.started), *map(bare, ENDED.alternatives)
+)

@@ -128,8 +128,8 @@ TOOLCHAIN = Toolchain(
         Rule(
             "go-build",
             _diagnostic,
-            r"^(?P<vet>vet: )?(Error: )?(?P<file>\S+§\.go):(?P<place>\d+:\d+): (?P<message>.+?(?P<linter> \(\w+\))?)$",
-            r"^(?P<file>\S+§\.go):(?P<place>\d+): (?P<message>.+(?P<linter> \([a-z]+\)))$",
+            r"^(?P<vet>vet: )?(Error: )?(?P<file>\S+\.§go):(?P<place>\d+:\d+): (?P<message>.+?(?P<linter> \(\w+\))?)$",
+            r"^(?P<file>\S+\.§go):(?P<place>\d+): (?P<message>.+(?P<linter> \([a-z]+\)))$",
         ),
         Rule(
             "go-modules",

@@ -173,7 +173,7 @@ TOOLCHAIN = Toolchain(
         Rule(
             "surefire",
             tally,
-            r"^(\S+ +)?§Tests run: \d+, Failures: (?P<failed>\d+), Errors: (?P<errors>\d+)(, \w+: \d+)*$",
+            r"^(\S+ +)?Tests run§: \d+, Failures: (?P<failed>\d+), Errors: (?P<errors>\d+)(, \w+: \d+)*$",
         ),
         Rule("surefire", lambda hit: [Skip(hit)], r"^(\S+ +)?Tests run: .*§<<< [EF]"),
         Rule(
@@ -186,8 +186,8 @@ TOOLCHAIN = Toolchain(
         Rule(
             "gradle-test",
             _gradle_test,
-            rf"^{_EXECUTORS}(?P<test>[^\s>].* > .+)§ FAILED$",
-            r"^\S.*§ STANDARD_(OUT|ERROR)$",
+            rf"^{_EXECUTORS}(?P<test>[^\s>].* > .+) §FAILED$",
+            r"^\S.* §STANDARD_(OUT|ERROR)$",
         ),
         Rule("gradle-test", tally, r"^\d+ tests? completed, \d+ failed"),
         Rule("scalatest", report(Kind.TEST), r"^\[info\] +- (?P<test>.+) \*\*\* FAILED \*\*\*"),
@@ -201,7 +201,7 @@ TOOLCHAIN = Toolchain(
             r"^(e:|\[ERROR\]) (file://)?(?P<file>\S+\.kts?):( \()?(?P<place>\d+(:|, )\d+)(\):)? (?P<message>.+)",
             r"^\[error\] (?P<file>\S+\.(scala|java)):(?P<place>\d+:\d+): (?P<message>.+)",
         ),
-        Rule("surefire", _fork_died, rf"{_ERROR}.*§{_FORK_DIED}"),
+        Rule("surefire", _fork_died, rf"{_ERROR}.*{_FORK_DIED}"),
         Rule("maven", _maven, rf"{_ERROR}(?P<message>(Failed to execute goal|Plugin \S+ or one of) .+)"),
         Rule("maven", _pom, rf"{_ERROR}The project .* has \d+ errors?$"),
         Rule("gradle", _gradle, r"^\* What went wrong:"),

@@ -69,12 +69,12 @@ def _diff(hit: Hit) -> Events:
 
 TOOLCHAIN = Toolchain(
     rules=[
-        Rule("pre-commit", _hook, r"^(?P<name>\S.*?)\.{2,}§\.Failed$"),
+        Rule("pre-commit", _hook, r"^(?P<name>\S.*?)\.{3,}§Failed$"),
         Rule(
             "python-lint",
             report(Kind.LINT),
             rf"^{_PYTHON}:(cell \d+:)?(?P<place>\d+(:\d+)?)§: (?P<message>({_CODE}:?|error:|SyntaxError:) .+)",
-            rf"^ *{_PYTHON}:(?P<place>\d+:\d+)§ - (?P<message>error: .+)",
+            rf"^ *{_PYTHON}:(?P<place>\d+§:\d+) - (?P<message>error: .+)",
             rf"^{_PYTHON}§: (?P<message>error: .+)",
         ),
         Rule("ruff", _ruff, rf"^(?P<message>({_CODE}|invalid-syntax:|unformatted:|error\[[a-z-]+\]:) .+)"),
@@ -82,12 +82,12 @@ TOOLCHAIN = Toolchain(
         Rule(
             "lint",
             report(Kind.LINT),
-            r"^(?P<file>\S+): line (?P<place>\d+, col \d+), §Error - (?P<message>.+)",  # ESLint's compact layout
-            r"^(?P<file>\S+?):(?P<place>\d+:\d+):?§ (?P<message>lint/\S+|\[error\] .+)",
-            r"^(?P<file>\S+?):(?P<place>\d+:\d+):? (?P<message>.+§ \[Error/\S+\])",
-            r"^(?P<file>\S+\.md):(?P<place>\d+(:\d+)?) (error )?(?P<message>§MD\d+/.+)",
-            r"^(?P<file>\S+):(?P<place>\d+): (?P<message>\S+§ ==> .+)",  # codespell
-            r"^(?P<file>\S+):(?P<place>\d+):  (?P<message>.+  \[\w+/\w+§\] \[\d\])$",  # cpplint
+            r"^(?P<file>\S+)§: line (?P<place>\d+, col \d+), Error - (?P<message>.+)",  # ESLint's compact layout
+            r"^(?P<file>\S+?):(?P<place>\d+§:\d+):? (?P<message>lint/\S+|\[error\] .+)",
+            r"^(?P<file>\S+?)§:(?P<place>\d+:\d+):? (?P<message>.+ \[Error/\S+\])",
+            r"^(?P<file>\S+\.md)§:(?P<place>\d+(:\d+)?) (error )?(?P<message>MD\d+/.+)",
+            r"^(?P<file>\S+)§:(?P<place>\d+): (?P<message>\S+ ==> .+)",  # codespell
+            r"^(?P<file>\S+)§:(?P<place>\d+):  (?P<message>.+  \[\w+/\w+\] \[\d\])$",  # cpplint
             r"^(?P<file>\S+):(?P<place>\d+:\d+): \w+§: (?P<message>code should be clang-formatted)",
         ),
         Rule("lintrunner", _lintrunner, r"^  (Error|Warning) (?P<message>\([A-Z_\d]+\) .+)"),

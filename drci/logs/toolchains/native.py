@@ -106,14 +106,15 @@ TOOLCHAIN = Toolchain(
         Rule(
             "sanitizer",
             _sanitizer,
-            r"(ERROR|WARNING): (?P<message>\w+Sanitizer: .+?)( on (unknown )?address.*| \(pid.*)?$",
+            r"(ERROR|WARNING)§: (?P<message>\w+Sanitizer: .+?)( on (unknown )?address.*| \(pid.*)?$",
         ),
         Rule(
             "abort",
             report(Kind.CRASH, more=1),
-            r"(?P<message>terminate called after throwing .*|libc\+\+abi: terminating .*)",
+            r"(?P<message>terminate called a§fter throwing .*)",
+            r"(?P<message>libc\+\+abi§: terminating .*)",
         ),
-        Rule("abort", report(Kind.CRASH), r"^\S+: \S+:\d+: .*(?P<message>§Assertion `.*' failed)"),
+        Rule("abort", report(Kind.CRASH), r"^\S+: \S+§:\d+: .*(?P<message>Assertion `.*' failed)"),
         Rule("compiler", report(Kind.CRASH), r"^ *\S+§: fatal error: (?P<message>Killed signal terminated program.*)"),
     ],
     wrappers=[

@@ -45,7 +45,7 @@ TOOLCHAIN = Toolchain(
             "tsc",
             _tsc,
             r"^\s*(?P<file>[^\s(]+)\((?P<place>\d+,\d+)\)§: (?P<message>error TS\d+: .*)",
-            r"^\s*(Error: )?(?P<file>\S+?):(?P<place>\d+:\d+)§ - (?P<message>error (TS|NG)\d+: .*)",
+            r"^\s*(Error: )?(?P<file>\S+?):(?P<place>\d+§:\d+) - (?P<message>error (TS|NG)\d+: .*)",
             r"^(?P<message>error TS\d+: .*)",
         ),
         Rule("webpack", _webpack, r"^ERROR in (?P<file>\S+\.\w+)( |$)"),

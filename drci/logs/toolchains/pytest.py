@@ -150,7 +150,8 @@ TOOLCHAIN = Toolchain(
             "pytest",
             _listed,
             _LISTED,
-            rf"^(?P<test>{_ID})( <- \S+)?§ (FAILED|ERROR)( |$)",
+            rf"^(?P<test>{_ID})( <- \S+)? §FAILED( |$)",
+            rf"^(?P<test>{_ID})( <- \S+)? §ERROR( |$)",
             rf"^\[gw\d+\] (\[ *\d+%\] )?(FAILED|ERROR) (?P<test>{_ID}) *$",
         ),
         Rule("pytest", _consistent, r"^The following tests failed consistently: \[(?P<tests>.+)\]"),
@@ -159,7 +160,7 @@ TOOLCHAIN = Toolchain(
         Rule(
             "pytest-timeout",
             report(Kind.TIMEOUT),
-            r"\+{5} (?P<message>Timeout) \+{5}",
+            r"\+{4}§\+ (?P<message>Timeout) \+{5}",
             r"^!+ (?P<message>KeyboardInterrupt)",
         ),
     ],

@@ -70,7 +70,9 @@ TOOLCHAIN = Toolchain(
     rules=[
         Rule("unittest", _case, rf"^(FAIL|ERROR|UNEXPECTED SUCCESS)( \[[\d.]+s\])?: {_CASE}(?P<parameters> [\[(].*)?$"),
         Rule("unittest", tally, r"^FAILED \((failures=(?P<failed>\d+))?(, )?(errors=(?P<errors>\d+))?"),
-        Rule("python-crash", _fatal, r"(?P<message>(Fatal Python error|Windows fatal exception): .*)"),
+        Rule(
+            "python-crash", _fatal, r"(?P<message>Fatal Python error: .*)", r"(?P<message>Windows §fatal exception: .*)"
+        ),
         Rule("coverage", report(Kind.ERROR, unless=WHOLE_STEP), r"^(FAIL Required test coverage|Coverage failure).*"),
     ],
     last_words=[Rule("python-traceback", _uncaught, *_FRAME.alternatives)],

@@ -142,7 +142,7 @@ TOOLCHAIN = Toolchain(
             report(Kind.CRASH),
             r"^thread '(main|<unknown>|(?P<test>.+))' (\(\d+\) )?(?P<message>has overflowed its stack)",
             r"^ *process didn't exit successfully: .*\((?P<message>signal: \d+, SIG.*|exit code: 0xc.*)\)",
-            r"(?P<message>memory allocation of \d+ bytes failed)",
+            r"(?P<message>memory allocation o§f \d+ bytes failed)",
         ),
         Rule("rustc", _error, r"^(Warning: )?(?P<message>error(\[E\d+\])?: .+)"),
         Rule(
