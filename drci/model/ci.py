@@ -185,15 +185,6 @@ class Comment:
 
 
 @dataclass(frozen=True, slots=True)
-class LabelEvent:
-    """Someone put a label on an issue or PR."""
-
-    label: str
-    actor: str  # empty for a deleted account
-    time: datetime
-
-
-@dataclass(frozen=True, slots=True)
 class Artifact:
     id: int
     name: str
