@@ -23,7 +23,7 @@ from drci.service.webhook import Webhook
 from drci.service.worker import Worker
 from drci.store import Database, workers
 from drci.store.database import StoreError
-from drci.web.server import listen, serving
+from drci.web.server import listen, serving, shorten_pauses
 
 PATIENCE_SECONDS = 2  # for running tasks to reach a point where they can stop
 
@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 
 def run(settings: Settings, names: Sequence[str], started_at: datetime, stop: threading.Event) -> None:
     """Until `stop` is set. Whatever is wrong at the start is raised before anything is logged."""
+    shorten_pauses()
     with ExitStack() as stack:
         listener = stack.enter_context(listen(settings.service.host, settings.service.port))
         database = stack.enter_context(closing(open_database(settings)))

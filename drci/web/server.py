@@ -1,7 +1,9 @@
 """An HTTP server for some routes."""
 
+import gc
 import os
 import socket
+import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +13,16 @@ from starlette.applications import Starlette
 from starlette.routing import BaseRoute
 
 from drci.model.errors import DrciError
+
+SWITCH_SECONDS = 0.0002
+COLLECTIONS = 700, 10, 500  # Python's thresholds, but with a full collection 50 times more rarely
+
+
+def shorten_pauses() -> None:
+    """Tunes the whole interpreter for answering while other threads compute. Call it once, after the imports."""
+    sys.setswitchinterval(SWITCH_SECONDS)  # an answer waits this long for its turn after each database or socket call
+    gc.freeze()  # a full collection stops every thread, and need not walk the modules
+    gc.set_threshold(*COLLECTIONS)
 
 
 def listen(host: str, port: int) -> socket.socket:

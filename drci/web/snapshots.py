@@ -1,6 +1,7 @@
 """What each trunk's history says, worked out ahead of the requests for it: a large history is slow to load."""
 
 import logging
+import math
 import threading
 import time
 import weakref
@@ -20,7 +21,8 @@ from drci.triage.index import Index
 
 QUICK = 0.08  # seconds: a history that loads within this is never shown out of date
 PAUSE, AFTER_ERROR = 1, 10  # seconds between two looks for changes, at the least
-SHARE = 0.2  # of a processor, that a history which never stops changing may take
+SHARE = 0.1  # of a processor, that a history which never stops changing may take
+SAVED = 60  # seconds of which an unused share is kept, so that a change after a quiet spell need not wait
 
 log = logging.getLogger(__name__)
 
@@ -89,6 +91,7 @@ def _take(store: RepoStore, settings: Settings, branch: str, since: datetime) ->
 
 
 def _follow(reference: weakref.ref[Snapshots]) -> None:
+    spent_until = -math.inf
     while snapshots := reference():
         began, pause = time.thread_time(), PAUSE
         try:
@@ -97,4 +100,6 @@ def _follow(reference: weakref.ref[Snapshots]) -> None:
             log.warning("the dashboard could not load the history: %s", error)
             pause = AFTER_ERROR
         del snapshots
-        time.sleep(max(pause, (time.thread_time() - began) / SHARE))
+        now = time.monotonic()
+        spent_until = max(spent_until, now - SAVED) + (time.thread_time() - began) / SHARE
+        time.sleep(max(pause, spent_until - now))
