@@ -15,7 +15,7 @@ from starlette.routing import BaseRoute
 from drci.model.errors import DrciError
 
 SWITCH_SECONDS = 0.0002
-COLLECTIONS = 700, 10, 500  # Python's thresholds, but with a full collection 50 times more rarely
+COLLECTIONS = 700, 10, 100  # Python's thresholds, but with a full collection ten times more rarely
 
 
 def shorten_pauses() -> None:
