@@ -2,8 +2,8 @@
 
     python benchmarks/pages.py [--database URL]
 
-Each trunk commit comes with a merged PR that ran the same jobs. Exits 1 if a page's median, or its first answer after
-the history changed, takes 200 ms or more.
+Each trunk commit comes with a merged PR that ran the same jobs. The visitor has a process of its own. Exits 1 if any
+answer but the first, which waits for the history, takes 200 ms or more.
 """
 
 import argparse
@@ -12,10 +12,15 @@ import secrets
 import statistics
 import sys
 import time
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from itertools import count
+from functools import cache
+from itertools import count, cycle, islice
+from multiprocessing import get_context
 from tempfile import TemporaryDirectory
 
 import httpx
@@ -29,10 +34,11 @@ from drci.model.evidence import Evidence
 from drci.model.failure import Failure, Kind, Reading
 from drci.store import Database, RepoStore, benchmarks
 from drci.triage import assess
-from drci.web.server import listen, serving
+from drci.triage.index import index_of
+from drci.web.server import listen, serving, shorten_pauses
 
 PULLS, COMMITS, WORKFLOWS, JOBS_EACH, BENCHMARKS = 1200, 210, 6, 10, 170
-BAR, REPEATS = 0.2, 15
+BAR, REPEATS, PUSHES = 0.2, 15, 6
 REPO = Repo(1, "example/large", "https://github.example/example/large", "main")
 NOW = datetime.now(UTC)
 PACKAGES = tuple((f"package-{number}", "1.0") for number in range(100))
@@ -129,52 +135,64 @@ def fill(store: RepoStore) -> None:
             save_runs(store, runs)
 
 
-def measure(store: RepoStore, client: httpx.Client) -> bool:
-    def seconds(path: str) -> float:
-        return client.get(path).raise_for_status().elapsed.total_seconds()
+@cache
+def client() -> httpx.Client:
+    return httpx.Client(trust_env=False, timeout=60)
 
-    def after_a_change(path: str) -> float:
-        store.save_note("changed", path, history=True)
-        return seconds(path)
 
-    print(f"The trunk page at once after the start: {seconds(f'/{REPO.name}/trunk') * 1000:.0f} ms")
-    paths = ["/", *(f"{prefix}/{REPO.name}{path}" for prefix in ("", "/api") for path in PATHS)]
-    steady, processor = {}, {}
-    for path in paths:
-        began = time.process_time()
-        steady[path] = [seconds(path) for _ in range(REPEATS)]
-        processor[path] = (time.process_time() - began) / REPEATS
-    changed = {path: after_a_change(path) for path in paths}
-    print("     CPU  median   worst changed  (ms; CPU is the mean of server and client together)")
-    for path, times in steady.items():
-        figures = (processor[path], statistics.median(times), max(times), changed[path])
-        print(*(f"{each * 1000:8.0f}" for each in figures), f"  {path}", sep="")
+def fetch(url: str) -> tuple[float, bytes]:
+    answer = client().get(url).raise_for_status()
+    return answer.elapsed.total_seconds(), answer.content
+
+
+def push(store: RepoStore) -> str:
     tip = Commit(secrets.token_hex(20), store.tip("main"), NOW)  # unseeded, since a database may be used again
     store.save_commits([tip])
     store.save_tip("main", tip.sha)
-    began, meanwhile = time.monotonic(), []
-    while client.get(f"/api/{REPO.name}/trunk").json()["commits"][0]["sha"] != tip.sha:
-        meanwhile.append(seconds(f"/{REPO.name}"))
-        time.sleep(0.2)
-    print(f"A new commit showed after {time.monotonic() - began:.0f} s.")
-    print(f"Meanwhile the PR list took {max(meanwhile, default=0) * 1000:.0f} ms at worst.")
-    return max(*map(statistics.median, steady.values()), *changed.values()) < BAR
+    return tip.sha
+
+
+def measure(store: RepoStore, get: Callable[[str], tuple[float, bytes]]) -> bool:
+    paths = ["/", *(f"{prefix}/{REPO.name}{path}" for prefix in ("", "/api") for path in PATHS)]
+    print(f"The trunk page at once after the start: {get(f'/{REPO.name}/trunk')[0] * 1000:.0f} ms")
+    steady, processor = {}, {}
+    for path in paths:
+        began = time.process_time()
+        steady[path] = [get(path)[0] for _ in range(REPEATS)]
+        processor[path] = (time.process_time() - began) / REPEATS
+
+    loading, delays, in_turn = defaultdict(list), [], cycle(paths)
+    for _ in range(PUSHES):
+        sha, began = push(store), time.monotonic()
+        while sha.encode() not in get(f"/{REPO.name}/trunk")[1]:
+            for path in islice(in_turn, 4):
+                loading[path].append(get(path)[0])
+        delays.append(time.monotonic() - began)
+    print("     CPU  median   worst loading  (ms; CPU is the server's mean; loading is the worst after a new commit)")
+    for path, times in steady.items():
+        figures = (processor[path], statistics.median(times), max(times), max(loading[path], default=0))
+        print(*(f"{each * 1000:8.0f}" for each in figures), f"  {path}", sep="")
+    print("New commits, one straight after another, showed after", ", ".join(f"{each:.1f}" for each in delays), "s.")
+    answers = [each for times in (*steady.values(), *loading.values()) for each in times]
+    print(f"{sum(each >= BAR for each in answers)} of {len(answers):,} answers took {BAR * 1000:.0f} ms or more.")
+    return max(answers) < BAR
 
 
 def main() -> int:
+    shorten_pauses()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--database", help="a database's URL; one that is already filled is used as it is")
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, ProcessPoolExecutor(1, get_context("spawn"), client) as visitor:
         url = parser.parse_args().database or f"sqlite:///{folder}/pages.db"
         with closing(Database(url)) as database:
             store = RepoStore(database, REPO)
             if not store.tip("main"):
                 fill(store)
-            with (
-                serving(web.routes(database, Settings()), listen("127.0.0.1", 0)) as address,
-                httpx.Client(base_url=address, trust_env=False, timeout=60) as client,
-            ):
-                return 0 if measure(store, client) else 1
+            index_of.cache_clear()
+            index_of(load_history(store, "main", NOW - timedelta(days=21)))  # as a service's worker holds it
+            visitor.submit(int).result()  # starts its process
+            with serving(web.routes(database, Settings()), listen("127.0.0.1", 0)) as address:
+                return 0 if measure(store, lambda path: visitor.submit(fetch, address + path).result()) else 1
 
 
 if __name__ == "__main__":

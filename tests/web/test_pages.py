@@ -1,5 +1,6 @@
 import gc
 from dataclasses import replace
+from functools import partial
 from threading import Event
 from weakref import WeakSet
 
@@ -14,6 +15,7 @@ from drci.store import RepoStore, overview
 from drci.store.database import StoreError
 from drci.web import markup, snapshots
 from tests.render.builders import finding, full_report, report, verdict, verdicts
+from tests.service.process import settle
 from tests.web.sites import store_reports, sweep_into
 
 RL = f"/{example.NAME}"
@@ -173,3 +175,13 @@ def test_a_changed_history_is_loaded_at_once_or_else_in_the_background(
     assert len(held.get(store).trunk.rows) == at_once
     held.catch_up()
     assert len(held.get(store).trunk.rows) == 2
+
+
+def test_a_slow_history_follows_the_trunk_unasked(hub, repo, database, database_url, monkeypatch, visit):
+    monkeypatch.setattr(snapshots, "QUICK", -1)
+    sweep_into(database_url, hub, repo)
+    trunk = partial(visit(database).get, f"/{repo.name}/trunk")
+    assert trunk().status_code == 200
+    repo.run(commit := repo.commit(), "CI", {"test": PASS})
+    sweep_into(database_url, hub, repo)
+    assert settle(lambda: commit.sha in trunk().text)
