@@ -24,7 +24,7 @@ def explain(log: BinaryIO, *, config: str | Path | None = None) -> dict[str, Any
     """Say why a job failed, from its log, opened in binary mode. Works offline."""
     from drci.config import load
     from drci.logs import read, saved
-    from drci.render.data import reading_json
+    from drci.render.reading import reading_json
 
     rules = load(Path(config) if config else None).logs.user_rules
     return reading_json(read(saved.chunks(log), rules))

@@ -1,6 +1,7 @@
 """`drci explain`: read log files offline."""
 
 import json
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
@@ -24,15 +25,23 @@ def explain(
     green: Annotated[str | None, typer.Option(metavar="LOG", help="The log of a passing run of the job.")] = None,
 ) -> None:
     """Say why jobs failed, from their log files."""
-    from drci.config import load
     from drci.logs import against_green
-    from drci.render.data import reading_json
+    from drci.render.reading import reading_json
 
-    rules = load(config).logs.user_rules
+    rules = _rules(config)
     baseline = _read(green, rules, passed=True) if green else Reading()
     for name in logs:
         reading = against_green(_read(name, rules), baseline)
         emit(json.dumps({"file": name} | reading_json(reading)) if as_json else "\n".join(_as_text(name, reading)))
+
+
+def _rules(config: Path | None) -> Sequence[UserRule]:
+    """The settings take longer to import than most logs take to read, so only a source of rules loads them."""
+    if not config and not any(name.upper().startswith(("DRCI_CONFIG", "DRCI_LOGS")) for name in os.environ):
+        return ()
+    from drci.config import load
+
+    return load(config).logs.user_rules
 
 
 def _read(name: str, rules: Sequence[UserRule], *, passed: bool = False) -> Reading:

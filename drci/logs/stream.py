@@ -11,7 +11,7 @@ _SAMPLE = 1024
 _STAMP_WIDTH = len("\n2026-01-01T00:00:00.0000000Z ")
 
 # These run on every line, where RE2's Python `sub` is too slow. Each is bounded, so it is linear too.
-_STAMP = re.compile(rb"(?s)\n20.{25}Z ?")
+_STAMP = re.compile(rb"(?s)\n20.{25}+Z ?+")
 _COLOURS = re.compile(rb"\x1b\[[0-?]*+m(?:\x1b\[[0-?]*+m)*+")  # nearly all escapes, at less cost than by the next
 _ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|\([A-Z])")
 _PREFIX = re.compile(

@@ -1,10 +1,9 @@
-"""Reports, comparisons and readings as JSON. Scripts rely on these keys: add, but never rename."""
+"""Reports and comparisons as JSON. Scripts rely on these keys: add, but never rename."""
 
 from typing import Any
 
 from drci.model.bench import BenchRow, BenchSection, Comparison
 from drci.model.ci import Run
-from drci.model.failure import Kind, Reading
 from drci.model.report import Depth, Finding, Report, Verdict
 from drci.render.summary import headline
 from drci.render.words import one_line, plain
@@ -121,20 +120,4 @@ def _benchmark(row: BenchRow) -> Json:
         "head_max": row.head_max,
         "problem": row.problem.value if row.problem else None,
         "note": row.note,
-    }
-
-
-def reading_json(reading: Reading) -> Json:
-    """Of a log that did not pass. The keys that name one failure are about the most telling."""
-    failures = reading.failures
-    fields = ("kind", "headline", "signature", "test", "message", "file", "command", "rule", "line")
-    return {
-        "headline": failures[0].headline,
-        "tests": list(dict.fromkeys(failure.test for failure in failures if failure.test)),
-        "infra": failures[0].kind is Kind.INFRA,
-        "signature": failures[0].signature,
-        "cut_short": reading.cut_short,
-        "gap": reading.gap,
-        "skipped": reading.skipped,
-        "failures": [{field: getattr(failure, field) for field in fields} for failure in failures],
     }

@@ -55,6 +55,15 @@ def test_rules_from_a_config(write, tmp_path):
     assert "lint, by rule licence" in explain(write("a.log", "no licence in cart.py"), "--config", str(config))
 
 
+@pytest.mark.parametrize("variable", ["DRCI_CONFIG", "DRCI_LOGS__RULES", "drci_logs"])
+def test_rules_from_the_environment(write, tmp_path, monkeypatch, variable):
+    logs = {"rules": [{"name": "licence", "pattern": "no licence"}]}
+    (config := tmp_path / "config.yaml").write_text(json.dumps({"logs": logs}))
+    values = {"DRCI_CONFIG": str(config), "DRCI_LOGS__RULES": json.dumps(logs["rules"]), "drci_logs": json.dumps(logs)}
+    monkeypatch.setenv(variable, values[variable])
+    assert "by rule licence" in explain(write("a.log", "no licence in cart.py"))
+
+
 def test_a_green_log_improves_a_guess(write):
     red, green = write("red.log", "error: no mirror\nNo title is missing"), write("ok.log", "error: no mirror", end="")
     assert json.loads(explain(red, "--green", green, "--json"))["headline"] == "No title is missing"
