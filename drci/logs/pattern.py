@@ -12,8 +12,6 @@ import re2
 WIDTH = 2000  # the bytes of a line or a group that are kept
 _ANCHORED = re2._Anchor.ANCHOR_START
 _UNANCHORED = re2._Anchor.UNANCHORED
-_NOT_SPACE = re.compile(r"\\.|\[\^\\s")  # other escapes are matched to be passed over
-_AS_RANGES = {r"\S": r"[!-\xff]", r"[^\s": r"[^\x00- "}
 _ESCAPED = {ord(special): f"\\{special}" for special in r"[]\.^$|?*+(){}"}
 _GROUP_NAME = re.compile(r"\(\?P<(\w+)>")
 
@@ -160,4 +158,5 @@ def _from_the_start(source: str) -> str:
 
 def _lean(source: str) -> str:
     """Counts control characters as space. What is not space is then one range of bytes for RE2 to try, and not four."""
-    return _NOT_SPACE.sub(lambda part: _AS_RANGES.get(part[0], part[0]), source)
+    source = source.replace(r"\\", r"\x5c").replace(r"\[", r"\x5b")  # so that neither is taken for an opening below
+    return source.replace(r"\S", r"[!-\xff]").replace(r"[^\s", r"[^\x00- ")

@@ -89,4 +89,5 @@ def _plain(run: bytes) -> bytes:
     """With one kind of line end, and no byte order mark."""
     if b"\r" in run:
         run = run.removesuffix(b"\r").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return run.replace(_BOM, b"") if _BOM[:1] in run else run
+    end = run.rfind(_BOM[:1]) + len(_BOM)  # a search for one byte is many times faster
+    return run[:end].replace(_BOM, b"") + run[end:] if end >= len(_BOM) else run
