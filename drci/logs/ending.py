@@ -1,24 +1,24 @@
 """The end of a failed step's output: an outage, an uncaught error, the test in progress, or failing those, a guess."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from itertools import islice, takewhile
+from itertools import islice
 
 from drci.logs import network, toolchains
-from drci.logs.failures import excerpt, one_line, printable, to_failure
+from drci.logs.failures import excerpt, printable
+from drci.logs.guess import NAMES_AN_ERROR, STRONG, WARNING, Line, guess, rank
 from drci.logs.pattern import Pattern
 from drci.logs.rule import Finding, found
-from drci.logs.signature import mark, mask, sign
+from drci.logs.signature import mark, mask
 from drci.logs.text import Hit, Span
-from drci.model.failure import HEADLINE_LIMIT, Failure, Guess, Kind
+from drci.model.failure import HEADLINE_LIMIT, Failure, Kind
 
 _TAIL = 1 << 15  # bytes
 _TEST_OUTPUT = 1 << 18  # bytes; a test that has printed more since it started goes unnamed
 _MOST_LINES = 80  # that say something, within the tail
 _AFTERMATH_LINES = 25  # how much a tool may still say after the fault that stopped it
 _FAULTS_QUOTED = 3
-_GUESSES = 12
 _MOST_AT_ONCE = 400  # starts and ends of other tests, while one is running
 
 _CLEAN_UP = Pattern(r"(?i)^\++ \w*(clean_?up|epilogue|teardown|on_?exit)\w*( |$)", needle="+")
@@ -29,56 +29,15 @@ _NOISE = Pattern(
     r"^(##\[|\[command\]|\++ |(real|user|sys)\t|at \S+( ?\(|$)|File \"|raise |from \S+:\d|\d+: +0x|\.\.\. \d+ more)",
     r"^(\d+ *\||\||\[?(?i:hint|note|help|tip)\b)",
 )
-_WARNING = Pattern(r"(?i)^\W*(npm )?(warn|notice|debug|deprecat)|warning:|^(Ign|W):")
-_HARMLESS = Pattern(
-    *_WARNING.alternatives,
-    r"(?i)^\W*info\b|\b(0|no|without) (errors?|fail\w+)",
-    r"(?i)(errors?|fail\w+)\W{1,30}0\b|^(ok|pass(ed)?|✓|✔)\W|\b(PASSED|SKIPPED|XFAIL)\b|\.\.\. ok$|\bignor(ed|ing)\b",
-)
-_OPENS_AS_ERROR = Pattern(
-    r"(?i)^\W*([\w./-]+: |\[?[\d:. TZ-]+\]? )?\[?(error|fatal|panic|fail(ed|ure)?|critical|err)\b[^-/.]",
-    r"^(E: |❌|✖|✗|✘|×|CONFLICT)",
-    r"\b(FAIL|FAILED|FAILURE|ERROR|FATAL)\b",
-)
-_NAMES_AN_ERROR = Pattern(
-    r"(?i)(^|[^\w/.-])(errors?|fail(s|ed|ures?|ing)?|fatal|denied|timed out|abort(ed|ing)|violations?)($|[^\w/-])",
-    r"\w(Error|Exception)\b",
-)
-_SOUNDS_WRONG = Pattern(
-    r"(?i)(^|[^\w/.-])(cannot|can't|could ?n[o']t|unable to|not found|no such|refused|invalid|missing|unexpected"
-    r"|mismatch|exceed(s|ed)|forbidden|unauthorized|(does|did|is|are|was) ?n[o']t|out of (date|sync|bounds|memory)"
-    r"|unrecogni[sz]ed|unsupported|must|too (many|large|long|big)|outdated|broken|vulnerabilit\w+)($|[^\w/-])"
-)
-_PROSE = Pattern(r"^[A-Za-z]+( [^\s:]+){4,}$")
-_SIDE_JOB = Pattern(r"(?i)upload|telemetry|\b(sc)?cache\b|metric")
 _TESTS_FAILED = Pattern(
     r"(?i)(^|[,:=|(]) *[1-9]\d* (tests? )?(failed|failing|failures?)\b", r"^\W*(not ok \d|FAIL(ED)?:? .*(?i:test|spec))"
 )
-_MARKED, _STRONG = 4, 3
-_WEIGHTS = [(_STRONG, _OPENS_AS_ERROR), (2, _NAMES_AN_ERROR), (1, _SOUNDS_WRONG)]
-
-
-@dataclass
-class _Line:
-    hit: Hit
-    text: str
-    marked: bool  # as an error, by the runner
-
-    @cached_property
-    def weight(self) -> int:
-        """How much it looks like an error, from 0 to _MARKED."""
-        if self.marked:
-            return _MARKED
-        weight = next((weight for weight, pattern in _WEIGHTS if pattern.matches(self.text)), 0)
-        if not weight or _HARMLESS.matches(self.text) or network.RETRYING.matches(self.text):
-            return 0
-        return 1 if _SIDE_JOB.matches(self.text) else weight
 
 
 class Ending:
     def __init__(self, output: Span, errors: Sequence[str]) -> None:
         self._output, self._errors = output, errors
-        self._seen: list[_Line] = []  # from the end, and no further than was asked for
+        self._seen: list[Line] = []  # from the end, and no further than was asked for
 
     @cached_property
     def _tail(self) -> Span:
@@ -86,20 +45,20 @@ class Ending:
         page, end = self._output.page, self._output.end
         tail = Span(page, page.text.find(b"\n", end - _TAIL) + 1 if end > _TAIL else 0, end)
         work = tail.until(_CLEAN_UP)
-        return work if work is tail or work.find(_NAMES_AN_ERROR) else tail
+        return work if work is tail or work.find(NAMES_AN_ERROR) else tail
 
     @cached_property
-    def _lines(self) -> list[_Line]:
+    def _lines(self) -> list[Line]:
         return self._last(_MOST_LINES)
 
-    def _last(self, count: int, after: int = 0) -> list[_Line]:
+    def _last(self, count: int, after: int = 0) -> list[Line]:
         """The last lines that may tell something and lie past a line, from the top down."""
         while len(self._seen) < count and not (after and self._seen and self._seen[-1].hit.number <= after):
             if not (hit := next(self._unseen, None)):
                 break
             text = hit.text
             if text and not _NOISE.matches(text) and not toolchains.WRAPPER.matches(text):
-                self._seen.append(_Line(hit, text, text in self._errors))
+                self._seen.append(Line(hit, text, text in self._errors))
         return [line for line in self._seen[:count][::-1] if not after or line.hit.number > after]
 
     @cached_property
@@ -136,7 +95,7 @@ class Ending:
     def verdict(self, after: int) -> list[Finding]:
         """The plainest error that is printed past a line, if there is any."""
         after = max(after, self._settled)
-        lines = _rank([line for line in self._last(_MOST_LINES, after) if line.weight >= _STRONG])
+        lines = rank([line for line in self._last(_MOST_LINES, after) if line.weight >= STRONG])
         detail = "\n".join(line.text for line in lines)
         return [found(line.hit, Kind.ERROR, line.text, detail=detail, rule="last-error") for line in lines[:1]]
 
@@ -151,7 +110,7 @@ class Ending:
         ]
         if findings and alone:  # it may only have been logged, so the errors that follow it count too
             later = self._last(_MOST_LINES, findings[-1].line)
-            findings[-1].detail = "\n".join(line.text for line in later if line.weight >= _STRONG)
+            findings[-1].detail = "\n".join(line.text for line in later if line.weight >= STRONG)
             if findings[-1].detail and len(later) > _AFTERMATH_LINES:
                 return []
         return findings[::-1]
@@ -179,22 +138,7 @@ class Ending:
         return next((line.text for line in self._last(1)), None)
 
     def guess(self) -> Failure | None:
-        """The likeliest cause in the output of an unknown tool. Its signature covers every line that sounds wrong."""
-        if not self._lines:
-            return None
-        suspects = [line for line in self._lines if line.weight]
-        recent = [line for line in suspects if line.hit.number > self._settled or line.weight == _MARKED]
-        ranked = _rank(recent or suspects) + [line for line in self._last_paragraph() if not line.weight]
-        best = found(ranked[0].hit, Kind.UNKNOWN, _with_sequel(ranked[0]), rule="guess")
-        signature = sign(*sorted({mask(_with_sequel(line, 5)) for line in recent})) if recent else None
-        guesses = tuple(Guess(one_line(_with_sequel(line)), mark(line.text)) for line in ranked[:_GUESSES])
-        return replace(to_failure(best, signature), guesses=guesses)
-
-    def _last_paragraph(self) -> list[_Line]:
-        """The last lines, from the end. If they close with a paragraph of prose, its first line leads."""
-        lines = self._lines[:-_GUESSES:-1]
-        prose = list(takewhile(lambda line: _PROSE.matches(line.text), lines))
-        return prose[::-1] + lines[len(prose) :]
+        return guess(self._lines, self._settled) if self._lines else None
 
     def marks(self) -> set[int]:
         return {mark(line.text) for line in self._lines}
@@ -203,10 +147,10 @@ class Ending:
 def _is_fault(text: str) -> bool:
     if not network.FAULT.matches(text) or network.NO_FAULT.matches(text):
         return False
-    return network.LAST_TRY.matches(text) or not (network.RETRYING.matches(text) or _WARNING.matches(text))
+    return network.LAST_TRY.matches(text) or not (network.RETRYING.matches(text) or WARNING.matches(text))
 
 
-def _outlives_a_fault(line: _Line) -> bool:
+def _outlives_a_fault(line: Line) -> bool:
     return network.RETRYING.matches(line.text) or bool(line.weight and not network.AFTERMATH.matches(line.text))
 
 
@@ -217,19 +161,3 @@ def _around_fault(text: str, limit: int) -> str:
     if len(text) <= limit or start < limit // 3:
         return text[:limit]
     return f"{text[: limit // 3]}…{raw[start:].decode(errors='ignore')}"[:limit]
-
-
-def _rank(suspects: list[_Line]) -> list[_Line]:
-    """The strongest first. Among equals, the last burst of errors comes first, from its top."""
-    bursts: list[tuple[int, _Line]] = []
-    for line in suspects:
-        joined = bursts and line.hit.number - bursts[-1][1].hit.number <= 4
-        bursts.append((bursts[-1][0] if joined else line.hit.number, line))
-    return [line for _, line in sorted(bursts, key=lambda each: (-each[1].weight, -each[0]))]
-
-
-def _with_sequel(line: _Line, more: int = 1) -> str:
-    """A line that ends in a colon only announces what follows."""
-    return (
-        f"{line.text} {line.hit.below().until(toolchains.WRAPPER).words(more)}" if line.text[-1] == ":" else line.text
-    )

@@ -56,6 +56,8 @@ FINISHED = {
     "clippy": ["unneeded `return`"],
     "rustfmt": ["lib.rs: is not formatted"],
     "mocha": ["cart adds up: AssertionError", f"cart looks up: TypeError: {NULL}"],
+    "karma": ["Cart adds up: Expected 2 to be 3.", "Cart has a tax: TypeError: no rate"],
+    "jest-coverage": ['Coverage for branches (50%) does not meet "global" threshold'],
     "node-spec": ["adds up: AssertionError", NULL],
     "node-tap": ["adds up: Expected values to be strictly equal: 3 !== 4", NULL],
     "eslint": ["no-unused-vars", "no-undef"],
@@ -93,6 +95,9 @@ FINISHED = {
     "bazel-summary": ["//cart:schema: FAILED", "//cart:unit: FAILED"],
 }
 CUT_SHORT = {
+    "powershell": ["no licence in cart.py"],
+    "sphinx": ["index.rst:4: WARNING: undefined label: 'tax'"],
+    "mkdocs": ["contains a link 'tax.md'"],
     "pytest-x": [PYTEST[1]],
     "pytest-collect": ["test_a.py: ModuleNotFoundError", "test_b.py: SyntaxError"],
     "pytest-crash": ["test_crash.py::test_pointer: Fatal Python error: Segmentation fault"],

@@ -1,7 +1,7 @@
-"""JavaScript's test runners: Jest, Vitest, Mocha, Playwright and node:test."""
+"""JavaScript's test runners: Jest, Vitest, Mocha, Karma, Playwright and node:test."""
 
 from drci.logs.pattern import Pattern, escape
-from drci.logs.rule import Events, Rule, Skip, Tally, Toolchain, found, mention, shell, stopped, tally
+from drci.logs.rule import Events, Rule, Skip, Tally, Toolchain, found, mention, report, shell, stopped, tally
 from drci.logs.text import REACH, Hit, Span
 from drci.model.failure import Kind
 
@@ -68,6 +68,11 @@ def _mocha(hit: Hit) -> Events:
     yield Tally(int(hit["failed"][:9]), hit.number)
 
 
+def _karma(hit: Hit) -> Events:
+    yield found(hit, Kind.TEST, _message(hit.indented()))
+    yield Skip(hit.indented())
+
+
 def _playwright(hit: Hit) -> Events:
     flaky = hit.below(REACH).find(_FLAKY)
     if not (flaky and flaky.indented().find_text(f"{hit['file']}:{hit['at']} › {hit['name']}")):
@@ -90,10 +95,13 @@ TOOLCHAIN = Toolchain(
         Rule("jest", mention, r"^ +✕ (?P<test>.+?)( \([\d.]+ ?m?s\))?$"),
         Rule("jest", tally, r"^Tests: +((?P<failed>\d+) failed)?.* total"),
         Rule("jest", stopped, r"^Test Suites: .* \d+ of \d+ total"),
+        Rule("jest", report(Kind.LINT), r"^Jest: .*[Cc]overage .*threshold.*"),
         Rule("vitest", _vitest, rf"^ *FAIL +(\|?[\w:@/-]+\|? +)?(?P<file>{_SOURCE}) (> (?P<name>.+)|\[ .* \])$"),
         Rule("vitest", _unhandled, r"^(⎯)+ (Unhandled Rejection|Uncaught Exception|Unhandled Error|Startup Error) ⎯"),
         Rule("vitest", tally, r"^ +Tests  ((?P<failed>\d+) failed)?.*\(\d+\)$"),
         Rule("mocha", _mocha, r"^ {2}(?P<failed>\d+) failing$"),
+        Rule("karma", _karma, r"^[A-Z][\w ]+ \d[\d.]+ \([^)]+\) (?P<test>.+) §FAILED$"),
+        Rule("karma", tally, r"^TOTAL: (?P<failed>\d+) FAILED"),
         Rule(
             "playwright",
             _playwright,

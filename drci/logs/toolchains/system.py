@@ -1,4 +1,4 @@
-"""What any job uses: the shell, git, docker, apt, and errors that many languages print alike."""
+"""What any job uses: shells, git, docker, apt, and errors that many languages print alike."""
 
 from drci.logs.pattern import Pattern
 from drci.logs.rule import WHOLE_STEP, Events, Restarted, Rule, Toolchain, found, report
@@ -8,8 +8,9 @@ from drci.model.failure import Kind
 _SIGNAL = r"Segmentation fault|Aborted|Bus error|Illegal instruction|Floating point exception|Killed|Abort trap"
 _EXIT = r"(exit(ed)?|returned)( with)?( a)?( non-?zero)?( (exit|error|return))? (code|status|value)\W{1,3}\d+"
 _STACK = Pattern(r"^\s+at \S")
-_CAUSE = Pattern(r"^Caused by: (?P<message>.+)")
+_CAUSE = Pattern(r"^Caused by: .")
 _HEADING = Pattern(r"^(?i:error): ")
+_POWERSHELL_MESSAGE = Pattern(r"^ +\| (?P<message>[^~\s].*)")
 _STACK_END = Pattern(r"^([^\sC]|C[^a])")
 
 
@@ -17,8 +18,9 @@ def _exception(hit: Hit) -> Events:
     """A bare `Error:` is an exception only above a stack."""
     stack = hit.below().until(_STACK_END)
     if hit["type"] or hit.below(300).find(_STACK):
+        sequel = hit.below().until(_STACK).words(2) if hit["message"].endswith(":") else ""
         cause = stack.find_last(_CAUSE)
-        yield found(hit, Kind.ERROR, hit["message"] + (f" Caused by: {cause['message']}" if cause else ""))
+        yield found(hit, Kind.ERROR, f"{hit['message']} {sequel} {cause.text if cause else ''}")
 
 
 def _chain(hit: Hit) -> Events:
@@ -26,6 +28,13 @@ def _chain(hit: Hit) -> Events:
     heading = hit.above(400).find_last(_HEADING)
     if heading and (cause := hit.below(REACH).until(UNINDENTED).last_lines(1)):
         yield found(heading, Kind.ERROR, f"{heading.text}: {cause[0].lstrip('0123456789: ')}")
+
+
+def _powershell(hit: Hit) -> Events:
+    """The message stands below the quoted line of the script."""
+    lines = [line["message"] for line in hit.indented().find_all(_POWERSHELL_MESSAGE)]
+    if lines:
+        yield found(hit, Kind.ERROR, " ".join(lines))
 
 
 TOOLCHAIN = Toolchain(
@@ -53,6 +62,7 @@ TOOLCHAIN = Toolchain(
             r'^\s*(Exception in thread ".*" |Unhandled exception\. |Uncaught )?'
             r"(?P<message>((?P<type>[\w.$]+(Error|Exception))|Error)( \[\w+\])?: .+)",
         ),
+        Rule("powershell", _powershell, r"^Line \|$"),
         Rule("error-chain", _chain, r"^Caused by:$"),
         Rule(
             "docker",
