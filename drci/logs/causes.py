@@ -129,7 +129,8 @@ def _name_crashes(findings: list[Finding], ending: Ending) -> list[Finding]:
     deaths = count()
     for finding in findings:
         if finding.kind in _DEATHS and not finding.test and next(deaths) < _FEW:
-            finding = replace(finding, test=ending.running_test(finding.line) or "")
+            if test := ending.running_test(finding.line):
+                finding = replace(finding, test=test, detail="")  # the test is a steadier mark than the stack
             if kept and kept[-1].kind in _DEATHS and (not finding.test or _same_place(kept[-1], finding.test)):
                 continue
         kept.append(finding)

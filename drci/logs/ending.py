@@ -110,9 +110,10 @@ class Ending:
         ]
         if findings and alone:  # it may only have been logged, so the errors that follow it count too
             later = self._last(_MOST_LINES, findings[-1].line)
-            findings[-1].detail = "\n".join(line.text for line in later if line.weight >= STRONG)
-            if findings[-1].detail and len(later) > _AFTERMATH_LINES:
+            errors = [line.text for line in later if line.weight >= STRONG]
+            if errors and len(later) > _AFTERMATH_LINES:
                 return []
+            findings[-1].detail = "\n".join(filter(None, [findings[-1].detail, *errors]))
         return findings[::-1]
 
     def running_test(self, before: int | None = None) -> str | None:

@@ -1,5 +1,6 @@
 """The likeliest cause in the output of an unknown tool, by how much each line sounds like an error."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import takewhile
@@ -13,6 +14,7 @@ from drci.logs.text import Hit
 from drci.model.failure import Failure, Guess, Kind
 
 _GUESSES = 12
+_AROUND = 6  # lines
 
 WARNING = Pattern(r"(?i)^\W*(npm )?(warn|notice|debug|deprecat)|warning:|^(Ign|W):")
 _HARMLESS = Pattern(
@@ -41,8 +43,10 @@ _SUMS_UP = Pattern(  # numbers, and words that would fit any failure
     r"(?i)^[^a-z]*((errors?|fail(s|ed|ures?|ing)?|problems?|issues?|warnings?|violations?|vulnerabilit(y|ies)|offenses?"
     r"|found|detected|total|summary|results?|tests?|checks?|build|compile|lint(ed|ing)?|validation|files?|modules?|code"
     r"|passed|skipped|suppressed|contexts|finished|completed|aborted|treated|affected|strict|mode|expected|unexpected"
+    r"|high|moderate|low|critical|severity|emitted|while|running"
     r"|the|your|some|one|or|more|and|with|in|of|from|by|to|as|there|is|was|were|s)([^a-z]+|$))+$"
 )
+_FILE = re.compile(r"(?<!\S)[\w./-]{1,200}\w\.[a-z]{1,5}(?![^\s:])")
 _LIKE_A_FINDING = Pattern(*WARNING.alternatives, r"\w\.\w+:\d", r"\b[A-Z]{1,8}-?\d{3,}\b")  # a place, or a code
 _MARKED, STRONG = 4, 3
 _WEIGHTS = [(STRONG, _OPENS_AS_ERROR), (2, NAMES_AN_ERROR), (1, _SOUNDS_WRONG)]
@@ -76,9 +80,16 @@ def guess(lines: list[Line], settled: int) -> Failure:
         signed = details + sums if any(line.weight for line in details) else recent
     ranked += [line for line in _last_paragraph(lines) if not line.weight and line not in ranked]
     best = found(ranked[0].hit, Kind.UNKNOWN, _with_sequel(ranked[0]), rule="guess")
-    signature = sign(*sorted({mask(_with_sequel(line, 5)) for line in signed})) if signed else None
+    signature = _signature(signed, recent) if signed else None
     guesses = tuple(Guess(one_line(_with_sequel(line)), mark(line.text)) for line in ranked[:_GUESSES])
     return replace(to_failure(best, signature), guesses=guesses)
+
+
+def _signature(signed: list[Line], lines: list[Line]) -> str:
+    """An error may be worded alike for any file, so the files that are named around it count too."""
+    near = {line.hit.number + step for line in signed for step in range(-_AROUND, _AROUND + 1)}
+    named = _FILE.findall(" ".join(line.text for line in lines if line.hit.number in near and line not in signed))
+    return sign(*sorted({*(mask(_with_sequel(line, 5)) for line in signed), *map(mask, named)}))
 
 
 def _is_detail(line: Line) -> bool:

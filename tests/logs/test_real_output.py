@@ -45,6 +45,7 @@ FINISHED = {
     "pytest-line": PYTEST,
     "pytest-xdist": PYTEST,
     "unittest": ["test_lookup: KeyError: 'price'", "test_sizes (size=2): Assert", "test_total: AssertionError: 1 != 2"],
+    "doctest": ["cart.total: total() Expected: 3 Got: 4", "cart.total: KeyError: 'a'"],
     "ruff": ["cart.py:1:8: F401", "cart.py:2:8: F401"],
     "ruff-format": ["File would be reformatted"],
     "mypy": ["cart.py:4: error: Incompatible return value"],

@@ -11,9 +11,11 @@ _BOUNDARY = Pattern(r"^ *(--- (FAIL|PASS|SKIP)|=== [A-Z]+\b)", r"^(FAIL|PASS|ok|
 _ENTRY = Pattern(r"^\s+(?P<file>[\w./-]+\.go):\d+:( (?P<message>.*)|$)")
 _COMPLAINT = Pattern(r"(?i)error|fail|expect|want|\bgot\b|mismatch|panic|timed? ?out|race detected|should|\.go:\d+: *$")
 _TESTIFY = Pattern(r"^\s+Error: +\t?(?P<message>.*)")
+_TESTIFY_NOTE = Pattern(r"^\s+Messages: +\t?(?P<note>.*)")
 _TESTIFY_END = Pattern(r"^\s+(Test|Diff):", *_ENTRY.alternatives)
 _PANIC = Pattern(_FATAL)
 _TEST_FRAME = Pattern(r"^\S+\.(?P<test>(Test|Fuzz|Example)\w*)[.(]")
+_FRAME = Pattern(r"^\t(?P<source>\S+\.go):\d")
 _HUNG = Pattern(r"^\s+(?P<test>(Test|Fuzz|Example)\S*) \(\d")
 _GINKGO_REASON = Pattern(r"^ *\[(FAILED|PANICKED|TIMEDOUT)\] (?P<message>.+)")
 _GINKGO_END = Pattern(r"^ *In \[", r"^-{20}")
@@ -45,7 +47,8 @@ def _output(hit: Hit) -> Span:
 def _entry(entry: Hit, output: Span) -> str:
     rest = output.after(entry).until(_TESTIFY_END)
     if error := rest.find(_TESTIFY):
-        return f"{error['message']} {rest.after(error).words(2)}"
+        note = output.after(entry).until(_ENTRY).group(_TESTIFY_NOTE, "note")
+        return f"{error['message']} {rest.after(error).words(2)} {note}"
     return f"{entry['message']} {rest.words(3)}" if entry["message"][-1:] in ("", ":") else entry["message"]
 
 
@@ -89,7 +92,9 @@ def _crash(hit: Hit) -> Events:
             yield found(hit, Kind.TIMEOUT, test=test, command=test and _command(hit, test))
     else:
         test = stack.group(_TEST_FRAME, "test")
-        yield found(hit, Kind.CRASH, test=test, command=test and _command(hit, test))
+        frames = () if test else (frame["source"] for frame in stack.find_all(_FRAME))
+        source = next((each for each in frames if "/runtime/" not in each), "")
+        yield found(hit, Kind.CRASH, test=test, command=test and _command(hit, test), detail=source)
 
 
 def _ginkgo(hit: Hit) -> Events:

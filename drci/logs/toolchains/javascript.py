@@ -10,6 +10,7 @@ _MESSAGE_END = Pattern(r"^\s+(at |>? *\d+ ?\||❯ |Call log:)", r"^\s*(⎯|● |
 _COMPARISON = Pattern(r"expect\(.*\)|:$|^thrown")
 _JEST_FILE = Pattern(r"^ ?FAIL +(\S+ +)?(?P<file>\S+\.\w+)( \(.*)?$", needle="FAIL ")
 _JEST_END = Pattern(r"^ *● ", r"^ ?(FAIL|PASS) ", r"^(Test Suites:|Summary of all|Process completed)")
+_VAGUE = Pattern(r"^(Jest |Your test suite)")
 _NO_FAILURE = Pattern(r"^(Console$|(Validation|Deprecation) Warning|Cannot log after|[A-Z]+WRAP|Timeout$)")
 _NOT_VITEST_FAIL = Pattern(r"^ *([^F\s]|F[^A])")
 _NUMBERED = Pattern(r"^ {2}\d+\) (?P<title>.+)")
@@ -33,7 +34,7 @@ def _jest(hit: Hit) -> Events:
     if title == "Test suite failed to run":
         message = _message(body)
         kind = Kind.CRASH if "worker" in message.lower() else Kind.BUILD
-        yield found(hit, kind, message, test="", file=file, by_file=kind is Kind.CRASH)
+        yield found(hit, kind, message, test="", file=file, by_file=kind is Kind.CRASH or _VAGUE.matches(message))
     elif (header or " › " in title) and not _NO_FAILURE.matches(title):
         command = shell("npx", "jest", file, "-t", escape(title.replace(" › ", " ")))
         yield found(hit, Kind.TEST, _message(body), file=file, detail=file, command=command)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from drci.logs.pattern import Pattern
 from drci.logs.rule import WHOLE_STEP, Events, Finding, Rule, Skip, Stopped, Toolchain, found, report, shell, tally
-from drci.logs.text import BLANK, REACH, UNINDENTED, Hit, Span
+from drci.logs.text import BLANK, NEAR, REACH, UNINDENTED, Hit, Span
 from drci.model.failure import Kind
 
 _LEVEL = r"(\[ERROR\]|Error:) +"  # GitHub's page shows Maven's prefix in the second form
@@ -32,11 +32,16 @@ _SUMS_UP = Pattern(
     r"You have \d+ \w+ violation|rule violations were found",
     r"finished with non-zero exit value|error in the forked process",
 )
+_POINTS_ABOVE = Pattern(r"(?i)enforcer|compilation (failed|failure|error)")
 _STYLE = Pattern(r"(?i)checkstyle|spotless|format|lint|detekt|pmd|spotbugs|license|\brat\b")
 _FETCHING = Pattern(
     r"(?i)Could not (resolve|collect|find|get|download|transfer|install)|could not be resolved|Non-resolvable"
 )
 _TASK = Pattern(r"^> Task (?P<name>\S+)")
+_FAILED_TASK = Pattern(r"^Execution failed for task '(?P<name>[^']+)'")
+_TASK_END = Pattern(r"^(> Task |FAILURE: |\[Incubating\]|Deprecated Gradle|\d+ actionable)")
+_GOAL = Pattern(r"^\[INFO\] --- ")
+_REACTOR = Pattern(r"^\[INFO\] (Reactor Summary|BUILD )")
 _GRADLE_ID = re.compile(
     r"(?P<owner>[\w.$]+) > (?:(?P<method>[^(>]*\w)\([\w, \[\]]*\)"
     r"|(?!initializationError|executionError|classMethod)(?P<bare>[a-z]\w*)(?:\[|$))?"
@@ -125,14 +130,19 @@ def _javac(hit: Hit) -> Events:
         yield found(hit, kind, f"{hit['message']} {symbol}", place=hit["place"].replace(",", ":"))
 
 
-def _goal(hit: Hit, lines: Sequence[str], shown: int) -> Events:
-    """A build tool's own account of a failed goal or task. Lines past those shown still tell failures apart."""
+def _goal(hit: Hit, lines: Sequence[str], shown: int, said: Sequence[str] = ()) -> Events:
+    """A build tool's own account of a failed goal or task. Lines past those shown still tell failures apart.
+
+    The account of a check seldom says what is wrong, so what the check itself `said` counts too.
+    """
     lines = [line for line in dict.fromkeys(lines) if not _ASIDE.matches(line)]
     message = " ".join(lines[:shown])
     kind = Kind.LINT if _STYLE.matches(message.partition(": ")[0]) else Kind.BUILD
     finding = found(hit, kind, message, fetching=_FETCHING.matches(message))
     finding.unless = WHOLE_STEP if _SUMS_UP.matches(message) else range(0)
-    finding.detail = "" if finding.fetching else "\n".join(lines[shown:])
+    if not finding.fetching:
+        said = said if kind is Kind.LINT or _POINTS_ABOVE.matches(message) else ()
+        finding.message, finding.detail = " ".join([message, *said[:2]]), "\n".join([*lines[shown:], *said])
     yield finding
 
 
@@ -147,7 +157,8 @@ def _maven(hit: Hit) -> Events:
     message, ends, _ = hit["message"].partition("-> [Help")
     more = [] if ends else [line.partition(" ")[2].strip() for line in hit.below().until(_MAVEN_END).lines(20)]
     if not any(_FORK_DIED in line for line in more):
-        yield from _goal(hit, [message, *more], 3)
+        output = hit.above(4 * NEAR).since(_GOAL).until(_REACTOR)
+        yield from _goal(hit, [message, *more], 3, [line for line in output.lines() if not line.startswith("[INFO]")])
 
 
 def _pom(hit: Hit) -> Events:
@@ -160,7 +171,10 @@ def _gradle(hit: Hit) -> Events:
     if code := account.group(_EXECUTOR, "code"):
         yield found(hit, Kind.CRASH, f"The tests' JVM ended early, with status {code}")
     else:
-        yield from _goal(hit, [line.removeprefix("> ") for line in account.lines(20)], 6)
+        name = account.group(_FAILED_TASK, "name")
+        task = hit.above(4 * NEAR).find_text(f"> Task {name} FAILED", last=True)
+        said = task.below().until(_TASK_END).lines() if task else ()
+        yield from _goal(hit, [line.removeprefix("> ") for line in account.lines(20)], 6, said)
 
 
 def _jvm_crash(hit: Hit) -> Events:

@@ -72,8 +72,9 @@ def _ninja(hit: Hit) -> Events:
 
 
 def _sanitizer(hit: Hit) -> Events:
-    yield found(hit, Kind.CRASH)
-    if end := hit.below().find(_SANITIZER_END):
+    end = hit.below().find(_SANITIZER_END)
+    yield found(hit, Kind.CRASH, detail=end.text if end else "")
+    if end:
         yield Skip(end)
 
 

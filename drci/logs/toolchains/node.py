@@ -9,6 +9,7 @@ _NPM = r"^npm (error|ERR!)"
 _NOT_NPM = Pattern(r"^([^n]|n[^p])", rf"{_NPM} (A complete log|Usage:|Clean install)")
 _NPM_TEXT = Pattern(rf"{_NPM} (notarget |404 +|network |code \w+$|(errno|syscall|path|command|cwd) .*)?(?P<message>.*)")
 _THROWN = Pattern(rf"{_NPM} (gyp ERR! stack )?(?P<message>(\w*Error\b.*: |.*: (fatal )?error:? ).+)")
+_PLACE = Pattern(r"^(?P<file>\S+):(?P<place>\d+:\d+)$")
 _CHECK_ONLY = Pattern(r"--noEmit|type-?check")
 
 
@@ -24,6 +25,11 @@ def _npm(hit: Hit) -> Events:
 def _tsc(hit: Hit) -> Events:
     kind = Kind.LINT if hit.above().find(_CHECK_ONLY) else Kind.BUILD
     yield found(hit, kind, place=hit["place"].replace(",", ":"))
+
+
+def _next(hit: Hit) -> Events:
+    place = hit.above(300).find_last(_PLACE)
+    yield found(hit, Kind.BUILD, **(place.groups() if place else {}))
 
 
 def _webpack(hit: Hit) -> Events:
@@ -48,11 +54,12 @@ TOOLCHAIN = Toolchain(
             r"^\s*(Error: )?(?P<file>\S+?):(?P<place>\d+§:\d+) - (?P<message>error (TS|NG)\d+: .*)",
             r"^(?P<message>error TS\d+: .*)",
         ),
+        Rule("next", _next, r"^Type error: .*"),
         Rule("webpack", _webpack, r"^ERROR in (?P<file>\S+\.\w+)( |$)"),
         Rule(
             "bundler",
             report(Kind.BUILD),
-            r"^(✘ \[ERROR\] |\[vite\]:? .*(failed|[Ee]rror)|\[!\] .*Error|Type error: |RollupError: ).*",
+            r"^(✘ \[ERROR\] |\[vite\]:? .*(failed|[Ee]rror)|\[!\] .*Error|RollupError: ).*",
         ),
         Rule("bundler", report(Kind.BUILD, unless=WHOLE_STEP), r"^Module not found: .*"),
         Rule("node-crash", report(Kind.CRASH), r"^ *(?P<message>FATAL ERROR: .*(out of memory|Allocation failed).*)"),

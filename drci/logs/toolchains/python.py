@@ -1,15 +1,17 @@
-"""Python itself: tracebacks, fatal errors and unittest."""
+"""Python itself: tracebacks, fatal errors, unittest and doctest."""
 
 from drci.logs.pattern import Pattern, escape
 from drci.logs.rule import WHOLE_STEP, Events, Rule, Skip, Toolchain, found, report, shell, tally
 from drci.logs.text import Hit, Span
 from drci.model.failure import Kind
 
-_FRAME = Pattern(r'^[ |]*File ".*", line \d+')
+_FRAME = Pattern(r'^[ |]*File "(?P<path>.*)", line \d+')
 _RAISED = Pattern(r"^[ |]*([A-Za-z_]\w*\.)*[A-Z_]\w*(: .*|:)?$")
 _TEST_FRAME = Pattern(r'^ +File "(?P<file>[^"]+)", line \d+ in (?P<test>test\w*)')
 _CASE = r"(?P<name>\w+) \((?P<path>[\w.]+)\)"
 _CASE_END = Pattern(r"^={60,}$", r"^Ran \d+ tests? in ", r"^Std(out|err):$")
+_EXAMPLE = Pattern(r'^File "(?P<file>.+)", line [\d?]+, in (?P<test>\S+)$')
+_EXAMPLE_END = Pattern(r"^(\*{70}|Trying:|Process completed)")
 CHAINED = Pattern(r"^ *(During handling of the above|The above exception was)")
 _VERBOSE_TEST = Pattern(r"^(?P<test>[^\s:]+\.py::\S+?(\[.*\])?)( |$)")
 
@@ -46,6 +48,13 @@ def _case(hit: Hit) -> Events:
     yield Skip(body)
 
 
+def _doctest(hit: Hit) -> Events:
+    body = hit.below().until(_EXAMPLE_END)
+    if place := hit.above(1000).find_last(_EXAMPLE):
+        yield found(hit, Kind.TEST, raised(body) if body.find(_FRAME) else body.words(5), **place.groups())
+        yield Skip(body)
+
+
 def _fatal(hit: Hit) -> Events:
     """faulthandler's stack names the test even where the run is not verbose."""
     frame = hit.below().find(_TEST_FRAME)
@@ -60,9 +69,12 @@ def _uncaught(hit: Hit) -> Events:
     """Called on each frame; only the last one of the last traceback of a chain reports."""
     rest = hit.below(4096)
     exception = rest.until(_FRAME).find(_RAISED)
-    if exception and len(Span(hit.page, hit.end, exception.start).lines()) < 6:
+    if exception and len(source := Span(hit.page, hit.end, exception.start).lines()) < 6:
         if not rest.after(exception).until(_FRAME).find(CHAINED):
-            yield found(exception, Kind.ERROR, _sentence(exception))
+            file = "" if ", in " in hit.text else hit["path"]  # a syntax error is in no function
+            yield found(
+                exception, Kind.ERROR, _sentence(exception), file=file, detail=" ".join([hit.text, *source[:1]])
+            )
         yield Skip(exception)
 
 
@@ -70,6 +82,7 @@ TOOLCHAIN = Toolchain(
     rules=[
         Rule("unittest", _case, rf"^(FAIL|ERROR|UNEXPECTED SUCCESS)( \[[\d.]+s\])?: {_CASE}(?P<parameters> [\[(].*)?$"),
         Rule("unittest", tally, r"^FAILED \((failures=(?P<failed>\d+))?(, )?(errors=(?P<errors>\d+))?"),
+        Rule("doctest", _doctest, r"^Failed example:$"),
         Rule(
             "python-crash", _fatal, r"(?P<message>Fatal Python error: .*)", r"(?P<message>Windows §fatal exception: .*)"
         ),

@@ -36,6 +36,10 @@ def _minitest(hit: Hit) -> Events:
         yield found(hit, Kind.TEST, message, command=command)
 
 
+def _uncaught(hit: Hit) -> Events:
+    yield found(hit, Kind.ERROR, detail=hit["source"])
+
+
 TOOLCHAIN = Toolchain(
     rules=[
         Rule("rspec", _rspec, r"^Failures:$"),
@@ -50,7 +54,9 @@ TOOLCHAIN = Toolchain(
             r"^(Could not find (gem|compatible versions)|Bundler could not find|Your bundle is locked to).*",
         ),
     ],
-    last_words=[Rule("ruby-exception", report(Kind.ERROR), r"^\S+:\d+:in [`'].*': (?P<message>.+ \([A-Z][\w:]+\))$")],
+    last_words=[
+        Rule("ruby-exception", _uncaught, r"^(?P<source>\S+):\d+:in [`'].*': (?P<message>.+ \([A-Z][\w:]+\))$")
+    ],
     wrappers=[r"^rake aborted!|^Tasks: TOP|^\(See full trace"],
     progress=[r"^Bundle complete!"],
 )

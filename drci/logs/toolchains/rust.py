@@ -13,7 +13,7 @@ _PANIC = Pattern(
     r"thread '.*' (\(\d+\) )?panicked at "
     r"('(?P<message>.*?)(', (?P<file>\S+?):\d+:\d+)?|(?P<file>\S+?):\d+:\d+:(?P<message>.*))$"
 )
-_PANIC_END = Pattern(r"^ *(note: |stack backtrace|thread '|test |error: |Cancell?ing|FAILED$|$)")
+_PANIC_END = Pattern(r"^ *(note: |stack backtrace|thread '|test |error: |Cancell?ing|Process completed|FAILED$|$)")
 _RETURNED = Pattern(r"^ *(?P<message>(Error: |error(\[E\d+\])?: |note: test did not panic).*)")
 _LISTED = Pattern(r"^    (?P<test>\S.*)")
 _SUCCESSES_END = Pattern(r"^failures:$", r"^test result: ")
@@ -99,7 +99,8 @@ def _passed_output(hit: Hit) -> Events:
 
 
 def _main_panicked(hit: Hit) -> Events:
-    yield found(hit, Kind.ERROR, _panic(hit.below().starting_at(hit))[0])
+    message, file = _panic(hit.below().starting_at(hit))
+    yield found(hit, Kind.ERROR, message, detail=file)
 
 
 def _error(hit: Hit) -> Events:

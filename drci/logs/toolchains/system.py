@@ -11,16 +11,28 @@ _STACK = Pattern(r"^\s+at \S")
 _CAUSE = Pattern(r"^Caused by: .")
 _HEADING = Pattern(r"^(?i:error): ")
 _POWERSHELL_MESSAGE = Pattern(r"^ +\| (?P<message>[^~\s].*)")
+_UNMET = Pattern(r"^ .* (Depends|PreDepends|Breaks|Conflicts): ")
 _STACK_END = Pattern(r"^([^\sC]|C[^a])")
 
 
 def _exception(hit: Hit) -> Events:
-    """A bare `Error:` is an exception only above a stack."""
+    """A bare `Error:`, or a type with no message, is an exception only above a stack."""
     stack = hit.below().until(_STACK_END)
-    if hit["type"] or hit.below(300).find(_STACK):
+    frame = hit.below(300).find(_STACK)
+    if frame or (hit["type"] and ": " in hit["message"]):
         sequel = hit.below().until(_STACK).words(2) if hit["message"].endswith(":") else ""
         cause = stack.find_last(_CAUSE)
-        yield found(hit, Kind.ERROR, f"{hit['message']} {sequel} {cause.text if cause else ''}")
+        message = f"{hit['message']} {sequel} {cause.text if cause else ''}"
+        yield found(hit, Kind.ERROR, message, detail=frame.text if frame else "")
+
+
+def _signal(hit: Hit) -> Events:
+    yield found(hit, Kind.CRASH, detail=hit["program"])
+
+
+def _broken_packages(hit: Hit) -> Events:
+    unmet = [line.text for line in hit.above().find_all(_UNMET)]
+    yield found(hit, Kind.BUILD, " ".join([hit.text, *unmet[:3]]), fetching=True)
 
 
 def _chain(hit: Hit) -> Events:
@@ -42,17 +54,18 @@ TOOLCHAIN = Toolchain(
         Rule("retry", lambda hit: [Restarted(hit.number)], r"^Warning: Attempt \d+ failed\. Reason"),
         Rule(
             "signal",
-            report(Kind.CRASH),
-            rf"^\S+§: line \d+: +\d+ (?P<message>{_SIGNAL})",
+            _signal,
+            rf"^\S+§: line \d+: +\d+ (?P<message>{_SIGNAL})((: \d+)? +(\(core dumped\) )?(?P<program>\S+))?",
             rf"^(?P<message>{_SIGNAL})(: \d+| +\(core dumped\))? *$",
             r"(?P<message>Segmentation fault) \(core dumped\)",
         ),
         Rule(
             "apt",
             report(Kind.BUILD, fetching=True),
-            r"^E: (Unable to locate package|Version .* was not found|Unable to correct problems).*",
+            r"^E: (Unable to locate package|Version .* was not found).*",
             r"^E: Package .* has no installation candidate",
         ),
+        Rule("apt", _broken_packages, r"^E: Unable to correct problems"),
         Rule("git", report(Kind.ERROR, unless=WHOLE_STEP), r"^CONFLICT \(.*"),
     ],
     last_words=[
@@ -60,7 +73,7 @@ TOOLCHAIN = Toolchain(
             "exception",
             _exception,
             r'^\s*(Exception in thread ".*" |Unhandled exception\. |Uncaught )?'
-            r"(?P<message>((?P<type>[\w.$]+(Error|Exception))|Error)( \[\w+\])?: .+)",
+            r"(?P<message>((?P<type>[\w.$]+(Error|Exception))|Error)( \[\w+\])?(: .+|$))",
         ),
         Rule("powershell", _powershell, r"^Line \|$"),
         Rule("error-chain", _chain, r"^Caused by:$"),
