@@ -34,7 +34,7 @@ def causes(step: Step, ending: Ending, *, interrupted: bool) -> list[Failure]:
     findings = _name_crashes([_blame_disk(finding) for finding in findings], ending)
     if interrupted:  # it was still going, so nothing at its end was fatal
         return list(to_failures(_ranked(findings, users)))
-    if all(finding.fetching for finding in findings) and (outage := ending.outage(findings)):
+    if all(finding.fetching for finding in findings) and (outage := ending.outage(findings, step.script)):
         return list(to_failures([outage]))
     after = max((step.reported_to, *(finding.line for finding in findings)))
     last_words = ending.last_words(after, alone=not findings)

@@ -71,11 +71,15 @@ class Ending:
         hit = self._tail.find_last(toolchains.PROGRESS)
         return hit.number if hit else 0
 
-    def outage(self, downloads: Sequence[Finding]) -> Finding | None:
+    def outage(self, downloads: Sequence[Finding], script: str) -> Finding | None:
         """A fault of the network or the disk, if it is the step's last word but for what follows from it."""
         lines = self._last(_AFTERMATH_LINES, self._settled)
         faults = [line for line in lines if _is_fault(line.text)]
         if not faults or self._tail.find(_TESTS_FAILED):
+            return None
+        if network.PROBE_FAILED.matches(faults[-1].text) and (
+            network.PROBE.matches(script) or self._tail.find(network.PROBE)
+        ):
             return None
         if any(network.MISSING.matches(download.message) for download in downloads):
             return None

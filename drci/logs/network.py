@@ -3,6 +3,7 @@
 from drci.logs.pattern import Pattern
 
 _SERVER_ERROR = r"(50[0234]|52[0-4]|429|408)"
+_BARE_HOST = r"https?://[\w-]+(:\d+)?([/\s\"']|$)"  # with no domain, it is one of the job's containers
 
 DISK_FULL = Pattern(r"(?i)no space left on device|not enough space on the disk|disk quota exceeded|\bENOSPC: no")
 
@@ -22,6 +23,7 @@ FAULT = Pattern(
     r"(?i)remote end (hung up|closed)|early EOF|RPC failed|unexpected disconnect|IncompleteRead",
     r"(?i)premature end of Content|unexpected end of stream|end of file from server",
     r"(?i)stream error: stream ID|http2: server sent GOAWAY|transfer closed with|empty reply from server",
+    r"was not closed cleanly|Artifact download failed after|Could not get lock /var/lib/(dpkg|apt)",
     r"(?i)SSL_ERROR_SYSCALL|SSL connect error|EOF occurred in violation|gnutls_handshake\(\) failed|GnuTLS recv error",
     r"(?i)remote host terminated the handshake|failure when receiving data|Hash Sum mismatch|Mirror sync in progress",
     r"(Read|Connect)Timeout|\bCONNECTION FAILED\b|Resource temporarily unavailable \(\S+:443\)",
@@ -30,14 +32,22 @@ FAULT = Pattern(
     rf"\W{{0,3}}{_SERVER_ERROR}\b",
     rf"(?i)\b{_SERVER_ERROR}\W{{1,3}}(internal )?server error|too many {_SERVER_ERROR} error|\b{_SERVER_ERROR} from\b",
     r"(?i)bad gateway|service (temporarily )?unavailable|gateway time-?out|too ?many ?requests|rate limit (exce|reach)",
+    r"exceeded a secondary rate limit|Please reduce your request rate",
 )
 
 # What is missing or refused, or served by the job itself, is no outage. Nor are words in a test's verdict or in code.
 NO_FAULT = Pattern(
     r"(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])($|[^\d:]|:([^5]|5[^3]|53\d))",  # port 53 is the machine's resolver
+    _BARE_HOST,
+    r"(resolve host:|ENOTFOUND|EAI_AGAIN|lookup) [\w-]+( on |:|$)|(host name|server at) \"[\w-]+\"",
+    r"\b172\.(1[7-9]|2\d|3[01])\.\d+\.\d+(:\d{3,5})?($|[^\d:-])",  # Docker's addresses, unless as the source
     r"(?i)\b40[134] (not found|forbidden|unauthorized)|manifest unknown",
     r"(?i)assert|\bexpected .*\b(got|but)\b|^(raise|throw|return|except|catch|echo|import) |^\d* *\||^[-+] ",
 )
+
+# A command that tries what the job itself serves, and the complaints of it that name no host.
+PROBE = Pattern(rf"\b(curl|wget) .*(localhost|127\.0\.0\.1|0\.0\.0\.0|{_BARE_HOST})")
+PROBE_FAILED = Pattern(r"^curl: \((18|22|28|52|56)\) |\bERROR 5\d\d: |awaiting response\.\.\. ")
 
 # The tool is going to try again, so this line is not its last word.
 RETRYING = Pattern(r"(?i)\bretrying\b|will retry|tries remaining|retries left|before retry|trying again")
@@ -48,7 +58,7 @@ AFTERMATH = Pattern(
     r"(?i)(fail(ed|ure)?( to)?|could ?n[o']t|unable to|cannot|error( while| during)?) "
     r"(fetch|download|resolv|install|get\b|load|pull|clon|transfer|retriev|connect|read|access|updat|quer|writ|solv)",
     r"(?i)\(from versions: none\)|No matching distribution|Unable to locate package",
-    r"(?i)fetch-pack|index-pack|network|proxy",
+    r"(?i)fetch-pack|index-pack|network|proxy|error occurred while installing|acquire the dpkg|\d packages failed",
     r"(?i)HTTP error|(download|fetch|request|install|pull|clone)\w* (has )?failed|^npm (error|ERR!)|^(tar|gzip): ",
 )
 

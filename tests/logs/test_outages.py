@@ -14,7 +14,10 @@ OUTAGES = [
     ("OSError: [Errno 28] No space left on device", "No space left"),
     ("cart.c:9:1: fatal error: error writing to cart.s: No space left on device", "No space left"),
     ("/usr/bin/ld: final link failed: No space left on device\ncollect2: error: ld returned 1 exit status", "No space"),
-    (f'go: example.com/tax@v1.0.0: Get "{URL}": dial tcp: lookup x on 127.0.0.11:53: server misbehaving', "misbehav"),
+    (
+        f'go: example.com/tax@v1.0.0: Get "{URL}": dial tcp: lookup x.org on 127.0.0.11:53: server misbehaving',
+        "misbehav",
+    ),
     (f"cart.go:4:2: example.com/tax@v1.0.0: reading {URL}: 502 Bad Gateway\nFAIL\tshop [setup failed]", "502"),
     (f'verifying go.mod: example.com/tax@v1.0.0: Get "{URL}": net/http: TLS handshake timeout', "TLS handshake"),
     (
@@ -56,8 +59,12 @@ OUTAGES = [
     ("curl: (22) The requested URL returned error: 504\ntar: Error is not recoverable\n+ rm -f x\n+ exit 2", "504"),
     ("Error response from daemon: toomanyrequests: You have reached your pull rate limit.", "toomanyrequests"),
     (f'ERROR: failed to solve: shop:1: failed to do request: Head "{URL}": dial tcp: i/o timeout', "i/o timeout"),
-    ("fatal: Could not resolve host: x\nCMake Error at a.cmake:3 (message):\n  Failed to clone", "resolve host: x"),
+    ("fatal: Could not resolve host: x.org\nCMake Error at a.cmake:3 (message):\n  Failed to clone", "host: x.org"),
     ("Error: read ECONNRESET\nci: step deps failed after 12s", "ECONNRESET"),
+    ("read tcp 172.17.0.2:45678->203.0.113.1:443: read: connection reset by peer", "connection reset"),
+    (f"+ curl -f {URL}\ncurl: (92) HTTP/2 stream 1 was not closed cleanly", "not closed cleanly"),
+    ("E: Could not get lock /var/lib/dpkg/lock\nE: Unable to acquire the dpkg frontend lock", "get lock"),
+    ("You have exceeded a secondary rate limit.", "secondary rate limit"),
     ("##[error]The runner has received a shutdown signal.", "shutdown signal"),
 ]
 
@@ -78,6 +85,11 @@ NO_OUTAGES = [
     f"curl: (22) The requested URL returned error: 404\nfailed to download {URL}",
     "Error response from daemon: pull access denied for shpo, repository does not exist",
     "Killed",
+    "curl: (6) Could not resolve host: db",
+    'OperationalError: could not translate host name "db" to address: Temporary failure in name resolution',
+    "GET http://shop:3000/cart returned 500 Internal Server Error",
+    "Error: connect ETIMEDOUT 172.18.0.3:5432",
+    "+ curl -f http://localhost:8080/health\ncurl: (52) Empty reply from server",
     "* What went wrong:\n> Could not find shop:tax:9.\n> Could not GET 'a'. Received status code 503\n* Try:",
 ]
 
@@ -93,6 +105,12 @@ def test_outage(output, words):
 @pytest.mark.parametrize("output", NO_OUTAGES, ids=range(len(NO_OUTAGES)))
 def test_no_outage(output):
     assert Kind.INFRA not in kinds(reading_of(output))
+
+
+@pytest.mark.parametrize(("url", "outage"), [(URL, True), ("localhost:8080", False), ("http://shop/health", False)])
+def test_a_server_error_is_no_outage_if_the_script_asked_its_own_server(url, outage):
+    reading = reading_of("curl: (22) The requested URL returned error: 500", script=f"curl -f {url}")
+    assert (kinds(reading) == [Kind.INFRA]) == outage
 
 
 def test_an_outage_does_not_hide_an_earlier_step():
