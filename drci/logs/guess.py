@@ -74,7 +74,7 @@ def guess(lines: list[Line], settled: int) -> Failure:
     recent = [line for line in lines if line.hit.number > settled or line.marked]
     signed = [line for line in recent if line.weight]
     ranked = rank(signed or [line for line in lines if line.weight])
-    if sums := [line for line in signed if _SUMS_UP.matches(line.text)]:  # other failures end in the same words
+    if sums := [line for line in signed if _sums_up(line)]:  # other failures end in the same words
         details = [line for line in recent if _is_detail(line)]
         ranked = rank(details) + rank(sums)
         signed = details + sums if any(line.weight for line in details) else recent
@@ -92,9 +92,13 @@ def _signature(signed: list[Line], lines: list[Line]) -> str:
     return sign(*sorted({*(mask(_with_sequel(line, 5)) for line in signed), *map(mask, named)}))
 
 
+def _sums_up(line: Line) -> bool:
+    return not line.text.endswith(":") and _SUMS_UP.matches(line.text)
+
+
 def _is_detail(line: Line) -> bool:
     """Whether it may be what a line such as "2 errors found" counts."""
-    return bool(line.weight or _LIKE_A_FINDING.matches(line.text)) and not _SUMS_UP.matches(line.text)
+    return bool(line.weight or _LIKE_A_FINDING.matches(line.text)) and not _sums_up(line)
 
 
 def _last_paragraph(lines: list[Line]) -> list[Line]:

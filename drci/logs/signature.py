@@ -6,7 +6,7 @@ import zlib
 from functools import lru_cache
 
 _LONGEST = 1000  # masks need look-behind, which RE2 lacks; this bound keeps their time constant
-_COMPARED = 300
+COMPARED = 300  # characters of a message
 
 _WORKSPACE = re.compile(
     r"(?:file://)?(?:(?:/home/[\w.-]+|/Users/[\w.-]+|[A-Za-z]:)(?:/[\w.-]+)?/(?:_?work|a)|/__w)/[\w.-]+/[\w.-]+/"
@@ -84,7 +84,7 @@ def mask(text: str) -> str:
     text = " ".join(forward_slashes(text[:_LONGEST]).replace("‘", "'").replace("’", "'").split())
     for cue, pattern, replacement in _MASKS:
         text = pattern.sub(replacement, text) if cue.search(text) else text
-    return (_NUMBER.sub(lambda number: number["kept"] or "#", text) if _LONG_NUMBER.search(text) else text)[:_COMPARED]
+    return (_NUMBER.sub(lambda number: number["kept"] or "#", text) if _LONG_NUMBER.search(text) else text)[:COMPARED]
 
 
 def mask_test(test: str) -> str:

@@ -16,6 +16,12 @@ NAMED = {
     "Jest": " FAIL  NAME.test.ts\n  ● Test suite failed to run\n\n    Jest encountered an unexpected token\nx",
     "Next.js": "./app/NAME.tsx:LINE:7\nType error: Type 'string' is not assignable to type 'number'.",
     "apt": " libNAME : Depends: libc (= 1.0)\nE: Unable to correct problems, you have held broken packages.",
+    "npm": "npm error code ERESOLVE\n" + "npm error While resolving\n" * 5 + "npm error peer react from NAME@1.0.0",
+    "ScalaTest": "[info] - adds up *** FAILED ***\n[info]   NAME was empty (ShopSpec.scala:LINE)",
+    "Spring": "[ERROR] shop.ShopTest.loads -- Time elapsed: 0.01 s <<< ERROR!\njava.lang.IllegalStateException: "
+    + "no context, " * 30
+    + "\n\tat Context.load(Context.java:LINE)\nCaused by: NoSuchBeanDefinitionException: shop.NAME",
+    "a list under a count": "== Tests result: FAILURE ==\n1 test failed:\n    test_NAME\nResult: FAILURE",
     "ktlint": GRADLE.format(task="ktlintCheck", said="/src/NAME.kt:LINE:1 Wildcard import", why="KtLint found some"),
     "javac -Werror": GRADLE.format(
         task="compileJava", said="/src/NAME.java:LINE: warning: [unchecked] call", why="Compilation failed"
@@ -27,6 +33,7 @@ NAMED = {
 }
 UNNAMED = {
     "Python": 'Traceback (most recent call last):\n  File "a.py", line LINE, in f\n    assert NAME\nAssertionError',
+    "pytest": "=== FAILURES ===\n___ test_a ___\n>       assert NAME.is_valid()\nE       assert False\na.py:LINE: X",
     "Java": 'Exception in thread "main" java.lang.NullPointerException\n\tat shop.NAME.total(NAME.java:LINE)',
     "Node": "TypeError: Cannot read properties of undefined\n    at total (/src/NAME.js:LINE:14)",
     "Ruby": "/src/NAME.rb:LINE:in `total': undefined method `+' for nil (NoMethodError)",

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from drci.logs.pattern import Pattern
 from drci.logs.rule import WHOLE_STEP, Events, Finding, Rule, Skip, Stopped, Toolchain, found, report, shell, tally
+from drci.logs.signature import COMPARED
 from drci.logs.text import BLANK, NEAR, REACH, UNINDENTED, Hit, Span
 from drci.model.failure import Kind
 
@@ -59,11 +60,12 @@ _CRASHED = Pattern(r"Crashed tests:")
 
 def _failed(hit: Hit, test: str, trace: Span, command: str) -> Finding:
     """A test, with the exception in its stack trace and that exception's root cause."""
-    message = trace.until(_FRAME).words(5)
+    message, root = trace.until(_FRAME).words(5), ""
     if cause := trace.find_last(_CAUSE):
         root = cause["cause"] or trace.after(cause).words()
         message += "" if root in message else f" Caused by: {root}"
-    return found(hit, Kind.CRASH if "OutOfMemoryError" in message else Kind.TEST, message, test=test, command=command)
+    kind = Kind.CRASH if "OutOfMemoryError" in message else Kind.TEST
+    return found(hit, kind, message, test=test, command=command, detail=root if len(message) > COMPARED else "")
 
 
 def _class_output(hit: Hit) -> Events:
@@ -121,6 +123,10 @@ def _gradle_test(hit: Hit) -> Events:
         if not any(rest.find_text(f"{start}{hit['test']} PASSED") for start in ("\n", "> ")):  # else a retry passed
             yield _failed(hit, hit["test"], body, _gradle_command(hit))
     yield Skip(body)
+
+
+def _scalatest(hit: Hit) -> Events:
+    yield found(hit, Kind.TEST, hit.below().words().removeprefix("[info]"))
 
 
 def _javac(hit: Hit) -> Events:
@@ -204,7 +210,7 @@ TOOLCHAIN = Toolchain(
             r"^\S.* §STANDARD_(OUT|ERROR)$",
         ),
         Rule("gradle-test", tally, r"^\d+ tests? completed, \d+ failed"),
-        Rule("scalatest", report(Kind.TEST), r"^\[info\] +- (?P<test>.+) \*\*\* FAILED \*\*\*"),
+        Rule("scalatest", _scalatest, r"^\[info\] +- (?P<test>.+) \*\*\* FAILED \*\*\*"),
         Rule(
             "javac",
             _javac,

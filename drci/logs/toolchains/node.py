@@ -16,7 +16,9 @@ _CHECK_ONLY = Pattern(r"--noEmit|type-?check")
 def _npm(hit: Hit) -> Events:
     body = hit.below().until(_NOT_NPM)
     lines = [line["message"] for line in body.find_all(_NPM_TEXT) if line["message"]]
-    reason = body.group(_THROWN, "message") or " ".join(lines[:4])
+    reason = body.group(_THROWN, "message") or " ".join(
+        lines[:4] + [line for line in lines[4:] if line.startswith("peer ")][:1]
+    )
     if reason and hit["code"] != "ELIFECYCLE":
         unless = WHOLE_STEP if hit["code"].isdigit() else range(0)
         yield found(hit, Kind.BUILD, f"npm {hit['code']}: {reason}", fetching=True, unless=unless)

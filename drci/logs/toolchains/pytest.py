@@ -23,6 +23,8 @@ _CAPTURED = Pattern(r"^-{3,} (Captured|generated|coverage)", r"^={3,} \w")
 _CAPTURED_OUTPUT = Pattern(r"^-{3,} Captured stdout")
 _EXPLANATION = Pattern(r"^E( +(?P<message>.*))?$")
 _EXCEPTION = Pattern(r"^E +[\w.]*(Error|Exception)\b")
+_BARE_ASSERTION = Pattern(r"^(AssertionError|(AssertionError: )?assert (False|None|not True))$")
+_STATEMENT = Pattern(r"^> ")
 _LOCATION = Pattern(r"^(?P<file>[^\s:]+\.py):\d+: ")
 _DOCTEST = Pattern(r"^(Expected( nothing|:)|UNEXPECTED EXCEPTION|Differences)")
 _WORKER_DIED = Pattern(r"worker '?gw\d+'? crashed while running '(?P<test>.+)'")
@@ -104,7 +106,10 @@ def _report(hit: Hit) -> Events:
         elif died := body.find(_WORKER_DIED):
             yield _test(header, died["test"], died.text, full=False)
         elif entry or not nested:
-            yield _test(header, entry["test"] if entry else _id(title, body), message, full=True)
+            finding = _test(header, entry["test"] if entry else _id(title, body), message, full=True)
+            if _BARE_ASSERTION.matches(message) and (statement := body.until(_CAPTURED).find_last(_STATEMENT)):
+                finding.detail = statement.text
+            yield finding
     for lines in listed.values():
         for line in lines:
             yield from _listed(line)

@@ -5,7 +5,7 @@ from drci.logs.rule import WHOLE_STEP, Events, Rule, Skip, Toolchain, found, rep
 from drci.logs.text import Hit, Span
 from drci.model.failure import Kind
 
-_FRAME = Pattern(r'^[ |]*File "(?P<path>.*)", line \d+')
+_FRAME = Pattern(r'^[ |]*File "(?P<path>.*)", line \d+(,|$)')  # faulthandler's have no comma
 _RAISED = Pattern(r"^[ |]*([A-Za-z_]\w*\.)*[A-Z_]\w*(: .*|:)?$")
 _TEST_FRAME = Pattern(r'^ +File "(?P<file>[^"]+)", line \d+ in (?P<test>test\w*)')
 _CASE = r"(?P<name>\w+) \((?P<path>[\w.]+)\)"
