@@ -9,6 +9,7 @@ from drci.logs.pattern import WIDTH, Pattern, decode
 REACH = 1 << 20  # the farthest that a rule looks from its line, in bytes
 NEAR = 1 << 14
 _EFFORT = 50  # how many times over rules may search a page, which keeps their time linear
+_SEARCH = 256  # the least that a search counts for, in bytes, since a short one still takes time
 
 BLANK = Pattern(r"^\s*$")
 UNINDENTED = Pattern(r"^\S")
@@ -66,7 +67,7 @@ class Span:
 
     def find(self, pattern: Pattern) -> "Hit | None":
         end = pattern.end(self.page.text, self.start, self.end) if self.start < self.end else -1
-        self.page.effort -= max(0, (self.end if end < 0 else end) - self.start)
+        self.page.effort -= max(_SEARCH, (self.end if end < 0 else end) - self.start)
         return None if end < 0 else self.page.line_at(end, pattern)
 
     def find_all(self, pattern: Pattern) -> Iterator["Hit"]:

@@ -1,5 +1,7 @@
 """Go: go test, gotestsum, Ginkgo, the compiler, vet, golangci-lint and modules."""
 
+from itertools import islice
+
 from drci.logs.pattern import Pattern, escape, other_than
 from drci.logs.rule import Events, Finding, Rule, Skip, Toolchain, found, report, shell, tally
 from drci.logs.text import NEAR, REACH, UNINDENTED, Hit, Span
@@ -92,7 +94,7 @@ def _crash(hit: Hit) -> Events:
             yield found(hit, Kind.TIMEOUT, test=test, command=test and _command(hit, test))
     else:
         test = stack.group(_TEST_FRAME, "test")
-        frames = () if test else (frame["source"] for frame in stack.find_all(_FRAME))
+        frames = () if test else (frame["source"] for frame in islice(stack.find_all(_FRAME), 10))
         source = next((each for each in frames if "/runtime/" not in each), "")
         yield found(hit, Kind.CRASH, test=test, command=test and _command(hit, test), detail=source)
 

@@ -1,5 +1,7 @@
 """What any job uses: shells, git, docker, apt, and errors that many languages print alike."""
 
+from itertools import islice
+
 from drci.logs.pattern import Pattern
 from drci.logs.rule import WHOLE_STEP, Events, Restarted, Rule, Toolchain, found, report
 from drci.logs.text import REACH, UNINDENTED, Hit
@@ -31,8 +33,8 @@ def _signal(hit: Hit) -> Events:
 
 
 def _broken_packages(hit: Hit) -> Events:
-    unmet = [line.text for line in hit.above().find_all(_UNMET)]
-    yield found(hit, Kind.BUILD, " ".join([hit.text, *unmet[:3]]), fetching=True)
+    unmet = [line.text for line in islice(hit.above().find_all(_UNMET), 3)]
+    yield found(hit, Kind.BUILD, " ".join([hit.text, *unmet]), fetching=True)
 
 
 def _chain(hit: Hit) -> Events:
