@@ -22,10 +22,13 @@ def grep_seconds(paths: list[Path]) -> float:
 
 def read_seconds(logs: list[bytes], times: int) -> float:
     """Reads each log as one stream that holds it so many times."""
-    before = time.process_time()
+    seconds = 0.0
     for log in logs:
-        read([log] * times)
-    return time.process_time() - before
+        early = log.replace(b"Post job cleanup.", b"A copy ends here.")  # nothing past a clean-up would be searched
+        before = time.process_time()
+        read([*[early] * (times - 1), log])
+        seconds += time.process_time() - before
+    return seconds
 
 
 def main(paths: list[Path]) -> None:
