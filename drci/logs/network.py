@@ -3,6 +3,7 @@
 from drci.logs.pattern import Pattern
 
 _SERVER_ERROR = r"(50[0234]|52[0-4]|429|408)"
+_LOOPBACK = r"localhost|127\.0\.0\.1|0\.0\.0\.0"
 _BARE_HOST = r"https?://[\w-]+(:\d+)?([/\s\"']|$)"  # with no domain, it is one of the job's containers
 
 DISK_FULL = Pattern(r"(?i)no space left on device|not enough space on the disk|disk quota exceeded|\bENOSPC: no")
@@ -37,7 +38,7 @@ FAULT = Pattern(
 
 # What is missing or refused, or served by the job itself, is no outage. Nor are words in a test's verdict or in code.
 NO_FAULT = Pattern(
-    r"(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])($|[^\d:]|:([^5]|5[^3]|53\d))",  # port 53 is the machine's resolver
+    rf"({_LOOPBACK}|\[::1\])($|[^\d:]|:([^5]|5[^3]|53\d))",  # port 53 is the machine's resolver
     _BARE_HOST,
     r"(resolve host:|ENOTFOUND|EAI_AGAIN|lookup) [\w-]+( on |:|$)|(host name|server at) \"[\w-]+\"",
     r"\b172\.(1[7-9]|2\d|3[01])\.\d+\.\d+(:\d{3,5})?($|[^\d:-])",  # Docker's addresses, unless as the source
@@ -46,7 +47,7 @@ NO_FAULT = Pattern(
 )
 
 # A command that tries what the job itself serves, and the complaints of it that name no host.
-PROBE = Pattern(rf"\b(curl|wget) .*(localhost|127\.0\.0\.1|0\.0\.0\.0|{_BARE_HOST})")
+PROBE = Pattern(rf"\b(curl|wget) .*({_LOOPBACK}|{_BARE_HOST})")
 PROBE_FAILED = Pattern(r"^curl: \((18|22|28|52|56)\) |\bERROR 5\d\d: |awaiting response\.\.\. ")
 
 # The tool is going to try again, so this line is not its last word.

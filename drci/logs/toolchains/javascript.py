@@ -70,8 +70,9 @@ def _mocha(hit: Hit) -> Events:
 
 
 def _karma(hit: Hit) -> Events:
-    yield found(hit, Kind.TEST, _message(hit.indented()))
-    yield Skip(hit.indented())
+    body = hit.indented()
+    yield found(hit, Kind.TEST, _message(body))
+    yield Skip(body)
 
 
 def _playwright(hit: Hit) -> Events:
@@ -86,8 +87,9 @@ def _playwright(hit: Hit) -> Events:
 def _node(hit: Hit) -> Events:
     for entry in hit.below(REACH).find_all(_NODE_FAILURE):
         command = shell("node", "--test", f"--test-name-pattern={escape(entry['test'])}")
-        yield found(entry, Kind.TEST, _message(entry.indented()), command=command)
-        yield Skip(entry.indented())
+        body = entry.indented()
+        yield found(entry, Kind.TEST, _message(body), command=command)
+        yield Skip(body)
 
 
 TOOLCHAIN = Toolchain(

@@ -28,9 +28,10 @@ def _phpunit(hit: Hit) -> Events:
 
 
 def _exunit(hit: Hit) -> Events:
-    place, *lines = hit.indented().until(_EXUNIT_END).lines(6) or [""]
+    body = hit.indented()
+    place, *lines = body.until(_EXUNIT_END).lines(6) or [""]
     yield found(hit, Kind.TEST, " ".join(lines), file=place.partition(":")[0])
-    yield Skip(hit.indented())
+    yield Skip(body)
 
 
 TOOLCHAIN = Toolchain(

@@ -16,13 +16,14 @@ def _rspec(hit: Hit) -> Events:
     rest = hit.below(REACH)
     end = rest.find(_LIST_END)
     for entry in rest.until(_LIST_END).find_all(_ENTRY) if end and end.text.startswith("Finished") else ():
-        lines = entry.indented().until(_BACKTRACE).lines(5)
+        body = entry.indented()
+        lines = body.until(_BACKTRACE).lines(5)
         message = " ".join(lines[1:] if len(lines) > 1 and lines[0].startswith("Failure/Error: ") else lines)
         listed = rest.find_text(f" # {entry['test']}\n")
         rerun = listed and listed.find(_RERUN)
         file, command = (rerun["file"], shell("bundle", "exec", "rspec", rerun["target"])) if rerun else ("", "")
         yield found(entry, Kind.TEST, message, file=file, command=command)
-        yield Skip(entry.indented())
+        yield Skip(body)
 
 
 def _unloaded(hit: Hit) -> Events:
