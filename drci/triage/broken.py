@@ -94,6 +94,8 @@ def _brought_by_kin(case: Case, episode: Episode, tested: int) -> bool:
 
 def _may_have_ended(case: Case, failure: Failure, episode: Episode, tested: int) -> bool:
     """No run tells between the last sighting and the tested commit, but there are signs that the break is over."""
+    if episode.after and case.changes_subject(failure):  # the fix may have come first, and the PR undone it
+        return True
     commits, first, last = case.index.commits, _place(episode.seen[0]), _place(episode.seen[-1])
     culprits = commits[_place(episode.before) + 1 if episode.before else first : first + 1]
     since = (each for lane in episode.lanes for each in case.index.on_trunk(lane) if last < _place(each) <= tested)

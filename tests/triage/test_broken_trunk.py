@@ -46,6 +46,14 @@ def test_a_change_that_was_reverted_at_once_does_not_come_back_as_a_flake():
     assert Story("..X...", titles={3: 'Revert "Change 2"'}).category(X) == "new"
 
 
+def test_a_break_that_ended_at_an_unknown_commit_does_not_excuse_a_change_to_the_tested_code():
+    ended, open_ended = Story(".X-X---."), Story(".X-X----")
+    assert ended.category(X, on=5, files=("pkg/x.py",)) == "new"
+    assert ended.category(X, on=5, files=("pkg/other.py",)) == "broken_trunk"
+    assert ended.category(X, on=3, files=("pkg/x.py",)) == "broken_trunk"
+    assert open_ended.category(X, on=5, files=("pkg/x.py",)) == "broken_trunk"
+
+
 def test_a_revert_since_the_last_run_of_a_daily_job_ends_its_streak():
     assert Story("X-X----").category(X) == "broken_trunk"
     assert Story("X-X----", titles={4: 'Revert "Change 0"'}).category(X) == "new"
