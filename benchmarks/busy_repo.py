@@ -11,16 +11,16 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from random import Random
 
-from drci.bot.connect import Bot
-from drci.bot.project import Context, Project
-from drci.bot.sweep import sweep
-from drci.bot.visit import Selection, visit
 from drci.cli.poll import Refresher
 from drci.config import Settings
+from drci.connect import Bot
 from drci.fake import PASS, FakeGitHub, Outcome, failed, pytest_log
 from drci.fake.issues import Pull
 from drci.fake.world import Commit
 from drci.github import App, GitHub, RateLimited, Token
+from drci.pipeline.selection import Selection, sweep_selection
+from drci.pipeline.sweep import sweep
+from drci.project import Context, Project
 from drci.service.events import Event, tasks_for
 from drci.service.worker import carry_out
 from drci.store import Database
@@ -156,5 +156,7 @@ def _work(project: Project, work: Work) -> None:
         tasks = tasks_for(work[0], Event.model_validate(work[1]), NAME, project.settings)
         for task in tasks:  # which grows
             carry_out(project, task, lambda task, _: tasks.append(task))
-    elif errors := (visit(project, work, Refresher(project)) if work else sweep(project, Refresher(project))).errors:
+    elif errors := (
+        sweep_selection(project, work, Refresher(project)) if work else sweep(project, Refresher(project))
+    ).errors:
         raise RuntimeError(errors)

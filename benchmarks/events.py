@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from drci.fake import PASS, RUNNING, FakeGitHub, FakeRepo
-from tests.bot.scenes import OWN, pull_with, trunk
+from tests.scenes import OWN, pull_with, trunk
 from tests.service.process import Service, settle
 
 BACKLOG, EVENTS, BURST = 100, 8, 200

@@ -21,14 +21,14 @@ from typing import Any
 
 import httpx
 
-from drci.bot.connect import connect
 from drci.config import Settings
+from drci.connect import connect
 from drci.fake import PASS, RUNNING, FakeGitHub, Outcome, failed, pytest_log
 from drci.fake.issues import Pull
 from drci.fake.runs import Job, Run
-from tests.bot.benchmarks import runner
-from tests.bot.scenes import poll
+from tests.actions.benchmarks import runner
 from tests.postgres import Postgres, free_port
+from tests.scenes import poll
 from tests.service.process import Service, settle
 
 WORKERS, FAULT_RATE = 3, 0.1

@@ -26,13 +26,13 @@ from tempfile import TemporaryDirectory
 import httpx
 
 from drci import web
-from drci.bot.trunk import load_history
 from drci.config import Settings
 from drci.model.bench import BenchRow, BenchSection, BenchState, BenchVerdict, Comparison
 from drci.model.ci import Changes, Commit, Job, Pull, Repo, Run
 from drci.model.evidence import Evidence
 from drci.model.failure import Failure, Kind, Reading
 from drci.store import Database, RepoStore, benchmarks
+from drci.sync.trunk import load_history
 from drci.triage import assess
 from drci.triage.index import index_of
 from drci.web.server import listen, serving, shorten_pauses

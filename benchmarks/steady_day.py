@@ -27,12 +27,12 @@ from benchmarks.busy_repo import (
     Work,
     drci_process,
 )
-from drci.bot.visit import Selection
 from drci.fake import APP_ID, PASS, RUNNING, SKIPPED, FakeGitHub, Outcome
 from drci.fake.issues import Pull
 from drci.fake.runs import Run
 from drci.fake.world import NOW, Commit
 from drci.github import App, Token
+from drci.pipeline.selection import Selection
 
 MINUTE, HOUR = 60, 3600
 START = datetime(2026, 3, 4, 7, tzinfo=UTC).timestamp()

@@ -8,13 +8,13 @@ from drci.model.errors import DrciError
 
 def classify(repo: str, number: int, *, config: str | Path | None = None) -> dict[str, Any]:
     """Say which CI failures of a pull request in OWNER/NAME are its own. Writes nothing to GitHub."""
-    from drci.bot import investigate
-    from drci.bot.connect import connect
     from drci.config import load
+    from drci.connect import connect
+    from drci.pipeline import judge
     from drci.render.data import as_json
 
     with connect(load(Path(config) if config else None)) as bot:
-        [result] = investigate.classify(bot.project(repo), [number])
+        [result] = judge.classify(bot.project(repo), [number])
     if isinstance(result, DrciError):
         raise result
     return as_json(result.report)

@@ -4,7 +4,7 @@ import pytest
 
 import drci as api
 from drci.fake import PASS
-from tests.bot.scenes import OWN, pull_with, trunk
+from tests.scenes import OWN, pull_with, trunk
 
 
 def test_the_api_is_these_names():

@@ -12,7 +12,7 @@ from drci.cli.options import ConfigOption, JsonOption, RepoOption
 from drci.cli.output import emit, progress
 
 if TYPE_CHECKING:
-    from drci.bot.audit import Audit
+    from drci.pipeline.audit import Audit
     from drci.triage.audit import Review
 
 CLAIMS = ("excused", "blamed")
@@ -28,10 +28,10 @@ def audit(
 
     Each is classified with only what was known before its merge. Writes nothing to GitHub.
     """
-    from drci.bot.audit import audit
-    from drci.bot.connect import connect
-    from drci.bot.project import Context
     from drci.config import load
+    from drci.connect import connect
+    from drci.pipeline.audit import audit
+    from drci.project import Context
     from drci.render.words import printable
 
     settings, name = load(config), which_repo(repo)

@@ -14,9 +14,9 @@ from drci.cli.output import ERROR_STATUS, complain, progress, show
 from drci.model.errors import DrciError
 
 if TYPE_CHECKING:
-    from drci.bot.connect import Bot
-    from drci.bot.investigate import Inquiry
+    from drci.connect import Bot
     from drci.model.report import Report
+    from drci.pipeline.judge import Judged
     from drci.render.comment import CommentStyle
 
 Target = tuple[str, int]  # a repository's name in lower case, and a PR's number
@@ -47,7 +47,7 @@ def classify(
 
     Exits with 0 if it is clear to merge, 1 if blocked, 8 if CI is pending, and 2 on an error.
     """
-    from drci.bot import evidence_file
+    from drci.history import evidence_file
     from drci.render.comment import CommentStyle
 
     if as_json and markdown:
@@ -61,7 +61,7 @@ def classify(
     if save_evidence and pulls and len(pulls) > 1:
         raise DrciError("--save-evidence holds one pull request; name only one")
     statuses, errors = set(), []
-    for result, style in _inquire(pulls or [], repo, config, interval if watch else None):
+    for result, style in _judge_until_done(pulls or [], repo, config, interval if watch else None):
         if isinstance(result, DrciError):
             errors.append(str(result))
             continue
@@ -74,14 +74,14 @@ def classify(
     raise typer.Exit(ERROR_STATUS if errors else next(code for name, code in EXIT_STATUS.items() if name in statuses))
 
 
-def _inquire(
+def _judge_until_done(
     pulls: Sequence[str], repo: str | None, config: Path | None, interval: int | None
-) -> list[tuple["Inquiry | DrciError", "CommentStyle"]]:
+) -> list[tuple["Judged | DrciError", "CommentStyle"]]:
     """In the order asked. With an interval, it looks again and again at those PRs that have more to come."""
-    from drci.bot.connect import connect, web_host
-    from drci.bot.project import Context
     from drci.cli.branch import Branch
     from drci.config import load
+    from drci.connect import connect, web_host
+    from drci.project import Context
 
     settings = load(config)
     named = [parse_pull(text, web_host(settings.github.api_url)) for text in pulls]
@@ -103,17 +103,17 @@ def _inquire(
         return [(results[target], bot.project(target[0]).style) for target in targets]
 
 
-def _look(bot: "Bot", targets: Sequence[Target]) -> dict[Target, "Inquiry | DrciError"]:
-    from drci.bot import investigate
+def _look(bot: "Bot", targets: Sequence[Target]) -> dict[Target, "Judged | DrciError"]:
+    from drci.pipeline import judge
 
-    results: dict[Target, Inquiry | DrciError] = {}
+    results: dict[Target, Judged | DrciError] = {}
     for name in dict.fromkeys(name for name, _ in targets):
         own = [target for target in targets if target[0] == name]
-        results.update(zip(own, investigate.classify(bot.project(name), [number for _, number in own]), strict=True))
+        results.update(zip(own, judge.classify(bot.project(name), [number for _, number in own]), strict=True))
     return results
 
 
-def _waiting(results: dict[Target, "Inquiry | DrciError"], now: datetime) -> dict[Target, str]:
+def _waiting(results: dict[Target, "Judged | DrciError"], now: datetime) -> dict[Target, str]:
     reports = {target: result.report for target, result in results.items() if not isinstance(result, DrciError)}
     return {target: what for target, report in reports.items() if (what := _to_come(report, now))}
 

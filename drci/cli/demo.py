@@ -12,8 +12,8 @@ from drci.cli.poll import Refresher
 from drci.model.errors import DrciError
 
 if TYPE_CHECKING:
-    from drci.bot.project import Project
     from drci.fake import FakeRepo
+    from drci.project import Project
 
 
 def demo(
@@ -26,10 +26,10 @@ def demo(
     """Triage four example pull requests, with no token or network."""
     from tempfile import TemporaryDirectory
 
-    from drci.bot.connect import connect
-    from drci.bot.sweep import sweep
     from drci.config import Settings
+    from drci.connect import connect
     from drci.fake import FakeGitHub, example
+    from drci.pipeline.sweep import sweep
 
     if serve and markdown:
         raise DrciError("--serve and --markdown exclude each other; pass one")

@@ -16,8 +16,8 @@ from drci.cli.output import emit
 from drci.model.errors import DrciError
 
 if TYPE_CHECKING:
-    from drci.bot.doctor import Check
     from drci.config import Settings
+    from drci.doctor import Check
 
 
 def doctor(repos: ReposOption = None, as_json: JsonOption = False, config: ConfigOption = None) -> None:
@@ -40,8 +40,8 @@ def doctor(repos: ReposOption = None, as_json: JsonOption = False, config: Confi
 
 
 def _checks(config: Path | None, names: Sequence[str]) -> Iterator["Check"]:
-    from drci.bot.doctor import Check, Result, examine, read_named_files
     from drci.config import load
+    from drci.doctor import Check, Result, examine, read_named_files
 
     settings = None
     try:

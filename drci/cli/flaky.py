@@ -10,7 +10,7 @@ from drci.cli.options import ConfigOption, JsonOption, RepoOption
 from drci.cli.output import emit, progress
 
 if TYPE_CHECKING:
-    from drci.insight.flakes import Flake
+    from drci.history.flakes import Flake
 
 BUDGETS = 5  # a ranking needs the whole window, so it may spend what five PRs may
 
@@ -25,11 +25,11 @@ def flaky(
 
     Spends up to five times history.budget (by default 800 requests) on history that has not been read before.
     """
-    from drci.bot.connect import connect
-    from drci.bot.flaky import rank_flakes
-    from drci.bot.project import Context
     from drci.config import load
-    from drci.insight.data import flake_json
+    from drci.connect import connect
+    from drci.history.data import flake_json
+    from drci.pipeline.flaky import rank_flakes
+    from drci.project import Context
     from drci.render.summary import history
     from drci.render.words import counted, plain
 

@@ -13,7 +13,7 @@ from drci.cli.output import ERROR_STATUS, complain, emit
 from drci.model.errors import DrciError
 
 if TYPE_CHECKING:
-    from drci.bot.project import Project
+    from drci.project import Project
 
 SHARED_QUOTA_RESERVE = 0.1  # of a workflow token's quota, which the repository's other workflows draw on too
 
@@ -36,11 +36,11 @@ def poll(
     config: ConfigOption = None,
 ) -> None:
     """Bring the comment on every active pull request up to date, once. Reads ./config.yaml if it is there."""
-    from drci.bot.connect import connect
-    from drci.bot.retention import prune
-    from drci.bot.sweep import sweep
-    from drci.bot.visit import Selection, visit
     from drci.config import load
+    from drci.connect import connect
+    from drci.pipeline.selection import Selection, sweep_selection
+    from drci.pipeline.sweep import sweep
+    from drci.sync.retention import prune
 
     selection = Selection(tuple(numbers or ()), sha and sha.lower(), quick)
     problems = []
@@ -53,7 +53,7 @@ def poll(
                 project = bot.project(name)
                 refresher = Refresher(project, dry_run)
                 if selection:
-                    done = visit(project, selection, refresher, dry_run=dry_run)
+                    done = sweep_selection(project, selection, refresher, dry_run=dry_run)
                 else:
                     done = sweep(project, refresher, dry_run=dry_run)
             except DrciError as error:
@@ -78,8 +78,8 @@ class Refresher:
     written: list[int] = field(default_factory=list)
 
     def __call__(self, number: int, began: datetime, thorough: bool) -> None:
-        from drci.bot.refresh import refresh
         from drci.github import RateLimited
+        from drci.pipeline.refresh import refresh
         from drci.render.comment import comment
 
         project, quota = self.project, self.project.api.quota

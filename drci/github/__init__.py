@@ -13,20 +13,20 @@ from drci.github.errors import (
     Uncertain,
     Unreachable,
 )
-from drci.github.limits import Brake, Quota
+from drci.github.limits import Pauses, Quota
 from drci.github.repository import RepoApi
 from drci.github.session import PAGE_SIZE, CachedReply, ReplyCache
 
 __all__ = [
     "PAGE_SIZE",
     "App",
-    "Brake",
     "CachedReply",
     "Forbidden",
     "GitHub",
     "GitHubError",
     "LogUnavailable",
     "NotFound",
+    "Pauses",
     "Quota",
     "RateLimited",
     "Rejected",

@@ -14,7 +14,7 @@ import httpx
 from drci.github import payloads
 from drci.github.auth import Account, App, Grant, Token
 from drci.github.errors import Forbidden, NotFound, Unauthorized, if_missing
-from drci.github.limits import Brake, LocalBrake, Pacing
+from drci.github.limits import LocalPauses, Pacing, Pauses
 from drci.github.repository import RepoApi
 from drci.github.session import ReplyCache, Session, parse
 from drci.github.wire import Wire
@@ -32,12 +32,12 @@ class GitHub:
         *,
         concurrency: int = 4,
         write_interval: float = 1.0,
-        brake: Brake | None = None,
+        pauses: Pauses | None = None,
         clock: Callable[[], float] = time.time,
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
         self._credentials, self._cache, self._wire = credentials, cache, Wire(api_url, concurrency, sleep)
-        self._pacing = Pacing(self._wire.hosted, write_interval, clock, sleep, brake or LocalBrake())
+        self._pacing = Pacing(self._wire.hosted, write_interval, clock, sleep, pauses or LocalPauses())
         self._own = self._session(_own_account(credentials, self._pacing))
         self._installations: dict[int, Account] = {}
         self._login, self._lock = "", threading.Lock()

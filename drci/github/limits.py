@@ -16,13 +16,13 @@ from drci.github.errors import RateLimited, quoted
 
 MINUTE, HOUR = 60, 3600
 LONGEST_WAIT = 2 * MINUTE  # past this we raise, and let the caller come back later
-BRAKE_INTERVAL = 1.0
+PAUSE_LOOKUP_INTERVAL = 1.0
 POINTS_A_MINUTE, POINTS_A_WRITE = 900, 5
 CREATIONS = ((80, MINUTE), (500, HOUR))
 PATH_VARIABLES = re.compile(r"/repos/[^/]+/[^/]+|/repositories/\d+|/compare/.*|/(?:[0-9a-f]{40}|\d+)(?=/|$)")
 
 
-class Brake(Protocol):
+class Pauses(Protocol):
     """Lets several processes share what each learns about rate limits. Times are seconds since the epoch."""
 
     def until(self, account: str) -> float:
@@ -32,7 +32,7 @@ class Brake(Protocol):
         """Stop this account's requests until then, unless they are already held for longer."""
 
 
-class LocalBrake:
+class LocalPauses:
     def __init__(self) -> None:
         self._holds: dict[str, float] = {}
 
@@ -58,7 +58,7 @@ class Pacing:
     write_interval: float
     clock: Callable[[], float]
     sleep: Callable[[float], None]
-    brake: Brake
+    pauses: Pauses
 
 
 class Window:
@@ -78,7 +78,7 @@ class Throttle:
         self.quota: Quota | None = None
         self._account, self._pacing, self._lock = account, pacing, threading.Lock()
         self._spent_until = self._held_until = 0.0
-        self._brake_read_at = -math.inf
+        self._pauses_read_at = -math.inf
         self._writes = Window(1, pacing.write_interval)
         self._creations = [Window(*limit) for limit in CREATIONS]
         self._endpoints: dict[tuple[str, str], Window] = {}
@@ -89,9 +89,9 @@ class Throttle:
             now = self._pacing.clock()
             if now < self._spent_until:
                 raise RateLimited(self._spent_until)
-            if now - self._brake_read_at >= BRAKE_INTERVAL:
-                self._held_until = max(self._held_until, self._pacing.brake.until(self._account))
-                self._brake_read_at = now
+            if now - self._pauses_read_at >= PAUSE_LOOKUP_INTERVAL:
+                self._held_until = max(self._held_until, self._pacing.pauses.until(self._account))
+                self._pauses_read_at = now
             windows = self._windows(method, path)
             start = max(now, self._held_until, *(window.opens_at for window in windows))
             if start - now > LONGEST_WAIT + self._pacing.write_interval:
@@ -126,7 +126,7 @@ class Throttle:
     def _hold(self, until: float) -> None:
         with self._lock:
             self._held_until = max(self._held_until, until)
-            self._pacing.brake.hold(self._account, until)
+            self._pacing.pauses.hold(self._account, until)
 
     def _windows(self, method: str, path: str) -> list[Window]:
         writing = method != "GET" and "/repos" in path

@@ -43,6 +43,8 @@ class Failure:
     line: int = 0  # where in the log, counted from 1
     excerpt: str = ""  # a few cleaned lines around that place
     guesses: tuple[Guess, ...] = ()  # for Kind.UNKNOWN: the candidates for the headline, best first
+    coarse_signature: str | None = None  # as `signature`, less the details in which even repeats may differ
+    error_signature: str | None = None  # of the error alone, equal whichever test has it
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +69,11 @@ class Reading:
     cancelled_on_purpose: bool = False  # by a person or a newer run, so no sibling's failure explains it
     packages: tuple[tuple[str, str], ...] = ()  # names and versions that the job installed
     marks: frozenset[int] = frozenset()  # of a green log only: fingerprints of its lines
+    stray_errors: tuple[Guess, ...] = ()  # lines of a failed step that sound like errors and belong to no failure
+    retried: tuple[Failure, ...] = ()  # tests that failed, and then passed on a retry within the job
+    tests: frozenset[str] = frozenset()  # that it shows to have run, passed or failed; spelt as in `Failure.test`
+    skipped_tests: frozenset[str] = frozenset()
+    whole: bool = True  # the log goes on to the runner's clean-up, so GitHub has served all of it
 
 
 @dataclass(frozen=True, slots=True)

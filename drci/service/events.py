@@ -2,7 +2,7 @@
 
 from pydantic import AliasChoices, BaseModel, Field
 
-from drci.bot.commands import is_command
+from drci.actions.commands import is_command
 from drci.config import Settings
 from drci.render.comment import is_ours
 from drci.service.tasks import CiNews, Kind, Task

@@ -13,8 +13,8 @@ from prometheus_client import (
     generate_latest,
 )
 
-from drci.bot.project import Project
 from drci.model.report import Category, Status
+from drci.project import Project
 from drci.store.overview import count_open, count_verdicts
 from drci.store.sweeps import SweepRecord
 

@@ -10,9 +10,9 @@ from datetime import UTC, datetime
 from starlette.routing import Route
 
 from drci import __version__, web
-from drci.bot.connect import connect, open_database
-from drci.bot.project import Context, digest
 from drci.config import Settings
+from drci.connect import connect, open_database
+from drci.project import Context, digest
 from drci.service import journal
 from drci.service.inbox import Inbox
 from drci.service.monitor import Monitor
@@ -36,7 +36,7 @@ def run(settings: Settings, names: Sequence[str], started_at: datetime, stop: th
     with ExitStack() as stack:
         listener = stack.enter_context(listen(settings.service.host, settings.service.port))
         database = stack.enter_context(closing(open_database(settings)))
-        bot = stack.enter_context(connect(settings, Context(stop=stop), workers.SharedBrake(database)))
+        bot = stack.enter_context(connect(settings, Context(stop=stop), workers.SharedPauses(database)))
         served, inbox = Served(bot, names), Inbox()
         served.check()
 

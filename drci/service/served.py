@@ -3,10 +3,10 @@
 import logging
 from collections.abc import Sequence
 
-from drci.bot.connect import Bot
-from drci.bot.project import Project
+from drci.connect import Bot
 from drci.github import Forbidden, GitHubError, NotFound, RateLimited
 from drci.model.ci import Repo
+from drci.project import Project
 
 log = logging.getLogger(__name__)
 

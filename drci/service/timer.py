@@ -11,7 +11,6 @@ from datetime import UTC, datetime, timedelta
 from apscheduler.schedulers.background import BackgroundScheduler
 from sqlalchemy.exc import DBAPIError
 
-from drci.bot import retention
 from drci.config import Settings
 from drci.model.errors import DrciError
 from drci.service.inbox import Inbox
@@ -19,6 +18,7 @@ from drci.service.queues import Queues
 from drci.service.served import Served
 from drci.service.tasks import Kind, Task
 from drci.store import Database, sweeps, workers
+from drci.sync import retention
 
 INBOX_TICK, SWEEP_TICK = timedelta(seconds=0.2), timedelta(seconds=5)
 PRUNE_PERIOD = timedelta(hours=6)

@@ -7,20 +7,20 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from drci.bot import survey
-from drci.bot.commands import run_commands
-from drci.bot.news import pull_has_news, take_progress_turn, trunk_has_news
-from drci.bot.project import Project, Stopped
-from drci.bot.refresh import refresh
-from drci.bot.sweep import sweep
+from drci.actions.commands import run_commands
 from drci.github import Forbidden, RateLimited, Uncertain, Unreachable
 from drci.model.ci import Pull
 from drci.model.errors import DrciError, describe
+from drci.pipeline.refresh import refresh
+from drci.pipeline.sweep import sweep
+from drci.project import Project, Stopped
 from drci.service.metrics import TASKS
+from drci.service.news import pull_has_news, take_progress_turn, trunk_has_news
 from drci.service.served import Served
 from drci.service.tasks import CiNews, Kind, Task
 from drci.store import Database, sweeps
 from drci.store.database import StoreError
+from drci.sync.pulls import active_pulls
 
 RETRY_SECONDS = (3, 15, 60)  # after these it is left to the next sweep
 HANDOVER_SECONDS = 2  # by when a worker that is stopping takes no more tasks
@@ -120,7 +120,7 @@ def _sweep(project: Project, name: str, submit: Submit) -> dict[str, object]:
 
 def _pulls_at(project: Project, sha: str) -> list[Pull]:
     if not project.store.open_pulls(sha):  # the event of its push may be late or lost
-        survey.active_pulls(project)
+        active_pulls(project)
     return project.store.open_pulls(sha)
 
 

@@ -23,8 +23,8 @@ def alive(database: Database, now: datetime) -> set[str]:
     return set(database.values(select(workers.c.id).where(workers.c.seen_at > now - DEAD_AFTER)))
 
 
-class SharedBrake:
-    """The GitHub client's brake. Each hold has its own row, so a short one never replaces a long one."""
+class SharedPauses:
+    """Rate-limit pauses that all workers obey. Each has its own row, so a short one never replaces a long one."""
 
     def __init__(self, database: Database) -> None:
         self._database = database

@@ -5,7 +5,7 @@ from html import escape
 
 from markupsafe import Markup
 
-from drci.insight.strip import Mark
+from drci.history.strip import Mark
 from drci.model.bench import BenchRow
 from drci.web.charts import ChangeScale
 from drci.web.urls import web_url

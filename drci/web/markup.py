@@ -6,7 +6,7 @@ from datetime import datetime
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from drci.insight.trunk import Result
+from drci.history.trunk import Result
 from drci.model.report import Sentence, Span, Status
 from drci.render import advice, summary, units, words
 from drci.web import drawings

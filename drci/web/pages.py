@@ -5,8 +5,8 @@ from itertools import groupby
 
 from starlette.exceptions import HTTPException
 
-from drci.insight.data import break_json, flake_json, row_json
-from drci.insight.flakes import rank
+from drci.history.data import break_json, flake_json, row_json
+from drci.history.flakes import rank
 from drci.model.ci import Pull
 from drci.model.report import Report, Status
 from drci.render.data import Json

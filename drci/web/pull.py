@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from starlette.exceptions import HTTPException
 
-from drci.insight.data import mark_json
-from drci.insight.strip import Mark
+from drci.history.data import mark_json
+from drci.history.strip import Mark
 from drci.model.ci import Run
 from drci.model.report import Report
 from drci.render.benchmarks import bench_tables

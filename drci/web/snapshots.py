@@ -8,15 +8,15 @@ import weakref
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from drci.bot.trunk import days_back, load_history
 from drci.config import Settings
-from drci.insight.flakes import Suspect, find_suspects
-from drci.insight.strip import Strips
-from drci.insight.trunk import Trunk, survey
+from drci.history.flakes import Suspect, find_suspects
+from drci.history.strip import Strips
+from drci.history.trunk import Trunk, survey
 from drci.model.ci import Repo
 from drci.model.report import Depth
 from drci.store import Database, RepoStore
 from drci.store.outline import BriefReading
+from drci.sync.trunk import days_back, load_history
 from drci.triage.index import Index
 
 QUICK = 0.08  # seconds: a history that loads within this is never shown out of date

@@ -68,7 +68,7 @@ def test_goes_on_past_the_config_the_database_and_the_token(doctor, hub, configu
 def test_a_broken_config_sends_the_token_nowhere(doctor, hub, configure, monkeypatch):
     configure(f"github: {{api_ulr: '{hub.url}'}}")
     monkeypatch.delenv("GITHUB_API_URL")
-    monkeypatch.setattr("drci.bot.doctor.examine", lambda *_: pytest.fail("went on to a host that nobody named"))
+    monkeypatch.setattr("drci.doctor.examine", lambda *_: pytest.fail("went on to a host that nobody named"))
     assert doctor()[1] == {"config": "failed", "token": "unknown"}
 
 

@@ -93,7 +93,7 @@ def test_quick_finds_the_rerun_of_an_old_run_at_a_named_head(poll, repo, pulls):
 
 
 def test_quick_waits_for_a_red_run_or_the_last(poll, hub, repo, monkeypatch):
-    monkeypatch.setattr("drci.bot.project.Project.now", lambda project: hub.now())
+    monkeypatch.setattr("drci.project.Project.now", lambda project: hub.now())
     pull = repo.open_pull()
     runs = [repo.run(pull, f"CI {index}", {"test": RUNNING}) for index in range(5)]
     wrote = []

@@ -5,7 +5,7 @@ import pytest
 from drci.fake import Fault
 from drci.fake.server import Reply
 from drci.github import RateLimited
-from drci.github.limits import LocalBrake, Pacing, Throttle
+from drci.github.limits import LocalPauses, Pacing, Throttle
 from drci.github.wire import Wire
 
 
@@ -44,9 +44,9 @@ def test_waits_are_bounded(api, hub, fault):
     assert hub.time() - start < 200
 
 
-def test_brake_stops_another_client(connect, repo, hub):
-    brake = LocalBrake()
-    first, second = (connect(brake=brake).repository(repo.name) for _ in range(2))
+def test_a_pause_stops_another_client(connect, repo, hub):
+    pauses = LocalPauses()
+    first, second = (connect(pauses=pauses).repository(repo.name) for _ in range(2))
     hub.leave_quota(0)
     for api in (first, second):
         hub.sleep(1)
@@ -55,10 +55,10 @@ def test_brake_stops_another_client(connect, repo, hub):
     assert hub.stats.refused == 1
 
 
-def test_brake_is_read_once_a_second_and_sees_no_token(connect, repo, hub):
-    brake, asked = LocalBrake(), []
-    brake.until = lambda account: asked.append(account) or 0
-    api = connect(brake=brake).repository(repo.name)
+def test_pauses_are_read_once_a_second_and_see_no_token(connect, repo, hub):
+    pauses, asked = LocalPauses(), []
+    pauses.until = lambda account: asked.append(account) or 0
+    api = connect(pauses=pauses).repository(repo.name)
     for _ in range(8):
         hub.sleep(0.25)
         api.runs_at("a")
@@ -77,7 +77,7 @@ def test_writes_are_spaced(api, repo, hub):
     [(True, "GET", 900, 60), (True, "PATCH", 180, 60), (True, "POST", 80, 60), (False, "POST", 900, 0)],
 )
 def test_pacing(hub, hosted, method, allowed, wait):
-    throttle, start = Throttle("a", Pacing(hosted, 0, hub.time, hub.sleep, LocalBrake())), hub.time()
+    throttle, start = Throttle("a", Pacing(hosted, 0, hub.time, hub.sleep, LocalPauses())), hub.time()
     for number in range(allowed):
         throttle.admit(method, f"/repos/o/n/issues/{number}/comments")
     throttle.admit("GET", "/repos/o/n/pulls")
@@ -87,7 +87,7 @@ def test_pacing(hub, hosted, method, allowed, wait):
 
 
 def test_hourly_creation_limit_stops_only_creations(hub):
-    throttle = Throttle("a", Pacing(True, 1, hub.time, hub.sleep, LocalBrake()))
+    throttle = Throttle("a", Pacing(True, 1, hub.time, hub.sleep, LocalPauses()))
     for _ in range(500):
         throttle.admit("POST", "/repos/o/n/issues/1/comments")
     throttle.admit("PATCH", "/repos/o/n/issues/comments/1")

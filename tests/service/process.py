@@ -12,8 +12,8 @@ from functools import cached_property
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
+from drci.actions import rerun
 from drci.bench import plan
-from drci.bot import rerun
 from drci.cli import main
 from drci.store import workers
 

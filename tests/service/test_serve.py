@@ -11,7 +11,7 @@ import pytest
 from drci.fake import PASS, RUNNING
 from drci.fake.server import Refusal
 from tests import postgres
-from tests.bot.scenes import OWN, pull_with, trunk
+from tests.scenes import OWN, pull_with, trunk
 from tests.service.process import SECRET, Service, settle
 
 BOTH_DATABASES = pytest.mark.parametrize("database_url", postgres.KINDS, indirect=True)

@@ -10,8 +10,8 @@ from drci.service.served import Served
 from drci.service.tasks import CiNews, Kind, Task
 from drci.service.worker import RETRY_SECONDS, Worker, second_chance
 from drci.store import sweeps
-from tests.bot.scenes import OWN, cost, pull_with, trunk
 from tests.postgres import database_url  # noqa: F401  (every test here runs on both databases)
+from tests.scenes import OWN, cost, pull_with, trunk
 
 NAME = "octo/widgets"
 
@@ -55,7 +55,7 @@ def test_news_of_the_trunk_changes_verdicts(repo, bench):
 
 
 def test_progress_gets_a_few_refreshes_an_hour(hub, repo, bench, monkeypatch):
-    monkeypatch.setattr("drci.bot.news.PROGRESS_TURNS", 1)
+    monkeypatch.setattr("drci.service.news.PROGRESS_TURNS", 1)
     pull, run = pull_with(repo, dict.fromkeys("abcde", RUNNING))
     bench.do(Kind.PULL, pull.number)
 
@@ -73,7 +73,7 @@ def test_progress_gets_a_few_refreshes_an_hour(hub, repo, bench, monkeypatch):
 
 @pytest.mark.parametrize("event_of_runs", [True, False])
 def test_the_last_pass_is_news_however_busy_the_hour(repo, bench, monkeypatch, event_of_runs):
-    monkeypatch.setattr("drci.bot.news.PROGRESS_TURNS", 0)
+    monkeypatch.setattr("drci.service.news.PROGRESS_TURNS", 0)
     pull, first = pull_with(repo, RUNNING)
     runs = [first, repo.run(pull, "Docs", {"html": RUNNING, "pdf": RUNNING})] if event_of_runs else [first]
     bench.do(Kind.PULL, pull.number)

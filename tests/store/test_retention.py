@@ -1,13 +1,13 @@
 from datetime import UTC, datetime
 
-from drci.bot.retention import prune
-from drci.bot.trunk import OLDER_COMMITS, load_history
 from drci.config import Settings
 from drci.fake import PASS
 from drci.model.ci import Commit
 from drci.model.records import Head
 from drci.store import benchmarks, reruns, sweeps, tables, workers
-from tests.bot.scenes import OWN, cost, poll, pull_with, trunk
+from drci.sync.retention import prune
+from drci.sync.trunk import OLDER_COMMITS, load_history
+from tests.scenes import OWN, cost, poll, pull_with, trunk
 from tests.store.builders import DAY, MINUTE, NOW, job, pull, rows, run
 
 
@@ -35,7 +35,7 @@ def test_what_is_old_goes_from_every_table(store, database):
     benchmarks.save_times(store, "cpu", "abc", NOW, {"test_turn": 1.0})
     database.put("url", ("etag", "body"))
     workers.beat(database, "worker", NOW)
-    workers.SharedBrake(database).hold("account", 1)
+    workers.SharedPauses(database).hold("account", 1)
     sweeps.claim(database, ["octo/widgets"], NOW, NOW)
     before = store.revision()
     prune(database, Settings(), max(NOW, datetime.now(UTC)) + 32 * DAY)

@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from drci.bot.connect import connect
 from drci.config import load
+from drci.connect import connect
 from drci.github import RateLimited
 from drci.store import sweeps, workers
 from tests.store.builders import MINUTE, NOW
@@ -16,17 +16,17 @@ def test_a_worker_is_alive_until_it_falls_silent_or_leaves(database):
     assert workers.alive(database, NOW) == {"beating"}
 
 
-def test_the_brake_keeps_each_accounts_longest_hold(database):
-    brake = workers.SharedBrake(database)
+def test_each_accounts_longest_pause_is_kept(database):
+    pauses = workers.SharedPauses(database)
     for until in (200, 100, 200):
-        brake.hold("one", until)
-    assert (brake.until("one"), brake.until("other")) == (200, 0)
+        pauses.hold("one", until)
+    assert (pauses.until("one"), pauses.until("other")) == (200, 0)
 
 
 def test_a_quota_that_one_worker_spent_stops_the_next(hub, repo, database):
     hub.leave_quota(0)
     for _ in range(2):
-        with connect(load(), brake=workers.SharedBrake(database)) as bot, pytest.raises(RateLimited):
+        with connect(load(), pauses=workers.SharedPauses(database)) as bot, pytest.raises(RateLimited):
             bot.project(repo.name)
     assert hub.stats.requests == 1
 

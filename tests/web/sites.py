@@ -1,9 +1,9 @@
 """Databases for the dashboard to show."""
 
-from drci.bot.connect import connect
-from drci.bot.refresh import refresh
-from drci.bot.sweep import sweep
 from drci.config import Settings
+from drci.connect import connect
+from drci.pipeline.refresh import refresh
+from drci.pipeline.sweep import sweep
 from drci.store import RepoStore
 
 

@@ -1,6 +1,6 @@
 from xml.etree import ElementTree
 
-from drci.insight.strip import Mark
+from drci.history.strip import Mark
 from drci.model.ci import Commit
 from drci.web import drawings
 from drci.web.charts import ChangeScale

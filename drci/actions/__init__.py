@@ -1,0 +1,1 @@
+"""All that drci writes to GitHub: comments, checks, reruns, reactions and benchmark runs. Each is written once."""

@@ -1,0 +1,174 @@
+"""Carries out the commands in PR comments, once each.
+
+A command is noted, then given its reaction, then carried out, and then noted as done. A reaction that is there before
+the note shows that it was dealt with under another database. One that was cut off is taken up again, which is safe
+because repeating a step changes nothing.
+"""
+
+import logging
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import partial
+
+from drci.actions import benchmarks
+from drci.actions.command_syntax import Command, Verb, parse
+from drci.github import Forbidden, NotFound, RateLimited, Rejected, Unauthorized
+from drci.model.ci import Comment, Pull, Run
+from drci.model.errors import DrciError
+from drci.project import Project
+from drci.triage.head import current_jobs, current_runs
+
+ACCEPTED, REFUSED = "eyes", "confused"
+HOUR = timedelta(hours=1)
+REFRESHES_PER_PULL, REFRESHES_PER_USER, REFUSALS_PER_USER = 5, 10, 10  # in an hour
+LONG_LISTING = 50  # comments; the listing keeps its URL, and so its ETag, until it has grown to this
+OVERLAP = timedelta(seconds=5)
+
+Step = Callable[[], object]
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """What became of one comment."""
+
+    id: int
+    number: int
+    author: str
+    time: datetime
+    granted: tuple[Verb, ...]
+    refused: bool  # any of its commands
+    done: bool = False
+
+
+Ledger = tuple[Entry, ...]
+
+
+def is_command(body: str) -> bool:
+    return bool(parse(body))
+
+
+def run_commands(project: Project, number: int) -> bool:
+    """Those in one PR's recent comments. True if the PR should then be refreshed."""
+    granted = [_obey(project, comment) for comment in _orders(project, project.api.comments(number))]
+    return any(granted)
+
+
+def sweep_commands(project: Project) -> set[int]:
+    """Those in the whole repository's recent comments. Returns the PRs that should then be refreshed."""
+    asked: set[int] = set()
+    since = _oldest(project).replace(hour=0, minute=0, second=0, microsecond=0)
+    since = max(since, project.store.note("commands listed", datetime) or since)
+    try:
+        comments = project.api.comments_since(since)
+        for comment in _orders(project, comments):
+            if _obey(project, comment):
+                asked.add(comment.number)
+        if len(comments) >= LONG_LISTING:
+            project.store.save_note("commands listed", comments[-1].updated_at - OVERLAP)
+    except (RateLimited, Unauthorized):
+        raise
+    except DrciError as error:
+        log.warning("commands wait for the next sweep: %s", error)
+    return asked
+
+
+def _oldest(project: Project) -> datetime:
+    """Nobody is waiting for a command from before this."""
+    return project.now() - 2 * max(HOUR, timedelta(minutes=project.settings.sweep.interval_minutes))
+
+
+def _orders(project: Project, comments: Iterable[Comment]) -> list[Comment]:
+    """An edited comment does not count: the words may be those of anyone who can edit it."""
+    oldest = _oldest(project)
+    return [
+        comment
+        for comment in comments
+        if comment.on_pull
+        and oldest <= comment.created_at == comment.updated_at
+        and comment.author
+        and not comment.author.endswith("[bot]")
+        and is_command(comment.body)
+    ]
+
+
+def _obey(project: Project, comment: Comment) -> bool:
+    """Whether anything was granted."""
+    project.checkpoint()
+    with project.store.database.lock(f"commands {project.repo.id}"):
+        ledger = project.store.note("commands", Ledger) or ()
+        earlier = next((entry for entry in ledger if entry.id == comment.id), None)
+        if earlier and earlier.done:
+            return False
+        others = [entry for entry in ledger if entry is not earlier and entry.time >= _oldest(project)]
+        last_hour = [entry for entry in others if entry.time > comment.created_at - HOUR]
+        plans = {command.verb: _plan(project, comment, command, last_hour) for command in parse(comment.body)}
+        granted = tuple(verb for verb, steps in plans.items() if steps is not None)
+        entry = earlier or Entry(
+            comment.id, comment.number, comment.author, comment.created_at, granted, len(granted) < len(plans)
+        )
+        project.store.save_note("commands", (*others, entry), Ledger)
+        ours = bool(entry.granted) and (_react(project, comment, ACCEPTED) or earlier is not None)
+        failed = ours and not _take([step for verb in entry.granted for step in plans[verb] or ()])
+        refusals = sum(each.refused and each.author == comment.author for each in last_hour)
+        if (entry.refused or failed) and refusals < REFUSALS_PER_USER:  # reactions draw on the comments' write limit
+            _react(project, comment, REFUSED)
+        project.store.save_note("commands", (*others, replace(entry, done=True)), Ledger)
+        return ours
+
+
+def _plan(project: Project, comment: Comment, command: Command, last_hour: Sequence[Entry]) -> list[Step] | None:
+    """What the command comes to, or None if it is refused."""
+    if command.verb is Verb.REFRESH:
+        return [] if _may_refresh(comment, last_hour) else None
+    if not project.api.can_write(comment.author) or not (pull := project.api.pull(comment.number)).open:
+        return None
+    if command.verb is Verb.RERUN:
+        return [partial(project.api.rerun_failed, run.id) for run in _failed_runs(project, pull, comment)] or None
+    if not project.settings.bench.enabled or not command.names(pull.head_sha, fork=pull.fork):
+        return None
+    return [partial(benchmarks.request, project, pull, pull.head_sha, comment.author)]
+
+
+def _may_refresh(comment: Comment, last_hour: Sequence[Entry]) -> bool:
+    refreshes = [entry for entry in last_hour if Verb.REFRESH in entry.granted]
+    return (
+        sum(entry.number == comment.number for entry in refreshes) < REFRESHES_PER_PULL
+        and sum(entry.author == comment.author for entry in refreshes) < REFRESHES_PER_USER
+    )
+
+
+def _failed_runs(project: Project, pull: Pull, comment: Comment) -> list[Run]:
+    """The finished runs with a red job that began before the comment, so never the rerun that it asked for."""
+    ended = [run for run in current_runs(project.api.runs_at(pull.head_sha)) if run.conclusion not in (None, "success")]
+    listed = [replace(run, jobs=tuple(project.api.jobs(run))) for run in ended]
+    return [
+        run
+        for run in listed
+        if any(job.red and (job.started_at or run.created_at) <= comment.created_at for job in current_jobs(run))
+    ]
+
+
+def _take(steps: Sequence[Step]) -> bool:
+    """False if GitHub refused any."""
+    refused = False
+    for step in steps:
+        try:
+            step()
+        except (Forbidden, NotFound, Rejected) as error:
+            log.warning("a command was not carried out: %s", error)
+            refused = True
+    return not refused
+
+
+def _react(project: Project, comment: Comment, content: str) -> bool:
+    """Whether the reaction is new. Without the permission to react, the ledger is the only record."""
+    try:
+        return project.api.react(comment.id, content)
+    except NotFound:  # the comment was deleted
+        return False
+    except Forbidden as error:
+        log.warning("a command gets no reaction: %s", error)
+        return True

@@ -1,0 +1,76 @@
+"""Puts a report on GitHub: one sticky comment, and optionally a check run."""
+
+import logging
+from contextlib import suppress
+from dataclasses import replace
+
+from drci.github import Forbidden, NotFound, Uncertain
+from drci.model.ci import Comment
+from drci.model.records import Publication
+from drci.model.report import Report, Status
+from drci.project import Project, digest
+from drci.render.check import check_output
+from drci.render.comment import comment, fingerprint, is_ours
+
+POST_TRIES = 3
+CONCLUSIONS = {Status.CLEAR: "success", Status.BLOCKED: "failure", Status.PENDING: None}
+
+log = logging.getLogger(__name__)
+
+
+def publish_comment(project: Project, report: Report, before: Publication, *, verify: bool) -> tuple[Publication, bool]:
+    """Also tells whether it wrote. With `verify`, it does not trust its record that the comment is there."""
+    body, pull = comment(report, project.style), report.pull
+    after = replace(before, fingerprint=fingerprint(body), pull_updated_at=pull.updated_at)
+    if after == before and not verify:
+        return before, False
+    if before.comment_id and after.fingerprint != before.fingerprint and not verify:
+        with suppress(NotFound, Forbidden):  # it was deleted, or drci has another account now
+            project.api.edit_comment(before.comment_id, body)
+            return replace(before, fingerprint=after.fingerprint), True
+    # The list is the only truth: it shows a lost reply's comment, a rival's, and one that was deleted.
+    ours, posted = own_comments(project, pull.number), []
+    is_new = not ours
+    for _ in range(POST_TRIES if is_new else 0):
+        with suppress(Uncertain):
+            posted = [project.api.create_comment(pull.number, body)]
+        if ours := own_comments(project, pull.number) or posted:
+            break
+    if not ours:
+        raise Uncertain(f"GitHub did not confirm the comment on #{pull.number}. The next sweep tries again.")
+    return replace(after, comment_id=min(each.id for each in ours)), _keep_first(project, ours, body) or is_new
+
+
+def own_comments(project: Project, number: int) -> list[Comment]:
+    marked = [each for each in project.api.comments(number) if is_ours(each.body)]
+    return [each for each in marked if each.author.lower() == project.api.login().lower()]
+
+
+def _keep_first(project: Project, ours: list[Comment], body: str) -> bool:
+    first, *others = sorted(ours, key=lambda each: each.id)
+    for other in others:
+        project.api.delete_comment(other.id)
+    outdated = fingerprint(first.body) != fingerprint(body)
+    if outdated:
+        project.api.edit_comment(first.id, body)
+    return outdated
+
+
+def publish_check(project: Project, report: Report, before: Publication) -> Publication:
+    options, sha = project.settings.check_run, report.pull.head_sha
+    conclusion = CONCLUSIONS[report.status] if options.conclusive else "neutral"
+    title, summary = check_output(report)
+    content = digest(options.name, conclusion, conclusion and (title, summary))
+    if (before.check_sha, before.check_digest) == (sha, content):
+        return before
+    # A completed check cannot go back to running, so that takes a new one.
+    if before.check_id is not None and before.check_sha == sha and conclusion is not None:
+        with suppress(NotFound):
+            project.api.update_check(before.check_id, conclusion, title, summary)
+            return replace(before, check_digest=content)
+    try:
+        check_id = project.api.create_check(sha, options.name, conclusion, title, summary)
+    except Forbidden as error:
+        log.warning("no check run is published, which takes an App's or a workflow's token: %s", error)
+        return replace(before, check_id=None, check_sha=sha, check_digest=content)
+    return replace(before, check_id=check_id, check_sha=sha, check_digest=content)

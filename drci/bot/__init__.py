@@ -1,1 +1,0 @@
-"""Joins the other parts: syncs from GitHub, gathers evidence, and publishes what triage concludes."""

@@ -1,0 +1,167 @@
+"""Checks an installation: config, database, token, permissions, quota and the benchmark workflow."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import partial
+
+from drci.config import Settings
+from drci.config.policy import policy
+from drci.connect import credentials, open_database
+from drci.github import CachedReply, Forbidden, GitHub, NotFound, Rejected, RepoApi
+from drci.model.errors import DrciError
+from drci.project import comment_style
+
+NO_COMMIT = "0" * 40
+
+
+class Result(StrEnum):
+    OK = "ok"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    name: str
+    result: Result
+    detail: str  # what was found and, if it failed, how to mend it
+    repo: str | None = None
+
+
+class Unknowable(DrciError):
+    """The check neither passed nor failed."""
+
+
+class _NoCache:
+    """Every answer is fresh, and a broken database stops no other check."""
+
+    def get(self, key: str) -> CachedReply | None:
+        return None
+
+    def put(self, key: str, reply: CachedReply) -> None:
+        pass
+
+
+def check(name: str, test: Callable[[], str], repo: str | None = None) -> Check:
+    try:
+        return Check(name, Result.OK, test(), repo)
+    except DrciError as error:
+        return Check(name, Result.UNKNOWN if isinstance(error, Unknowable) else Result.FAILED, str(error), repo)
+
+
+def read_named_files(settings: Settings) -> None:
+    """Raises for a bad template or rules file, which loading the settings does not open."""
+    for own in (settings, *map(settings.for_repo, settings.repositories)):
+        policy(own.triage)
+        comment_style(own)
+
+
+def examine(settings: Settings, names: Sequence[str]) -> Iterator[Check]:
+    """With no names, the repositories that the App is installed on."""
+    yield check("database", partial(_database, settings))
+    options, stage = settings.github, "token"
+    try:
+        with GitHub(options.api_url, credentials(options), _NoCache(), write_interval=options.write_interval) as github:
+            yield Check(stage, Result.OK, f"{options.api_url} knows it as {github.login()}")
+            stage = "repository"
+            if not (names := names or github.installed_repositories()):
+                raise DrciError("none was named, and this folder has no git remote; pass --repo OWNER/NAME")
+            for name in names:
+                yield from _repository(github, settings, name)
+    except DrciError as error:
+        yield Check(stage, Result.FAILED, str(error))
+        yield Check("permissions", Result.UNKNOWN, f"not checked until the {stage} is mended")
+
+
+def _database(settings: Settings) -> str:
+    with closing(open_database(settings)) as database:
+        database.put("doctor", ("", ""))
+        return f"{database.name} is up to date and can be written"
+
+
+def _repository(github: GitHub, settings: Settings, name: str) -> Iterator[Check]:
+    try:
+        api = github.repository(name)
+    except DrciError as error:
+        yield Check("repository", Result.FAILED, str(error), name)
+        return
+    own = settings.for_repo(name, api.repo.name)
+    trunk = own.history.branch or api.repo.default_branch
+    tests: dict[str, Callable[[], str]] = {
+        "repository": lambda: f"{api.repo.url}, whose trunk is {trunk}",
+        "pull_requests: read": partial(_read, lambda: next(api.pulls("all"), None)),
+        "contents: read": partial(_read, lambda: next(api.commits(trunk), None)),
+        "actions: read": partial(_read, api.recent_runs),
+        "checks: read": partial(_read_checks, api),
+        "statuses: read": partial(_read, lambda: api.statuses(api.repo.default_branch)),
+        "issues: read": partial(_read_issues, api, own.triage.sev_label),
+        "pull_requests: write": partial(_write_comment, api),
+    }
+    if own.check_run.enabled:
+        no_check = partial(api.create_check, NO_COMMIT, own.check_run.name, "neutral", "", "")
+        tests["checks: write"] = partial(_write, no_check, "check_run.enabled needs it, with an App or a workflow")
+    if own.rerun.enabled or own.bench.enabled:
+        tests["actions: write"] = partial(_write, partial(api.rerun_job, 0), "Reruns and benchmarks need it")
+    if own.bench.enabled:
+        tests["benchmark workflow"] = partial(_workflow, api, own.bench.workflow)
+    tests["quota"] = partial(_quota, api, own.history.budget)
+    yield from (check(label, test, api.repo.name) for label, test in tests.items())
+
+
+def _read(attempt: Callable[[], object]) -> str:
+    attempt()
+    return "granted"
+
+
+def _read_checks(api: RepoApi) -> str:
+    try:
+        return _read(lambda: api.checks(api.repo.default_branch, ()))
+    except Forbidden as error:
+        raise DrciError(f"{error} A fine-grained token cannot have it: use a classic one, or an App.") from None
+
+
+def _read_issues(api: RepoApi, label: str) -> str:
+    try:
+        return _read(lambda: api.issues(label))
+    except NotFound:
+        return "not needed, as this repository has issues switched off"
+
+
+def _write_comment(api: RepoApi) -> str:
+    pull = None
+    with suppress(Forbidden):
+        pull = next((pull for pull in api.pulls("all") if not pull.locked), None)
+    if pull is None:
+        raise Unknowable("cannot be tried until there is a pull request that drci can read")
+    return _write(partial(api.create_comment, pull.number, ""), "`drci poll` and `drci serve` need it")
+
+
+def _write(invalid_request: Callable[[], object], need: str) -> str:
+    """GitHub does not list a token's permissions. A request that it must reject shows a missing one, and no more."""
+    try:
+        with suppress(Rejected, NotFound):
+            invalid_request()
+    except Forbidden as error:
+        raise DrciError(f"{error} {need}.") from None
+    raise Unknowable("probably granted: a request made invalid on purpose was not forbidden, but only a write can tell")
+
+
+def _workflow(api: RepoApi, file: str) -> str:
+    try:
+        state = api.workflow_state(file)
+    except NotFound as error:
+        raise DrciError(f"{error} `drci init` writes it.") from None
+    if state != "active":
+        raise DrciError(f"{file} is {state}; enable it at {api.repo.url}/actions")
+    return f"{file} is active; whether a runner takes its jobs shows only in a run"
+
+
+def _quota(api: RepoApi, budget: int) -> str:
+    if (quota := api.quota) is None:
+        return "this server sets no limit"
+    left = f"{quota.remaining:,} of {quota.limit:,} requests are left until {quota.reset_at:%H:%M} UTC"
+    if quota.remaining < min(budget, quota.limit // 2):
+        raise DrciError(f"{left}, and one PR may take {budget}; wait, or give drci a token or an App of its own")
+    return left

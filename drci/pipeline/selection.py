@@ -1,0 +1,95 @@
+"""Looks at a few PRs in a few requests, where a sweep takes one for each PR."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from drci.actions.commands import run_commands, sweep_commands
+from drci.actions.publish import own_comments
+from drci.model.ci import Pull, Run
+from drci.model.errors import DrciError
+from drci.pipeline.sweep import Refresh, Sweep, refresh_each
+from drci.project import Project
+from drci.sync.head import is_about
+from drci.sync.pulls import active_pulls, sync_issues
+from drci.triage.head import current_runs
+
+FRESH = timedelta(minutes=10)  # older news has had its own event, or waits for a sweep
+LOOK_TIME = timedelta(seconds=30)  # a comment may lack what happened this shortly before it was written
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    numbers: tuple[int, ...] = ()
+    sha: str | None = None  # a head commit, or the start of one
+    quick: bool = False  # whichever PRs have a command or news; those named are only sure to be checked for it
+
+    def __post_init__(self) -> None:
+        if self.sha is not None and not re.fullmatch("[0-9a-f]{7,64}", self.sha):
+            raise DrciError(f"{self.sha!r} does not name a commit; give at least 7 hex digits of its SHA")
+
+    def __bool__(self) -> bool:
+        return bool(self.numbers or self.sha or self.quick)
+
+
+def sweep_selection(project: Project, selection: Selection, refresh: Refresh, *, dry_run: bool = False) -> Sweep:
+    asked = sweep_commands(project) if selection.quick and not dry_run else set()
+    began, active = project.now(), active_pulls(project)
+    named = _named(project, selection)
+    if selection.quick:
+        pulls = list({pull.number: pull for pull in (*named, *active)}.values())
+        wanted = asked | {pull.number for pull in _with_news(project, pulls, {pull.head_sha for pull in named})}
+        chosen = [pull for pull in pulls if pull.number in wanted]
+    else:
+        sync_issues(project)
+        chosen = named
+
+    def refresh_one(pull: Pull) -> bool:
+        if not selection.quick and not dry_run:
+            run_commands(project, pull.number)
+        refresh(pull.number, began, True)
+        return True
+
+    return refresh_each(project, chosen, refresh_one)
+
+
+def latest_news(runs: Iterable[Run]) -> datetime | None:
+    """When a head's last run ended, or one that did not pass. The others only shorten a list."""
+    current = current_runs(runs)
+    ended = [run for run in current if run.conclusion]
+    news = (run for run in ended if len(ended) == len(current) or run.conclusion not in ("success", "skipped"))
+    return max((run.updated_at for run in news), default=None)
+
+
+def _named(project: Project, selection: Selection) -> list[Pull]:
+    project.store.save_pulls(map(project.api.pull, selection.numbers))
+    return [
+        pull
+        for pull in project.store.open_pulls()
+        if pull.number in selection.numbers or (selection.sha and pull.head_sha.startswith(selection.sha))
+    ]
+
+
+def _with_news(project: Project, pulls: Sequence[Pull], heads: set[str]) -> list[Pull]:
+    """Among the newest runs, since a queue of one drops events; and at `heads`, since a rerun keeps its old place."""
+    runs: dict[str, list[Run]] = defaultdict(list)
+    for run in project.api.recent_runs(event="pull_request"):
+        runs[run.head_sha].append(run)
+    runs |= {sha: project.api.runs_at(sha) for sha in heads}
+    return [
+        pull
+        for pull in pulls
+        if (time := latest_news(runs[pull.head_sha]))
+        and (pull.head_sha in heads or project.now() - time < FRESH)
+        and not _is_shown(project, pull, time)
+    ]
+
+
+def _is_shown(project: Project, pull: Pull, news: datetime) -> bool:
+    """The comment is asked too, since a workflow may be unable to keep its database."""
+    head = project.store.head(pull.number)
+    if head and is_about(head, pull) and head.checked_at and head.checked_at > news:
+        return True
+    return any(comment.updated_at > news + LOOK_TIME for comment in own_comments(project, pull.number))

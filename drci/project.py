@@ -1,0 +1,107 @@
+"""One repository: its API, its store and its settings, side by side."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from drci import __version__, logs
+from drci.config import Settings
+from drci.config.files import read_text
+from drci.config.policy import policy
+from drci.config.settings import RepoSettings
+from drci.github import RepoApi
+from drci.model.errors import DrciError
+from drci.model.evidence import History
+from drci.render.comment import CommentStyle, Link, check_template
+from drci.store import Database, RepoStore
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+SLOWDOWN = 4  # how many times more rarely a thrifty project looks at its quiet PRs
+
+
+class Stopped(Exception):
+    """Work was told to stop. What it had done is stored."""
+
+
+@dataclass(frozen=True)
+class Context:
+    """How the caller gives the time, hears of progress and asks for a stop."""
+
+    clock: Callable[[], datetime] = lambda: datetime.now(UTC)
+    progress: Callable[[str], None] = lambda text: None
+    stop: threading.Event = field(default_factory=threading.Event)
+
+
+class Project:
+    def __init__(self, api: RepoApi, database: Database, settings: Settings, context: Context) -> None:
+        self.api, self.repo, self.settings, self.context = api, api.repo, settings, context
+        self.store = RepoStore(database, api.repo)
+        self.rules = settings.logs.user_rules
+        self.parser = logs.version(self.rules)
+        configured = policy(settings.triage)
+        self.policy = replace(configured, ignore=(*configured.ignore, settings.check_run.name))
+        self.style = comment_style(settings)
+        own = settings.model_dump_json(include=set(RepoSettings.model_fields))
+        self.settings_digest = digest(__version__, own, self.parser, self.policy, self.style)
+        self.histories: dict[str, tuple[int, History]] = {}  # by branch, with the store's revision
+        self.synced_at: dict[str, datetime] = {}  # by branch
+        self.store.register()
+
+    @property
+    def default_trunk(self) -> str:
+        return self.settings.history.branch or self.repo.default_branch
+
+    @property
+    def saves_quota(self) -> bool:
+        """Events bring the news, and asking for it too costs quota, since each new token voids the ETags."""
+        if self.settings.sweep.thrifty is None:
+            return self.api.renews_token and bool(self.settings.github.webhook_secret)
+        return self.settings.sweep.thrifty
+
+    def now(self) -> datetime:
+        return self.context.clock()
+
+    def checkpoint(self) -> None:
+        if self.context.stop.is_set():
+            raise Stopped
+
+    def each(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """A few at a time. The first error drops what has not begun."""
+
+        def guarded(item: T) -> R:
+            self.checkpoint()
+            return work(item)
+
+        if len(items) < 2:
+            return list(map(guarded, items))
+        with ThreadPoolExecutor(self.settings.github.concurrency) as pool:
+            return list(pool.map(guarded, items))
+
+
+def comment_style(settings: Settings) -> CommentStyle:
+    options, template = settings.comment, None
+    if options.template:
+        template = read_text(options.template, "the comment template")
+        try:
+            check_template(template)
+        except DrciError as error:
+            raise DrciError(f"{options.template}: {error}") from None
+    return CommentStyle(
+        template=template,
+        links=tuple(Link(link.title, link.url) for link in options.links),
+        note=options.note,
+        rebase_branch=options.rebase_branch,
+        interval_minutes=settings.sweep.interval_minutes,
+        dashboard_url=settings.service.public_url,
+    )
+
+
+def digest(*values: object) -> str:
+    """Of frozen values whose repr is the same in every process."""
+    return hashlib.sha256(repr(values).encode()).hexdigest()[:24]

@@ -1,0 +1,54 @@
+"""Tells news from mere progress, since a refresh for every job that passes would spend the quota."""
+
+from datetime import datetime, timedelta
+
+from drci.model.ci import Pull, Run
+from drci.model.evidence import History
+from drci.project import Project
+from drci.sync.head import head_runs, is_about
+from drci.sync.trunk import history, sync_trunk
+
+PROGRESS_TURNS = 8  # refreshes an hour, in a repository, that can change no more than what is still to finish
+
+
+def pull_has_news(project: Project, pull: Pull, passed_run: int | None) -> bool:
+    """Whether CI that goes well may have changed a verdict or the status. It asks GitHub nothing."""
+    head, runs = project.store.head(pull.number), head_runs(project, pull)
+    if head is None or not is_about(head, pull) or any(job.red for job in head.external):
+        return True
+    key, known = f"passed:{pull.number}", {run.id for run in runs}
+    passed = known.intersection((passed_run, *(project.store.note(key, tuple[int, ...]) or ())))
+    if passed_run:
+        project.store.save_note(key, tuple(passed), tuple[int, ...])
+    running = [run for run in runs if run.conclusion is None and run.id not in passed]
+    is_unknown = passed_run is not None and passed_run not in known
+    return is_unknown or sum(_jobs_left(run) for run in running) <= (0 if passed_run else 1)
+
+
+def _jobs_left(run: Run) -> int:
+    return max(1, sum(job.pending for job in run.jobs or ()))
+
+
+def trunk_has_news(project: Project, branch: str, passed_run: int | None) -> bool:
+    """Whether a streak of failures has begun or ended, after a push or a run that passed."""
+    failing = _failing(history(project, branch))
+    if passed_run and not failing:
+        return False
+    sync_trunk(project, branch, project.now())
+    return failing != _failing(history(project, branch))
+
+
+def _failing(known: History) -> set[str]:
+    """The workflows whose newest finished run did not pass."""
+    runs = (run for commit in known.commits for run in known.runs.get(commit.sha, ()))
+    newest = {run.workflow: run for run in runs if run.conclusion not in (None, "skipped", "cancelled")}
+    return {workflow for workflow, run in newest.items() if run.conclusion != "success"}
+
+
+def take_progress_turn(project: Project) -> bool:
+    now = project.now()
+    taken = project.store.note("progress", tuple[datetime, ...]) or ()
+    recent = tuple(time for time in taken if now - time < timedelta(hours=1))
+    if len(recent) < PROGRESS_TURNS:
+        project.store.save_note("progress", (*recent, now), tuple[datetime, ...])
+    return len(recent) < PROGRESS_TURNS

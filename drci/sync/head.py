@@ -1,0 +1,112 @@
+"""Syncs a PR's head commit: its runs, jobs and logs, other apps' checks, and what it changes."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+
+from drci.github import Forbidden, NotFound, Rejected
+from drci.model.ci import Changes, Checks, Job, Pull, Run
+from drci.model.records import Head
+from drci.project import Project, digest
+from drci.sync.jobs import is_unfinished, keep_jobs, list_jobs, read_job, unread_jobs
+from drci.triage.head import current_runs
+
+AFTERGLOW = timedelta(minutes=20)  # coverage and preview services report some time after CI ends
+DORMANT = timedelta(days=1)  # with no CI for this long, a PR is looked at in full only this often
+STACK_LIMIT = 20
+NO_CHECKS = "drci may not read checks here, so other apps' results are not shown. Grant it Checks: read."
+NO_STATUSES = "drci may not read commit statuses here, so they are not shown. Grant it Commit statuses: read."
+
+
+def sync_head(project: Project, pull: Pull) -> Head:
+    """Everything but the logs. The record is saved last, so work that is cut off is done again."""
+    store, now = project.store, project.now()
+    head, trunk = store.head(pull.number), _trunk(project, pull)
+    if head is None or not is_about(head, pull) or head.changes is None or head.trunk != trunk:
+        head = Head(pull.head_sha, pull.base_ref, trunk, _changes(project, pull, trunk))
+    listed = project.api.runs_at(pull.head_sha)
+    store.save_runs(listed, [pull.head_sha], now, history=any(run.attempt > 1 for run in listed))
+    runs = head_runs(project, pull)
+    checks, warnings = _other_checks(project, pull, runs)
+    # The count of a run's finished checks tells whether its jobs are worth listing again.
+    quiet = {suite for suite, _ in set(checks.progress) & set(head.progress)}
+    stale = [
+        run
+        for run in runs
+        if run.jobs is None or (is_unfinished(run) and (run.conclusion or run.suite_id not in quiet))
+    ]
+    shown = dict(checks.jobs)
+    project.each(lambda run: _sync_jobs(project, run, shown.get(run.id, ())), stale)
+    head = replace(
+        head,
+        external=checks.others,
+        progress=checks.progress,
+        warnings=warnings,
+        runs_digest=digest(listed),
+        settled=False,
+        checked_at=now,
+    )
+    store.save_head(pull.number, head)
+    return head
+
+
+def read_logs(project: Project, pull: Pull, head: Head) -> list[Run]:
+    """Reads the head's red jobs, notes whether anything more is to come, and returns the head's runs."""
+    unread = [(run, job) for run in head_runs(project, pull) for job in unread_jobs(run)]
+    project.each(lambda each: read_job(project, each[1], history=each[0].attempt > 1), unread)
+    runs = head_runs(project, pull)
+    last_activity = max((run.updated_at for run in runs), default=pull.updated_at)
+    busy = any(run.jobs is None or is_unfinished(run) or unread_jobs(run) for run in runs)
+    awaited = any(job.pending or job.red for job in head.external)  # a red one may be rerun, unseen by any probe
+    if not busy and project.now() - last_activity > (DORMANT if awaited else AFTERGLOW):
+        project.store.save_head(pull.number, replace(head, settled=True, quiet_since=last_activity))
+    return runs
+
+
+def is_about(head: Head, pull: Pull) -> bool:
+    return (head.sha, head.base_ref) == (pull.head_sha, pull.base_ref)
+
+
+def head_runs(project: Project, pull: Pull) -> list[Run]:
+    return current_runs(project.store.runs([pull.head_sha], project.parser).get(pull.head_sha, ()))
+
+
+def _sync_jobs(project: Project, run: Run, shown: Sequence[Job]) -> None:
+    """While all goes well, the commit's checks have shown a run's jobs, which spares a request for each run."""
+    trouble = run.attempt > 1 or run.conclusion not in (None, "success") or any(job.red for job in shown)
+    if shown and not trouble:
+        keep_jobs(project, run, shown, history=False)
+    else:
+        list_jobs(project, run, history=run.attempt > 1)
+
+
+def _trunk(project: Project, pull: Pull) -> str:
+    """The base branch; under a stack of open PRs, the branch at its bottom, since a stack is no evidence for itself."""
+    branch = project.settings.history.branch or pull.base_ref
+    for _ in range(STACK_LIMIT):
+        below = None if branch == project.default_trunk else project.api.pull_from(branch)
+        if below is None:
+            break
+        branch = below.base_ref
+    return branch
+
+
+def _changes(project: Project, pull: Pull, trunk: str) -> Changes | None:
+    with suppress(NotFound, Rejected):  # no common ancestor, or too large to compare
+        return project.api.changes(pull.base_sha if pull.merged_at else trunk, pull)
+    return None
+
+
+def _other_checks(project: Project, pull: Pull, runs: Sequence[Run]) -> tuple[Checks, tuple[str, ...]]:
+    checks, warnings = Checks(), []
+    try:
+        checks = project.api.checks(pull.head_sha, runs)
+    except Forbidden:
+        warnings.append(NO_CHECKS)
+    others = [job for job in checks.others if job.name != project.settings.check_run.name]
+    try:
+        others += project.api.statuses(pull.head_sha)
+    except Forbidden:
+        warnings.append(NO_STATUSES)
+    return replace(checks, others=tuple(others)), tuple(warnings)

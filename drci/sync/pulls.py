@@ -1,0 +1,63 @@
+"""Syncs what concerns a whole repository: its pull requests, and the issues that bear on verdicts."""
+
+import logging
+from datetime import datetime, timedelta
+from itertools import islice, takewhile
+
+from drci.github import PAGE_SIZE, Forbidden, NotFound
+from drci.model.ci import Issue, Pull
+from drci.model.evidence import Issues
+from drci.project import Project
+from drci.sync.trunk import window_start
+
+OVERLAP = timedelta(minutes=2)  # GitHub's lists can lag a little
+RECENTLY_CLOSED = 200
+
+log = logging.getLogger(__name__)
+
+
+def active_pulls(project: Project) -> list[Pull]:
+    """The open PRs that a sweep covers, most recently active first. Only pages with news are fetched."""
+    store = project.store
+    active_since = project.now() - timedelta(days=project.settings.sweep.active_days)
+    wanted = min(active_since, window_start(project))
+    covered = store.note("pulls", tuple[datetime, datetime])
+    since = covered[1] - OVERLAP if covered and covered[0] <= wanted else wanted
+    listing, pulls = project.api.pulls("all"), list[Pull]()
+    while page := list(islice(listing, PAGE_SIZE)):
+        pulls += (pull for pull in page if pull.updated_at >= wanted)
+        if page[-1].updated_at < since:
+            break
+    store.save_pulls(pulls)
+    if pulls:
+        store.save_note("pulls", (min(since, wanted), pulls[0].updated_at), tuple[datetime, datetime])
+    active = (pull for pull in store.open_pulls() if pull.updated_at >= active_since)
+    return sorted(active, key=lambda pull: (pull.updated_at, pull.number), reverse=True)
+
+
+def sync_merged_pulls(project: Project) -> None:
+    """The latest ones, where no sweep keeps them all."""
+    since = window_start(project)
+    closed = islice(project.api.pulls("closed"), RECENTLY_CLOSED)
+    project.store.save_pulls(takewhile(lambda pull: pull.updated_at >= since, closed))
+
+
+def sync_issues(project: Project) -> None:
+    options = project.settings.triage
+    try:
+        labels = (options.unstable_label, options.disabled_label, options.sev_label)
+        found = Issues(*project.each(lambda label: _labelled(project, label), labels))
+    except (Forbidden, NotFound) as error:  # issues may be switched off
+        log.info("no issue is taken into account: %s", error)
+        found = Issues()
+    if found != issues(project):
+        project.store.save_note("issues", found, history=True)
+
+
+def issues(project: Project) -> Issues:
+    return project.store.note("issues", Issues) or Issues()
+
+
+def _labelled(project: Project, label: str) -> tuple[Issue, ...]:
+    found = project.api.issues(label) if label else []
+    return tuple(issue for issue in found if label.lower() in map(str.lower, issue.labels))

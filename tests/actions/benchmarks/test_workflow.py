@@ -1,0 +1,79 @@
+"""The shipped workflow, and the whole way from a label to the comment."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.actions.benchmarks.runner import FILE, STEPS, WORKFLOW, dispatched, succeed, told
+from tests.bench.project import LIBRARY, SUITE, write
+
+CHECK, _, TIME = (step for step in STEPS if "run" in step)
+CHECKOUTS = [step["with"] for step in STEPS if "checkout" in step.get("uses", "")]
+SHA = "a" * 40
+
+
+def execute(step, inputs, workspace, **variables):
+    """Runs one of the workflow's scripts as a runner would."""
+    given = {name: inputs[re.search(r"inputs\.(\w+)", value)[1]] for name, value in step["env"].items()}
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return subprocess.run(
+        ["bash", "-e", "-c", step["run"]],
+        cwd=workspace / step.get("working-directory", ""),
+        env={"PATH": path} | WORKFLOW["env"] | given | variables,
+        capture_output=True,
+        text=True,
+    )
+
+
+def test_from_a_label_through_a_real_run_to_the_comment(bot, repo, pull, drci, tmp_path):
+    assert drci("poll", "--repo", repo.name).status == 0
+    assert "Queued" in told(pull)
+
+    [run] = dispatched(repo)
+    sources = {repo.tip.sha: LIBRARY.format(size=1000), pull.head.sha: LIBRARY.format(size=4000)}
+    for path in (checkout["path"] for checkout in CHECKOUTS):
+        write(tmp_path / path, {"lib/__init__.py": sources[run.inputs.get(path, repo.tip.sha)]})
+    write(
+        tmp_path,
+        {
+            "trunk/benchmarks/test_it.py": SUITE,
+            "trunk/conftest.py": "",
+            "head/benchmarks/test_it.py": "raise SystemExit",
+        },
+    )
+    ran = execute(TIME | {"run": f"{TIME['run']} --pairs 4"}, run.inputs, tmp_path)
+    assert ran.returncode == 0, ran.stderr
+    uploaded = (file for folder in STEPS[-1]["with"]["path"].split() for file in (tmp_path / folder).iterdir())
+    succeed(run, {f"{file.parent.name}/{file.name}": file.read_bytes() for file in uploaded})
+
+    assert drci("poll", "--repo", repo.name).status == 0
+    assert "Total: 1. Improved: 0. Worsened: 1." in told(pull)
+    assert "|`test_work`|**🔴 +" in told(pull)
+    assert len(dispatched(repo)) == 1
+
+
+@pytest.mark.parametrize(
+    ("source", "head", "complaint"),
+    [
+        ("git+https://git.example/tools/drci@v1", SHA, ""),
+        ("./tools/drci", SHA, ""),
+        ("", SHA, "Set DRCI_SOURCE"),
+        ("drci", SHA, "Set DRCI_SOURCE"),
+        ("./tools/drci", "refs/pull/1/head", "full SHAs"),
+    ],
+)
+def test_it_refuses_a_bare_package_name_and_a_moving_ref(tmp_path, source, head, complaint):
+    ran = execute(CHECK, {"base": SHA, "head": head}, tmp_path, DRCI_SOURCE=source)
+    assert ran.returncode == bool(complaint)
+    assert complaint in ran.stdout
+
+
+def test_the_code_under_test_gets_nothing_to_steal_or_poison():
+    assert (WORKFLOW["permissions"], WORKFLOW["cache-mode"]) == ({"contents": "read"}, "none")
+    assert not re.search(r"secrets\.|github\.token", FILE.read_text(encoding="utf-8"))
+    assert [checkout["persist-credentials"] for checkout in CHECKOUTS] == [False] * 3
+    assert not [step for step in STEPS if "${{" in step.get("run", "")]

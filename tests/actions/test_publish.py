@@ -1,0 +1,116 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from drci.fake import PASS, RUNNING, Fault
+from tests.scenes import OTHER, OWN, poll, pull_with, trunk
+
+
+@pytest.fixture
+def pull(repo):
+    trunk(repo, PASS, OTHER, PASS, PASS)
+    return pull_with(repo, OTHER)[0]
+
+
+def test_the_comment_is_edited_for_a_push(repo, pull, start_bot):
+    poll(start_bot())
+    pull.push()
+    repo.run(pull, "CI", {"test": OWN})
+    poll(start_bot())
+    [comment] = pull.comments
+    assert pull.head.sha[:7] in comment.body
+    assert "1 New Failure" in comment.body
+
+
+def test_it_is_not_edited_when_only_a_count_moves(hub, repo, pull, start_bot):
+    poll(start_bot())
+    for outcome in (PASS, OTHER, PASS):
+        repo.run(repo.commit(), "CI", {"test": outcome})
+    poll(start_bot())
+    assert hub.stats.writes == 1
+
+
+def test_a_strangers_copy_is_left_alone_and_a_deleted_comment_comes_back(hub, repo, pull, start_bot):
+    poll(start_bot())
+    ours = pull.comments[0]
+    pull.comment("stranger", ours.body)
+    ours.delete()
+    poll(start_bot())
+    assert [comment.author for comment in pull.comments] == ["stranger", hub.login]
+
+
+def test_a_new_database_adopts_the_comment_untouched(hub, pull, start_bot, monkeypatch, tmp_path):
+    poll(start_bot())
+    monkeypatch.setenv("DRCI_DATABASE_URL", f"sqlite:///{tmp_path}/other.db")
+    poll(start_bot())
+    assert hub.stats.writes == 1
+
+
+def test_a_second_comment_of_ours_is_removed(hub, pull, start_bot):
+    poll(start_bot())
+    first = pull.comments[0]
+    pull.comment(hub.login, first.body)
+    poll(start_bot())
+    assert pull.comments == [first]
+
+
+@pytest.mark.parametrize("fault", [Fault.LOST, Fault.LATE_GATEWAY, Fault.BAD_GATEWAY, Fault.CUT])
+def test_a_spoilt_reply_never_posts_twice(hub, pull, start_bot, fault):
+    hub.fail(fault, method="POST", path="comments")
+    assert poll(start_bot()).errors == {}
+    assert (len(pull.comments), hub.stats.writes) == (1, 1)
+
+
+def test_rivals_post_once(hub, pull, start_bot):
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(poll, [start_bot() for _ in range(3)]))
+    assert hub.stats.writes == 1
+
+
+def test_a_workflows_token_finds_its_own_comment(hub, repo, pull, start_bot, monkeypatch):
+    for _ in range(2):
+        monkeypatch.setenv("GITHUB_TOKEN", hub.workflow_token())
+        pull.push()
+        poll(start_bot())
+    assert [comment.author for comment in pull.comments] == ["github-actions[bot]"]
+
+
+def test_labelled_issues_count_and_others_do_not(repo, start_bot):
+    pull, _ = pull_with(repo, {"a": OWN, "b": OWN})
+    repo.issue("UNSTABLE CI / a", labels=["unstable"])
+    repo.issue("UNSTABLE CI / b")
+    repo.issue("The runners are down", labels=["ci: sev"])
+    poll(start_bot())
+    assert "1 New Failure, 1 Unrelated Failure" in pull.comments[0].body
+    assert "The runners are down" in pull.comments[0].body
+
+
+class TestCheckRun:
+    @pytest.fixture(autouse=True)
+    def _as_a_workflow(self, hub, monkeypatch):
+        monkeypatch.setenv("GITHUB_TOKEN", hub.workflow_token())
+
+    def test_it_is_neutral_and_holds_json(self, repo, pull, configure, start_bot):
+        configure("check_run: {enabled: true, name: Dr.CI}")
+        poll(start_bot())
+        poll(start_bot())
+        [check] = repo.checks_at[pull.head.sha]
+        assert (check.name, check.conclusion) == ("Dr.CI", "neutral")
+        assert [job["name"] for job in json.loads(check.summary)["FLAKY"]] == ["CI / test"]
+
+    def test_it_can_follow_the_status_and_is_never_triaged(self, repo, configure, start_bot):
+        configure("check_run: {enabled: true, conclusive: true}")
+        pull, run = pull_with(repo, RUNNING)
+        seen = []
+        for change in (lambda: None, lambda: run.finish(OWN), lambda: run.rerun({"test": PASS})):
+            change()
+            poll(start_bot())
+            seen.append(repo.checks_at[pull.head.sha][-1].conclusion)
+        assert seen == [None, "failure", "success"]
+
+    def test_a_credential_that_may_not_still_comments(self, hub, pull, configure, start_bot, monkeypatch):
+        configure("check_run: {enabled: true}")
+        monkeypatch.setenv("GITHUB_TOKEN", hub.token)
+        assert poll(start_bot()).errors == {}
+        assert len(pull.comments) == 1
