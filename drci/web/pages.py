@@ -1,7 +1,6 @@
 """The pages about a whole repository."""
 
 from collections.abc import Sequence
-from itertools import groupby
 
 from starlette.exceptions import HTTPException
 
@@ -11,11 +10,10 @@ from drci.model.ci import Pull
 from drci.model.report import Report, Status
 from drci.render.data import Json
 from drci.render.summary import headline
-from drci.store import RepoStore, benchmarks, overview
-from drci.web.charts import line_chart
+from drci.store import RepoStore, overview
 from drci.web.page import Page, Visit
 
-PULLS, FLAKES, BENCHMARKS, TIMINGS = 50, 50, 300, 300  # on one page
+PULLS, FLAKES = 50, 50  # on one page
 CELLS, COMMITS = 2000, range(5, 51)  # the grid shows as many commits as make that many cells
 
 
@@ -82,36 +80,4 @@ def flaky(visit: Visit) -> Page:
         "flaky",
         {"flakes": flakes, "most_minutes": most, "depth": snapshot.depth, "branch": snapshot.branch, "paging": paging},
         lambda: {**paging.json, "flaky": [flake_json(flake) for flake in flakes]},
-    )
-
-
-def benchmark_list(visit: Visit) -> Page:
-    names = benchmarks.names(visit.store)
-    paging = visit.paging(len(names), BENCHMARKS)
-    listed = names[paging.part]
-    files = groupby(listed, lambda each: (each[0], each[1].partition("::")[0]))
-    return Page(
-        "benchmarks",
-        {"files": {key: [name for _, name in group] for key, group in files}, "paging": paging},
-        lambda: {**paging.json, "benchmarks": [{"device": device, "name": name} for device, name in listed]},
-    )
-
-
-def benchmark(visit: Visit) -> Page:
-    query = visit.request.query_params
-    device, name = query.get("device", "cpu").lower(), query.get("name", "")
-    timings = benchmarks.history(visit.store, device, name)[::-1] if f"{device}{name}".isprintable() else []
-    if not timings:
-        raise HTTPException(404, "That benchmark has not been timed on the trunk. Choose one under Benchmarks.")
-    paging = visit.paging(len(timings), TIMINGS)
-    shown = timings[paging.part][::-1]
-    return Page(
-        "benchmark",
-        {"device": device, "name": name, "chart": line_chart(shown), "paging": paging},
-        lambda: {
-            "device": device,
-            "name": name,
-            **paging.json,
-            "history": [{"sha": sha, "time": time.isoformat(), "seconds": seconds} for sha, time, seconds in shown],
-        },
     )

@@ -14,7 +14,7 @@ from drci.config import Settings
 from drci.model.ci import Repo
 from drci.model.errors import DrciError
 from drci.store import Database, RepoStore
-from drci.web import login, markup, pages
+from drci.web import benchmarks, login, markup, pages
 from drci.web.page import Page, Visit
 from drci.web.pull import pull
 from drci.web.snapshots import Snapshots
@@ -28,8 +28,8 @@ REPO_PAGES: dict[str, Callable[[Visit], Page]] = {
     "/pull/{number}": pull,
     "/trunk": pages.trunk,
     "/flaky": pages.flaky,
-    "/benchmarks": pages.benchmark_list,
-    "/benchmarks/history": pages.benchmark,
+    "/benchmarks": benchmarks.benchmark_list,
+    "/benchmarks/history": benchmarks.benchmark,
 }
 STATIC = Path(__file__).with_name("static")
 HEADERS = {

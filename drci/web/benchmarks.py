@@ -1,0 +1,43 @@
+"""The pages about the trunk's benchmarks."""
+
+from itertools import groupby
+
+from starlette.exceptions import HTTPException
+
+from drci.store import benchmarks
+from drci.web.charts import line_chart
+from drci.web.page import Page, Visit
+
+BENCHMARKS, TIMINGS = 300, 300  # on one page
+
+
+def benchmark_list(visit: Visit) -> Page:
+    names = benchmarks.names(visit.store)
+    paging = visit.paging(len(names), BENCHMARKS)
+    listed = names[paging.part]
+    files = groupby(listed, lambda each: (each[0], each[1].partition("::")[0]))
+    return Page(
+        "benchmarks",
+        {"files": {key: [name for _, name in group] for key, group in files}, "paging": paging},
+        lambda: {**paging.json, "benchmarks": [{"device": device, "name": name} for device, name in listed]},
+    )
+
+
+def benchmark(visit: Visit) -> Page:
+    query = visit.request.query_params
+    device, name = query.get("device", "cpu").lower(), query.get("name", "")
+    timings = benchmarks.history(visit.store, device, name)[::-1] if f"{device}{name}".isprintable() else []
+    if not timings:
+        raise HTTPException(404, "That benchmark has not been timed on the trunk. Choose one under Benchmarks.")
+    paging = visit.paging(len(timings), TIMINGS)
+    shown = timings[paging.part][::-1]
+    return Page(
+        "benchmark",
+        {"device": device, "name": name, "chart": line_chart(shown), "paging": paging},
+        lambda: {
+            "device": device,
+            "name": name,
+            **paging.json,
+            "history": [{"sha": sha, "time": time.isoformat(), "seconds": seconds} for sha, time, seconds in shown],
+        },
+    )
