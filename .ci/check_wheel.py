@@ -10,7 +10,8 @@ import urllib.request
 import venv
 from pathlib import Path
 
-from drci.fake import FakeGitHub, example
+from drci.fake import example
+from drci.fake.hub import DemoGitHub
 
 ROOT = Path(__file__).resolve().parent.parent
 PATIENCE = 60  # seconds
@@ -26,7 +27,7 @@ def check(source: str, folder: Path) -> None:
     run(pip, "install", "--quiet", "--disable-pip-version-check", "--no-compile", source, cwd=folder)
     assert "torch" not in run(pip, "list", "--disable-pip-version-check", cwd=folder).lower()
     assert "You can merge normally" in run(drci, "demo", cwd=folder)
-    with FakeGitHub() as hub, socket.socket() as probe:
+    with DemoGitHub() as hub, socket.socket() as probe:
         repo = example.build(hub)
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]

@@ -14,9 +14,6 @@ from random import Random
 from drci.cli.poll import Refresher
 from drci.config import Settings
 from drci.connect import Bot
-from drci.fake import PASS, FakeGitHub, Outcome, failed, pytest_log
-from drci.fake.issues import Pull
-from drci.fake.world import Commit
 from drci.github import App, GitHub, RateLimited, Token
 from drci.pipeline.selection import Selection, sweep_selection
 from drci.pipeline.sweep import sweep
@@ -24,6 +21,7 @@ from drci.project import Context, Project
 from drci.service.events import Event, tasks_for
 from drci.service.worker import carry_out
 from drci.store import Database
+from tests.fake import PASS, Commit, FakeGitHub, Outcome, Pull, failed, pytest_log
 
 NAME = "octo/widgets"
 WORKFLOWS = [f"Suite {index}" for index in range(15)]

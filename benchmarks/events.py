@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from drci.fake import PASS, RUNNING, FakeGitHub, FakeRepo
+from tests.fake import PASS, RUNNING, FakeGitHub, FakeRepo
 from tests.scenes import OWN, pull_with, trunk
 from tests.service.process import Service, settle
 

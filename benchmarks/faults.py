@@ -23,10 +23,8 @@ import httpx
 
 from drci.config import Settings
 from drci.connect import connect
-from drci.fake import PASS, RUNNING, FakeGitHub, Outcome, failed, pytest_log
-from drci.fake.issues import Pull
-from drci.fake.runs import Job, Run
 from tests.actions.benchmarks import runner
+from tests.fake import PASS, RUNNING, FakeGitHub, Job, Outcome, Pull, Run, failed, pytest_log
 from tests.postgres import Postgres, free_port
 from tests.scenes import poll
 from tests.service.process import Service, settle

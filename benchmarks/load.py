@@ -10,8 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.busy_repo import HISTORY_DAYS, NAME, UNLIMITED, BusyRepo, Cost, drci_process, peak_mb
-from drci.fake import FakeGitHub, FakeRepo
 from drci.github import Token
+from tests.fake import FakeGitHub, FakeRepo
 
 INTERVAL = timedelta(minutes=15)
 SERVE_SECONDS = 1800  # to comment on every PR

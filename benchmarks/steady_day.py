@@ -27,12 +27,9 @@ from benchmarks.busy_repo import (
     Work,
     drci_process,
 )
-from drci.fake import APP_ID, PASS, RUNNING, SKIPPED, FakeGitHub, Outcome
-from drci.fake.issues import Pull
-from drci.fake.runs import Run
-from drci.fake.world import NOW, Commit
 from drci.github import App, Token
 from drci.pipeline.selection import Selection
+from tests.fake import APP_ID, NOW, PASS, RUNNING, SKIPPED, Commit, FakeGitHub, Outcome, Pull, Run
 
 MINUTE, HOUR = 60, 3600
 START = datetime(2026, 3, 4, 7, tzinfo=UTC).timestamp()

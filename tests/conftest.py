@@ -13,8 +13,8 @@ from hypothesis import HealthCheck, settings
 from drci import config
 from drci.cli import main
 from drci.connect import connect
-from drci.fake import FakeGitHub
 from drci.project import Context
+from tests.fake import FakeGitHub
 
 # Midnight, and each PR's turn in the hour, change what a sweep asks for. So the hour is the same in every run.
 START = datetime(2026, 6, 10, 12, tzinfo=UTC)

@@ -2,10 +2,10 @@
 
 from datetime import timedelta
 
-from drci.fake import PASS, failed, pytest_log
 from drci.pipeline.judge import classify
 from drci.pipeline.refresh import refresh
 from drci.pipeline.sweep import sweep
+from tests.fake import PASS, failed, pytest_log
 
 HOUR = timedelta(hours=1)
 OWN = failed(pytest_log({"tests/test_gears.py::test_turn": "KeyError: 'teeth'"}))

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from drci.fake import PASS, failed
+from tests.fake import PASS, failed
 
 ROOT = Path(__file__).parent.parent
 STEPS = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]

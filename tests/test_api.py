@@ -3,7 +3,7 @@ import io
 import pytest
 
 import drci as api
-from drci.fake import PASS
+from tests.fake import PASS
 from tests.scenes import OWN, pull_with, trunk
 
 

@@ -12,7 +12,7 @@ from drci.cli.poll import Refresher
 from drci.model.errors import DrciError
 
 if TYPE_CHECKING:
-    from drci.fake import FakeRepo
+    from drci.fake.repo import FakeRepo
     from drci.project import Project
 
 
@@ -28,14 +28,15 @@ def demo(
 
     from drci.config import Settings
     from drci.connect import connect
-    from drci.fake import FakeGitHub, example
+    from drci.fake import example
+    from drci.fake.hub import DemoGitHub
     from drci.pipeline.sweep import sweep
 
     if serve and markdown:
         raise DrciError("--serve and --markdown exclude each other; pass one")
     if port is not None and not serve:
         raise DrciError("--port is for the dashboard; add --serve")
-    with FakeGitHub() as hub, TemporaryDirectory() as folder:
+    with DemoGitHub() as hub, TemporaryDirectory() as folder:
         repo = example.build(hub)
         github = {"api_url": hub.url, "token": hub.token, "write_interval": 0}
         database = f"sqlite:///{folder}/demo.db"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import timedelta
 from random import Random
 
-from drci.fake.hub import FakeGitHub
+from drci.fake.hub import DemoGitHub
 from drci.fake.issues import Pull
 from drci.fake.outcomes import PASS, Outcome, failed, pytest_log
 from drci.fake.repo import FakeRepo
@@ -105,7 +105,7 @@ BENCHMARKS = {  # seconds on the base, the head's factor on each device, and the
 }
 
 
-def build(hub: FakeGitHub) -> FakeRepo:
+def build(hub: DemoGitHub) -> FakeRepo:
     repo = hub.repo(NAME)
     repo.workflow("drci bench", "drci-bench.yml", run_name=BENCH_TITLE)
     repo.on_dispatch = _make_up_timings

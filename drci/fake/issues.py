@@ -36,11 +36,17 @@ class Issue:
     title: str
     author: str
     body: str
+    created_at: datetime
     updated_at: datetime
-    open: bool = True
+    closed_at: datetime | None = None
+    state_reason: str | None = None
     locked: bool = False
     labels: list[str] = field(default_factory=list)
     comments: list[Comment] = field(default_factory=list)
+
+    @property
+    def open(self) -> bool:
+        return self.closed_at is None
 
     def touch(self, ago: timedelta = NOW) -> datetime:
         time = self.repo.world.now(ago)
@@ -62,9 +68,8 @@ class Issue:
         self.labels.remove(name)
         self.touch()
 
-    def close(self, *, ago: timedelta = NOW) -> None:
-        self.open = False
-        self.touch(ago)
+    def close(self, *, ago: timedelta = NOW, reason: str = "completed") -> None:
+        self.closed_at, self.state_reason = self.touch(ago), reason
 
 
 @dataclass(eq=False, kw_only=True)

@@ -19,26 +19,15 @@ def failed(log: str | bytes, *, exit_code: int = 1, minutes: float = 5) -> Outco
     return Outcome("failure", log, (f"Process completed with exit code {exit_code}.",), minutes)
 
 
-def timed_out(log: str) -> Outcome:
-    """GitHub calls this cancelled: only an annotation tells the difference."""
-    return Outcome(
-        "cancelled", log, ("The job has exceeded the maximum execution time of 1h0m0s", *CANCELLED.errors), 60
-    )
-
-
 PASS = Outcome("success", "All good.")
 RUNNING = Outcome(None, None)
-SKIPPED = Outcome("skipped", None, minutes=0)
-CANCELLED = Outcome("cancelled", errors=("The operation was canceled.",))
-LOST = Outcome("failure", None, ("The self-hosted runner lost communication with the server.",))
-EXPIRED = Outcome("failure", expired=True)
 
 
 def runner_log(outcome: Outcome, checked_out: str, time: datetime) -> bytes:
     if isinstance(outcome.log, bytes):
         return outcome.log
     lines = [
-        *_step("actions/checkout@v4", f"HEAD is now at {checked_out}"),
+        *_step("actions/checkout@v4", f"##[group]Checking out the ref\nHEAD is now at {checked_out}\n##[endgroup]"),
         *_step("./ci.sh", outcome.log or ""),
         *(f"##[error]{error}" for error in outcome.errors if "maximum execution time" not in error),
         "Post job cleanup.",

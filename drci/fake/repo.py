@@ -71,10 +71,19 @@ class FakeRepo:
         self.branches[branch] = self.new_commit(self.branches.get(branch, self.tip), title, author, branch, files, ago)
         return self.branches[branch]
 
-    def issue(self, title: str, body: str = "", *, labels: Iterable[str] = (), author: str = MAINTAINER) -> Issue:
-        number, now = self._next_number(), self.world.now()
+    def issue(
+        self, title: str, body: str = "", *, labels: Iterable[str] = (), author: str = MAINTAINER, ago: timedelta = NOW
+    ) -> Issue:
+        number, now = self._next_number(), self.world.now(ago)
         self.issues[number] = Issue(
-            repo=self, number=number, title=title, author=author, body=body, updated_at=now, labels=list(labels)
+            repo=self,
+            number=number,
+            title=title,
+            author=author,
+            body=body,
+            created_at=now,
+            updated_at=now,
+            labels=list(labels),
         )
         return self.issues[number]
 
@@ -102,6 +111,7 @@ class FakeRepo:
             title=title,
             author=author,
             body=body,
+            created_at=self.world.now(ago),
             updated_at=self.world.now(ago),
             head=start,
             branch=branch or f"change-{number}",

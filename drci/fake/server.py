@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler
+from io import BufferedIOBase
 from socketserver import ThreadingTCPServer
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -27,7 +28,9 @@ class Reply:
     status: int
     body: bytes = b""
     headers: dict[str, str] = field(default_factory=dict)
-    cut: bool = False  # hang up halfway through the body
+
+    def send_body(self, stream: BufferedIOBase) -> None:
+        stream.write(self.body)
 
 
 class Refusal(Exception):
@@ -74,13 +77,13 @@ class Handler(BaseHTTPRequestHandler):
             self.command, unquote(url.path), dict(parse_qsl(url.query)), self.headers, self.rfile.read(length)
         )
         reply = self.server.answer(request) if len(request.body) == length else None
-        if reply is None or reply.cut:
+        if reply is None:
             self.close_connection = True
-        if reply:
+        else:
             self.send_response_only(reply.status)
             for name, value in (reply.headers | {"Content-Length": str(len(reply.body))}).items():
                 self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(reply.body[: len(reply.body) // 2] if reply.cut else reply.body)
+            reply.send_body(self.wfile)
 
     do_GET = do_POST = do_PATCH = do_PUT = do_DELETE = respond

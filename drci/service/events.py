@@ -5,7 +5,7 @@ from pydantic import AliasChoices, BaseModel, Field
 from drci.actions.commands import is_command
 from drci.config import Settings
 from drci.render.comment import is_ours
-from drci.service.tasks import CiNews, Kind, Task
+from drci.service.tasks import CiNews, Task, TaskType
 
 CI_EVENTS = ("workflow_run", "workflow_job", "check_run", "check_suite")
 STEP_EVENTS = ("workflow_job", "check_run")
@@ -58,16 +58,16 @@ def tasks_for(name: str, event: Event, repo: str, settings: Settings) -> list[Ta
     """`name` is the event's, as in X-GitHub-Event."""
     issue = event.issue
     if name == "pull_request" and issue:
-        return [Task(Kind.PULL, repo, str(issue.number))]
+        return [Task(TaskType.PULL, repo, str(issue.number))]
     if name == "issue_comment" and issue and issue.pull_request is not None and event.comment:
         kind = _about_comment(event.action, event.comment.body or "")
-        return [Task(kind, repo, str(issue.number), thorough=kind is Kind.PULL)] if kind else []
+        return [Task(kind, repo, str(issue.number), thorough=kind is TaskType.PULL)] if kind else []
     if name == "issues" and issue and _bears_on_verdicts([*issue.labels, event.label], settings):
-        return [Task(Kind.SWEEP, repo)]
+        return [Task(TaskType.SWEEP, repo)]
     if name == "push" and event.ref.startswith("refs/heads/"):
-        return [Task(Kind.BRANCH, repo, event.ref.removeprefix("refs/heads/"), ci=CiNews(routine=True))]
+        return [Task(TaskType.BRANCH, repo, event.ref.removeprefix("refs/heads/"), ci=CiNews(routine=True))]
     if name == "status" and event.sha:
-        return [Task(Kind.COMMIT, repo, event.sha)]
+        return [Task(TaskType.COMMIT, repo, event.sha)]
     if name in CI_EVENTS and event.activity:
         return _about_ci(name, event.action, event.activity, repo, settings)
     return []
@@ -78,10 +78,10 @@ def is_minor(name: str, event: Event) -> bool:
     return name in STEP_EVENTS and event.action in UNDER_WAY
 
 
-def _about_comment(action: str, body: str) -> Kind | None:
+def _about_comment(action: str, body: str) -> TaskType | None:
     if is_ours(body):  # drci's own writes come back as events
-        return Kind.PULL if action == "deleted" else None
-    return Kind.COMMAND if action == "created" and is_command(body) else None
+        return TaskType.PULL if action == "deleted" else None
+    return TaskType.COMMAND if action == "created" and is_command(body) else None
 
 
 def _about_ci(name: str, action: str, activity: Activity, repo: str, settings: Settings) -> list[Task]:
@@ -90,10 +90,10 @@ def _about_ci(name: str, action: str, activity: Activity, repo: str, settings: S
     routine, run_ended = _is_routine(action, activity), name == "workflow_run" and action == "completed"
     news = CiNews(routine, activity.id if routine and run_ended else None)
     # By commit, since a fork's events name no PR, and others name PRs of other repositories too.
-    tasks = [Task(Kind.COMMIT, repo, activity.head_sha, ci=news)]
+    tasks = [Task(TaskType.COMMIT, repo, activity.head_sha, ci=news)]
     of_pull = (activity.event or "").startswith("pull_request")  # a fork's branch can have the trunk's name
     if run_ended and activity.head_branch and not of_pull:
-        tasks.append(Task(Kind.BRANCH, repo, activity.head_branch, ci=news))
+        tasks.append(Task(TaskType.BRANCH, repo, activity.head_branch, ci=news))
     return [task for task in tasks if task.subject]
 
 

@@ -14,14 +14,14 @@ from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, EnqueueOptions, W
 from dbos import error as engine_errors
 from sqlalchemy.exc import DBAPIError
 
-from drci.service.tasks import Kind, Task
+from drci.service.tasks import Task, TaskType
 from drci.store import Database
 from drci.store.tables import dump, load
 
 # Each queue has threads of its own, so an event never waits for a sweep or its backlog.
 EVENTS, SWEEPS, BACKLOG = "events", "sweeps", "backlog"
 THREADS = {EVENTS: 4, SWEEPS: 2, BACKLOG: 2}
-QUEUE_OF = {Kind.SWEEP: SWEEPS, Kind.STALE: BACKLOG}
+QUEUE_OF = {TaskType.SWEEP: SWEEPS, TaskType.STALE: BACKLOG}
 POLL_SECONDS = 0.5  # for what other workers queue; a worker wakes itself for its own
 LOWEST_PRIORITY = 2**31 - 1
 WAITING, FINISHED = ["ENQUEUED", "DELAYED"], ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]

@@ -5,7 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 
 
-class Kind(StrEnum):
+class TaskType(StrEnum):
     PULL = "pull"  # something happened to this PR
     COMMAND = "command"  # a comment on this PR gives drci an order
     COMMIT = "commit"  # CI did something on this commit, which may be a PR's head
@@ -24,7 +24,7 @@ class CiNews:
 
 @dataclass(frozen=True, slots=True)
 class Task:
-    kind: Kind
+    kind: TaskType
     repo: str
     subject: str = ""  # a PR's number, a commit or a branch
     swept_at: datetime | None = None

@@ -16,7 +16,7 @@ from drci.model.errors import DrciError
 from drci.service.inbox import Inbox
 from drci.service.queues import Queues
 from drci.service.served import Served
-from drci.service.tasks import Kind, Task
+from drci.service.tasks import Task, TaskType
 from drci.store import Database, sweeps, workers
 from drci.sync import retention
 
@@ -61,7 +61,7 @@ class Timer:
         """Unless any worker has done so within the interval, and since this one started."""
         now = datetime.now(UTC)
         for name in sweeps.claim(self.database, self.served.names, max(self.started_at, now - self.interval), now):
-            self.queues.submit(Task(Kind.SWEEP, name))
+            self.queues.submit(Task(TaskType.SWEEP, name))
 
     def empty_inbox(self) -> None:
         self.inbox.release(time.monotonic(), self.queues.submit)

@@ -17,7 +17,7 @@ from drci.project import Project, Stopped
 from drci.service.metrics import TASKS
 from drci.service.news import pull_has_news, take_progress_turn, trunk_has_news
 from drci.service.served import Served
-from drci.service.tasks import CiNews, Kind, Task
+from drci.service.tasks import CiNews, Task, TaskType
 from drci.store import Database, sweeps
 from drci.store.database import StoreError
 from drci.sync.pulls import active_pulls
@@ -57,7 +57,7 @@ class Worker:
             TASKS.labels(task.kind, "postponed" if waits else "failed").inc()
             expected = waits or isinstance(error, DrciError)
             log.log(logging.INFO if waits else logging.ERROR, _describe(error), extra=about, exc_info=not expected)
-            if task.kind is Kind.SWEEP and not isinstance(error, Stopped):
+            if task.kind is TaskType.SWEEP and not isinstance(error, Stopped):
                 with suppress(StoreError):
                     sweeps.failed(self._database, task.repo, _describe(error))
             if again := second_chance(task, error, datetime.now(UTC)):
@@ -73,19 +73,19 @@ def carry_out(project: Project, task: Task, submit: Submit) -> dict[str, object]
     project.checkpoint()
     news = task.ci or CiNews()
     match task.kind:
-        case Kind.PULL | Kind.STALE:
+        case TaskType.PULL | TaskType.STALE:
             return _refresh(project, task)
-        case Kind.SWEEP:
+        case TaskType.SWEEP:
             return _sweep(project, task.repo, submit)
-        case Kind.COMMAND if run_commands(project, int(task.subject)):
-            submit(Task(Kind.PULL, task.repo, task.subject, thorough=True), 0)
-        case Kind.COMMIT:
+        case TaskType.COMMAND if run_commands(project, int(task.subject)):
+            submit(Task(TaskType.PULL, task.repo, task.subject, thorough=True), 0)
+        case TaskType.COMMIT:
             for pull in _pulls_at(project, task.subject):
                 if not news.routine or pull_has_news(project, pull, news.passed_run) or take_progress_turn(project):
-                    submit(Task(Kind.PULL, task.repo, str(pull.number), ci=CiNews()), 0)
-        case Kind.BRANCH if task.subject == project.default_trunk or project.store.tip(task.subject):
+                    submit(Task(TaskType.PULL, task.repo, str(pull.number), ci=CiNews()), 0)
+        case TaskType.BRANCH if task.subject == project.default_trunk or project.store.tip(task.subject):
             if not news.routine or trunk_has_news(project, task.subject, news.passed_run):
-                submit(Task(Kind.SWEEP, task.repo), 0)
+                submit(Task(TaskType.SWEEP, task.repo), 0)
     return {}
 
 
@@ -101,7 +101,7 @@ def _refresh(project: Project, task: Task) -> dict[str, object]:
 def _sweep(project: Project, name: str, submit: Submit) -> dict[str, object]:
     def queue(number: int, swept_at: datetime, thorough: bool) -> None:
         pull = project.store.pull(number)
-        submit(Task(Kind.STALE, name, str(number), swept_at, pull.updated_at if pull else None, thorough), 0)
+        submit(Task(TaskType.STALE, name, str(number), swept_at, pull.updated_at if pull else None, thorough), 0)
 
     began = project.now()
     if refused := project.store.note(REFUSED, str):

@@ -5,10 +5,9 @@ import pytest
 
 from drci.actions import commands
 from drci.actions.commands import ACCEPTED, REFUSED, is_command, run_commands, sweep_commands
-from drci.fake import PASS, RUNNING, Fault, failed
-from drci.fake.server import Refusal
 from drci.github import Uncertain
 from drci.store import benchmarks
+from tests.fake import PASS, RUNNING, Fault, Refusal, failed
 
 MINUTE = timedelta(minutes=1)
 RED = failed("error: it broke")

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from drci.fake import PASS, RUNNING, Fault
+from tests.fake import PASS, RUNNING, Fault
 from tests.scenes import OTHER, OWN, poll, pull_with, trunk
 
 

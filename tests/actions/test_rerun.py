@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from drci.fake import LOST, PASS, Fault
+from tests.fake import LOST, PASS, Fault
 from tests.scenes import OTHER, OWN, poll, pull_with, trunk
 
 

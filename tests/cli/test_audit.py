@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from drci.fake import PASS, failed, pytest_log
+from tests.fake import PASS, failed, pytest_log
 
 HOUR = timedelta(hours=1)
 X = failed(pytest_log({"tests/test_x.py::test_x": "KeyError: 'x'"}))

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from drci.fake import PASS, RUNNING, failed, pytest_log
 from tests.cli.checkout import checkout, git
+from tests.fake import PASS, RUNNING, failed, pytest_log
 
 BUG = failed(pytest_log({"tests/test_gears.py::test_mesh": "KeyError: 'teeth'"}))
 HOUR = timedelta(hours=1)

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from drci.fake import PASS, failed, pytest_log
+from tests.fake import PASS, failed, pytest_log
 
 PING, CLOCK, SUM = (f"tests/test_{name}.py::test_{name}" for name in ("ping", "clock", "sum"))
 MEANINGS = {"P": PING, "C": CLOCK, "S": SUM}

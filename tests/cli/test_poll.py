@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from drci.fake import PASS, RUNNING, failed, pytest_log
+from tests.fake import PASS, RUNNING, failed, pytest_log
 
 MINUTE, HOUR = timedelta(minutes=1), timedelta(hours=1)
 RED = failed(pytest_log({"test/test_gears.py::test_mesh": "KeyError: 'teeth'"}))

@@ -1,8 +1,9 @@
-from drci.fake import FakeGitHub, example
+from drci.fake import example
+from drci.fake.hub import DemoGitHub
 
 
 def test_pulls_share_trunk_failures_only_where_they_tested_a_broken_trunk():
-    with FakeGitHub() as hub:
+    with DemoGitHub() as hub:
         repo = example.build(hub)
 
     def red(sha):

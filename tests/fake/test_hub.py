@@ -3,7 +3,7 @@ from datetime import timedelta
 import httpx
 import pytest
 
-from drci.fake import PASS, RUNNING, FakeGitHub, failed, pytest_log
+from tests.fake import PASS, RUNNING, FakeGitHub, failed, pytest_log
 
 DAY = timedelta(days=1)
 

@@ -2,8 +2,8 @@ from contextlib import ExitStack
 
 import pytest
 
-from drci.fake import FakeGitHub
 from drci.github import GitHub, Token
+from tests.fake import FakeGitHub
 
 
 class Cache(dict):

@@ -5,9 +5,8 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from drci.fake import APP_ID, APP_LOGIN
-from drci.fake.server import json_reply
 from drci.github import App, Forbidden, NotFound, RateLimited, Rejected, Token, Unauthorized
+from tests.fake import APP_ID, APP_LOGIN, json_reply
 
 
 @pytest.fixture(scope="module")

@@ -2,11 +2,10 @@ from datetime import timedelta
 
 import pytest
 
-from drci.fake import Fault
-from drci.fake.server import Reply
 from drci.github import RateLimited
 from drci.github.limits import LocalPauses, Pacing, Throttle
 from drci.github.wire import Wire
+from tests.fake import Fault, Reply
 
 
 def test_spent_quota_raises_without_a_request_until_the_reset(api, hub):

@@ -5,9 +5,9 @@ from datetime import timedelta
 
 import pytest
 
-from drci.fake import LOST, PASS, RUNNING, failed
 from drci.github import Forbidden, NotFound, Rejected, Token
 from drci.model.ci import Source
+from tests.fake import LOST, PASS, RUNNING, failed
 
 HOUR = timedelta(hours=1)
 

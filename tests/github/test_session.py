@@ -1,8 +1,7 @@
 import pytest
 
-from drci.fake import PASS
-from drci.fake.server import Reply
 from drci.github import Rejected
+from tests.fake import PASS, Reply
 
 
 def test_unchanged_pages_are_free_and_write_nothing(api, repo, hub, cache):

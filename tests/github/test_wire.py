@@ -6,9 +6,8 @@ from contextlib import suppress
 import httpx
 import pytest
 
-from drci.fake import EXPIRED, LOST, FakeGitHub, Fault, failed
-from drci.fake.server import Reply, Server, json_reply
 from drci.github import Forbidden, LogUnavailable, Rejected, Uncertain, Unreachable
+from tests.fake import EXPIRED, LOST, FakeGitHub, Fault, Reply, Server, failed, json_reply
 
 BREAKS = [Fault.BAD_GATEWAY, Fault.LATE_GATEWAY, Fault.LOST, Fault.CUT]
 LOG = b"line\n" * 50_000

@@ -3,9 +3,9 @@ from datetime import timedelta
 import pytest
 
 from drci import logs
-from drci.fake import CANCELLED, EXPIRED, LOST, PASS, Fault, Outcome, failed, timed_out
 from drci.sync.backfill import Backfill
 from drci.sync.head import NO_CHECKS
+from tests.fake import CANCELLED, EXPIRED, LOST, PASS, Fault, Outcome, failed, timed_out
 from tests.scenes import HOUR, OTHER, OWN, categories, cost, pull_with, report_on, trunk
 
 

@@ -4,7 +4,7 @@ from itertools import count
 
 import pytest
 
-from drci.fake import CANCELLED, PASS, failed
+from tests.fake import CANCELLED, PASS, failed
 from tests.scenes import HOUR, report_on
 
 PORTS = count(40_000, 137)

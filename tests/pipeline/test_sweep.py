@@ -2,10 +2,10 @@ from datetime import timedelta
 
 import pytest
 
-from drci.fake import PASS, RUNNING, Fault
 from drci.github import RateLimited
 from drci.pipeline.sweep import FEW_PULLS
 from drci.project import Stopped
+from tests.fake import PASS, RUNNING, Fault
 from tests.scenes import OTHER, OWN, cost, poll, pull_with, report_on, trunk
 
 

@@ -4,9 +4,9 @@ import pytest
 
 from drci.service import inbox
 from drci.service.inbox import GAP, MINOR_GAP, Inbox
-from drci.service.tasks import Kind, Task
+from drci.service.tasks import Task, TaskType
 
-ONE, OTHER = (Task(Kind.PULL, "o/n", number) for number in "12")
+ONE, OTHER = (Task(TaskType.PULL, "o/n", number) for number in "12")
 
 
 def released(box, now):

@@ -9,7 +9,7 @@ from dbos import DBOS
 
 from drci.service import queues as module
 from drci.service.queues import BACKLOG, EVENTS, Queues
-from drci.service.tasks import Kind, Task
+from drci.service.tasks import Task, TaskType
 from drci.store import Database
 from tests.postgres import KINDS, fresh_database
 from tests.service.process import settle
@@ -58,11 +58,11 @@ def drain(gate):
 
 
 def event(subject):
-    return Task(Kind.PULL, "o/n", subject)
+    return Task(TaskType.PULL, "o/n", subject)
 
 
 def stale(age):
-    return Task(Kind.STALE, "o/n", str(age), NOW, NOW - age * DAY)
+    return Task(TaskType.STALE, "o/n", str(age), NOW, NOW - age * DAY)
 
 
 def test_events_during_a_refresh_cause_one_more_after_it(queues, gate):

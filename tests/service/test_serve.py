@@ -8,9 +8,8 @@ from concurrent.futures import Future
 
 import pytest
 
-from drci.fake import PASS, RUNNING
-from drci.fake.server import Refusal
 from tests import postgres
+from tests.fake import PASS, RUNNING, Refusal
 from tests.scenes import OWN, pull_with, trunk
 from tests.service.process import SECRET, Service, settle
 

@@ -2,11 +2,10 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from drci.fake import APP_ID
-from drci.fake.server import Reply
 from drci.github import Forbidden
 from drci.service.served import Served
 from drci.store import RepoStore
+from tests.fake import APP_ID, Reply
 
 
 def test_a_repository_that_becomes_private_is_noticed(repo, start_bot):

@@ -4,12 +4,12 @@ from datetime import timedelta
 
 import pytest
 
-from drci.fake import PASS, RUNNING, Fault
 from drci.github import Unreachable
 from drci.service.served import Served
-from drci.service.tasks import CiNews, Kind, Task
+from drci.service.tasks import CiNews, Task, TaskType
 from drci.service.worker import RETRY_SECONDS, Worker, second_chance
 from drci.store import sweeps
+from tests.fake import PASS, RUNNING, Fault
 from tests.postgres import database_url  # noqa: F401  (every test here runs on both databases)
 from tests.scenes import OWN, cost, pull_with, trunk
 
@@ -38,30 +38,30 @@ def bench(repo, start_bot):
 
 def test_a_forks_commit_finds_its_pull_though_no_event_named_it(repo, bench):
     pull, _ = pull_with(repo, OWN, fork=True)
-    assert bench.do(Kind.COMMIT, pull.head.sha) == [Kind.COMMIT, Kind.PULL]
+    assert bench.do(TaskType.COMMIT, pull.head.sha) == [TaskType.COMMIT, TaskType.PULL]
     assert "1 New Failure" in pull.comments[0].body
-    assert bench.do(Kind.COMMIT, repo.tip.sha) == [Kind.COMMIT]
+    assert bench.do(TaskType.COMMIT, repo.tip.sha) == [TaskType.COMMIT]
 
 
 def test_news_of_the_trunk_changes_verdicts(repo, bench):
     run = repo.run(repo.commit(ago=timedelta(hours=6)), "CI", {"test": RUNNING})
     pull, _ = pull_with(repo, OWN)
-    bench.do(Kind.SWEEP)
+    bench.do(TaskType.SWEEP)
     assert "Unrelated" not in pull.comments[0].body
     run.finish(OWN)
-    assert bench.do(Kind.BRANCH, pull.branch) == [Kind.BRANCH]
-    assert bench.do(Kind.BRANCH, "main") == [Kind.BRANCH, Kind.SWEEP, Kind.STALE]
+    assert bench.do(TaskType.BRANCH, pull.branch) == [TaskType.BRANCH]
+    assert bench.do(TaskType.BRANCH, "main") == [TaskType.BRANCH, TaskType.SWEEP, TaskType.STALE]
     assert "1 Unrelated Failure" in pull.comments[0].body
 
 
 def test_progress_gets_a_few_refreshes_an_hour(hub, repo, bench, monkeypatch):
     monkeypatch.setattr("drci.service.news.PROGRESS_TURNS", 1)
     pull, run = pull_with(repo, dict.fromkeys("abcde", RUNNING))
-    bench.do(Kind.PULL, pull.number)
+    bench.do(TaskType.PULL, pull.number)
 
     def pass_job(name):
         run.finish({name: PASS})
-        return cost(hub, lambda: bench.do(Kind.COMMIT, pull.head.sha, ci=CiNews(routine=True)))
+        return cost(hub, lambda: bench.do(TaskType.COMMIT, pull.head.sha, ci=CiNews(routine=True)))
 
     assert pass_job("a") == 3  # the runs, the checks and the edit
     assert pass_job("b") == 0
@@ -76,26 +76,26 @@ def test_the_last_pass_is_news_however_busy_the_hour(repo, bench, monkeypatch, e
     monkeypatch.setattr("drci.service.news.PROGRESS_TURNS", 0)
     pull, first = pull_with(repo, RUNNING)
     runs = [first, repo.run(pull, "Docs", {"html": RUNNING, "pdf": RUNNING})] if event_of_runs else [first]
-    bench.do(Kind.PULL, pull.number)
+    bench.do(TaskType.PULL, pull.number)
     for run in runs:
         run.finish(PASS)
-        ran = bench.do(Kind.COMMIT, pull.head.sha, ci=CiNews(True, run.id if event_of_runs else None))
-        assert (Kind.PULL in ran) == (run is runs[-1])
+        ran = bench.do(TaskType.COMMIT, pull.head.sha, ci=CiNews(True, run.id if event_of_runs else None))
+        assert (TaskType.PULL in ran) == (run is runs[-1])
     assert "✅ No Failures" in pull.comments[0].body
 
 
 def test_a_pass_on_the_trunk_starts_a_sweep_only_where_it_ends_a_break(repo, bench):
     def land(outcome):
         run = repo.run(repo.commit(), "CI", {"test": outcome})
-        return bench.do(Kind.BRANCH, "main", ci=CiNews(True, run.id) if outcome is PASS else CiNews())
+        return bench.do(TaskType.BRANCH, "main", ci=CiNews(True, run.id) if outcome is PASS else CiNews())
 
-    bench.do(Kind.SWEEP)
-    assert [Kind.SWEEP in land(outcome) for outcome in (PASS, OWN, PASS, PASS)] == [False, True, True, False]
+    bench.do(TaskType.SWEEP)
+    assert [TaskType.SWEEP in land(outcome) for outcome in (PASS, OWN, PASS, PASS)] == [False, True, True, False]
 
 
 def test_refused_comments_fail_the_next_sweep_until_they_are_allowed(hub, repo, bench):
     def error_after_a_sweep():
-        bench.do(Kind.SWEEP)
+        bench.do(TaskType.SWEEP)
         return sweeps.records(bench.bot.database)[NAME].error
 
     pull_with(repo, OWN)
@@ -110,35 +110,35 @@ def test_refused_comments_fail_the_next_sweep_until_they_are_allowed(hub, repo, 
 def test_a_command_is_obeyed_once(hub, repo, bench):
     pull, _ = pull_with(repo, OWN)
     pull.comment("maintainer", "@drci rerun")
-    assert bench.do(Kind.COMMAND, pull.number) == [Kind.COMMAND, Kind.PULL]
-    assert bench.do(Kind.COMMAND, pull.number) == [Kind.COMMAND]
+    assert bench.do(TaskType.COMMAND, pull.number) == [TaskType.COMMAND, TaskType.PULL]
+    assert bench.do(TaskType.COMMAND, pull.number) == [TaskType.COMMAND]
     assert hub.stats.reruns == 1
 
 
 def test_a_spent_quota_postpones_a_task_past_the_reset(hub, bench):
     hub.leave_quota(0)
-    bench.do(Kind.PULL, 1)
+    bench.do(TaskType.PULL, 1)
     [(task, delay)] = bench.queued
-    assert task == Task(Kind.PULL, NAME, "1")
+    assert task == Task(TaskType.PULL, NAME, "1")
     assert 3000 < delay < 3700
 
 
 def test_an_outage_is_recorded_and_tried_again_a_few_times(hub, bench):
     hub.fail(Fault.BAD_GATEWAY, times=5)
-    bench.do(Kind.SWEEP)
-    assert bench.queued == [(Task(Kind.SWEEP, NAME, failures=1), RETRY_SECONDS[0])]
+    bench.do(TaskType.SWEEP)
+    assert bench.queued == [(Task(TaskType.SWEEP, NAME, failures=1), RETRY_SECONDS[0])]
     assert "502" in sweeps.records(bench.bot.database)[NAME].error
-    assert second_chance(Task(Kind.SWEEP, NAME, failures=len(RETRY_SECONDS)), Unreachable(""), hub.now()) is None
+    assert second_chance(Task(TaskType.SWEEP, NAME, failures=len(RETRY_SECONDS)), Unreachable(""), hub.now()) is None
 
 
 def test_a_lasting_error_is_logged_and_dropped(bench, caplog):
-    bench.do(Kind.PULL, 404)
+    bench.do(TaskType.PULL, 404)
     assert bench.queued == []
     assert [record.subject for record in caplog.records if record.levelname == "ERROR"] == ["404"]
 
 
 def test_a_stopping_worker_hands_its_task_back(bench):
     bench.bot.context.stop.set()
-    bench.do(Kind.SWEEP)
-    assert [task for task, _ in bench.queued] == [Task(Kind.SWEEP, NAME)]
+    bench.do(TaskType.SWEEP)
+    assert [task for task, _ in bench.queued] == [Task(TaskType.SWEEP, NAME)]
     assert sweeps.records(bench.bot.database) == {}

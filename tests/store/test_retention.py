@@ -1,12 +1,12 @@
 from datetime import UTC, datetime
 
 from drci.config import Settings
-from drci.fake import PASS
 from drci.model.ci import Commit
 from drci.model.records import Head
 from drci.store import benchmarks, reruns, sweeps, tables, workers
 from drci.sync.retention import prune
 from drci.sync.trunk import OLDER_COMMITS, load_history
+from tests.fake import PASS
 from tests.scenes import OWN, cost, poll, pull_with, trunk
 from tests.store.builders import DAY, MINUTE, NOW, job, pull, rows, run
 

@@ -6,8 +6,8 @@ from importlib.resources import files
 import yaml
 
 from drci.actions import benchmarks
-from drci.fake import PASS
 from tests.bench.builders import result_file
+from tests.fake import PASS
 
 FILE = files("drci") / "workflows" / "drci-bench.yml"
 WORKFLOW = yaml.safe_load(FILE.read_text(encoding="utf-8"))

@@ -1,11 +1,10 @@
 import pytest
 
 from drci.bench.plan import LAG
-from drci.fake import CANCELLED, Fault, failed
-from drci.fake.server import Refusal
 from drci.github import RateLimited
 from drci.store import benchmarks as stored
 from tests.actions.benchmarks.runner import ask, dispatched, succeed, told
+from tests.fake import CANCELLED, Fault, Refusal, failed
 from tests.scenes import HOUR, poll
 
 BROKEN = {"bench": failed("ModuleNotFoundError: No module named 'gears'")}

@@ -3,12 +3,12 @@ import json
 import pytest
 
 from drci.actions import benchmarks
-from drci.fake import PASS, failed
 from drci.model.report import Status
 from drci.pipeline.refresh import needs_refresh, refresh
 from drci.pipeline.sweep import sweep
 from drci.sync.trunk import history
 from tests.actions.benchmarks.runner import ask, dispatched, succeed, told
+from tests.fake import PASS, failed
 from tests.scenes import cost, poll, pull_with, report_on, trunk
 
 
@@ -115,7 +115,7 @@ def test_closing_cancels_and_reopening_starts_again(bot, repo, pull, look):
     pull.close()
     look(bot)
     assert [run.conclusion for run in dispatched(repo)] == ["cancelled"]
-    pull.open = True
+    pull.closed_at = None
     look(bot)
     assert [run.conclusion for run in dispatched(repo)] == ["cancelled", None]
 

@@ -2,9 +2,9 @@ import pytest
 
 from drci.actions.benchmarks import watch
 from drci.bench.plan import LAG
-from drci.fake import PASS
 from tests.actions.benchmarks.runner import dispatched, succeed, timings, told
 from tests.bench.builders import result_file
+from tests.fake import PASS
 from tests.scenes import poll
 
 

@@ -1,0 +1,196 @@
+"""The routes that only tests need, and GitHub's refusals in front of some of the demo's."""
+
+from datetime import UTC, datetime, timedelta
+
+from drci.fake import routes as demo
+from drci.fake import views
+from drci.fake.outcomes import RUNNING
+from drci.fake.routing import Call, Router
+from drci.fake.runs import Job, Run
+from drci.fake.server import Refusal, Reply, json_reply
+from drci.fake.views import Json
+from tests.fake.access import APP_LOGIN, HOUR, Identity
+from tests.fake.outcomes import CANCELLED
+
+RERUN_PERIOD = timedelta(days=30)
+LONGEST_COMMENT, LONGEST_SUMMARY = 65_536, 65_535
+REACTIONS = ("+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes")
+
+route = Router(fallback=demo.route)
+
+
+@route("GET /user")
+def user(call: Call) -> Json:
+    if call.who.kind != "user":
+        raise Refusal(403, "Resource not accessible by integration")
+    return demo.user(call)
+
+
+@route("POST /graphql")
+def viewer(call: Call) -> Json:
+    if "".join(call.body["query"].split()) != "{viewer{login}}":
+        raise NotImplementedError(call.body["query"])
+    return {"data": {"viewer": {"login": call.login.removesuffix("[bot]")}}}
+
+
+@route("GET /app", "app")
+def app(call: Call) -> Json:
+    return {"slug": APP_LOGIN.removesuffix("[bot]")}
+
+
+@route("GET /app/installations", "app")
+def installations(call: Call) -> Reply:
+    return call.page(list(call.hub.access.installations.values()), lambda key: {"id": key, "suspended_at": None})
+
+
+@route("GET ~/installation", "app")
+def installation(call: Call) -> Json:
+    return {"id": call.hub.access.installations[call.repo.owner]}
+
+
+@route("POST /app/installations/{n}/access_tokens", "app")
+def access_token(call: Call, installation: int) -> Reply:
+    owners = {key: owner for owner, key in call.hub.access.installations.items()}
+    expires = int(call.hub.time()) + HOUR
+    token = call.hub.access.issue(Identity("installation", APP_LOGIN, owners[installation], expires))
+    return json_reply({"token": token, "expires_at": views.timestamp(datetime.fromtimestamp(expires, UTC))}, 201)
+
+
+@route("GET /installation/repositories")
+def installed_repositories(call: Call) -> Reply:
+    repos = [repo for repo in call.hub.repos.values() if repo.owner == call.who.owner]
+    return call.page(repos, views.repository, "repositories")
+
+
+@route("GET ~/collaborators/{s}/permission")
+def permission(call: Call, login: str) -> Json:
+    return {"permission": "write" if login in call.repo.writers else "none" if call.repo.private else "read"}
+
+
+@route("GET ~/actions/jobs/{n}/logs", "actions")
+def log(call: Call, key: int) -> Reply:
+    job = call.repo.jobs[key]
+    if job.outcome.expired:
+        raise Refusal(410, "Server Error")
+    if job.outcome.log is None:
+        raise Refusal(404, "Not Found")
+    return call.hub.offer(job.log[: call.hub.cut_logs.get(job.id)])
+
+
+@route("GET ~/actions/artifacts/{n}/zip", "actions")
+def download(call: Call, key: int) -> Reply:
+    if call.repo.artifacts[key].expired:
+        raise Refusal(410, "Artifact has expired")
+    return demo.download(call, key)
+
+
+@route("POST ~/actions/jobs/{n}/rerun", "actions")
+def rerun_job(call: Call, key: int) -> Reply:
+    job = call.repo.jobs[key]
+    if job.attempt != job.run.attempt:
+        raise Refusal(403, "Only jobs from the current attempt can be re-run")
+    return _rerun(call, job.run, [job])
+
+
+@route("POST ~/actions/runs/{n}/rerun-failed-jobs", "actions")
+def rerun_failed(call: Call, key: int) -> Reply:
+    run = call.repo.runs[key]
+    return _rerun(call, run, [job for job in run.latest if job.outcome.conclusion not in ("success", "skipped")])
+
+
+@route("POST ~/actions/runs/{n}/cancel", "actions")
+def cancel(call: Call, key: int) -> Reply:
+    run = call.repo.runs[key]
+    if run.conclusion:
+        raise Refusal(409, "Cannot cancel a workflow run that is completed.")
+    run.jobless_conclusion = "cancelled"
+    run.finish(CANCELLED)
+    return json_reply({}, 202)
+
+
+@route("POST ~/actions/workflows/{s}/dispatches", "actions")
+def dispatch(call: Call, file: str) -> Reply:
+    workflow, inputs, ref = call.repo.workflows[file], call.body.get("inputs", {}), call.body.get("ref")
+    if call.hub.enterprise and "return_run_details" in call.body:
+        raise Refusal(422, 'Invalid request.\n\n"return_run_details" is not a permitted key.')
+    if workflow.state != "active":
+        raise Refusal(422, "Cannot trigger a 'workflow_dispatch' on a disabled workflow")
+    if ref not in call.repo.branches:
+        raise Refusal(422, f"No ref found for: {ref}")
+    if workflow.inputs is not None and (unexpected := sorted(set(inputs) - set(workflow.inputs))):
+        raise Refusal(422, f"Unexpected inputs provided: {unexpected}")
+    call.hub.stats.dispatches += 1
+    return demo.dispatch(call, file)
+
+
+@route("POST ~/check-runs", "checks")
+def create_check(call: Call) -> Reply:
+    state, app = _check_state(call), call.login.removesuffix("[bot]")
+    check = call.repo.check(call.repo.commits[call.body["head_sha"]], call.body["name"], None, app=app)
+    check.conclusion, check.title, check.summary = state
+    return json_reply(views.check_run(check), 201)
+
+
+@route("PATCH ~/check-runs/{n}", "checks")
+def update_check(call: Call, key: int) -> Json:
+    check = {check.id: check for checks in list(call.repo.checks_at.values()) for check in checks}[key]
+    check.conclusion, check.title, check.summary = _check_state(call)
+    return views.check_run(check)
+
+
+@route("POST ~/issues/{n}/comments", "pull_requests")
+def create_comment(call: Call, number: int) -> Reply:
+    if call.repo.issues[number].locked:
+        raise Refusal(403, "Unable to create comment because issue is locked")
+    _check_text(call)
+    return demo.create_comment(call, number)
+
+
+@route("PATCH ~/issues/comments/{n}", "pull_requests")
+def edit_comment(call: Call, key: int) -> Json:
+    _check_text(call)
+    return demo.edit_comment(call, key)
+
+
+@route("DELETE ~/issues/comments/{n}", "pull_requests")
+def delete_comment(call: Call, key: int) -> Reply:
+    call.repo.comments[key].delete()
+    return Reply(204)
+
+
+@route("POST ~/issues/comments/{n}/reactions", "issues")
+def react(call: Call, key: int) -> Reply:
+    reactions, content = call.repo.comments[key].reactions, call.body.get("content")
+    if content not in REACTIONS:
+        raise Refusal(422, "Validation Failed")
+    status = 200 if (call.login, content) in reactions else 201
+    reactions.add((call.login, content))
+    return json_reply({"content": content, "user": views.user(call.login)}, status)
+
+
+def _rerun(call: Call, run: Run, jobs: list[Job]) -> Reply:
+    if not run.conclusion:
+        raise Refusal(403, "This workflow is already running")
+    if not jobs or run.created_at < call.hub.now(RERUN_PERIOD):
+        raise Refusal(403, "This workflow run cannot be retried")
+    run.rerun({job.name: RUNNING for job in jobs})
+    call.hub.stats.reruns += 1
+    call.repo.on_rerun(run, [run.job(job.name) for job in jobs])
+    return json_reply({}, 201)
+
+
+def _check_state(call: Call) -> tuple[str | None, str, str]:
+    if call.who.kind == "user":
+        raise Refusal(403, "You must authenticate via a GitHub App.")
+    output = call.body.get("output", {})
+    if output.keys() != {"title", "summary"} or len(output["summary"]) > LONGEST_SUMMARY:
+        raise Refusal(422, "Invalid request.")
+    return call.body.get("conclusion"), output["title"], output["summary"]
+
+
+def _check_text(call: Call) -> None:
+    text: str = call.body.get("body", "")
+    if not text.strip():
+        raise Refusal(422, "Body cannot be blank")
+    if len(text) > LONGEST_COMMENT:
+        raise Refusal(422, f"Body is too long (maximum is {LONGEST_COMMENT} characters)")
