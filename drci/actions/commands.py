@@ -15,9 +15,9 @@ from drci.actions import benchmarks
 from drci.actions.command_syntax import Command, Verb, parse
 from drci.github import Forbidden, NotFound, RateLimited, Rejected, Unauthorized
 from drci.model.ci import Comment, Pull, Run
+from drci.model.current import current_jobs, current_runs
 from drci.model.errors import DrciError
 from drci.project import Project
-from drci.triage.head import current_jobs, current_runs
 
 ACCEPTED, REFUSED = "eyes", "confused"
 HOUR = timedelta(hours=1)

@@ -131,7 +131,7 @@ class RepoApi:
         ):
             if not check.app or check.app.slug != ACTIONS_APP:
                 job = check.value()
-                others[job.lane] = job
+                others[job.key] = job
             elif check.check_suite:
                 suites[check.check_suite.id].append(check)
         progress = {run.suite_id: sum(bool(check.outcome) for check in suites[run.suite_id]) for run in runs}

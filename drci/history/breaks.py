@@ -5,7 +5,7 @@ from collections.abc import Container, Hashable, Iterable
 from dataclasses import dataclass
 
 from drci.history.patterns import alike_failures
-from drci.model.ci import Commit, Job, Lane
+from drci.model.ci import Commit, Job, JobKey
 from drci.model.failure import Failure
 from drci.triage.episodes import Episode
 from drci.triage.executions import Execution
@@ -26,7 +26,7 @@ class Break:
     exact: bool  # the commit just before `first_bad` is known not to have it
 
 
-def find_breaks(index: Index, lanes: Container[Lane], flaky: Container[str | None]) -> list[Break]:
+def find_breaks(index: Index, lanes: Container[JobKey], flaky: Container[str | None]) -> list[Break]:
     """In those jobs: the breaks that last, and then the fixed ones, each newest first."""
     together: dict[Hashable, list[tuple[list[Failure], Episode]]] = defaultdict(list)
     for failures in alike_failures(index):
@@ -51,7 +51,7 @@ def _break(index: Index, parts: list[tuple[list[Failure], Episode]]) -> Break:
     first, last = index.position[seen[0].sha], index.position[seen[-1].sha]
     good = max(_places(index, (episode.before for episode in episodes)) - {first}, default=None)
     fix = min(_places(index, (episode.after for episode in episodes)), default=None)
-    first_runs = {each.job.lane: each.job for each in reversed(seen)}
+    first_runs = {each.job.key: each.job for each in reversed(seen)}
     return Break(
         failures=tuple(failure for failures, _ in parts for failure in failures),
         jobs=tuple(sorted(first_runs.values(), key=lambda job: job.full_name)),

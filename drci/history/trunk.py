@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from drci.history.breaks import Break, find_breaks
-from drci.model.ci import Commit, Job, Lane
+from drci.model.ci import Commit, Job, JobKey
+from drci.model.current import current_jobs
 from drci.model.failure import Kind
-from drci.triage.head import current_jobs
 from drci.triage.index import Index, is_read
 from drci.triage.marks import named
 
@@ -30,7 +30,7 @@ class Cell:
 @dataclass(frozen=True, slots=True)
 class Row:
     commit: Commit
-    cells: Mapping[Lane, Cell]  # of the jobs known to have run
+    cells: Mapping[JobKey, Cell]  # of the jobs known to have run
     breaks: int
     finished: bool  # CI ran to its end, and every failure is known
 
@@ -44,7 +44,7 @@ class Row:
 
 @dataclass(frozen=True, slots=True)
 class Trunk:
-    jobs: Mapping[Lane, str]  # their full names; those that failed most recently come first
+    jobs: Mapping[JobKey, str]  # their full names; those that failed most recently come first
     rows: tuple[Row, ...]  # newest first
     breaks: tuple[Break, ...]
     rebase_onto: Row | None  # the newest good commit, or else the newest of the least broken
@@ -53,7 +53,7 @@ class Trunk:
 def survey(index: Index, flaky: Set[str | None], left_out: Collection[str] = ()) -> Trunk:
     """`flaky` holds the signatures of known flakes, and `left_out` the patterns of jobs that do not count."""
     runs = (run for commit in index.commits for run in index.history.runs.get(commit.sha, ()))
-    every = {job.lane: job for run in runs for job in run.jobs or () if job.conclusion != "skipped"}
+    every = {job.key: job for run in runs for job in run.jobs or () if job.conclusion != "skipped"}
     counted = {lane: job for lane, job in every.items() if not named(job, left_out)}
     breaks = find_breaks(index, counted, flaky)
     jobs = _jobs_by_place(index, counted)
@@ -66,23 +66,23 @@ def survey(index: Index, flaky: Set[str | None], left_out: Collection[str] = ())
     return Trunk({lane: counted[lane].full_name for lane in (*failing, *ran)}, tuple(rows), tuple(breaks), best)
 
 
-def _jobs_by_place(index: Index, lanes: Mapping[Lane, Job]) -> dict[int | None, dict[Lane, Job]]:
+def _jobs_by_place(index: Index, lanes: Mapping[JobKey, Job]) -> dict[int | None, dict[JobKey, Job]]:
     """Each job's newest result. Where a green run's jobs were never listed, the index vouches for them."""
-    found: dict[int | None, dict[Lane, Job]] = defaultdict(dict)
+    found: dict[int | None, dict[JobKey, Job]] = defaultdict(dict)
     for lane, usual in lanes.items():
         for unlisted in (each for each in index.on_trunk(lane) if not each.job.id):
             found[unlisted.position][lane] = replace(unlisted.job, workflow_name=usual.workflow_name)
     for place, commit in enumerate(index.commits):
         for run in sorted(index.history.runs.get(commit.sha, ()), key=lambda run: run.created_at):
-            ran = (job for job in current_jobs(run) if job.lane in lanes and job.conclusion != "skipped")
-            found[place] |= {job.lane: job for job in ran}
+            ran = (job for job in current_jobs(run) if job.key in lanes and job.conclusion != "skipped")
+            found[place] |= {job.key: job for job in ran}
     return found
 
 
 def _row(index: Index, place: int, jobs: Collection[Job], breaks: Sequence[Break], flaky: Set[str | None]) -> Row:
     commit, lasting = index.commits[place], [each for each in breaks if place in each.places]
     excused = flaky - {failure.signature for each in lasting for failure in each.failures}
-    cells = {job.lane: Cell(_result(job, jobs, excused), job) for job in jobs}
+    cells = {job.key: Cell(_result(job, jobs, excused), job) for job in jobs}
     runs = [run for run in index.history.runs.get(commit.sha, ()) if run.conclusion != "skipped"]
     ended = bool(runs) and all(run.conclusion == "success" or (run.conclusion and run.jobs) for run in runs)
     cut_short = any(cell.result in (Result.RUNNING, Result.CANCELLED) for cell in cells.values())

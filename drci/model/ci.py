@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from drci.model.failure import Failure, Reading
 
-Lane = tuple[str, str]
+JobKey = tuple[str, str]
 """A workflow's key and a job's name: the same job from one commit to the next."""
 
 
@@ -87,7 +87,7 @@ class Job:
     reading: Reading | None = None  # None until the log has been read
 
     @property
-    def lane(self) -> Lane:
+    def key(self) -> JobKey:
         return self.workflow, self.name
 
     @property

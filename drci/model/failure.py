@@ -67,6 +67,9 @@ class Reading:
     running: str | None = None  # the test or step in progress where the log was interrupted
     running_test: str | None = None  # `running` again, if it is a test
     cancelled_on_purpose: bool = False  # by a person or a newer run, so no sibling's failure explains it
+    annotations_refused: bool = False  # so a cancelled job may have hit its time limit unseen
+    parser: str = ""  # the version of the log reader that made it
+    log_gone: bool = False  # the log has expired, so no later version can read it again
     packages: tuple[tuple[str, str], ...] = ()  # names and versions that the job installed
     marks: frozenset[int] = frozenset()  # of a green log only: fingerprints of its lines
     stray_errors: tuple[Guess, ...] = ()  # lines of a failed step that sound like errors and belong to no failure

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from drci.actions import benchmarks
 from drci.model.ci import Pull, Repo, Run
+from drci.model.current import current_runs
 from drci.model.evidence import Evidence, History, Need
 from drci.pipeline.judge import judge_stored, weigh
 from drci.project import Project
@@ -15,7 +16,6 @@ from drci.sync.pulls import sync_merged_pulls
 from drci.sync.trunk import history, latest_merges, merged_at, sync_trunk
 from drci.triage import Assessment
 from drci.triage.audit import Review, review
-from drci.triage.head import current_runs
 from drci.triage.rewind import before_merge, runs_at
 
 

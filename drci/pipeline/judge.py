@@ -129,7 +129,7 @@ def _beside_green(job: Job, known: History) -> Job:
     """An unknown tool's cause is most likely a line that the job's last green run lacks."""
     if job.reading is None or not any(failure.guesses for failure in job.failures):
         return job
-    read = [each for each in index_of(known).on_trunk(job.lane) if each.job.passed and each.job.reading]
+    read = [each for each in index_of(known).on_trunk(job.key) if each.job.passed and each.job.reading]
     green = max(read, key=by_commit).job.reading if read else None
     return replace(job, reading=logs.against_green(job.reading, green)) if green else job
 

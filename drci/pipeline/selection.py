@@ -9,12 +9,12 @@ from datetime import datetime, timedelta
 from drci.actions.commands import run_commands, sweep_commands
 from drci.actions.publish import own_comments
 from drci.model.ci import Pull, Run
+from drci.model.current import current_runs
 from drci.model.errors import DrciError
 from drci.pipeline.sweep import Refresh, Sweep, refresh_each
 from drci.project import Project
 from drci.sync.head import is_about
 from drci.sync.pulls import active_pulls, sync_issues
-from drci.triage.head import current_runs
 
 FRESH = timedelta(minutes=10)  # older news has had its own event, or waits for a sweep
 LOOK_TIME = timedelta(seconds=30)  # a comment may lack what happened this shortly before it was written

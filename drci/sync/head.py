@@ -7,10 +7,10 @@ from datetime import timedelta
 
 from drci.github import Forbidden, NotFound, Rejected
 from drci.model.ci import Changes, Checks, Job, Pull, Run
+from drci.model.current import current_runs
 from drci.model.records import Head
 from drci.project import Project, digest
 from drci.sync.jobs import is_unfinished, keep_jobs, list_jobs, read_job, unread_jobs
-from drci.triage.head import current_runs
 
 AFTERGLOW = timedelta(minutes=20)  # coverage and preview services report some time after CI ends
 DORMANT = timedelta(days=1)  # with no CI for this long, a PR is looked at in full only this often

@@ -6,11 +6,11 @@ from itertools import islice
 
 from drci.github import PAGE_SIZE
 from drci.model.ci import Commit, Pull, Run
+from drci.model.current import current_runs
 from drci.model.evidence import History
 from drci.project import Project
 from drci.store import RepoStore
 from drci.sync.jobs import is_unfinished, list_jobs, list_runs
-from drci.triage.head import current_runs
 
 TRUNK_EVENTS = ("push", "schedule", "merge_group")
 OLDER_COMMITS = 40  # kept from before the window, as a baseline for PRs that branched off then

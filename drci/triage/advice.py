@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from drci.model.ci import Job, Lane
+from drci.model.ci import Job, JobKey
 from drci.model.evidence import Need
 from drci.model.failure import Failure
 from drci.model.report import Basis, Finding
@@ -21,7 +21,7 @@ def with_outlook(case: Case, finding: Finding, found: Break) -> Finding:
         return replace(finding, advice=((advice,),))
     newest = case.index.trunk_episodes(finding.failure)[-1]
     episode = newest if newest.after is None and newest.lasting else first  # it may have come back since
-    lane = found.witness.job.lane if found.witness.job.lane in episode.lanes else episode.seen[-1].job.lane
+    lane = found.witness.job.key if found.witness.job.key in episode.lanes else episode.seen[-1].job.key
     start_known = _narrow(case, lane, episode, later=False)
     _narrow(case, lane, episode, later=True)
     since = episode.seen[0].sha
@@ -38,7 +38,7 @@ def _fix(case: Case, failure: Failure, episode: Episode) -> Execution | None:
     """The first execution after the episode in which its test did not fail, with this error or with another."""
     if episode.after is None or not episode.after.hides(failure):
         return episode.after
-    lane, end = episode.after.job.lane, episode.after.position or 0
+    lane, end = episode.after.job.key, episode.after.position or 0
     if need := next(
         filter(None, (case.index.lacks(at, lane) for at in range(len(case.index.commits) - 1, end, -1))), None
     ):
@@ -47,7 +47,7 @@ def _fix(case: Case, failure: Failure, episode: Episode) -> Execution | None:
     return next((each for each in later if not each.hides(failure)), None)
 
 
-def _narrow(case: Case, lane: Lane, episode: Episode, *, later: bool) -> bool:
+def _narrow(case: Case, lane: JobKey, episode: Episode, *, later: bool) -> bool:
     """Asks for the next step of a bisection toward one end of an episode. True once that end is known."""
     commits, since = case.index.commits, case.evidence.history.since
     inside, outside = (episode.seen[-1], episode.after) if later else (episode.seen[0], episode.before)
@@ -65,14 +65,14 @@ def _narrow(case: Case, lane: Lane, episode: Episode, *, later: bool) -> bool:
 
 def with_packages(case: Case, finding: Finding, job: Job, last_place: int) -> Finding:
     """Adds the installed versions that differ from the job's last green run at or before a trunk commit."""
-    earlier = (each for each in case.index.on_trunk(job.lane) if (each.position or 0) <= last_place)
+    earlier = (each for each in case.index.on_trunk(job.key) if (each.position or 0) <= last_place)
     green = max((each for each in earlier if each.job.passed), key=by_commit, default=None)
     installed = job.reading.packages if job.reading else ()
     if green is None:
         return finding
     if green.job.reading is None:
         if installed or finding.failure.guesses:  # the same log shows which of an unknown tool's lines are new
-            case.ask(Need(green.sha, *job.lane, green=True), essential=False)
+            case.ask(Need(green.sha, *job.key, green=True), essential=False)
         return finding
     then = dict(green.job.reading.packages)
     changes = ((name, then[name], version) for name, version in installed if then.get(name, version) != version)

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from drci.model.ci import Job, Run
+from drci.model.current import current_jobs
 from drci.model.evidence import Evidence, Need
 from drci.model.failure import Kind
 from drci.model.report import Basis, Category, Report, Status, Verdict
 from drci.triage.case import Case
-from drci.triage.head import current_jobs, family
 from drci.triage.marks import named
+from drci.triage.matrix import family
 from drci.triage.verdicts import external_verdict, run_verdicts
 
 _OPEN_TO_DOUBT = (Basis.NEVER_SEEN, Basis.CAME_BACK, Basis.TOO_OFTEN, Basis.MISSING_DATA)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, StrEnum
 
-from drci.model.ci import Lane, Pull
+from drci.model.ci import JobKey, Pull
 from drci.model.evidence import Evidence, Need
 from drci.model.failure import Failure, Kind
 from drci.model.report import Category, Finding, Verdict
@@ -71,14 +71,14 @@ def _review(case: Case, verdict: Verdict) -> Review:
     if not verdict.category.excused and verdict.category is not Category.NEW:
         return Review(case.pull, verdict, verdict.decisive, Proof.NO_VERDICT)
     reviews = (
-        Review(case.pull, verdict, finding, _proof(case, verdict.job.lane, finding.failure))
+        Review(case.pull, verdict, finding, _proof(case, verdict.job.key, finding.failure))
         for finding in verdict.findings
     )
     # One failure of its own makes the job the PR's; it is innocent only if every failure is.
     return min(reviews, key=lambda each: (True, None, False).index(each.proof.own))
 
 
-def _proof(case: Case, lane: Lane, failure: Failure) -> Proof:
+def _proof(case: Case, lane: JobKey, failure: Failure) -> Proof:
     commits, merge = case.index.commits, case.index.position.get(case.pull.merge_commit or "")
     if merge is None:
         return Proof.NO_MERGE
@@ -102,7 +102,7 @@ def _proof(case: Case, lane: Lane, failure: Failure) -> Proof:
 
 def _shown(case: Case, failure: Failure, first: Execution, merge: int) -> Proof:
     """The job's first run after the merge had the failure, and its last one before did not."""
-    _, known = nearest(case, first.job.lane, failure, range(_place(first) + 1, len(case.index.commits)))
+    _, known = nearest(case, first.job.key, failure, range(_place(first) + 1, len(case.index.commits)))
     episode = next(each for each in case.index.trunk_episodes(failure) if first in each.seen)
     if _place(episode.seen[0]) < merge:
         return Proof.HAD_IT

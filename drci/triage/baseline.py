@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from drci.model.ci import Lane
+from drci.model.ci import JobKey
 from drci.model.evidence import Need
 from drci.model.failure import Failure, Kind
 from drci.triage.case import Case
@@ -17,7 +17,7 @@ class Baseline:
     known: bool  # nothing unread lies closer
 
 
-def baseline(case: Case, lane: Lane, failure: Failure, place: int) -> Baseline:
+def baseline(case: Case, lane: JobKey, failure: Failure, place: int) -> Baseline:
     before, known = nearest(case, lane, failure, range(place, -1, -1))
     if before is not None and before.position == place:
         return Baseline(before, known)
@@ -25,7 +25,7 @@ def baseline(case: Case, lane: Lane, failure: Failure, place: int) -> Baseline:
     return Baseline(before or after, known and known_after)
 
 
-def nearest(case: Case, lane: Lane, failure: Failure, places: range) -> tuple[Execution | None, bool]:
+def nearest(case: Case, lane: JobKey, failure: Failure, places: range) -> tuple[Execution | None, bool]:
     """The first of those trunk commits where the job tells about the failure, and whether all before it were read."""
     index, telling = case.index, case.index.telling(lane, failure)
     known = True

@@ -33,8 +33,8 @@ def _at_commit(case: Case, job: Job, failure: Failure, tested: int) -> Break | N
         places = [each.position or 0 for each in episode.seen]
         if (episode.before and _place(episode.before) >= tested) or (episode.after and _place(episode.after) <= tested):
             continue
-        witness = min(episode.seen, key=lambda each: (abs(_place(each) - tested), each.job.lane != job.lane))
-        if _place(witness) != tested and not baseline(case, witness.job.lane, failure, tested).known:
+        witness = min(episode.seen, key=lambda each: (abs(_place(each) - tested), each.job.key != job.key))
+        if _place(witness) != tested and not baseline(case, witness.job.key, failure, tested).known:
             continue
         if tested < places[0] and _brought_by_kin(case, episode, tested):
             continue
@@ -49,8 +49,8 @@ def _at_the_time(case: Case, job: Job, failure: Failure, tested: int) -> Break |
     """Something outside the code, such as a dependency's release, breaks every commit that runs while it lasts."""
     time, index = case.started(job), case.index
     tip = index.tip_at(time) or 0
-    nearest(case, job.lane, failure, range(tip, tested - 1, -1))
-    nearest(case, job.lane, failure, range(tip + 1, len(index.commits)))
+    nearest(case, job.key, failure, range(tip, tested - 1, -1))
+    nearest(case, job.key, failure, range(tip + 1, len(index.commits)))
     for episode in index.timed_episodes(failure):
         if (episode.before and episode.before.time > time) or (episode.after and episode.after.time < time):
             continue
@@ -106,11 +106,11 @@ def _may_have_ended(case: Case, failure: Failure, episode: Episode, tested: int)
 
 def _spreads(case: Case, job: Job, failure: Failure, episode: Episode, place: int) -> bool:
     """Whether the PR has the failure in jobs that pass on trunk. A test that moved to another shard has not spread."""
-    if job.lane in episode.lanes:
+    if job.key in episode.lanes:
         return False
     mine, seen_at = case.lanes_showing(failure), {each: code_of(case, each) for each in episode.seen}
     places = range(min(place, max(seen_at.values())), place + 1)
     trunk = {lane: case.index.telling(lane, failure) for lane in mine - episode.lanes}
     clean = {lane for lane, telling in trunk.items() if any(at in telling for at in places)}
-    left = {each.job.lane for each, at in seen_at.items() if at >= place} - mine
-    return job.lane in clean and len(clean) > len(left)
+    left = {each.job.key for each, at in seen_at.items() if at >= place} - mine
+    return job.key in clean and len(clean) > len(left)

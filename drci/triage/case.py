@@ -5,12 +5,12 @@ from collections import defaultdict
 from datetime import datetime, timedelta
 from functools import lru_cache
 
-from drci.model.ci import Job, Lane
+from drci.model.ci import Job, JobKey
+from drci.model.current import current_runs
 from drci.model.evidence import Evidence, Need
 from drci.model.failure import Failure
 from drci.model.report import Sentence, Span
 from drci.triage.executions import Execution, executions, passed_on_rerun
-from drci.triage.head import current_runs
 from drci.triage.index import index_of
 
 CLOCK_SLACK = timedelta(minutes=10)
@@ -40,8 +40,8 @@ class Case:
     def started(self, job: Job) -> datetime:
         return job.started_at or self.runs[job.run_id].created_at
 
-    def lanes_showing(self, failure: Failure) -> set[Lane]:
-        return {execution.job.lane for execution in self.own if execution.shows(failure)}
+    def lanes_showing(self, failure: Failure) -> set[JobKey]:
+        return {execution.job.key for execution in self.own if execution.shows(failure)}
 
     def tested(self, job: Job) -> int | None:
         """The place of the trunk commit whose code the job ran, or None if that is unknown or out of reach."""

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from drci.model.ci import Job
 from drci.model.failure import Kind
-from drci.triage.head import family
+from drci.triage.matrix import family
 
 QUICK = timedelta(minutes=3)  # a gate only looks at other jobs' results
 FAIL_FAST_DELAY = timedelta(minutes=6)  # a runner has five minutes to stop a cancelled job

@@ -4,7 +4,7 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from drci.model.ci import Lane
+from drci.model.ci import JobKey
 from drci.model.failure import Failure, Kind
 from drci.triage.executions import Execution
 
@@ -44,8 +44,8 @@ class Episode:
     lasting: bool = False
 
     @property
-    def lanes(self) -> set[Lane]:
-        return {execution.job.lane for execution in self.seen}
+    def lanes(self) -> set[JobKey]:
+        return {execution.job.key for execution in self.seen}
 
 
 def episodes(
@@ -99,5 +99,5 @@ def _episode(group: Sequence[_Streak], order: Order) -> Episode:
     seen = sorted((execution for streak in group for execution in streak.seen), key=order)
     before = [s.before for s in group if s.before and order(s.before) <= order(seen[0])]
     after = [s.after for s in group if s.after and order(s.after) >= order(seen[-1])]
-    weight = max(len(streak.seen) for streak in group) + len({each.job.lane for each in seen}) - 1
+    weight = max(len(streak.seen) for streak in group) + len({each.job.key for each in seen}) - 1
     return Episode(tuple(seen), max(before, key=order, default=None), min(after, key=order, default=None), weight)

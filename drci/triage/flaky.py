@@ -38,9 +38,9 @@ def find_flake(case: Case, failure: Failure, besides: Episode | None) -> Flake |
     seen = {each.job.id: each for each in _passing_sightings(case, failure, besides)} | reruns
     if not reruns and len(seen) < 2 and not any(_is_enough(case, failure, each) for each in seen.values()):
         return None
-    lanes = {each.job.lane for each in seen.values()} | case.lanes_showing(failure)
+    lanes = {each.job.key for each in seen.values()} | case.lanes_showing(failure)
     chances = sum(index.chances(lane, failure) for lane in lanes)
-    tries = [each for each in case.own if each.job.lane in lanes and each.tells(failure)]
+    tries = [each for each in case.own if each.job.key in lanes and each.tells(failure)]
     return Flake(
         seen=tuple(sorted(seen.values(), key=lambda each: (each.time, each.job.id), reverse=True)),
         chances=max(chances, len(seen)),
@@ -54,7 +54,7 @@ def _is_enough(case: Case, failure: Failure, sighting: Execution) -> bool:
     """Whether one sighting alone can excuse. On a merged PR it may be a break that no run of the trunk met."""
     if failure.kind is Kind.UNKNOWN or case.touches(failure):
         return False
-    return sighting.position is not None or code_of(case, sighting) in case.index.telling(sighting.job.lane, failure)
+    return sighting.position is not None or code_of(case, sighting) in case.index.telling(sighting.job.key, failure)
 
 
 def _passing_sightings(case: Case, failure: Failure, besides: Episode | None) -> list[Execution]:
@@ -79,7 +79,7 @@ def _trunk_is_read(case: Case, sighting: Execution) -> bool:
     """Where the trunk under a merged PR is unread, what the PR shows may be the trunk's break."""
     tested = code_of(case, sighting)
     place = tested if tested >= 0 else case.index.tip_at(sighting.time)
-    return place is not None and case.index.lacks(place, sighting.job.lane) is None
+    return place is not None and case.index.lacks(place, sighting.job.key) is None
 
 
 def _at_least(hits: int, tries: int, rate: float) -> float:

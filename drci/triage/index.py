@@ -6,14 +6,14 @@ from datetime import datetime
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
-from drci.model.ci import Commit, Lane, Run
+from drci.model.ci import Commit, JobKey, Run
 from drci.model.evidence import History, Need
 from drci.model.failure import Failure, Kind
 from drci.model.report import Depth
 from drci.triage.episodes import Episode, by_commit, by_time, episodes
 from drci.triage.executions import Execution, assumed_pass, executions, passed_on_rerun
 
-_Key = tuple[Lane, str | None, bool]
+_Key = tuple[JobKey, str | None, bool]
 
 
 class Index:
@@ -25,14 +25,14 @@ class Index:
         self.sightings: dict[str | None, list[Execution]] = defaultdict(list)
         self.rerun_passes: dict[str | None, list[Execution]] = defaultdict(list)
         self._landed = list(accumulate((commit.time for commit in self.commits), max))
-        self._listed: dict[Lane, list[Execution]] = defaultdict(list)
+        self._listed: dict[JobKey, list[Execution]] = defaultdict(list)
         self._green: dict[str, list[Run]] = defaultdict(list)  # passed, so nobody has listed their jobs
-        self._tolerated: set[Lane] = set()  # seen red in a green run: continue-on-error
+        self._tolerated: set[JobKey] = set()  # seen red in a green run: continue-on-error
         self._unlisted: dict[tuple[str, str], bool] = {}  # by SHA and workflow: whether all such runs are green
-        self._unread: set[tuple[str, Lane]] = set()
+        self._unread: set[tuple[str, JobKey]] = set()
         self._telling: dict[_Key, dict[int | None, Execution]] = {}
         self._chances: dict[_Key, int] = {}
-        self._lanes: dict[Lane, list[Execution]] = {}
+        self._lanes: dict[JobKey, list[Execution]] = {}
         self._episodes: dict[tuple[str | None, bool], list[Episode]] = {}
         for runs in history.runs.values():
             for run in runs:
@@ -49,15 +49,15 @@ class Index:
                 self._green[run.workflow].append(run)
         for execution in executions(run, self.position.get(run.head_sha)):
             job = execution.job
-            self._listed[job.lane].append(execution)
+            self._listed[job.key].append(execution)
             for signature in execution.signatures:
                 self.sightings[signature].append(execution)
             if job.red and job.reading is None:
-                self._unread.add((run.head_sha, job.lane))
+                self._unread.add((run.head_sha, job.key))
             if job.red and run.conclusion == "success" and job.attempt == run.attempt:
-                self._tolerated.add(job.lane)
+                self._tolerated.add(job.key)
 
-    def lane(self, lane: Lane) -> list[Execution]:
+    def lane(self, lane: JobKey) -> list[Execution]:
         """The job's executions on trunk and on merged PRs. A green run counts as a pass of its usual jobs."""
         if lane not in self._lanes:
             listed = self._listed.get(lane, [])
@@ -70,10 +70,10 @@ class Index:
             ]
         return self._lanes[lane]
 
-    def on_trunk(self, lane: Lane) -> list[Execution]:
+    def on_trunk(self, lane: JobKey) -> list[Execution]:
         return [execution for execution in self.lane(lane) if execution.position is not None]
 
-    def telling(self, lane: Lane, failure: Failure) -> dict[int | None, Execution]:
+    def telling(self, lane: JobKey, failure: Failure) -> dict[int | None, Execution]:
         """By place on trunk, the job's last execution that shows the failure or clears it."""
         key = self._key(lane, failure)
         if key not in self._telling:
@@ -81,14 +81,14 @@ class Index:
             self._telling[key] = {each.position: each for each in in_order if each.tells(failure)}
         return self._telling[key]
 
-    def chances(self, lane: Lane, failure: Failure) -> int:
+    def chances(self, lane: JobKey, failure: Failure) -> int:
         """How many of the job's executions on good code could have had the failure."""
         key = self._key(lane, failure)
         if key not in self._chances:
             self._chances[key] = sum(each.tells(failure) for each in self.lane(lane))
         return self._chances[key]
 
-    def _key(self, lane: Lane, failure: Failure) -> _Key:
+    def _key(self, lane: JobKey, failure: Failure) -> _Key:
         """Failures that history has never seen all look alike from here, and share an entry."""
         return lane, failure.signature if failure.signature in self.sightings else None, failure.kind is Kind.BUILD
 
@@ -103,7 +103,7 @@ class Index:
     def _find_episodes(self, failure: Failure, *, in_time: bool) -> list[Episode]:
         key = failure.signature, in_time
         if key not in self._episodes:
-            lanes = sorted({seen.job.lane for seen in self.sightings.get(failure.signature, ())})
+            lanes = sorted({seen.job.key for seen in self.sightings.get(failure.signature, ())})
             rows = [self.lane(lane) if in_time else self.on_trunk(lane) for lane in lanes]
             self._episodes[key] = episodes(failure, rows, by_time if in_time else by_commit, self._reverts)
         return self._episodes[key]
@@ -117,7 +117,7 @@ class Index:
         place = bisect_right(self._landed, time) - 1
         return place if place >= 0 else None
 
-    def lacks(self, place: int, lane: Lane, *, trust_green: bool = True) -> Need | None:
+    def lacks(self, place: int, lane: JobKey, *, trust_green: bool = True) -> Need | None:
         """What must still be read to know how the job went at that trunk commit."""
         sha = self.commits[place].sha
         green = self._unlisted.get((sha, lane[0]))

@@ -10,8 +10,8 @@ from drci.triage.baseline import Baseline, baseline
 from drci.triage.broken import Break, find_break, trunk_episode
 from drci.triage.case import Case, count, job_link
 from drci.triage.flaky import Flake, find_flake
-from drci.triage.head import family
 from drci.triage.marks import failure_mark
+from drci.triage.matrix import family
 
 STUBBORN = 3  # an outage that ends this many attempts of one job, and no trunk run, is probably no outage
 RERUN = ("Rerun the job.",)
@@ -37,7 +37,7 @@ def unclassified(failure: Failure, reason: Sentence, *advice: Sentence) -> Findi
 
 
 def _against_history(case: Case, job: Job, failure: Failure, tested: int | None) -> Finding:
-    base = baseline(case, job.lane, failure, tested) if tested is not None else None
+    base = baseline(case, job.key, failure, tested) if tested is not None else None
     found = find_break(case, job, failure, tested) if tested is not None and failure.signature else None
     if found and found.episode.lasting:
         return _broken(case, job, failure, found)
@@ -67,13 +67,13 @@ def _alone(found: Break) -> bool:
 
 
 def _stubborn(case: Case, job: Job, failure: Failure) -> bool:
-    attempts = [each for each in case.own if each.job.lane == job.lane]
+    attempts = [each for each in case.own if each.job.key == job.key]
     return len(attempts) >= STUBBORN and all(each.shows(failure) for each in attempts)
 
 
 def _broken(case: Case, job: Job, failure: Failure, found: Break) -> Finding:
     witness = found.witness
-    who = job_link(witness, "This job" if witness.job.lane == job.lane else "Another job")
+    who = job_link(witness, "This job" if witness.job.key == job.key else "Another job")
     reason: Sentence
     if found.basis is Basis.ON_TRUNK:
         exact = witness.position == case.tested(job)
@@ -132,7 +132,7 @@ def _new(case: Case, job: Job, failure: Failure, base: Baseline, flake: Flake | 
     if not past:
         return Finding(failure, Category.NEW, Basis.NEVER_SEEN, (*reason, ", and no good code is known to fail so."))
     last = past[-1].seen[-1]
-    if job.lane not in past[-1].lanes and past[-1].after is None:
+    if job.key not in past[-1].lanes and past[-1].after is None:
         return Finding(
             failure, Category.NEW, Basis.TOO_OFTEN, (*reason, "; only ", job_link(last, "other jobs"), " fail so.")
         )
@@ -155,5 +155,5 @@ def _with_context(case: Case, finding: Finding, job: Job) -> Finding:
 def _siblings(case: Case, job: Job, failure: Failure) -> tuple[int, int]:
     """How many other jobs of its matrix got through without the failure, and how many have it."""
     matrix = family(job)
-    latest = {each.job.lane: each for each in case.own if each.job.lane != job.lane and family(each.job) == matrix}
+    latest = {each.job.key: each for each in case.own if each.job.key != job.key and family(each.job) == matrix}
     return sum(each.clears(failure) for each in latest.values()), sum(each.shows(failure) for each in latest.values())

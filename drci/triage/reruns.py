@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from drci.model.ci import Job, Run
+from drci.model.current import current_jobs, current_runs
 from drci.model.failure import Kind
 from drci.model.report import Basis, Category, Report, Verdict
-from drci.triage.head import current_jobs, current_runs
 
 MAY_FLAKE = (Kind.TEST, Kind.CRASH, Kind.TIMEOUT)
 UNPROVEN = (Basis.NEVER_SEEN, Basis.UNCONFIRMED)

@@ -7,12 +7,12 @@ from starlette.exceptions import HTTPException
 from drci.history.data import mark_json
 from drci.history.strip import Mark
 from drci.model.ci import Run
+from drci.model.current import current_runs
 from drci.model.report import Report
 from drci.render.benchmarks import bench_tables
 from drci.render.causes import Entry, Section, sections
 from drci.render.data import Json, as_json
 from drci.store import benchmarks, overview
-from drci.triage.head import current_runs
 from drci.web.page import Page, Visit, whole_number
 from drci.web.pages import pull_json
 
@@ -73,7 +73,7 @@ def _history(visit: Visit, report: Report, entry: Entry) -> list[Mark]:
     if finding.failure.signature is None:
         return []
     strips = visit.snapshots.get(visit.store, report.trunk).strips
-    return strips.of(finding.failure, (verdict.job.lane for verdict in entry.verdicts), finding.tested)
+    return strips.of(finding.failure, (verdict.job.key for verdict in entry.verdicts), finding.tested)
 
 
 def _artifacts_url(run: Run) -> str:

@@ -1,6 +1,5 @@
 """Which of a PR head's runs and jobs count: only the newest run and attempt."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -29,8 +28,3 @@ def current_jobs(run: Run) -> list[Job]:
         elif not (left_behind and run.conclusion == "success"):
             jobs.append(job)
     return jobs
-
-
-def family(job: Job) -> tuple[str, str]:
-    """What the jobs of one matrix share: the workflow, and the name less its values."""
-    return job.workflow, " ".join(re.sub(r"\([^()]*\)?|\[[^\[\]]*\]?|[\d.]+", " ", job.name).split())
