@@ -8,10 +8,13 @@ from functools import partial
 
 from drci.config import Settings
 from drci.config.policy import policy
+from drci.config.settings import TriageSettings
 from drci.connect import credentials, open_database
 from drci.github import CachedReply, Forbidden, GitHub, NotFound, Rejected, RepoApi
+from drci.model.ci import Job
 from drci.model.errors import DrciError
 from drci.project import comment_style
+from drci.triage.marks import named
 
 NO_COMMIT = "0" * 40
 
@@ -106,6 +109,8 @@ def _repository(github: GitHub, settings: Settings, name: str) -> Iterator[Check
         tests["actions: write"] = partial(_write, partial(api.rerun_job, 0), "Reruns and benchmarks need it")
     if own.bench.enabled:
         tests["benchmark workflow"] = partial(_workflow, api, own.bench.workflow)
+    if patterns := _job_patterns(own.triage):
+        tests["job patterns"] = partial(_match_jobs, api, trunk, patterns)
     tests["quota"] = partial(_quota, api, own.history.budget)
     yield from (check(label, test, api.repo.name) for label, test in tests.items())
 
@@ -156,6 +161,34 @@ def _workflow(api: RepoApi, file: str) -> str:
     if state != "active":
         raise DrciError(f"{file} is {state}; enable it at {api.repo.url}/actions")
     return f"{file} is active; whether a runner takes its jobs shows only in a run"
+
+
+def _job_patterns(triage: TriageSettings) -> list[tuple[str, str]]:
+    """Each with the setting that holds it."""
+    lists = {"ignore": triage.ignore, "never_excuse": triage.never_excuse, "unstable": triage.unstable}
+    lists |= {f"suppress.{label}": jobs for label, jobs in triage.suppress.items()}
+    return [(f"triage.{setting}", pattern) for setting, patterns in lists.items() for pattern in patterns]
+
+
+def _match_jobs(api: RepoApi, trunk: str, patterns: Sequence[tuple[str, str]]) -> str:
+    jobs = _recent_jobs(api, trunk)
+    idle = [f"{pattern!r} in {where}" for where, pattern in patterns if not any(named(job, [pattern]) for job in jobs)]
+    if idle:
+        raise Unknowable(f"no recent job matches {', '.join(idle)}; write `workflow / job` as a PR's checks show it")
+    return "each matches a recent job"
+
+
+def _recent_jobs(api: RepoApi, trunk: str) -> list[Job]:
+    """Of each workflow's newest run on a PR and on the trunk, and other apps' results for the newest PR."""
+    runs = [*api.recent_runs(event="pull_request"), *api.recent_runs(branch=trunk)]
+    newest = {(run.workflow, run.event): run for run in reversed(runs) if run.conclusion in ("success", "failure")}
+    jobs = [job for run in newest.values() for job in api.jobs(run)]
+    if pull := next(api.pulls("all"), None):
+        with suppress(Forbidden):
+            jobs += api.statuses(pull.head_sha)
+        with suppress(Forbidden):
+            jobs += api.checks(pull.head_sha, ()).others
+    return jobs
 
 
 def _quota(api: RepoApi, budget: int) -> str:

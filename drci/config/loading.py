@@ -11,6 +11,7 @@ from drci.config.fields import repo_name
 from drci.config.files import read_yaml
 from drci.config.problems import first_problem
 from drci.config.settings import Settings
+from drci.config.variables import misspelt
 from drci.model.errors import DrciError
 
 DEFAULT_FILE = Path("config.yaml")
@@ -42,6 +43,8 @@ def load(path: Path | None = None, *, here: bool = False) -> Settings:
 
 
 def _environment() -> dict[str, Any]:
+    if slip := misspelt([name for name, value in os.environ.items() if value]):
+        raise DrciError(f"{slip[0]}: no such setting; did you mean {slip[1]}?")
     try:
         own = EnvSettingsSource(_Environment)()
     except SettingsError as error:

@@ -5,11 +5,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, PositiveInt, SecretStr
 
-from drci.config.fields import File, Names, OneOrMany, Pattern, Section, WebUrl
+from drci.config.fields import AnyCase, File, Names, OneOrMany, Pattern, Section, WebUrl
 from drci.model.bench import DEFAULT_THRESHOLD
 from drci.model.failure import Kind, UserRule
 
 Days = Annotated[float, Field(gt=0, le=400)]  # GitHub keeps runs for 400 days at the most
+Device = Annotated[Literal["cpu", "cuda"], AnyCase]
 
 
 class GitHubSettings(Section):
@@ -90,6 +91,9 @@ class LinkSettings(Section):
 
 
 class CommentSettings(Section):
+    when: Literal["always", "failures"] = "always"
+    drafts: bool = True
+    skip_authors: Names = ()
     template: File | None = None
     links: tuple[LinkSettings, ...] = ()
     note: str = ""
@@ -110,7 +114,7 @@ class RerunSettings(Section):
 
 
 class BenchSettings(Section):
-    runners: dict[Literal["cpu", "cuda"], Annotated[Names, Field(min_length=1)]] = Field(default_factory=dict)
+    runners: dict[Device, Annotated[Names, Field(min_length=1)]] = Field(default_factory=dict)
     label: str = "benchmark"
     paths: Names = ()
     always: bool = False

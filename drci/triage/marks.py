@@ -19,9 +19,18 @@ _CLOSES = r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?:(?:{repo})?#|
 
 
 def named(job: Job, patterns: Iterable[str]) -> bool:
-    """Whether the job's name, with or without its workflow, fits a pattern in which only `*` is special."""
-    literal = (re.sub(r"[\[?]", r"[\g<0>]", pattern.lower()) for pattern in patterns)
-    return any(fnmatchcase(name.lower(), pattern) for pattern in literal for name in (job.full_name, job.name))
+    """Whether the job's name, with or without its workflow, fits a pattern in which only `*` is special.
+
+    The spaces that GitHub sets around a slash or after a comma may be left out.
+    """
+
+    def fits(name: str, pattern: str) -> bool:
+        if " / " in name:  # but "CI / *" must not take in a status called "ci/circleci"
+            name, pattern = (re.sub(r" ?/ ?", "/", " ".join(each.split())) for each in (name, pattern))
+        name, pattern = (each.strip().lower().replace(", ", ",") for each in (name, pattern))
+        return fnmatchcase(name, re.sub(r"[\[?]", r"[\g<0>]", pattern))
+
+    return any(fits(name, pattern) for pattern in patterns for name in (job.full_name, job.name))
 
 
 def job_mark(evidence: Evidence, job: Job, failure: Failure) -> Finding | None:

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.fake import PASS
+
 EVERYTHING = "rerun: {enabled: true}\ncheck_run: {enabled: true}\nbench: {runners: {cpu: ubuntu-latest}}"
 
 
@@ -87,3 +89,13 @@ def test_takes_the_repositories_from_the_config(drci, hub, repo, configure):
     configure("repositories: [octo/widgets]")
     ran = drci("doctor")
     assert ran.status == 0 and "\nocto/widgets\n" in ran.out and hub.token not in ran.out
+
+
+def test_lists_the_patterns_that_match_no_job(drci, repo, configure):
+    pull = repo.open_pull()
+    repo.run(pull, "CI", {"lint": PASS})
+    repo.status(pull.head, "codecov/patch", "success")
+    configure("triage: {never_excuse: [CI/lint, CI / lnit], ignore: [codecov/*], suppress: {wip: [docs]}}")
+    checks = drci("doctor", "--json", "--repo", repo.name).json
+    [detail] = (check["detail"] for check in checks if check["name"] == "job patterns")
+    assert "matches 'CI / lnit' in triage.never_excuse, 'docs' in triage.suppress.wip;" in detail

@@ -110,3 +110,64 @@ def test_a_missing_file_is_an_error(tmp_path):
 def test_an_error_never_shows_a_secret(configure):
     configure("github: {tokn: ghp_secret, api_url: 'https://me:ghp_secret@x'}")
     assert "ghp_secret" not in problem()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "service:\n  password: ${DRCI_PW}",
+        "service:\n  password: $DRCI_PW",
+        "service:\n  password: '%DRCI_PW%'",
+        "service:\n  password: ${PW:-changeme}",
+        "github:\n  webhook_secret: ${{ secrets.HOOK }}",
+        "github:\n  webhook_secret: '{{ vault_secret }}'",
+        "database_url: postgresql://drci:${PW}@db/drci",
+        "triage:\n  never_excuse: [docs, '${JOB}']",
+    ],
+)
+def test_a_placeholder_is_refused(configure, text):
+    configure(text)
+    assert "holds a placeholder" in problem()
+
+
+def test_text_that_only_looks_like_a_placeholder_stays(configure):
+    configure(
+        "service: {password: 'pa$$w0rd'}\ncomment: {note: 'Set ${HOME}.'}\ntriage: {ignore: ['t (${{ matrix.os }})']}"
+    )
+    settings = load()
+    assert (settings.service.password.get_secret_value(), settings.comment.note) == ("pa$$w0rd", "Set ${HOME}.")
+    assert settings.triage.ignore == ("t (${{ matrix.os }})",)
+
+
+@pytest.mark.parametrize(
+    ("variable", "meant"),
+    [
+        ("DRCI_TRIAGE_NEVER_EXCUSE", "DRCI_TRIAGE__NEVER_EXCUSE"),
+        ("DRCI_TRIAG__NEVER_EXCUSE", "DRCI_TRIAGE__NEVER_EXCUSE"),
+        ("DRCI_NEVER_EXCUSE", "DRCI_TRIAGE__NEVER_EXCUSE"),
+        ("DRCI_DATABASE__URL", "DRCI_DATABASE_URL"),
+        ("DRCI_SERVICE_PORT", "DRCI_SERVICE__PORT"),
+        ("DRCI_CONFG", "DRCI_CONFIG"),
+        ("DRCI_TRIAGE__NEVER_EXCUSES", "never_excuse"),
+    ],
+)
+def test_a_variable_that_nearly_names_a_setting_is_refused(monkeypatch, variable, meant):
+    monkeypatch.setenv(variable, "1")
+    assert problem() == f"{variable}: no such setting; did you mean {meant}?"
+
+
+def test_other_variables_are_left_alone(monkeypatch):
+    own = "DRCI_PW", "DRCI_TOKEN", "DRCI_SOURCE", "DRCI_BENCH_DEVICE", "DRCI_BENCH_SIDE"
+    passed_on = "DRCI_WEBHOOK_SECRET", "DRCI_GITHUB__WEBHOOK_SECRET"
+    in_a_pod = "KUBERNETES_SERVICE_HOST", "DRCI_SERVICE_HOST", "DRCI_SERVICE_PORT", "DRCI_SERVICE_PORT_HTTP"
+    for name in (*own, *passed_on, *in_a_pod):
+        monkeypatch.setenv(name, "1")
+    assert load().service.port == 8080
+
+
+def test_a_choice_reads_in_any_letter_case(configure, monkeypatch):
+    configure("logs: {rules: [{name: A, pattern: B, kind: Lint}]}\nbench: {runners: {CUDA: Big}}")
+    monkeypatch.setenv("DRCI_SERVICE__LOG_LEVEL", "DEBUG")
+    settings = load()
+    assert (settings.logs.rules[0].kind, settings.service.log_level) == ("lint", "debug")
+    assert settings.bench.runners == {"cuda": ("Big",)}
