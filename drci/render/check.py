@@ -12,6 +12,7 @@ from drci.render.words import one_line
 
 SUMMARY_LIMIT = 65_535
 LINES_SHOWN = 10
+NAME_LIMIT = 1000  # so that one job under each key always fits
 KEYS = ("FAILED", "FLAKY", "BROKEN_TRUNK", "UNSTABLE", "UNKNOWN", "AWAITING_APPROVAL")
 EXCUSES = {Category.FLAKY: "FLAKY", Category.BROKEN_TRUNK: "BROKEN_TRUNK", Category.UNSTABLE: "UNSTABLE"}
 
@@ -62,7 +63,7 @@ def _as_job(run: Run) -> Job:
 def _record(job: Job, head_sha: str, lines: list[str], captures: list[str]) -> Record:
     return {
         "id": job.id,
-        "name": job.full_name,
+        "name": job.full_name[:NAME_LIMIT],
         "jobName": job.name,
         "conclusion": job.conclusion,
         "html_url": job.url,
@@ -77,20 +78,16 @@ def _shrinking(groups: Groups) -> Iterator[Groups]:
     yield groups
     for lines in (1, 0):
         yield {key: [_with_lines(record, lines) for record in records] for key, records in groups.items()}
-    groups = _only(groups, "id", "name")
+    groups = {key: [{"id": each["id"], "name": each["name"]} for each in records] for key, records in groups.items()}
     yield groups
     yield from _halving(groups, tuple(EXCUSES.values()))
     groups |= {key: [] for key in EXCUSES.values()}
-    yield _only(groups, "id")
-    yield from _halving(_only(groups, "id"), KEYS)
+    yield groups
+    yield from _halving(groups, KEYS)
 
 
 def _with_lines(record: Record, count: int) -> Record:
     return record | {field: record[field][:count] for field in ("failure_lines", "failure_captures")}
-
-
-def _only(groups: Groups, *fields: str) -> Groups:
-    return {key: [{field: record[field] for field in fields} for record in records] for key, records in groups.items()}
 
 
 def _halving(groups: Groups, keys: tuple[str, ...]) -> Iterator[Groups]:

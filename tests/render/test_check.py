@@ -10,6 +10,7 @@ from tests.render.builders import HEAD, URL, failure, finding, full_report, repo
 def ids(of):
     summary = check_output(of)[1]
     assert len(summary) <= SUMMARY_LIMIT
+    assert all(job["name"] for jobs in json.loads(summary).values() for job in jobs)
     return {key: [job["id"] for job in jobs] for key, jobs in json.loads(summary).items() if jobs}
 
 
@@ -57,7 +58,7 @@ def test_strangers_text_survives_but_is_no_markup():
     assert not set(summary) & set("<!@`#")
 
 
-@pytest.mark.parametrize(("new", "flaky"), [(100, 0), (500, 500), (500, 5000), (3000, 10)])
+@pytest.mark.parametrize(("new", "flaky"), [(100, 0), (500, 500), (500, 5000), (1800, 10)])
 def test_excuses_give_way_before_jobs_that_block(new, flaky):
     found = ids(report(*verdicts(*[Category.FLAKY] * flaky, *[Category.NEW] * new, Category.UNCLASSIFIED)))
     assert (len(found["FAILED"]), len(found["UNKNOWN"])) == (new, 1)
