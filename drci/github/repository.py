@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from contextlib import suppress
 from datetime import UTC, datetime
 from http import HTTPStatus
+from itertools import islice
 from operator import attrgetter
 from typing import Literal, TypeVar
 from urllib.parse import quote
@@ -25,6 +26,8 @@ T = TypeVar("T")
 ACTIONS_APP = "github-actions"
 COMPARE_FILE_LIMIT = 300
 CHECK_TEXT_LIMIT = 65_535
+TESTING_EVENTS = {"push", "schedule", "merge_group", "pull_request"}
+BOT_EVENTS = {"workflow_run", "issue_comment", "issues"}  # their runs, drci's among them, pile up on the trunk's tip
 
 
 class RepoApi:
@@ -97,18 +100,26 @@ class RepoApi:
     # Runs, jobs and checks
 
     def runs_at(self, sha: str) -> list[Run]:
-        return self._runs("actions/runs", head_sha=sha)
+        """Where runs that test no commit crowd the listing, they are left out."""
+        listing = self._runs("actions/runs", head_sha=sha)
+        page = list(islice(listing, PAGE_SIZE))
+        if events := _events_to_list_apart(page):
+            return [run for event in events for run in self._runs("actions/runs", head_sha=sha, event=event)]
+        return [*page, *listing]
 
     def recent_runs(self, **filters: str) -> list[Run]:
         """The newest page, of a `branch` or an `event`. GitHub also counts a fork's branch of the same name."""
-        page = self._get(
-            Wrapped[payloads.Run], "actions/runs", **filters, exclude_pull_requests="true", per_page=PAGE_SIZE
-        )
-        return [self._named(run) for run in page.items]
+        page = self._newest_runs(**filters)
+        if "event" in filters or not (events := _events_to_list_apart(page)):
+            return page
+        pages = [self._newest_runs(**filters, event=event) for event in events]
+        ends = [each[-1].created_at for each in pages if len(each) == PAGE_SIZE]  # before which some are missing
+        runs = (run for each in pages for run in each if all(run.created_at >= end for end in ends))
+        return sorted(runs, key=attrgetter("created_at"), reverse=True)
 
     def workflow_runs(self, workflow_file: str, *, event: str, since: datetime) -> list[Run]:
         with if_missing(self._no_workflow(workflow_file)):
-            return self._runs(f"{_workflow(workflow_file)}/runs", event=event, created=f">={_timestamp(since)}")
+            return list(self._runs(f"{_workflow(workflow_file)}/runs", event=event, created=f">={_timestamp(since)}"))
 
     def run(self, run_id: int) -> Run:
         return self._named(self._get(payloads.Run, f"actions/runs/{run_id}", exclude_pull_requests="true"))
@@ -274,9 +285,15 @@ class RepoApi:
     def _comments(self, path: str, **query: str) -> list[Comment]:
         return [comment.value() for comment in self._list(list[payloads.Comment], path, True, **query)]
 
-    def _runs(self, path: str, **query: str) -> list[Run]:
+    def _runs(self, path: str, **query: str) -> Iterator[Run]:
         runs = self._unwrap(Wrapped[payloads.Run], path, **query, exclude_pull_requests="true")
-        return [self._named(run) for run in runs]
+        return map(self._named, runs)
+
+    def _newest_runs(self, **filters: str) -> list[Run]:
+        page = self._get(
+            Wrapped[payloads.Run], "actions/runs", **filters, exclude_pull_requests="true", per_page=PAGE_SIZE
+        )
+        return [self._named(run) for run in page.items]
 
     def _workflows(self) -> Iterator[payloads.Workflow]:
         return self._unwrap(Wrapped[payloads.Workflow], "actions/workflows")
@@ -291,6 +308,12 @@ class RepoApi:
 
     def _no_workflow(self, workflow_file: str) -> str:
         return f"{self.repo.name} has no workflow {workflow_file!r}. Add it to the default branch."
+
+
+def _events_to_list_apart(page: Collection[Run]) -> list[str]:
+    """None, unless the page is full and mostly of bots' runs, which would push the others past GitHub's 1,000."""
+    crowded = len(page) == PAGE_SIZE and sum(run.event in BOT_EVENTS for run in page) > PAGE_SIZE / 2
+    return sorted((TESTING_EVENTS | {run.event for run in page}) - BOT_EVENTS) if crowded else []
 
 
 def _unique(items: Iterable[T], key: str) -> Iterator[T]:

@@ -199,3 +199,12 @@ def test_own_check_run(connect, api, repo, hub):
     api.update_check(check_id, "failure", "1 new failure", "é" * 70_000)
     [check] = repo.checks_at[repo.tip.sha]
     assert (check.conclusion, check.title, set(check.summary)) == ("failure", "1 new failure", {"é"})
+
+
+def test_a_bots_runs_do_not_crowd_out_those_that_tested_the_commit(api, hub, repo):
+    tested = [repo.run(repo.tip, "CI", event=event, conclusion="failure").id for event in ("push", "schedule")]
+    for _ in range(1100):
+        repo.run(repo.tip, "drci", event="workflow_run", conclusion="success", ago=timedelta())
+    assert sorted(run.id for run in api.runs_at(repo.tip.sha)) == tested
+    assert sorted(run.id for run in api.recent_runs(branch="main")) == tested
+    assert hub.stats.counted <= 11
