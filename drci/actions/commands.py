@@ -2,7 +2,8 @@
 
 A command is noted, then given its reaction, then carried out, and then noted as done. A reaction that is there before
 the note shows that it was dealt with under another database. One that was cut off is taken up again, which is safe
-because repeating a step changes nothing.
+because repeating a step changes nothing. A request for a benchmark is noted in any case, since the database must
+hold it until the results are in.
 """
 
 import logging
@@ -13,7 +14,7 @@ from functools import partial
 
 from drci.actions import benchmarks
 from drci.actions.command_syntax import Command, Verb, parse
-from drci.github import Forbidden, NotFound, RateLimited, Rejected, Unauthorized
+from drci.github import Forbidden, GitHubError, NotFound, RateLimited, Rejected, Unauthorized
 from drci.model.ci import Comment, Pull, Run
 from drci.model.current import current_jobs, current_runs
 from drci.model.errors import DrciError
@@ -23,6 +24,7 @@ ACCEPTED, REFUSED = "eyes", "confused"
 HOUR = timedelta(hours=1)
 REFRESHES_PER_PULL, REFRESHES_PER_USER, REFUSALS_PER_USER = 5, 10, 10  # in an hour
 LONG_LISTING = 50  # comments; the listing keeps its URL, and so its ETag, until it has grown to this
+BENCHMARK_LIFE = timedelta(days=1)  # by when a run of the Action that can save its database has read the command
 OVERLAP = timedelta(seconds=5)
 
 Step = Callable[[], object]
@@ -52,8 +54,10 @@ def is_command(body: str) -> bool:
 
 def run_commands(project: Project, number: int) -> bool:
     """Those in one PR's recent comments. True if the PR should then be refreshed."""
-    granted = [_obey(project, comment) for comment in _orders(project, project.api.comments(number))]
-    return any(granted)
+    asked, errors = _obey_each(project, project.api.comments(number))
+    if errors:
+        raise errors[0]
+    return bool(asked)
 
 
 def sweep_commands(project: Project) -> set[int]:
@@ -63,34 +67,52 @@ def sweep_commands(project: Project) -> set[int]:
     since = max(since, project.store.note("commands listed", datetime) or since)
     try:
         comments = project.api.comments_since(since)
-        for comment in _orders(project, comments):
-            if _obey(project, comment):
-                asked.add(comment.number)
+        asked, errors = _obey_each(project, comments)
+        if errors:
+            raise errors[0]
         if len(comments) >= LONG_LISTING:
             project.store.save_note("commands listed", comments[-1].updated_at - OVERLAP)
     except (RateLimited, Unauthorized):
         raise
     except DrciError as error:
-        log.warning("commands wait for the next sweep: %s", error)
+        log.warning("a command waits for the next sweep: %s", error)
     return asked
 
 
-def _oldest(project: Project) -> datetime:
-    """Nobody is waiting for a command from before this."""
-    return project.now() - 2 * max(HOUR, timedelta(minutes=project.settings.sweep.interval_minutes))
+def _obey_each(project: Project, comments: Iterable[Comment]) -> tuple[set[int], list[GitHubError]]:
+    """The PRs on which something was granted, and the errors. One comment's error stops no other."""
+    asked, errors = set(), []
+    for comment in _orders(project, comments):
+        try:
+            if _obey(project, comment):
+                asked.add(comment.number)
+        except (RateLimited, Unauthorized):
+            raise
+        except GitHubError as error:
+            errors.append(error)
+    return asked, errors
+
+
+def _oldest(project: Project, verb: Verb = Verb.BENCHMARK) -> datetime:
+    """Nobody is waiting for such a command from before this. By default, for any command."""
+    patience = 2 * max(HOUR, timedelta(minutes=project.settings.sweep.interval_minutes))
+    return project.now() - (max(patience, BENCHMARK_LIFE) if verb is Verb.BENCHMARK else patience)
+
+
+def _commands(project: Project, comment: Comment) -> list[Command]:
+    return [command for command in parse(comment.body) if comment.created_at >= _oldest(project, command.verb)]
 
 
 def _orders(project: Project, comments: Iterable[Comment]) -> list[Comment]:
     """An edited comment does not count: the words may be those of anyone who can edit it."""
-    oldest = _oldest(project)
     return [
         comment
         for comment in comments
         if comment.on_pull
-        and oldest <= comment.created_at == comment.updated_at
+        and comment.created_at == comment.updated_at
         and comment.author
         and not comment.author.endswith("[bot]")
-        and is_command(comment.body)
+        and _commands(project, comment)
     ]
 
 
@@ -104,14 +126,15 @@ def _obey(project: Project, comment: Comment) -> bool:
             return False
         others = [entry for entry in ledger if entry is not earlier and entry.time >= _oldest(project)]
         last_hour = [entry for entry in others if entry.time > comment.created_at - HOUR]
-        plans = {command.verb: _plan(project, comment, command, last_hour) for command in parse(comment.body)}
+        plans = {command.verb: _plan(project, comment, command, last_hour) for command in _commands(project, comment)}
         granted = tuple(verb for verb, steps in plans.items() if steps is not None)
         entry = earlier or Entry(
             comment.id, comment.number, comment.author, comment.created_at, granted, len(granted) < len(plans)
         )
         project.store.save_note("commands", (*others, entry), Ledger)
         ours = bool(entry.granted) and (_react(project, comment, ACCEPTED) or earlier is not None)
-        failed = ours and not _take([step for verb in entry.granted for step in plans[verb] or ()])
+        due = [verb for verb in entry.granted if ours or verb is Verb.BENCHMARK]
+        failed = not _take([step for verb in due for step in plans.get(verb) or ()])
         refusals = sum(each.refused and each.author == comment.author for each in last_hour)
         if (entry.refused or failed) and refusals < REFUSALS_PER_USER:  # reactions draw on the comments' write limit
             _react(project, comment, REFUSED)
@@ -123,13 +146,21 @@ def _plan(project: Project, comment: Comment, command: Command, last_hour: Seque
     """What the command comes to, or None if it is refused."""
     if command.verb is Verb.REFRESH:
         return [] if _may_refresh(comment, last_hour) else None
-    if not project.api.can_write(comment.author) or not (pull := project.api.pull(comment.number)).open:
+    if not _may_write(project, comment.author) or not (pull := project.api.pull(comment.number)).open:
         return None
     if command.verb is Verb.RERUN:
         return [partial(project.api.rerun_failed, run.id) for run in _failed_runs(project, pull, comment)] or None
     if not project.settings.bench.enabled or not command.names(pull.head_sha, fork=pull.fork):
         return None
-    return [partial(benchmarks.request, project, pull, pull.head_sha, comment.author)]
+    return [partial(benchmarks.request, project, pull, pull.head_sha, comment.author, comment.created_at)]
+
+
+def _may_write(project: Project, login: str) -> bool:
+    try:
+        return project.api.can_write(login)
+    except Forbidden as error:
+        log.warning("a command is refused, as GitHub does not tell what its author may do: %s", error)
+        return False
 
 
 def _may_refresh(comment: Comment, last_hour: Sequence[Entry]) -> bool:

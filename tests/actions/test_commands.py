@@ -7,7 +7,9 @@ from drci.actions import commands
 from drci.actions.commands import ACCEPTED, REFUSED, is_command, run_commands, sweep_commands
 from drci.github import Uncertain
 from drci.store import benchmarks
+from tests.actions.benchmarks import runner
 from tests.fake import PASS, RUNNING, Fault, Refusal, failed
+from tests.scenes import poll
 
 MINUTE = timedelta(minutes=1)
 RED = failed("error: it broke")
@@ -192,3 +194,29 @@ def test_a_poll_obeys_but_a_dry_run_does_not(drci, hub, repo, pull, red_run):
 def test_a_listing_that_is_refused_does_not_stop_the_sweep(drci, hub, repo, pull):
     hub.fail(Refusal(403, "Resource not accessible by integration").reply, path="issues/comments")
     assert (drci("poll", "--repo", repo.name).status, len(pull.comments)) == (0, 1)
+
+
+@pytest.mark.parametrize(("status", "first_gets"), [(403, {REFUSED}), (502, set())])
+def test_one_failed_permission_look_up_stops_no_other_command(hub, project, pull, red_run, status, first_gets):
+    hub.fail(Refusal(status, "No").reply, times=99, path="collaborators/outsider")
+    first, second = (pull.comment(author, "/drci rerun") for author in ("outsider", "maintainer"))
+    assert sweep_commands(project) == {pull.number}
+    assert (hub.stats.reruns, reactions(first), reactions(second)) == (1, first_gets, {ACCEPTED})
+
+
+@pytest.mark.parametrize("hours", [1, 5])
+def test_a_benchmark_is_followed_though_the_database_that_started_it_is_lost(
+    hub, repo, configure, start_bot, new_database, hours
+):
+    configure(RUNNERS)
+    runner.install(repo)
+    pull = repo.open_pull(fork=True, ago=30 * MINUTE)
+    pull.comment("maintainer", f"/drci benchmark {pull.head.sha}")
+    poll(start_bot())
+    [run] = runner.dispatched(repo)
+    runner.succeed(run)
+    hub.advance(timedelta(hours=hours))
+    new_database()
+    poll(start_bot())
+    assert "Worsened: 1." in runner.told(pull)
+    assert hub.stats.dispatches == 1

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from drci.actions.benchmarks.drive import abandon, pursue
 from drci.actions.benchmarks.watch import contained
@@ -14,9 +14,9 @@ from drci.project import Project
 from drci.store import benchmarks as stored
 
 
-def request(project: Project, pull: Pull, sha: str, by: str) -> None:
+def request(project: Project, pull: Pull, sha: str, by: str, at: datetime) -> None:
     """Records a maintainer's word for one commit, given by its full SHA. The next `advance` acts on it."""
-    stored.save_request(project.store, pull.number, sha.lower(), by, project.now())
+    stored.save_request(project.store, pull.number, sha.lower(), by, at)
 
 
 def is_busy(project: Project, pull: Pull) -> bool:

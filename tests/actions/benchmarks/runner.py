@@ -41,7 +41,7 @@ def succeed(run, content=None):
 
 def ask(bot, pull, sha=None):
     project = bot.project(pull.repo.name)
-    benchmarks.request(project, project.api.pull(pull.number), sha or pull.head.sha, "maintainer")
+    benchmarks.request(project, project.api.pull(pull.number), sha or pull.head.sha, "maintainer", project.now())
 
 
 def told(pull):
