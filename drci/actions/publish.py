@@ -4,23 +4,61 @@ import logging
 from contextlib import suppress
 from dataclasses import replace
 
-from drci.github import Forbidden, NotFound, Uncertain
-from drci.model.ci import Comment
+from drci.config.settings import CommentSettings
+from drci.github import Forbidden, NotFound, Rejected, Uncertain
+from drci.model.ci import Comment, Pull
+from drci.model.errors import DrciError
 from drci.model.records import Publication
 from drci.model.report import Report, Status
 from drci.project import Project, digest
 from drci.render.check import check_output
-from drci.render.comment import comment, fingerprint, is_ours
+from drci.render.comment import comment, fingerprint, is_ours, short_comment
 
 POST_TRIES = 3
+NO_SUMMARY = "GitHub refused the list of jobs."
 CONCLUSIONS = {Status.CLEAR: "success", Status.BLOCKED: "failure", Status.PENDING: None}
 
 log = logging.getLogger(__name__)
 
 
+def wants_comment(options: CommentSettings, report: Report) -> bool:
+    """Whether a PR that has no comment yet is to get one."""
+    skipped = {_account(author) for author in options.skip_authors}
+    if _account(report.pull.author) in skipped or (report.pull.draft and not options.drafts):
+        return False
+    has_news = report.verdicts or report.benchmarks or report.status is Status.BLOCKED
+    return options.when == "always" or bool(has_news)
+
+
+def _account(login: str) -> str:
+    return login.lower().removeprefix("@").removesuffix("[bot]")
+
+
 def publish_comment(project: Project, report: Report, before: Publication, *, verify: bool) -> tuple[Publication, bool]:
-    """Also tells whether it wrote. With `verify`, it does not trust its record that the comment is there."""
-    body, pull = comment(report, project.style), report.pull
+    """Also tells whether it wrote. With `verify`, it does not trust its record of whether the comment is there.
+
+    A comment that is there is kept current whatever the settings say, and even if its full text cannot be had.
+    """
+    pull = report.pull
+    if not wants_comment(project.settings.comment, report):
+        none = replace(before, fingerprint=None, comment_id=None, pull_updated_at=pull.updated_at)
+        if (none == before and not verify) or not own_comments(project, pull.number):
+            return none, False
+    try:
+        body = comment(report, project.style)
+    except DrciError as error:  # the user's template
+        log.warning("#%d gets a short comment: %s", pull.number, error)
+        body = short_comment(report)
+    try:
+        return _put_comment(project, pull, body, before, verify=verify)
+    except Rejected as error:
+        log.warning("#%d gets a short comment: %s", pull.number, error)
+        return _put_comment(project, pull, short_comment(report), before, verify=verify)
+
+
+def _put_comment(
+    project: Project, pull: Pull, body: str, before: Publication, *, verify: bool
+) -> tuple[Publication, bool]:
     after = replace(before, fingerprint=fingerprint(body), pull_updated_at=pull.updated_at)
     if after == before and not verify:
         return before, False
@@ -57,9 +95,17 @@ def _keep_first(project: Project, ours: list[Comment], body: str) -> bool:
 
 
 def publish_check(project: Project, report: Report, before: Publication) -> Publication:
+    title, summary = check_output(report)
+    try:
+        return _put_check(project, report, before, title, summary)
+    except Rejected as error:
+        log.warning("the check run of #%d gets no summary: %s", report.pull.number, error)
+        return _put_check(project, report, before, title, NO_SUMMARY)
+
+
+def _put_check(project: Project, report: Report, before: Publication, title: str, summary: str) -> Publication:
     options, sha = project.settings.check_run, report.pull.head_sha
     conclusion = CONCLUSIONS[report.status] if options.conclusive else "neutral"
-    title, summary = check_output(report)
     content = digest(options.name, conclusion, conclusion and (title, summary))
     if (before.check_sha, before.check_digest) == (sha, content):
         return before

@@ -78,6 +78,7 @@ class Refresher:
     written: list[int] = field(default_factory=list)
 
     def __call__(self, number: int, began: datetime, thorough: bool) -> None:
+        from drci.actions.publish import wants_comment
         from drci.github import RateLimited
         from drci.pipeline.refresh import refresh
         from drci.render.comment import comment
@@ -86,7 +87,7 @@ class Refresher:
         if quota and os.environ.get("GITHUB_ACTIONS") and quota.remaining < quota.limit * SHARED_QUOTA_RESERVE:
             raise RateLimited(quota.reset_at.timestamp())
         done = refresh(project, number, began, thorough=thorough, dry_run=self.dry_run)
-        if done and self.dry_run:
+        if done and self.dry_run and wants_comment(project.settings.comment, done.report):
             emit(f"<!-- {project.repo.name}#{number} -->\n{comment(done.report, project.style)}")
         if done and done.wrote:
             self.written.append(number)

@@ -67,8 +67,21 @@ GIVING_WAY = (
 
 def comment(report: Report, style: CommentStyle) -> str:
     report = abridged(report)
-    digest = hashlib.sha256(_text(_steady(report), style).encode()).hexdigest()[:16]
-    return f"{MARKER}\n<!-- fingerprint: {digest} -->\n\n{_text(report, style)}\n"
+    return _marked(_text(report, style), _text(_steady(report), style))
+
+
+def short_comment(report: Report) -> str:
+    """Only the status, with no stranger's text in it."""
+    text = (
+        f"## {summary.headline(report)}\n\nAs of commit {report.pull.head_sha[:7]}. "
+        f"The full report could not be posted; `drci classify {report.pull.number}` shows it."
+    )
+    return _marked(text, text)
+
+
+def _marked(text: str, steady_text: str) -> str:
+    digest = hashlib.sha256(steady_text.encode()).hexdigest()[:16]
+    return f"{MARKER}\n<!-- fingerprint: {digest} -->\n\n{text}\n"
 
 
 def is_ours(body: str) -> bool:

@@ -114,3 +114,60 @@ class TestCheckRun:
         monkeypatch.setenv("GITHUB_TOKEN", hub.token)
         assert poll(start_bot()).errors == {}
         assert len(pull.comments) == 1
+
+
+def test_a_refused_text_gives_way_to_a_short_one_until_it_is_taken(hub, repo, start_bot, configure, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", hub.workflow_token())
+    configure("check_run: {enabled: true, conclusive: true}")
+    trunk(repo, PASS)
+    pull, run = pull_with(repo, PASS)
+    poll(start_bot())
+    hub.refused_words.add("teeth")
+    run.rerun({"test": OWN})
+    assert poll(start_bot()).errors == {}
+    [comment], [check] = pull.comments, repo.checks_at[pull.head.sha]
+    assert "## ❌" in comment.body and "could not be posted" in comment.body
+    assert check.conclusion == "failure"
+    writes = hub.stats.writes
+    poll(start_bot())
+    assert hub.stats.writes == writes
+    hub.refused_words.clear()
+    poll(start_bot())
+    assert "teeth" in comment.body
+
+
+def test_a_template_that_fails_on_one_report_leaves_no_old_comment(repo, pull, start_bot, configure, tmp_path):
+    (tmp_path / "mine.j2").write_text("{{ headline }} {{ 1 // (report.pull.title != 'Odd') }}")
+    configure("comment: {template: mine.j2}")
+    poll(start_bot())
+    pull.title = "Odd"
+    pull.push()
+    poll(start_bot())
+    assert f"As of commit {pull.head.sha[:7]}" in pull.comments[0].body
+
+
+def test_when_failures_comments_on_a_failure_and_then_keeps_it_current(repo, start_bot, monkeypatch):
+    monkeypatch.setenv("DRCI_COMMENT__WHEN", "failures")
+    trunk(repo, PASS)
+    (green, _), (pull, run) = pull_with(repo, PASS), pull_with(repo, RUNNING)
+    poll(start_bot())
+    assert pull.comments == []
+    run.finish(OWN)
+    poll(start_bot())
+    assert "## ❌" in pull.comments[0].body
+    pull.push()
+    repo.run(pull, "CI", {"test": PASS})
+    poll(start_bot())
+    assert (["No Failures" in each.body for each in pull.comments], green.comments) == ([True], [])
+
+
+def test_drafts_and_named_authors_can_be_left_out(hub, repo, start_bot, configure):
+    configure("comment: {drafts: false, skip_authors: [Dependabot]}")
+    draft, _ = pull_with(repo, OWN, draft=True)
+    bots = [pull_with(repo, OWN, author="dependabot[bot]")[0] for _ in range(11)]
+    poll(start_bot())
+    assert (poll(start_bot()).refreshed, hub.stats.writes) == (0, 0)
+    draft.draft = False
+    draft.touch()
+    poll(start_bot())
+    assert (len(draft.comments), bots[0].comments) == (1, [])

@@ -89,6 +89,7 @@ class FakeGitHub(DemoGitHub):
         self.stats = Stats()
         self.calls: deque[str] = deque(maxlen=CALLS_KEPT)  # such as "GET /repos/octo/widgets 304"
         self.problems: list[str] = []
+        self.refused_words: set[str] = set()  # a comment or a check's summary that holds one gets a 422
         self.cut_logs: dict[int, int] = {}  # how many bytes are served, by job id
         self.access = Access(self, None if enterprise else quota)
         self.token = self.user_token(self.login)

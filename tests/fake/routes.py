@@ -185,6 +185,7 @@ def _check_state(call: Call) -> tuple[str | None, str, str]:
     output = call.body.get("output", {})
     if output.keys() != {"title", "summary"} or len(output["summary"]) > LONGEST_SUMMARY:
         raise Refusal(422, "Invalid request.")
+    _check_words(call, output["summary"])
     return call.body.get("conclusion"), output["title"], output["summary"]
 
 
@@ -192,5 +193,11 @@ def _check_text(call: Call) -> None:
     text: str = call.body.get("body", "")
     if not text.strip():
         raise Refusal(422, "Body cannot be blank")
+    _check_words(call, text)
     if len(text) > LONGEST_COMMENT:
         raise Refusal(422, f"Body is too long (maximum is {LONGEST_COMMENT} characters)")
+
+
+def _check_words(call: Call, text: str) -> None:
+    if any(word in text for word in call.hub.refused_words):
+        raise Refusal(422, "Validation Failed")
