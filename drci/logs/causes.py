@@ -10,14 +10,15 @@ from drci.logs.ending import Ending
 from drci.logs.failures import to_failures
 from drci.logs.network import DISK_FULL
 from drci.logs.pattern import Pattern
-from drci.logs.rule import WHOLE_STEP, Finding
+from drci.logs.rule import WHOLE_STEP, Candidate
 from drci.logs.steps import Step
-from drci.logs.text import Span
+from drci.logs.text import Region
 from drci.model.failure import Failure, Kind
 
 _FEW = 100  # retries and crashes are looked into one by one, so only among this many failures
 _RETRY = Pattern(
-    r"(?i)\b(retrying|re-?running|(attempt|retry|re-run|try) #?\d|in a new process)|run-last-failure|DONE \d+ runs"
+    r"(?i)\b(retrying|re-?running|(attempt|retry|re-run|try|iteration) #?\d|in a new process)",
+    r"run-last-failure|DONE \d+ runs",
 )
 _WORD_START = re.compile(r"\b(?=\w)")
 _DEATHS = (Kind.CRASH, Kind.TIMEOUT)
@@ -25,77 +26,85 @@ _ORDER = [Kind.CRASH, Kind.TIMEOUT, Kind.BUILD, Kind.TEST, Kind.LINT, Kind.ERROR
 
 
 def causes(step: Step, ending: Ending, *, interrupted: bool) -> list[Failure]:
-    """The step's distinct failures, the most telling first. Empty if no rule explains it."""
+    """The step's distinct failures, the most important first. Empty if no rule explains it."""
     users = {rule.name for rule in step.user_rules}
-    claimed = {finding.line for finding in step.findings if finding.rule in users}
-    findings = [f for f in step.findings if f.rule in users or not (f.line in claimed or _is_wrapper(f))]
-    findings = [f for f in findings if not (f.fetching and (interrupted or ending.survived(f)))]
-    findings = _without_retried(_without_mentions(_without_summaries(findings)), step.output)
-    findings = _name_crashes([_blame_disk(finding) for finding in findings], ending)
+    claimed = {candidate.line for candidate in step.candidates if candidate.rule in users}
+    candidates = [f for f in step.candidates if f.rule in users or not (f.line in claimed or _is_wrapper(f))]
+    candidates = [f for f in candidates if not (f.fetching and (interrupted or ending.survived(f)))]
+    candidates = _without_mentions(_without_summaries([each for each in candidates if not each.retried]))
+    candidates = _name_crashes([_blame_disk(candidate) for candidate in candidates], ending)
     if interrupted:  # it was still going, so nothing at its end was fatal
-        return list(to_failures(_ranked(findings, users)))
-    if all(finding.fetching for finding in findings) and (outage := ending.outage(findings, step.script)):
+        return list(to_failures(_ranked(candidates, users)))
+    if all(candidate.fetching for candidate in candidates) and (outage := ending.outage(candidates, step.script)):
         return list(to_failures([outage]))
-    after = max((step.reported_to, *(finding.line for finding in findings)))
-    last_words = ending.last_words(after, alone=not findings)
-    if findings and not last_words and all(_may_be_incidental(finding, ending) for finding in findings):
-        return list(to_failures(ending.verdict(after) + _ranked(findings, users)))
-    return list(to_failures(_ranked(findings, users) + last_words))
+    after = max((step.reported_to, *(candidate.line for candidate in candidates)))
+    last_words = ending.last_words(after, alone=not candidates)
+    if candidates and not last_words and all(_may_be_incidental(candidate, ending) for candidate in candidates):
+        return list(to_failures(ending.verdict(after) + _ranked(candidates, users)))
+    return list(to_failures(_ranked(candidates, users) + last_words))
+
+
+def retried(step: Step) -> list[Failure]:
+    """Mark the attempts of tests that passed in the end, and give one failure for each such test."""
+    _mark_retried(step.candidates, step.output)
+    failed = {candidate.test for candidate in step.candidates if not candidate.retried}
+    attempts = [each for each in step.candidates if each.retried and each.test not in failed]
+    return list(to_failures({each.test: each for each in _without_mentions(attempts)[::-1]}.values()))
 
 
 def uncounted(step: Step) -> str | None:
     """Says so if the test tool counted more failures than were found."""
-    found = len({(f.test or f.line, f.file) for f in step.findings if f.kind is not Kind.LINT})
+    found = len({(f.test or f.line, f.file) for f in step.candidates if f.kind is not Kind.LINT})
     if (step.most_failed or 0) > found:
         return f"the log counts {step.most_failed} failed tests, but only {found} could be read"
     return None
 
 
-def _ranked(findings: list[Finding], users: set[str]) -> list[Finding]:
-    last_test = max((finding.line for finding in findings if finding.test), default=0)
+def _ranked(candidates: list[Candidate], users: set[str]) -> list[Candidate]:
+    last_test = max((candidate.line for candidate in candidates if candidate.test), default=0)
 
-    def rank(finding: Finding) -> tuple[bool, bool, int]:
-        stopped_the_step = finding.kind is Kind.BUILD and finding.line > last_test > 0
-        return finding.rule not in users, not (finding.test or stopped_the_step), _ORDER.index(finding.kind)
+    def rank(candidate: Candidate) -> tuple[bool, bool, int]:
+        stopped_the_step = candidate.kind is Kind.BUILD and candidate.line > last_test > 0
+        return candidate.rule not in users, not (candidate.test or stopped_the_step), _ORDER.index(candidate.kind)
 
-    return sorted(findings, key=rank)
+    return sorted(candidates, key=rank)
 
 
-def _may_be_incidental(finding: Finding, ending: Ending) -> bool:
+def _may_be_incidental(candidate: Candidate, ending: Ending) -> bool:
     """The step may have failed for a later reason, which no rule knows."""
-    vague = finding.unless == WHOLE_STEP and not finding.fetching
-    return vague or (not finding.test and ending.survived(finding))
+    vague = candidate.unless == WHOLE_STEP and not candidate.fetching
+    return vague or (not candidate.test and ending.survived(candidate))
 
 
-def _is_wrapper(finding: Finding) -> bool:
-    return not (finding.test or finding.file) and toolchains.WRAPPER.matches(finding.message)
+def _is_wrapper(candidate: Candidate) -> bool:
+    return not (candidate.test or candidate.file) and toolchains.WRAPPER.matches(candidate.message)
 
 
-def _without_summaries(findings: list[Finding]) -> list[Finding]:
-    """Drop what only sums up another finding. The narrowest summaries are settled first, and then count as findings."""
-    kept = [finding for finding in findings if not finding.unless]
-    lines = sorted(finding.line for finding in kept)
-    for size in sorted({len(finding.unless) for finding in findings} - {0}):
-        alone = [f for f in findings if len(f.unless) == size and not _any_within(lines, f.unless)]
+def _without_summaries(candidates: list[Candidate]) -> list[Candidate]:
+    """Drop what only sums up another candidate. The narrowest summaries are decided first, and then count as such."""
+    kept = [candidate for candidate in candidates if not candidate.unless]
+    lines = sorted(candidate.line for candidate in kept)
+    for size in sorted({len(candidate.unless) for candidate in candidates} - {0}):
+        alone = [f for f in candidates if len(f.unless) == size and not _any_within(lines, f.unless)]
         kept += alone
-        lines = sorted(lines + [finding.line for finding in alone]) if alone else lines
-    return sorted(kept, key=lambda finding: finding.line)
+        lines = sorted(lines + [candidate.line for candidate in alone]) if alone else lines
+    return sorted(kept, key=lambda candidate: candidate.line)
 
 
 def _any_within(lines: list[int], within: range) -> bool:
     return bisect_left(lines, within.start) < bisect_left(lines, within.stop)
 
 
-def _without_mentions(findings: list[Finding]) -> list[Finding]:
-    if not any(finding.mention_of for finding in findings):
-        return findings
-    reported = "".join(_by_words(finding.test) for finding in findings if not finding.mention_of)
-    explained = {finding.test for finding in findings if finding.message}
+def _without_mentions(candidates: list[Candidate]) -> list[Candidate]:
+    if not any(candidate.mention_of for candidate in candidates):
+        return candidates
+    reported = "".join(_by_words(candidate.test) for candidate in candidates if not candidate.mention_of)
+    explained = {candidate.test for candidate in candidates if candidate.message}
     return [
-        finding
-        for finding in findings
-        if not finding.mention_of
-        or not (_by_words(finding.mention_of) in reported or (finding.test in explained and not finding.message))
+        candidate
+        for candidate in candidates
+        if not candidate.mention_of
+        or not (_by_words(candidate.mention_of) in reported or (candidate.test in explained and not candidate.message))
     ]
 
 
@@ -104,39 +113,39 @@ def _by_words(test: str) -> str:
     return _WORD_START.sub("\0", test) + "\n"
 
 
-def _without_retried(findings: list[Finding], output: Span) -> list[Finding]:
+def _mark_retried(candidates: list[Candidate], output: Region) -> None:
     """A later pass counts only after word of a retry: the test may also pass in another package or environment."""
-    last = {finding.passed: finding.line for finding in findings if finding.passed}
+    last = {candidate.passed: candidate.line for candidate in candidates if candidate.passed}
     if not 0 < len(last) <= _FEW:
-        return findings
-    later = Span(output.page, output.page.end_of(findings[0].line - 1), output.end)
-    if not (retry := later.find(_RETRY)):
-        return findings
-    retried = output.starting_at(retry)
-    passed = {each for each, line in last.items() if (hit := retried.find_last(Pattern(each))) and hit.number > line}
-    return [finding for finding in findings if finding.passed not in passed]
+        return
+    later = Region(output.buffer, output.buffer.end_of(candidates[0].line - 1), output.end)
+    if retry := later.find(_RETRY):
+        rest = output.starting_at(retry)
+        passed = {each for each, line in last.items() if (hit := rest.find_last(Pattern(each))) and hit.number > line}
+        for candidate in candidates:
+            candidate.retried |= candidate.passed in passed
 
 
-def _blame_disk(finding: Finding) -> Finding:
-    if finding.kind is Kind.BUILD and DISK_FULL.matches(finding.message):
-        return replace(finding, kind=Kind.INFRA, file="", place="")
-    return finding
+def _blame_disk(candidate: Candidate) -> Candidate:
+    if candidate.kind is Kind.BUILD and DISK_FULL.matches(candidate.message):
+        return replace(candidate, kind=Kind.INFRA, file="", place="")
+    return candidate
 
 
-def _name_crashes(findings: list[Finding], ending: Ending) -> list[Finding]:
+def _name_crashes(candidates: list[Candidate], ending: Ending) -> list[Candidate]:
     """Give a crash the test that was running. Lines that then report the same death again are dropped."""
-    kept: list[Finding] = []
+    kept: list[Candidate] = []
     deaths = count()
-    for finding in findings:
-        if finding.kind in _DEATHS and not finding.test and next(deaths) < _FEW:
-            if test := ending.running_test(finding.line):
-                finding = replace(finding, test=test, detail="")  # the test is a steadier mark than the stack
-            if kept and kept[-1].kind in _DEATHS and (not finding.test or _same_place(kept[-1], finding.test)):
+    for candidate in candidates:
+        if candidate.kind in _DEATHS and not candidate.test and next(deaths) < _FEW:
+            if test := ending.running_test(candidate.line):
+                candidate = replace(candidate, test=test, detail="")  # the test is a steadier mark than the stack
+            if kept and kept[-1].kind in _DEATHS and (not candidate.test or _same_place(kept[-1], candidate.test)):
                 continue
-        kept.append(finding)
+        kept.append(candidate)
     return kept
 
 
-def _same_place(earlier: Finding, running: str) -> bool:
+def _same_place(earlier: Candidate, running: str) -> bool:
     """What is known to be running may be a whole file or class."""
     return running in earlier.test or earlier.file.endswith(running)

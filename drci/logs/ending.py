@@ -7,11 +7,11 @@ from itertools import islice
 
 from drci.logs import network, toolchains
 from drci.logs.failures import excerpt, printable
-from drci.logs.guess import NAMES_AN_ERROR, STRONG, WARNING, Line, guess, rank
+from drci.logs.guess import NAMES_AN_ERROR, STRONG, WARNING, TailLine, guess, rank
 from drci.logs.pattern import Pattern
-from drci.logs.rule import Finding, found
+from drci.logs.rule import Candidate, found
 from drci.logs.signature import mark, mask
-from drci.logs.text import Hit, Span
+from drci.logs.text import Hit, Region
 from drci.model.failure import HEADLINE_LIMIT, Failure, Kind
 
 _TAIL = 1 << 15  # bytes
@@ -35,30 +35,30 @@ _TESTS_FAILED = Pattern(
 
 
 class Ending:
-    def __init__(self, output: Span, errors: Sequence[str]) -> None:
+    def __init__(self, output: Region, errors: Sequence[str]) -> None:
         self._output, self._errors = output, errors
-        self._seen: list[Line] = []  # from the end, and no further than was asked for
+        self._seen: list[TailLine] = []  # from the end, and no further than was asked for
 
     @cached_property
-    def _tail(self) -> Span:
+    def _tail(self) -> Region:
         """The last stretch, without a script's clean-up, unless nothing went wrong before that."""
-        page, end = self._output.page, self._output.end
-        tail = Span(page, page.text.find(b"\n", end - _TAIL) + 1 if end > _TAIL else 0, end)
+        buffer, end = self._output.buffer, self._output.end
+        tail = Region(buffer, buffer.text.find(b"\n", end - _TAIL) + 1 if end > _TAIL else 0, end)
         work = tail.until(_CLEAN_UP)
         return work if work is tail or work.find(NAMES_AN_ERROR) else tail
 
     @cached_property
-    def _lines(self) -> list[Line]:
+    def _lines(self) -> list[TailLine]:
         return self._last(_MOST_LINES)
 
-    def _last(self, count: int, after: int = 0) -> list[Line]:
+    def _last(self, count: int, after: int = 0) -> list[TailLine]:
         """The last lines that may tell something and lie past a line, from the top down."""
         while len(self._seen) < count and not (after and self._seen and self._seen[-1].hit.number <= after):
             if not (hit := next(self._unseen, None)):
                 break
             text = hit.text
             if text and not _NOISE.matches(text) and not toolchains.WRAPPER.matches(text):
-                self._seen.append(Line(hit, text, text in self._errors))
+                self._seen.append(TailLine(hit, text, text in self._errors))
         return [line for line in self._seen[:count][::-1] if not after or line.hit.number > after]
 
     @cached_property
@@ -66,14 +66,14 @@ class Ending:
         return self._tail.backwards()
 
     @cached_property
-    def _settled(self) -> int:
+    def _last_progress(self) -> int:
         """The last line that shows the work going on. Whatever went wrong before it was survived."""
         hit = self._tail.find_last(toolchains.PROGRESS)
         return hit.number if hit else 0
 
-    def outage(self, downloads: Sequence[Finding], script: str) -> Finding | None:
+    def outage(self, downloads: Sequence[Candidate], script: str) -> Candidate | None:
         """A fault of the network or the disk, if it is the step's last word but for what follows from it."""
-        lines = self._last(_AFTERMATH_LINES, self._settled)
+        lines = self._last(_AFTERMATH_LINES, self._last_progress)
         faults = [line for line in lines if _is_fault(line.text)]
         if not faults or self._tail.find(_TESTS_FAILED):
             return None
@@ -93,39 +93,43 @@ class Ending:
         message = " ".join(_around_fault(text, HEADLINE_LIMIT // len(texts) - 1) for text in texts)
         return found(last, Kind.INFRA, message, rule="outage")
 
-    def survived(self, finding: Finding) -> bool:
-        return finding.line < self._settled
+    def survived(self, candidate: Candidate) -> bool:
+        return candidate.line < self._last_progress
 
-    def verdict(self, after: int) -> list[Finding]:
+    def verdict(self, after: int) -> list[Candidate]:
         """The plainest error that is printed past a line, if there is any."""
-        after = max(after, self._settled)
+        after = max(after, self._last_progress)
         lines = rank([line for line in self._last(_MOST_LINES, after) if line.weight >= STRONG])
         detail = "\n".join(line.text for line in lines)
         return [found(line.hit, Kind.ERROR, line.text, detail=detail, rule="last-error") for line in lines[:1]]
 
-    def last_words(self, after: int, *, alone: bool) -> list[Finding]:
+    def last_words(self, after: int, *, alone: bool) -> list[Candidate]:
         """Uncaught errors past a line, the last first. `alone` says that nothing else explains the step."""
-        page = self._tail.page
-        rest = Span(page, max(self._tail.start, page.end_of(after)) if after else self._tail.start, self._tail.end)
-        findings = [
+        buffer = self._tail.buffer
+        rest = Region(
+            buffer, max(self._tail.start, buffer.end_of(after)) if after else self._tail.start, self._tail.end
+        )
+        candidates = [
             event
             for event in toolchains.LAST_WORDS.scan(rest)
-            if isinstance(event, Finding) and not toolchains.WRAPPER.matches(event.message) and not self.survived(event)
+            if isinstance(event, Candidate)
+            and not toolchains.WRAPPER.matches(event.message)
+            and not self.survived(event)
         ]
-        if findings and alone:  # it may only have been logged, so the errors that follow it count too
-            later = self._last(_MOST_LINES, findings[-1].line)
+        if candidates and alone:  # it may only have been logged, so the errors that follow it count too
+            later = self._last(_MOST_LINES, candidates[-1].line)
             errors = [line.text for line in later if line.weight >= STRONG]
             if errors and len(later) > _AFTERMATH_LINES:
                 return []
-            findings[-1].detail = "\n".join(filter(None, [findings[-1].detail, *errors]))
-        return findings[::-1]
+            candidates[-1].detail = "\n".join(filter(None, [candidates[-1].detail, *errors]))
+        return candidates[::-1]
 
     def running_test(self, before: int | None = None) -> str | None:
         """The last test to start, before a line, that had not ended by then."""
-        page, ended = self._output.page, set()
-        stop = page.end_of(before) if before else self._output.end
-        span = Span(page, page.text.rfind(b"\n", 0, max(0, stop - _TEST_OUTPUT)) + 1, stop)
-        for hit in islice(span.find_backwards(toolchains.STARTED_OR_ENDED), _MOST_AT_ONCE):
+        buffer, ended = self._output.buffer, set()
+        stop = buffer.end_of(before) if before else self._output.end
+        region = Region(buffer, buffer.text.rfind(b"\n", 0, max(0, stop - _TEST_OUTPUT)) + 1, stop)
+        for hit in islice(region.find_backwards(toolchains.STARTED_OR_ENDED), _MOST_AT_ONCE):
             end = hit.find(toolchains.ENDED)
             if end and not end["test"]:
                 break
@@ -143,7 +147,7 @@ class Ending:
         return next((line.text for line in self._last(1)), None)
 
     def guess(self) -> Failure | None:
-        return guess(self._lines, self._settled) if self._lines else None
+        return guess(self._lines, self._last_progress) if self._lines else None
 
     def marks(self) -> set[int]:
         return {mark(line.text) for line in self._lines}
@@ -155,7 +159,7 @@ def _is_fault(text: str) -> bool:
     return network.LAST_TRY.matches(text) or not (network.RETRYING.matches(text) or WARNING.matches(text))
 
 
-def _outlives_a_fault(line: Line) -> bool:
+def _outlives_a_fault(line: TailLine) -> bool:
     return network.RETRYING.matches(line.text) or bool(line.weight and not network.AFTERMATH.matches(line.text))
 
 

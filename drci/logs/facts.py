@@ -26,7 +26,8 @@ _INSTALLERS = (
 _IN_DOCKER = r"(?:#\d{1,4} \d{1,6}\.\d{1,3} |\d{1,2}\.\d{2,3} )?"
 _GAP = r"(\x1b\[[\d;]*[A-Za-z]|[ •-])*"  # colours, indents and bullets
 _MAY_TELL = RawOpenings(  # how each of the lines above starts
-    rf"{_IN_DOCKER}({_GAP}(HEAD is now|go: down|Setting up|Successfully installed|(\[{_GAP}INFO{_GAP}\] )?Downloaded"
+    rf"{_IN_DOCKER}({_GAP}(HEAD is now|##\[group\]Checking out the ref"
+    rf"|go: down|Setting up|Successfully installed|(\[{_GAP}INFO{_GAP}\] )?Downloaded"
     rf"|(Installing|Using|Compiling|Checking|\+){_GAP}[@\w][\w./+-]*{_GAP}( \(?|==){_GAP}v?\d)|  [\w.-]+ +[\w./-]+::)",
     lead="Z ",
 )
@@ -35,21 +36,28 @@ _LIST = 2048  # bytes that are searched from such a line on, since they come in 
 _INSTALLED = re.compile(rf"\n{_IN_DOCKER}(?:{'|'.join(_INSTALLERS)})", re.ASCII)
 _PIP_PACKAGE = re.compile(r"(?<!\S)(\S{1,200})-([^\s-]{1,80}+)(?!\S)")
 _SHA = r"[\da-f]{7,64}"
-_HEAD = re.compile(rf"\nHEAD is now at ({_SHA})(?: Merge ({_SHA}) into ({_SHA}) *+\n)?", re.ASCII)
+_CHECKOUT = re.compile(
+    rf"\n(?:HEAD is now at (?P<commit>{_SHA})(?: Merge (?P<head>{_SHA}) into (?P<base>{_SHA}) *+(?=\n))?"
+    r"|(?P<opening>##\[group\]Checking out the ref)|##\[endgroup\]|Switched to |Reset branch )",
+    re.ASCII,
+)
 
 
 @dataclass(slots=True)
 class Facts:
     packages: dict[str, str] = field(default_factory=dict)
     checkout: Checkout | None = None
+    from_a_runner: bool = False  # its lines have the runner's timestamps
+    _checking_out: bool | None = None  # within the group in which the job's first checkout does so; None before that
 
     def gather(self, raw: bytes) -> None:
         """Only the lines that may tell something are cleaned, so a step that passed costs little."""
         stamped, end = has_stamps(raw), 0
+        self.from_a_runner |= stamped
         while end >= 0 and (line := _MAY_TELL.find(raw, end, stamped)):
             end = raw.find(b"\n", line[0] + _LIST)
             lines = decode(clean(raw[line[0] : end if end >= 0 else None])) + "\n"
-            self.checkout = self.checkout or _checkout(lines)
+            self._note_checkout(lines)
             if len(self.packages) < _MAX_PACKAGES:
                 self._note_packages(lines)
 
@@ -61,9 +69,13 @@ class Facts:
             else:
                 self.packages[match[last - 1]] = match[last]
 
-
-def _checkout(lines: str) -> Checkout | None:
-    if not (match := _HEAD.search(lines)):
-        return None
-    commit, head, base = match.groups()
-    return Checkout(head, base) if base else Checkout(commit)
+    def _note_checkout(self, lines: str) -> None:
+        """On a reused workspace, the old tree is reset first, and named in the same words."""
+        for match in _CHECKOUT.finditer(lines) if self._checking_out is not False else ():
+            if match["opening"] and self._checking_out is None:
+                self.checkout, self._checking_out = None, True
+            elif match["commit"] and not self.checkout:
+                self.checkout = Checkout(match["head"], match["base"]) if match["base"] else Checkout(match["commit"])
+            elif self._checking_out:
+                self._checking_out = False
+                return

@@ -3,14 +3,17 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from drci.logs.pattern import Pattern, decode
-from drci.logs.rule import Finding
-from drci.logs.signature import forward_slashes, in_workspace, mask, mask_file, mask_test, sign
+from drci.logs.rule import Candidate
+from drci.logs.signature import forward_slashes, in_workspace, mask, mask_file, mask_test, mask_the_rest, sign
 from drci.model.failure import HEADLINE_LIMIT, Failure, Kind
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 _LONGEST_MESSAGE = 1000
+_LOAD_ERROR = Pattern(r"\w(Error|Exception): |^Cannot find module")
+_SYNTAX_ERROR = Pattern(r"(Syntax|Indentation|Tab)Error")
 _MOST_EXCERPTS = 50  # in a step
 # GitHub masks only the secrets that it was told of, and a comment is mailed to people and outlives its log.
 _SECRET = Pattern(
@@ -41,40 +44,52 @@ def _shortened(line: str, limit: int) -> str:
     return line if len(line) <= limit else f"{line[: limit - tail - 1]}…{line[-tail:]}"
 
 
-def to_failures(findings: Iterable[Finding]) -> Iterator[Failure]:
+def to_failures(candidates: Iterable[Candidate]) -> Iterator[Failure]:
     """Equal diagnostics at several places of a file are numbered, so that one more of them is a new failure."""
     places: defaultdict[str, dict[str, int]] = defaultdict(dict)
-    for finding in findings:
-        signature = _signature(finding)
+    for candidate in candidates:
+        if len(places) >= _MOST_EXCERPTS:
+            candidate.around = b""
+        failure = to_failure(candidate, None)
+        coarse, error = _coarse_signatures(failure)
+        details = {mask_the_rest(line) for line in (candidate.message, *candidate.detail.splitlines())}
+        signature = sign(coarse, *sorted(details))
         seen = places[signature]
-        if finding.place not in seen:
-            repeat = seen[finding.place] = len(seen)
-            if len(places) > _MOST_EXCERPTS:
-                finding.around = b""
-            yield to_failure(finding, sign(signature, str(repeat)) if repeat else signature)
+        if candidate.place not in seen:
+            repeat = seen[candidate.place] = len(seen)
+            signature = sign(signature, str(repeat)) if repeat else signature
+            yield replace(failure, signature=signature, coarse_signature=coarse, error_signature=error)
 
 
-def to_failure(finding: Finding, signature: str | None) -> Failure:
-    subject = finding.test or ":".join(filter(None, (in_workspace(finding.file), finding.place)))
-    subject, message = " ".join(subject.split()), " ".join(finding.message.split())
+def with_signatures(failure: Failure) -> Failure:
+    """Give a failure that has a signature its two coarser ones, which follow from its stored fields alone."""
+    if failure.signature is None:
+        return failure
+    coarse, error = _coarse_signatures(failure)
+    return replace(failure, coarse_signature=coarse, error_signature=error)
+
+
+def to_failure(candidate: Candidate, signature: str | None) -> Failure:
+    subject = candidate.test or ":".join(filter(None, (in_workspace(candidate.file), candidate.place)))
+    subject, message = " ".join(subject.split()), " ".join(candidate.message.split())
     subject, message, test, file, command, lines = _all_printable(
-        subject, message, finding.test, finding.file, finding.command, excerpt(finding.around)
+        subject, message, candidate.test, candidate.file, candidate.command, excerpt(candidate.around)
     )
     message = _shortened(message, _LONGEST_MESSAGE)
-    if finding.kind is Kind.TEST and not message:
+    if candidate.kind is Kind.TEST and not message:
         headline = f"{subject} failed".lstrip()
     else:
         headline = ": ".join(filter(None, (_shortened(subject, 200), message)))
     return Failure(
-        kind=finding.kind,
+        kind=candidate.kind,
         headline=_shortened(headline, HEADLINE_LIMIT),
         signature=signature,
         test=test or None,
         message=message,
         file=forward_slashes(file) or None,
-        command=command if command and command == finding.command and command.isprintable() else None,
-        rule=finding.rule,
-        line=finding.line,
+        command=command if command and command == candidate.command and command.isprintable() else None,
+        rule=candidate.rule,
+        line=candidate.line,
         excerpt=lines,
     )
 
@@ -85,6 +100,19 @@ def _all_printable(*texts: str) -> Iterable[str]:
     return texts if printable(whole) == whole else map(printable, texts)
 
 
-def _signature(finding: Finding) -> str:
-    subject = mask_test(finding.test) if finding.test else mask_file(finding.file) if finding.by_file else ""
-    return sign(subject, mask(finding.message), *sorted(set(map(mask, finding.detail.splitlines()))))
+def _coarse_signatures(failure: Failure) -> tuple[str, str]:
+    """Of the error with its test or file, and of the error alone."""
+    test, file = mask_test(failure.test or ""), mask_file(failure.file or "")
+    if file.rpartition("/")[2] in test or _spreads(failure):
+        file = ""
+    # A time limit outside any test is known by what was running, which only its headline says.
+    text = failure.message if failure.message and (test or failure.kind is not Kind.TIMEOUT) else failure.headline
+    error = mask(text) if failure.message or not test else ""
+    return sign(test, file, error), sign(error)
+
+
+def _spreads(failure: Failure) -> bool:
+    """An error in loading one module strikes every test file that imports it, so the file does not tell it apart."""
+    if failure.kind is not Kind.BUILD or not failure.headline.startswith(f"{in_workspace(failure.file or '')}: "):
+        return False
+    return _LOAD_ERROR.matches(failure.message) and not _SYNTAX_ERROR.matches(failure.message)

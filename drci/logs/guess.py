@@ -53,7 +53,7 @@ _WEIGHTS = [(STRONG, _OPENS_AS_ERROR), (2, NAMES_AN_ERROR), (1, _SOUNDS_WRONG)]
 
 
 @dataclass(eq=False)
-class Line:
+class TailLine:
     hit: Hit
     text: str
     marked: bool  # as an error, by the runner
@@ -69,9 +69,9 @@ class Line:
         return 1 if _SIDE_JOB.matches(self.text) else weight
 
 
-def guess(lines: list[Line], settled: int) -> Failure:
+def guess(lines: list[TailLine], last_progress: int) -> Failure:
     """Its signature covers every line that sounds wrong, past the line at which the work last went on."""
-    recent = [line for line in lines if line.hit.number > settled or line.marked]
+    recent = [line for line in lines if line.hit.number > last_progress or line.marked]
     signed = [line for line in recent if line.weight]
     ranked = rank(signed or [line for line in lines if line.weight])
     if sums := [line for line in signed if _sums_up(line)]:  # other failures end in the same words
@@ -85,39 +85,39 @@ def guess(lines: list[Line], settled: int) -> Failure:
     return replace(to_failure(best, signature), guesses=guesses)
 
 
-def _signature(signed: list[Line], lines: list[Line]) -> str:
+def _signature(signed: list[TailLine], lines: list[TailLine]) -> str:
     """An error may be worded alike for any file, so the files that are named around it count too."""
     near = {line.hit.number + step for line in signed for step in range(-_AROUND, _AROUND + 1)}
     named = _FILE.findall(" ".join(line.text for line in lines if line.hit.number in near and line not in signed))
     return sign(*sorted({*(mask(_with_sequel(line, 5)) for line in signed), *map(mask, named)}))
 
 
-def _sums_up(line: Line) -> bool:
+def _sums_up(line: TailLine) -> bool:
     return not line.text.endswith(":") and _SUMS_UP.matches(line.text)
 
 
-def _is_detail(line: Line) -> bool:
+def _is_detail(line: TailLine) -> bool:
     """Whether it may be what a line such as "2 errors found" counts."""
     return bool(line.weight or _LIKE_A_FINDING.matches(line.text)) and not _sums_up(line)
 
 
-def _last_paragraph(lines: list[Line]) -> list[Line]:
+def _last_paragraph(lines: list[TailLine]) -> list[TailLine]:
     """The last lines, from the end. If they close with a paragraph of prose, its first line leads."""
     lines = lines[:-_GUESSES:-1]
     prose = list(takewhile(lambda line: _PROSE.matches(line.text), lines))
     return prose[::-1] + lines[len(prose) :]
 
 
-def rank(suspects: list[Line]) -> list[Line]:
+def rank(suspects: list[TailLine]) -> list[TailLine]:
     """The strongest first. Among equals, the last burst of errors comes first, from its top."""
-    bursts: list[tuple[int, Line]] = []
+    bursts: list[tuple[int, TailLine]] = []
     for line in suspects:
         joined = bursts and line.hit.number - bursts[-1][1].hit.number <= 4
         bursts.append((bursts[-1][0] if joined else line.hit.number, line))
     return [line for _, line in sorted(bursts, key=lambda each: (-max(each[1].weight, 1), -each[0]))]
 
 
-def _with_sequel(line: Line, more: int = 1) -> str:
+def _with_sequel(line: TailLine, more: int = 1) -> str:
     """A line that ends in a colon or opens a bracket only announces what follows."""
     if not line.text.endswith((":", "[", "{")):
         return line.text

@@ -4,18 +4,19 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
-from drci.logs import runner
-from drci.logs.causes import causes, uncounted
+from drci.logs import runner, script
+from drci.logs.causes import causes, retried, uncounted
 from drci.logs.ending import Ending
 from drci.logs.facts import Facts
-from drci.logs.failures import one_line
-from drci.logs.rule import Rule, report
+from drci.logs.failures import one_line, with_signatures
+from drci.logs.roster import Roster
+from drci.logs.rule import Listed, Rule, report
 from drci.logs.signature import sign
 from drci.logs.steps import Step, split
 from drci.logs.stream import BLOCK, Runs
 from drci.model.failure import Failure, Kind, Reading, UserRule
 
-_VERSION = 1  # raise it whenever a log may read differently
+_VERSION = 2  # raise it whenever a log may read differently
 MAX_FAILURES = 1000
 MAX_MARKS = 2000
 
@@ -28,10 +29,15 @@ def version(rules: Sequence[UserRule] = ()) -> str:
     return f"{_VERSION}-{sign(*(part for rule in rules for part in (rule.name, rule.pattern, rule.kind)))[:8]}"
 
 
-def read(chunks: Iterable[bytes], rules: Sequence[UserRule] = (), *, passed: bool = False) -> Reading:
-    """Read a job's log as it streams by. Of a job that `passed`, only versions, marks and the checkout are kept."""
-    runs, job = Runs(chunks), _Job(passed)
-    for step in split(runs, [_compile(rule) for rule in rules], job.facts, diagnose=not passed):
+def read(
+    chunks: Iterable[bytes], rules: Sequence[UserRule] = (), *, passed: bool = False, roster: bool = False
+) -> Reading:
+    """Read a job's log as it streams by. Of a job that `passed`, no failures are kept.
+
+    With `roster`, every step is searched for the tests that ran, were skipped, or passed on a retry.
+    """
+    runs, job = Runs(chunks), _Job(passed, Roster() if roster else None)
+    for step in split(runs, [_compile(rule) for rule in rules], job.facts, job.roster, diagnose=roster or not passed):
         job.add(step)
     reading = job.reading()
     if runs.lines_cut:
@@ -60,8 +66,11 @@ class _Job:
     """What a job's steps add up to."""
 
     passed: bool
+    roster: Roster | None
     failures: dict[str, Failure] = field(default_factory=dict)  # by signature, or by headline for want of one
+    retried: dict[str | None, Failure] = field(default_factory=dict)  # by signature
     cut_short: bool = False
+    cleaned_up: bool = False
     lost: bool = False  # the runner is gone, so later steps fail for that reason alone
     gap: str | None = None
     skipped: str | None = None
@@ -75,6 +84,9 @@ class _Job:
     def add(self, step: Step) -> None:
         failed = step.failed and not self.passed and not self.lost and not (step.clean_up and self.failures)
         self.first = self.first or step
+        self.cleaned_up |= step.clean_up
+        if self.roster:
+            self._search(step)
         if not step.clean_up:
             self.last = step
             if self.passed:
@@ -87,6 +99,8 @@ class _Job:
             self._diagnose_unfinished()
         failures = sorted(self.failures.values(), key=lambda failure: _LAST.get(failure.kind, 0))
         too_many = f"only the first {MAX_FAILURES} failures were kept" if len(failures) > MAX_FAILURES else None
+        if self.roster:
+            self.roster.add(Listed(failure.test) for failure in (*failures, *self.retried.values()) if failure.test)
         return Reading(
             failures=tuple(failures[:MAX_FAILURES]),
             cut_short=self.cut_short,
@@ -97,19 +111,37 @@ class _Job:
             running_test=self.running_test,
             packages=tuple(sorted(self.facts.packages.items())),
             marks=frozenset(self.marks),
+            retried=tuple(self.retried.values())[:MAX_FAILURES],
+            tests=self.roster.ran() if self.roster else frozenset(),
+            skipped_tests=self.roster.skipped() if self.roster else frozenset(),
+            whole=self.cleaned_up or not self._is_a_runners() or self._ends_with_clean_up(),
         )
 
+    def _is_a_runners(self) -> bool:
+        return self.facts.from_a_runner or self.first is not self.last
+
+    def _ends_with_clean_up(self) -> bool:
+        """A job without an action to clean up after has only the runner's last line."""
+        return bool(self.last and runner.has_finished(self.last))
+
+    def _search(self, step: Step) -> None:
+        if not step.searched:
+            step.search()
+            self.retried |= {failure.signature: failure for failure in retried(step)}
+
     def _diagnose(self, step: Step) -> None:
-        step.diagnose()
+        self._search(step)
         ending = Ending(step.output, step.errors)
         interruption = self._interruption(step, ending)
         failures = causes(step, ending, interrupted=bool(interruption))
         failures = [*failures, interruption] if interruption else failures or self._unexplained(step, ending)
         for failure in failures:
-            self.failures.setdefault(failure.signature or failure.headline, failure)
+            self.failures.setdefault(failure.signature or failure.headline, with_signatures(failure))
         kinds = {failure.kind for failure in failures}
         finished = step.most_failed is not None or not kinds or kinds & {Kind.TEST, Kind.LINT, Kind.GATE}
-        self.cut_short |= bool(interruption or step.stopped or kinds & _STOPS_THE_WORK or not finished)
+        self.cut_short |= bool(interruption or step.gave_up or kinds & _STOPS_THE_WORK or not finished)
+        test_runs = max(step.test_runs, Kind.TEST in kinds)
+        self.cut_short |= script.left_work_undone(step.script, test_runs, step.failed_targets)
         if step.overflowed:
             self.skipped = "a step reports too many errors to read them all"
         self.gap = self.gap or self.skipped or uncounted(step)

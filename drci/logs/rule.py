@@ -1,11 +1,11 @@
 """What a toolchain's module is made of: rules, and what they may report."""
 
 import shlex
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from drci.logs.pattern import Pattern
-from drci.logs.text import Hit, Span
+from drci.logs.text import Hit, Region
 from drci.model.failure import Kind
 
 WHOLE_STEP = range(1 << 62)
@@ -13,7 +13,7 @@ CUE = "§"
 
 
 @dataclass(slots=True)
-class Finding:
+class Candidate:
     """A failure as one rule saw it, before it is weighed against the rest of its step."""
 
     kind: Kind
@@ -27,17 +27,17 @@ class Finding:
     command: str = ""
     detail: str = ""  # goes into the signature, but not the headline
     mention_of: str = ""  # it is a bare mention, which yields to a full report of a test whose id ends like this
-    unless: range = range(0)  # it only sums up these lines, and yields to any finding among them
+    unless: range = range(0)  # it only sums up these lines, and yields to any candidate among them
     passed: str = ""  # a pattern for the line that says that a retry of the test passed
     fetching: bool = False  # a download failed, which a network fault would explain
-    by_file: bool = True  # the same message about another file is another failure
+    retried: bool = False  # the test was run again, and this was not its last attempt
 
 
 @dataclass(frozen=True, slots=True)
 class Skip:
     """These lines belong to what was just reported, so no other rule reads them."""
 
-    lines: Span
+    lines: Region
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,7 +48,7 @@ class Tally:
     line: int
 
 
-class Stopped:
+class GaveUp:
     """The tool gave up before it had run everything."""
 
 
@@ -59,29 +59,44 @@ class Restarted:
     line: int
 
 
-Event = Finding | Skip | Tally | Stopped | Restarted
+@dataclass(frozen=True, slots=True)
+class FailedTarget:
+    """A build tool names the target or task at which it stopped."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Listed:
+    """A test, or a group of tests, that ran or was skipped."""
+
+    test: str
+    skipped: bool = False
+
+
+Event = Candidate | Skip | Tally | GaveUp | Restarted | FailedTarget | Listed
 Events = Iterable[Event]
 Reader = Callable[[Hit], Events]
 
 
-def found(hit: Hit, kind: Kind, message: str | None = None, **facts: str | range | bool) -> Finding:
-    """A finding at a line. What is not given comes from the groups `message`, `test`, `file` and `place`."""
+def found(hit: Hit, kind: Kind, message: str | None = None, **facts: str | range | bool) -> Candidate:
+    """A candidate at a line. What is not given comes from the groups `message`, `test`, `file` and `place`."""
     group = hit.groups().get
     test = group("test", "")
     if message is None:
         message = group("message") or ("" if test else hit.text)
     facts = {"test": test, "file": group("file", ""), "place": group("place", ""), **facts}
-    return Finding(kind, message, hit.page.number(hit.start), hit.around(), **facts)  # type: ignore[arg-type]
+    return Candidate(kind, message, hit.buffer.number(hit.start), hit.around(), **facts)  # type: ignore[arg-type]
 
 
 def report(kind: Kind, *, more: int = 0, **facts: str | range | bool) -> Reader:
     """Reports the line as it stands, with up to `more` of the lines indented below it."""
 
     def read(hit: Hit) -> Events:
-        finding = found(hit, kind, None, **facts)
+        candidate = found(hit, kind, None, **facts)
         if more:
-            finding.message += " " + hit.indented().words(more)
-        yield finding
+            candidate.message += " " + hit.indented().words(more)
+        yield candidate
 
     return read
 
@@ -94,8 +109,28 @@ def tally(hit: Hit) -> Events:
     yield Tally(sum(int(hit[name][:9] or 0) for name in ("failed", "errors")), hit.number)
 
 
-def stopped(_: Hit) -> Events:
-    yield Stopped()
+def failed_target(hit: Hit) -> Events:
+    yield FailedTarget(hit["target"])
+
+
+def listed(hit: Hit) -> Events:
+    """For a roster's line, with the groups `test` and perhaps `skipped`."""
+    yield Listed(hit["test"], bool(hit["skipped"]))
+
+
+def nested(lines: Region, pattern: Pattern, separator: str, *outer: str) -> Iterator[Listed]:
+    """For a roster in which each `test` is indented below its `suite`."""
+    suites: list[Hit] = []
+    for line in lines.find_all(pattern):
+        suites = [suite for suite in suites if suite.indent < line.indent]
+        if line["test"]:
+            titles = [*outer, *(suite["suite"] or suite["test"] for suite in suites), line["test"]]
+            yield Listed(separator.join(titles), bool(line["skipped"]))
+        suites.append(line)
+
+
+def gave_up(_: Hit) -> Events:
+    yield GaveUp()
 
 
 def shell(*words: str) -> str:
@@ -106,7 +141,7 @@ class Rule:
     """Calls `read` on each line that matches any of the patterns. The first rule to report something takes the line.
 
     The search leaps to the starts of lines, and to a few rare characters such as `:` and capitals. So where a pattern
-    has no `^`, or opens with a wildcard such as a file's name, put `§` before such a character and the telling part.
+    has no `^`, or opens with a wildcard such as a file's name, put `§` before such a character and the key part.
     """
 
     def __init__(self, name: str, read: Reader, *patterns: str, unicode: bool = False) -> None:
@@ -119,6 +154,7 @@ class Rule:
 class Toolchain:
     rules: list[Rule] = field(default_factory=list)  # read all through a step that failed
     last_words: list[Rule] = field(default_factory=list)  # read at its end only: programs log such errors and go on
+    roster: list[Rule] = field(default_factory=list)  # each test that ran, spelt as its failure would be
     wrappers: list[str] = field(default_factory=list)  # lines that only say that something else failed
     progress: list[str] = field(default_factory=list)  # lines that show that the work went on
     started: list[str] = field(default_factory=list)  # a `test` begins

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from drci.logs.failures import one_line
+from drci.logs.failures import one_line, with_signatures
 from drci.logs.pattern import Pattern
 from drci.logs.signature import mask, mask_test, sign
 from drci.logs.steps import Step
@@ -20,6 +20,8 @@ OUT_OF_TIME = Pattern(r"exceeded the maximum execution time|^The (action|step) .
 CANCELLED = Pattern(r"^(The operation|A task) was cancell?ed")
 _ON_PURPOSE = Pattern(r"(?i)cancell?ed by @|higher priority waiting request")
 
+_LAST_LINE = Pattern(r"^(Cleaning up orphan processes|Terminate orphan process|Evaluate and set job outputs)")
+
 _GATE_SCRIPT = Pattern(
     r"(?i)^\S*(alls-green|wait-for-status|workflow-conclusion)|\bneeds[._]|\"result\": *\"(failure|cancelled)\"",
     r"""(=|-eq|-ne) *["']?(success|failure|cancelled|skipped)\b["']?( |;|\]|\)|$)""",
@@ -35,6 +37,10 @@ def is_gate(step: Step, set_up: Step) -> bool:
         return True
     bare_exit = step.name == "exit 1" and _GATE_NAME.matches(_job_name(set_up))
     return (bare_exit or _GATE_SCRIPT.matches(step.script)) and not _DOES_WORK.matches(step.script)
+
+
+def has_finished(last: Step) -> bool:
+    return any(map(_LAST_LINE.matches, last.output.last_lines(50)))
 
 
 def _job_name(set_up: Step) -> str:
@@ -68,4 +74,4 @@ def with_annotations(reading: Reading, messages: Sequence[str]) -> Reading:
 def _ended_by(reading: Reading, cause: Failure) -> Reading:
     """The cause takes the place of what was only guessed about the interrupted step."""
     earlier = [f for f in reading.failures if f.rule not in (cause.rule, "cancelled", "unfinished")]
-    return replace(reading, failures=(*earlier, cause), cut_short=True)
+    return replace(reading, failures=(*earlier, with_signatures(cause)), cut_short=True)

@@ -6,8 +6,8 @@ from heapq import heapreplace
 
 from drci.logs.cues import Lead, leads
 from drci.logs.pattern import Pattern
-from drci.logs.rule import Event, Finding, Rule, Skip
-from drci.logs.text import Hit, Span
+from drci.logs.rule import Candidate, Event, Rule, Skip
+from drci.logs.text import Hit, Region
 
 
 class Scanner:
@@ -19,18 +19,18 @@ class Scanner:
     def _leads(self) -> list[Lead]:
         return leads(self._marked)
 
-    def scan(self, span: Span) -> Iterator[Event]:
-        page, leads = span.page, self._leads
-        read_to = max(0, span.start - 1)
+    def scan(self, region: Region) -> Iterator[Event]:
+        buffer, leads = region.buffer, self._leads
+        read_to = max(0, region.start - 1)
         ahead = [(0, index) for index in range(len(leads))]  # a heap of where each lead comes next
-        while page.effort > 0 and read_to < span.end:
+        while buffer.effort > 0 and read_to < region.end:
             at, index = ahead[0]
             if at <= read_to:
-                heapreplace(ahead, (leads[index].find(page.text, read_to, span.end), index))
+                heapreplace(ahead, (leads[index].find(buffer.text, read_to, region.end), index))
                 continue
-            if at > span.end:
+            if at > region.end:
                 return
-            line = page.line_at(at)
+            line = buffer.line_at(at)
             read_to = line.end
             for event in self._read(line, [leads[index] for at, index in ahead if at <= read_to]):
                 if isinstance(event, Skip):
@@ -38,10 +38,10 @@ class Scanner:
                 yield event
 
     def _read(self, line: Hit, leads: list[Lead]) -> list[Event]:
-        content = line.page.text[line.start : line.end]
+        content = line.buffer.text[line.start : line.end]
         for index in sorted([index for lead in leads for index in lead.matching(content)]):
             rule, pattern = self._patterns[index]
-            if events := apply(rule, Hit(line.page, line.start, line.end, pattern)):
+            if events := apply(rule, Hit(line.buffer, line.start, line.end, pattern)):
                 return events
         return []
 
@@ -49,9 +49,9 @@ class Scanner:
 def apply(rule: Rule, hit: Hit) -> list[Event]:
     events = []
     for event in rule.read(hit):
-        if hit.page.effort <= 0:
+        if hit.buffer.effort <= 0:
             break
-        if isinstance(event, Finding):
+        if isinstance(event, Candidate):
             event.rule = rule.name
         events.append(event)
     return events

@@ -14,6 +14,7 @@ _WORKSPACE = re.compile(
 )
 _PART = r"""[^\s/'"`:,;()\[\]<>]"""
 _STATUS = r"(?:20[0-4]|30[1278]|40[0-59]|42[29]|50[0-4])"
+_POD = "[bcdfghjklmnpqrstvwxz24-9]"
 _UNIT = r"(?:[nµum]?s|secs?|(?:milli)?seconds?|m|min|minutes?|h|[kKMGT]i?B|bytes?)\b|%"
 # Each mask is a cue, a pattern and its replacement. A search for the cue costs far less, and mostly finds nothing.
 _MASKS = [
@@ -36,6 +37,8 @@ _MASKS = [
         ),
         (r"\(\) ", r"(?<=Error: )(?:[\w<>]++\.)++(?=\w+\(\) )", ""),
         (r"tmp", r"\btmp(?=\w{0,7}[\d_A-Z])\w{6,10}\b", "#"),
+        # The ending that Kubernetes gives a pod's name has no vowels.
+        (rf"-{_POD}{{5}}", rf"(?<=[a-z\d])(?:-{_POD}{{6,10}})?-{_POD}{{5}}(?![A-Za-z\d])", "-#"),
         # A place in a file.
         (r"[:(\[]\d", r"(\.[a-z]{1,5})(?:(?::\d+){1,2}|\(\d+(?:,\d+)?\)|:\[\d+,\d+\])", r"\1"),
         (
@@ -61,9 +64,17 @@ _NUMBER = re.compile(
     r"(?P<kept>\D+(?=\D{11})"  # nothing below starts farther from a digit, so such text is passed at one stroke
     rf"|(?:\bv|@|[=<>~^]=|[\^~])\d+(?:\.\d+)+|\b\d+\.\d+\.\d+\b|\b[A-Z]{{1,4}}\d{{3,5}}\b|[A-Za-z]\d{{1,2}}(?!\d)"
     rf"|(?:(?i:expected|want(?:ed)?|right|to (?:be|equal)|code|status|signal)\W{{1,3}}|[=!]= )(?:\d\d|{_STATUS})"
-    rf"(?!\.?\d)|(?i:HTTP|got|was|received|actual|left|assert)\W{{1,3}}{_STATUS}(?!\.?\d))"
+    r"(?!\.?\d)|(?:^|[,:=|(] ?|[Ff]ound |with )\d+ (?i:(?:tests? )?(?:failed|failing|failures|errors|problems))"
+    rf"|(?i:HTTP|got|was|received|actual|left|assert)\W{{1,3}}{_STATUS}(?!\.?\d))"
     r"|(?:(?<![\w#])-)?(?:\d+\.\d+(?:e[-+]?\d+)?|\d+e[-+]?\d+|\d{1,3}(?:,\d{3})+(?!\d)|\d{2,})"
 )
+_MEASURED = re.compile(r"(?P<kept>\d{1,6}+(?:\.\d{1,3}+)?+(?![\de]|\.\d))|\d+(?:\.\d+)?(?:e[-+]?\d+)?")
+_EQUALITY = re.compile(r"(?i)[=!]=|\b(?:expected|want|got|received|actual|left|right|equals?|was)\b|^[-+] ")
+_INEQUALITY = re.compile(r"(?i) [<>]=? |±|\b(?:less|greater|more|fewer|than|least|most|within|close|between|under)\b")
+_PERCENTAGE = re.compile(r"(?<![\d.])(\d{1,3})(?:\.\d+)?%")
+_PIECE = re.compile(rf"(?s).{{1,{_LONGEST}}}(?=\s|$)|.{{{_LONGEST}}}")
+_BRACES = re.compile(r"\{([^{}]*+)\}")
+_DEEPEST = 3
 _VOLATILE_IN_A_TEST = re.compile(r"0x[\da-fA-F]{6,}|/tmp/[\w./-]+|^(?:\.\.?/)+")
 _LONG_NUMBER = re.compile(r"\d(?:[.,]|e[-+]?)?\d")
 
@@ -80,11 +91,37 @@ def in_workspace(path: str) -> str:
 
 @lru_cache(maxsize=1024)
 def mask(text: str) -> str:
-    """The text without what changes from run to run: addresses, paths, ids, line numbers and measurements."""
-    text = " ".join(forward_slashes(text[:_LONGEST]).replace("‘", "'").replace("’", "'").split())
+    """A text's start, without what changes from run to run: addresses, paths, ids, line numbers and measurements."""
+    return _in_order(_without_numbers(_without_ids(text[:_LONGEST]), _NUMBER))[:COMPARED]
+
+
+@lru_cache(maxsize=1024)
+def mask_the_rest(text: str) -> str:
+    """As `mask`, but of the whole text, and with the values of a failed test for equality."""
+    numbers = _MEASURED if _EQUALITY.search(text) and not _INEQUALITY.search(text) else _NUMBER
+    pieces = [text] if len(text) <= _LONGEST else _PIECE.findall(text)
+    return _in_order(" ".join(_without_numbers(_without_ids(piece), numbers) for piece in pieces))
+
+
+@lru_cache(maxsize=1024)
+def _without_ids(text: str) -> str:
+    text = " ".join(forward_slashes(text).replace("‘", "'").replace("’", "'").split())
+    if "%" in text and "coverage" in text.lower():  # how far it falls short matters, to a whole percent
+        text = _PERCENTAGE.sub(r"V\1", text)
     for cue, pattern, replacement in _MASKS:
         text = pattern.sub(replacement, text) if cue.search(text) else text
-    return (_NUMBER.sub(lambda number: number["kept"] or "#", text) if _LONG_NUMBER.search(text) else text)[:COMPARED]
+    return text
+
+
+def _without_numbers(text: str, numbers: re.Pattern[str]) -> str:
+    return numbers.sub(lambda number: number["kept"] or "#", text) if _LONG_NUMBER.search(text) else text
+
+
+def _in_order(text: str) -> str:
+    """With the items of sets and maps sorted, the innermost first."""
+    for _ in range(_DEEPEST if "{" in text else 0):
+        text = _BRACES.sub(lambda items: f"⟨{';'.join(sorted(map(str.strip, items[1].split(','))))}⟩", text)
+    return text
 
 
 def mask_test(test: str) -> str:

@@ -9,12 +9,13 @@ from drci.logs import toolchains
 from drci.logs.facts import Facts
 from drci.logs.markers import Marked, parts
 from drci.logs.pattern import Pattern, decode
-from drci.logs.rule import Event, Finding, Restarted, Rule, Skip, Stopped, Tally
+from drci.logs.roster import Roster
+from drci.logs.rule import Candidate, Event, FailedTarget, GaveUp, Listed, Restarted, Rule, Skip, Tally
 from drci.logs.scan import apply
 from drci.logs.stream import BLOCK, clean, without_prefixes
-from drci.logs.text import REACH, Page, Span
+from drci.logs.text import REACH, Buffer, Region
 
-_MAX_FINDINGS = 5000
+_MAX_CANDIDATES = 5000
 _ONLY_STDERR = Pattern(r"^(\[notice\]|WARNING|DEPRECATION|$)")  # some actions mark all of it as errors
 _ENDS_A_SCRIPT = Pattern(r"exit code|exited with|cancell?ed|timed out|^The (self-hosted |hosted )?runner")
 
@@ -25,19 +26,24 @@ class Step:
 
     user_rules: Sequence[Rule]
     facts: Facts  # of the whole job
+    roster: Roster | None  # of the whole job, if it is wanted
     last_line: int  # so far
     echo: bytes = b""
     clean_up: bool = False
     errors: deque[str] = field(default_factory=lambda: deque(maxlen=100))  # lines that the runner marked as such
-    findings: list[Finding] = field(default_factory=list)
+    candidates: list[Candidate] = field(default_factory=list)
     overflowed: bool = False  # there was too much to report, so the rest was not read
     most_failed: int | None = None  # by the test tools' own count; None if no run came to its end
     reported_to: int = 0  # the last line of a test tool's report
-    stopped: bool = False
+    gave_up: bool = False
+    searched: bool = False  # to its end
+    test_runs: int = 0  # that came to their end
+    failed_targets: set[str] = field(default_factory=set)
     _raw: deque[bytes] = field(default_factory=deque)
     _kept: bytes = b""  # the end of the last window, cleaned
     _size: int = 0
     _read_to: int = 0
+    _listed_to: int = 0
 
     @cached_property
     def script(self) -> str:
@@ -63,62 +69,78 @@ class Step:
         self._size += len(raw)
         self.last_line += len(raw) - len(raw.replace(b"\n", b""))  # which leaps, where `count` reads every byte
         if self._size > BLOCK + 2 * REACH:
-            page = self._page()
-            span = Span(page, self._read_to, page.text.rfind(b"\n", 0, max(0, len(page.text) - REACH)))
-            self._read_to = max(self._read_to, span.end)
+            buffer = self._buffer()
+            region = Region(buffer, self._read_to, buffer.text.rfind(b"\n", 0, max(0, len(buffer.text) - REACH)))
+            self._read_to = max(self._read_to, region.end)
             if diagnose:
-                self._scan(span)
-            keep = max(0, self._read_to - REACH)
-            self._kept = page.text[keep:]
+                self._scan(region)
+            self._list(buffer, region.end)
+            keep = max(0, region.end - REACH)
+            self._listed_to -= keep
+            self._kept = buffer.text[keep:]
             self._size, self._read_to = len(self._kept), self._read_to - keep
 
     @cached_property
-    def output(self) -> Span:
+    def output(self) -> Region:
         """The end of the output, once it is complete. Most steps passed, and are never asked for it."""
-        page = self._page()
-        return Span(page, 0, len(page.text))
+        buffer = self._buffer()
+        return Region(buffer, 0, len(buffer.text))
 
-    def diagnose(self) -> None:
+    def search(self) -> None:
         """Read what no window has."""
-        self._scan(Span(self.output.page, self._read_to, self.output.end))
+        self.searched = True
+        self._scan(Region(self.output.buffer, self._read_to, self.output.end))
+        self._list(self.output.buffer, self.output.end)
 
-    def _page(self) -> Page:
+    def _list(self, buffer: Buffer, end: int) -> None:
+        """On a buffer of its own, so that the effort is not taken from the search for failures."""
+        if self.roster:
+            lines = Region(Buffer(buffer.text, self.last_line), self._listed_to, end)
+            self.roster.add(event for event in toolchains.ROSTER.scan(lines) if isinstance(event, Listed))
+        self._listed_to = end
+
+    def _buffer(self) -> Buffer:
         """Each piece is let go once it is cleaned, which keeps the memory that is touched small."""
         cleaned = [clean(self._raw.popleft()) for _ in range(len(self._raw))]
-        return Page(self._kept + without_prefixes(b"".join(cleaned)), self.last_line)
+        return Buffer(self._kept + without_prefixes(b"".join(cleaned)), self.last_line)
 
-    def _scan(self, span: Span) -> None:
+    def _scan(self, region: Region) -> None:
         if self.overflowed:
             return
         for rule in self.user_rules:
-            self._note(event for hit in span.find_all(rule.pattern) for event in apply(rule, hit))
-        self._note(toolchains.RULES.scan(span))
-        self.overflowed |= span.page.effort <= 0
+            self._note(event for hit in region.find_all(rule.pattern) for event in apply(rule, hit))
+        self._note(toolchains.RULES.scan(region))
+        self.overflowed |= region.buffer.effort <= 0
 
     def _note(self, events: Iterable[Event]) -> None:
         for event in events:
             match event:
-                case Finding() if len(self.findings) < _MAX_FINDINGS:
-                    self.findings.append(event)
-                case Finding():
+                case Candidate() if len(self.candidates) < _MAX_CANDIDATES:
+                    self.candidates.append(event)
+                case Candidate():
                     self.overflowed = True
                     return
                 case Skip(lines):
                     self._read_to = max(self._read_to, lines.end)
-                    self.reported_to = max(self.reported_to, lines.page.number(lines.end))
+                    self.reported_to = max(self.reported_to, lines.buffer.number(lines.end))
                 case Tally(failed, line):
                     self.most_failed = max(failed, self.most_failed or 0)
                     self.reported_to = max(self.reported_to, line)
-                case Stopped():
-                    self.stopped = True
+                    self.test_runs += 1
+                case FailedTarget(name):
+                    self.failed_targets.add(name)
+                case GaveUp():
+                    self.gave_up = True
                 case Restarted(line):
-                    self.findings = [finding for finding in self.findings if finding.line > line]
-                    self.most_failed, self.stopped = None, False
+                    self.candidates = [candidate for candidate in self.candidates if candidate.line > line]
+                    self.most_failed, self.gave_up = None, False
 
 
-def split(runs: Iterable[bytes], user_rules: Sequence[Rule], facts: Facts, *, diagnose: bool) -> Iterator[Step]:
+def split(
+    runs: Iterable[bytes], user_rules: Sequence[Rule], facts: Facts, roster: Roster | None, *, diagnose: bool
+) -> Iterator[Step]:
     """Yield each step once its output is complete."""
-    step = Step(user_rules, facts, 0)
+    step = Step(user_rules, facts, roster, 0)
     for part in parts(runs):
         if isinstance(part, bytes):
             step.add(part, diagnose=diagnose)
@@ -127,5 +149,5 @@ def split(runs: Iterable[bytes], user_rules: Sequence[Rule], facts: Facts, *, di
         else:
             yield step
             line = step.last_line + part.lines
-            step = Step(user_rules, facts, line, part.echo, clean_up=step.clean_up or not part.echo)
+            step = Step(user_rules, facts, roster, line, part.echo, clean_up=step.clean_up or not part.echo)
     yield step

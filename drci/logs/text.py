@@ -8,7 +8,7 @@ from drci.logs.pattern import WIDTH, Pattern, decode
 
 REACH = 1 << 20  # the farthest that a rule looks from its line, in bytes
 NEAR = 1 << 14
-_EFFORT = 50  # how many times over rules may search a page, which keeps their time linear
+_EFFORT = 50  # how many times over rules may search a buffer, which keeps their time linear
 _SEARCH = 256  # the least that a search counts for, in bytes, since a short one still takes time
 
 BLANK = Pattern(r"^\s*$")
@@ -16,7 +16,7 @@ UNINDENTED = Pattern(r"^\S")
 _DEDENTED = [Pattern(rf"^[ \t]{{0,{depth}}}\S") for depth in range(41)]
 
 
-class Page:
+class Buffer:
     """A stretch of cleaned lines, held in memory."""
 
     def __init__(self, text: bytes, last_line: int) -> None:
@@ -49,16 +49,16 @@ class Page:
 
 
 @dataclass(slots=True)
-class Span:
+class Region:
     """Some consecutive lines."""
 
-    page: Page
+    buffer: Buffer
     start: int
     end: int
 
     def lines(self, limit: int = 200) -> list[str]:
         """The first lines that are not blank, stripped."""
-        raw = self.page.text[self.start : min(self.end, self.start + NEAR)].split(b"\n", 3 * limit)[: 3 * limit]
+        raw = self.buffer.text[self.start : min(self.end, self.start + NEAR)].split(b"\n", 3 * limit)[: 3 * limit]
         return list(islice(filter(None, (decode(line[:WIDTH]).strip() for line in raw)), limit))
 
     def words(self, limit: int = 1) -> str:
@@ -66,9 +66,9 @@ class Span:
         return " ".join(self.lines(limit))
 
     def find(self, pattern: Pattern) -> "Hit | None":
-        end = pattern.end(self.page.text, self.start, self.end) if self.start < self.end else -1
-        self.page.effort -= max(_SEARCH, (self.end if end < 0 else end) - self.start)
-        return None if end < 0 else self.page.line_at(end, pattern)
+        end = pattern.end(self.buffer.text, self.start, self.end) if self.start < self.end else -1
+        self.buffer.effort -= max(_SEARCH, (self.end if end < 0 else end) - self.start)
+        return None if end < 0 else self.buffer.line_at(end, pattern)
 
     def find_all(self, pattern: Pattern) -> Iterator["Hit"]:
         rest = self
@@ -79,27 +79,27 @@ class Span:
     def find_backwards(self, pattern: Pattern) -> Iterator["Hit"]:
         end, size = self.end, 256
         while end > self.start:
-            start = max(self.start, self.page.text.rfind(b"\n", 0, max(0, end - size)))
-            yield from reversed(list(Span(self.page, start, end).find_all(pattern)))
+            start = max(self.start, self.buffer.text.rfind(b"\n", 0, max(0, end - size)))
+            yield from reversed(list(Region(self.buffer, start, end).find_all(pattern)))
             end, size = start, size * 2
 
     def find_last(self, pattern: Pattern) -> "Hit | None":
         return next(self.find_backwards(pattern), None)
 
     def find_text(self, text: str, *, last: bool = False) -> "Hit | None":
-        search = self.page.text.rfind if last else self.page.text.find
+        search = self.buffer.text.rfind if last else self.buffer.text.find
         offset = search(text.encode(), self.start, self.end)
-        self.page.effort -= (
+        self.buffer.effort -= (
             self.end - self.start if offset < 0 else abs(offset - (self.end if last else self.start))
         ) // 8
-        return self.page.line_at(offset) if offset >= 0 else None
+        return self.buffer.line_at(offset) if offset >= 0 else None
 
     def backwards(self) -> Iterator["Hit"]:
         """Each line, from the last to the first."""
         end = self.end
         while end > self.start:
-            start = self.page.text.rfind(b"\n", 0, end) + 1
-            yield Hit(self.page, start, end)
+            start = self.buffer.text.rfind(b"\n", 0, end) + 1
+            yield Hit(self.buffer, start, end)
             end = start - 1
 
     def group(self, pattern: Pattern, name: str) -> str:
@@ -107,35 +107,35 @@ class Span:
         hit = self.find(pattern)
         return hit[name] if hit else ""
 
-    def until(self, pattern: Pattern) -> "Span":
+    def until(self, pattern: Pattern) -> "Region":
         """The lines before the first match."""
         hit = self.find(pattern)
         return self.before(hit) if hit else self
 
-    def since(self, pattern: Pattern) -> "Span":
+    def since(self, pattern: Pattern) -> "Region":
         """The lines after the last match."""
         hit = self.find_last(pattern)
         return self.after(hit) if hit else self
 
-    def after(self, hit: "Hit") -> "Span":
-        return Span(self.page, hit.end + 1, self.end)
+    def after(self, hit: "Hit") -> "Region":
+        return Region(self.buffer, hit.end + 1, self.end)
 
-    def starting_at(self, hit: "Hit") -> "Span":
-        return Span(self.page, hit.start, self.end)
+    def starting_at(self, hit: "Hit") -> "Region":
+        return Region(self.buffer, hit.start, self.end)
 
-    def before(self, hit: "Hit") -> "Span":
-        return Span(self.page, self.start, max(self.start, hit.start - 1))
+    def before(self, hit: "Hit") -> "Region":
+        return Region(self.buffer, self.start, max(self.start, hit.start - 1))
 
     def last_lines(self, limit: int) -> list[str]:
         """The last lines that are not blank, stripped."""
         return list(islice(filter(None, (hit.text for hit in self.backwards())), limit))[::-1]
 
     def numbers(self) -> range:
-        return range(self.page.number(self.start), self.page.number(self.end) + 1)
+        return range(self.buffer.number(self.start), self.buffer.number(self.end) + 1)
 
 
 @dataclass(slots=True)
-class Hit(Span):
+class Hit(Region):
     """A line that matched a pattern."""
 
     pattern: Pattern | None = None
@@ -147,30 +147,44 @@ class Hit(Span):
 
     def groups(self) -> dict[str, str]:
         if self._groups is None:
-            self._groups = self.pattern.groups(self.page.text, self.start, self.end) if self.pattern else {}
+            self._groups = self.pattern.groups(self.buffer.text, self.start, self.end) if self.pattern else {}
         return self._groups
 
     @property
     def text(self) -> str:
-        return decode(self.page.text[self.start : min(self.end, self.start + WIDTH)]).strip()
+        return decode(self.buffer.text[self.start : min(self.end, self.start + WIDTH)]).strip()
 
     @property
     def number(self) -> int:
-        return self.page.number(self.start)
+        return self.buffer.number(self.start)
 
-    def below(self, reach: int = NEAR) -> Span:
-        return Span(self.page, self.end + 1, min(len(self.page.text), self.end + reach))
+    @property
+    def indent(self) -> int:
+        line = self.buffer.text[self.start : min(self.end, self.start + 40)]
+        return len(line) - len(line.lstrip())
 
-    def above(self, reach: int = NEAR) -> Span:
-        return Span(self.page, max(0, self.start - reach), max(0, self.start - 1))
+    def below(self, reach: int = NEAR) -> Region:
+        return Region(self.buffer, self.end + 1, min(len(self.buffer.text), self.end + reach))
 
-    def indented(self) -> Span:
+    def above(self, reach: int = NEAR) -> Region:
+        return Region(self.buffer, max(0, self.start - reach), max(0, self.start - 1))
+
+    def indented(self) -> Region:
         """The lines below that are blank or indented deeper than this one."""
-        line = self.page.text[self.start : min(self.end, self.start + 40)]
-        return self.below().until(_DEDENTED[len(line) - len(line.lstrip())])
+        return self.below().until(_DEDENTED[self.indent])
+
+    def parents(self, heading: Pattern) -> list["Hit"]:
+        """The headings above that this line is indented under, the outermost first."""
+        chain = [self]
+        for hit in self.above(REACH).find_backwards(heading) if self.indent else ():
+            if hit.indent < chain[0].indent:
+                chain.insert(0, hit)
+            if not hit.indent:
+                break
+        return chain[:-1]
 
     def around(self) -> bytes:
         """From two lines above to a little below."""
-        text = self.page.text
+        text = self.buffer.text
         above = text.rfind(b"\n", 0, max(0, text.rfind(b"\n", 0, max(0, self.start - 1)))) + 1
         return text[above if self.start - above < 600 else self.start : self.start + 1500]

@@ -1,9 +1,11 @@
 """What a job's log says."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 
 HEADLINE_LIMIT = 300
+_GROUP_END = re.compile(r"::|\.(?=[^\s.])| [›>(\[]")
 
 
 class Kind(StrEnum):
@@ -35,7 +37,7 @@ class Failure:
     kind: Kind
     headline: str  # one line within HEADLINE_LIMIT: the test and its error, or the error
     signature: str | None  # equal for repeats of one failure; None where no cause was found
-    test: str | None = None  # the test's id as its tool prints it
+    test: str | None = None  # the test's id, with its package, crate, suite or file where the log shows that
     message: str = ""  # the error alone, on one line, without the test
     file: str | None = None  # the test's file or the file at fault, as the log spells it, with forward slashes
     command: str | None = None  # a shell command, safely quoted, that reruns the test
@@ -45,6 +47,12 @@ class Failure:
     guesses: tuple[Guess, ...] = ()  # for Kind.UNKNOWN: the candidates for the headline, best first
     coarse_signature: str | None = None  # as `signature`, less the details in which even repeats may differ
     error_signature: str | None = None  # of the error alone, equal whichever test has it
+
+
+def groups_of(test: str) -> tuple[str, ...]:
+    """A test's id, then each name that could stand for it in `Reading.tests`, such as its file, package or class."""
+    ends = [end.start() for end in _GROUP_END.finditer(test, 1)][:20]
+    return (test, *(test[:end] for end in reversed(ends)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +67,7 @@ class Checkout:
 class Reading:
     """All that is kept of one job's log and annotations."""
 
-    failures: tuple[Failure, ...] = ()  # the most telling first
+    failures: tuple[Failure, ...] = ()  # the most important first
     cut_short: bool = False  # the job stopped before its tests or checks finished
     gap: str | None = None  # why `failures` may not be all of them: a missing log, a limit, a count that is off
     skipped: str | None = None  # what was passed over, at a stated limit

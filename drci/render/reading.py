@@ -6,7 +6,7 @@ from drci.model.failure import Kind, Reading
 
 
 def reading_json(reading: Reading) -> dict[str, Any]:
-    """Of a log that did not pass. The keys that name one failure are about the most telling."""
+    """Of a log that did not pass. The keys that name one failure are about the most important."""
     failures = reading.failures
     fields = ("kind", "headline", "signature", "test", "message", "file", "command", "rule", "line")
     return {

@@ -9,7 +9,8 @@ CANCELLED = "##[error]The operation was canceled."
 
 
 def step(output, script="make ci", end=EXIT):
-    return f"##[group]Run {script}\n{script}\nshell: /usr/bin/bash -e {{0}}\n##[endgroup]\n{dedent(output)}\n{end}\n"
+    title = script.partition("\n")[0]
+    return f"##[group]Run {title}\n{script}\nshell: /usr/bin/bash -e {{0}}\n##[endgroup]\n{dedent(output)}\n{end}\n"
 
 
 def stamped(text):
@@ -30,6 +31,10 @@ def headlines(reading):
 
 def kinds(reading):
     return [failure.kind for failure in reading.failures]
+
+
+def coarse_signatures(output):
+    return {failure.coarse_signature for failure in reading_of(output).failures}
 
 
 def signatures(output):

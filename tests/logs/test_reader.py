@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from drci.logs import against_green, check_pattern, read, version, with_annotations
 from drci.logs.reader import MAX_FAILURES
 from drci.logs.stream import BLOCK, RUN
-from drci.logs.text import UNINDENTED, Page, Span
+from drci.logs.text import UNINDENTED, Buffer, Region
 from drci.model.failure import HEADLINE_LIMIT, Checkout, Kind, Reading, UserRule
 from tests.logs.builders import CANCELLED, EXIT, headlines, kinds, read_steps, reading_of, stamped, step
 from tests.logs.test_real_output import FIXTURES
@@ -120,10 +120,10 @@ def test_rules_give_up_on_a_step_that_is_too_costly_to_search():
 
 
 def test_many_short_searches_use_up_the_effort_too():
-    page = Page(b"\nx" * 10_000, 10_000)
-    before = page.effort
-    assert len(list(Span(page, 0, len(page.text)).find_all(UNINDENTED))) == 10_000
-    assert before - page.effort > 50 * len(page.text)
+    buffer = Buffer(b"\nx" * 10_000, 10_000)
+    before = buffer.effort
+    assert len(list(Region(buffer, 0, len(buffer.text)).find_all(UNINDENTED))) == 10_000
+    assert before - buffer.effort > 50 * len(buffer.text)
 
 
 def test_a_green_log():

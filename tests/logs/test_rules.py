@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from drci.logs.cues import cue
 from drci.logs.pattern import Openings, Pattern, bare, escape
-from drci.logs.rule import Rule, Stopped, stopped
+from drci.logs.rule import GaveUp, Rule, gave_up
 from drci.logs.scan import Scanner
-from drci.logs.text import Page, Span
+from drci.logs.text import Buffer, Region
 from drci.logs.toolchains import TOOLCHAINS
 
 RULES = [rule for toolchain in TOOLCHAINS for rule in toolchain.rules + toolchain.last_words]
@@ -17,9 +17,9 @@ PRINTABLE = st.characters(min_codepoint=32, exclude_categories=["C"]) | st.just(
 
 def lines_read(patterns, text):
     seen = []
-    scanner = Scanner([Rule("any", lambda hit: seen.append(hit.text) or [Stopped()], *patterns)])
-    page = Page(f"\n{text}".encode(), 0)
-    list(scanner.scan(Span(page, 0, len(page.text))))
+    scanner = Scanner([Rule("any", lambda hit: seen.append(hit.text) or [GaveUp()], *patterns)])
+    buffer = Buffer(f"\n{text}".encode(), 0)
+    list(scanner.scan(Region(buffer, 0, len(buffer.text))))
     return seen
 
 
@@ -34,7 +34,7 @@ def test_the_shortcuts_pass_over_no_line_that_a_rule_matches(rule, data):
 
 
 def test_every_cue_starts_with_a_newline_or_a_rare_character():
-    assert {cue(each).lstrip("(\\")[0] for rule in RULES for each in rule.marked} <= set("\n:<+EFSfg")
+    assert {cue(each).lstrip("(\\")[0] for rule in RULES for each in rule.marked} <= set("\n:<+EFRSfg")
 
 
 def test_no_cue_runs_over_the_end_of_a_line():
@@ -58,7 +58,7 @@ def test_lines_are_read_once_and_in_order_whatever_leads_to_them():
 
 
 def test_a_users_pattern_has_no_cue():
-    assert not Rule("law", stopped, "^see §12", unicode=True).pattern.matches("see 12")
+    assert not Rule("law", gave_up, "^see §12", unicode=True).pattern.matches("see 12")
 
 
 def test_escaped_text_matches_itself():

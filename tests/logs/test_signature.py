@@ -1,6 +1,6 @@
 import pytest
 
-from tests.logs.builders import signatures
+from tests.logs.builders import coarse_signatures, signatures
 
 
 def failing(message):
@@ -22,7 +22,9 @@ def failing(message):
         ("raised at cart.py:12:3", "raised at cart.py:9:1"),
         ("TypeError: total() got 'a'", "TypeError: Cart.total() got 'a'"),
         ("NameError: no 'prise'", "NameError: no 'prise'. Did you mean: 'price'?"),
-        ("expected 3 messages, got 17", "expected 3 messages, got 2954"),
+        ("pod api-7d9c6b5f4d-xkqzp is down", "pod api-5c8f7d96b-m2wvt is down"),
+        ("unknown: {'a': {1, 2}, 'b': 3}", "unknown: {'b': 3, 'a': {2, 1}}"),
+        ("expected less than 100, got 153", "expected less than 100, got 212"),
     ],
 )
 def test_repeats_are_equal(one, other):
@@ -44,6 +46,22 @@ def test_repeats_are_equal(one, other):
 )
 def test_other_errors_differ(one, other):
     assert failing(one) != failing(other)
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [("assert 1998 == 1999", "assert 19 == 1999"), ("no way, " * 200 + "cart", "no way, " * 200 + "tax")],
+    ids=["a wrong value", "the end of a long message"],
+)
+def test_details_count_only_in_the_fine_signature(one, other):
+    assert failing(one) != failing(other)
+    assert coarse_signatures(f"FAILED a.py::b - {one}") == coarse_signatures(f"FAILED a.py::b - {other}")
+
+
+def test_how_far_coverage_falls_short_counts():
+    short = "FAIL Required test coverage of 90% not reached. Total coverage: {}%".format
+    assert coarse_signatures(short(89.9)) != coarse_signatures(short(12.0))
+    assert signatures(short(89.91)) == signatures(short(89.87))
 
 
 def test_where_the_heap_ran_out_does_not_count():

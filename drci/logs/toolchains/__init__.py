@@ -40,6 +40,7 @@ _MODULES = (
 TOOLCHAINS = [module.TOOLCHAIN for module in _MODULES]
 
 RULES = Scanner([rule for each in TOOLCHAINS for rule in each.rules])
+ROSTER = Scanner([rule for each in TOOLCHAINS for rule in each.roster])
 LAST_WORDS = Scanner([rule for each in TOOLCHAINS for rule in each.last_words])
 WRAPPER = Pattern(*(pattern for each in TOOLCHAINS for pattern in each.wrappers))
 PROGRESS = Pattern(*(pattern for each in TOOLCHAINS for pattern in each.progress))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from drci.logs.pattern import Pattern
-from drci.logs.rule import WHOLE_STEP, Events, Rule, Skip, Toolchain, found, report, shell, stopped
+from drci.logs.rule import WHOLE_STEP, Events, Rule, Skip, Toolchain, found, gave_up, listed, report, shell
 from drci.logs.text import REACH, Hit
 from drci.model.failure import Kind
 
@@ -52,10 +52,10 @@ def _target(hit: Hit) -> Events:
     for header in list(filter(_run_failed, headers)) or headers:
         output = header.below(REACH).until(_OUTPUT_END)
         lines = output.last_lines(5)
-        finding = replace(verdict, detail="\n".join(lines))
+        candidate = replace(verdict, detail="\n".join(lines))
         if kind is Kind.TEST:
-            finding.message, finding.unless = ": ".join([finding.message, *lines[-1:]]), output.numbers()
-        yield finding
+            candidate.message, candidate.unless = ": ".join([candidate.message, *lines[-1:]]), output.numbers()
+        yield candidate
 
 
 def _error(hit: Hit) -> Events:
@@ -64,19 +64,20 @@ def _error(hit: Hit) -> Events:
     message, ran, _ = hit["message"].partition(": (Exit ")
     if ran or hit.text.endswith(":"):
         message = ": ".join(filter(None, [message.removesuffix(":"), *output.last_lines(1)]))
-    finding = found(hit, Kind.BUILD, message, fetching=not ran and _FETCHING.matches(message))
-    finding.unless = WHOLE_STEP if _KNOCK_ON.matches(message) else output.numbers()
-    finding.detail = "\n".join(output.lines(5)) if ran else ""
-    if "/external/bazel_tools/" in finding.file:
-        finding.file = ""
-    yield finding
+    candidate = found(hit, Kind.BUILD, message, fetching=not ran and _FETCHING.matches(message))
+    candidate.unless = WHOLE_STEP if _KNOCK_ON.matches(message) else output.numbers()
+    candidate.detail = "\n".join(output.lines(5)) if ran else ""
+    if "/external/bazel_tools/" in candidate.file:
+        candidate.file = ""
+    yield candidate
 
 
 TOOLCHAIN = Toolchain(
     rules=[
         Rule("bazel-test", _passed_output, f"^{_HEADER}"),
         Rule("bazel-test", _target, rf"^(?P<test>{_LABEL}) +(?P<verdict>FAILED|TIMEOUT) in "),
-        Rule("bazel-test", stopped, rf"^{_LABEL} +(NO STATUS|FAILED TO BUILD)"),
+        Rule("bazel-test", report(Kind.TEST, retried=True), rf"^(?P<test>{_LABEL}) +FLAKY, failed in "),
+        Rule("bazel-test", gave_up, rf"^{_LABEL} +(NO STATUS|FAILED TO BUILD)"),
         Rule(
             "bazel",
             _error,
@@ -88,6 +89,9 @@ TOOLCHAIN = Toolchain(
             report(Kind.BUILD, unless=WHOLE_STEP, fetching=True),
             r"^ERROR: (no such (package|target)|Error computing the main repo|An error occurred during the fetch).*",
         ),
+    ],
+    roster=[
+        Rule("bazel-test", listed, rf"^(?P<test>{_LABEL}) +(\(cached\) )?(PASSED|FAILED in|FLAKY|(?P<skipped>SKIPPED))")
     ],
     wrappers=[
         r"Build did NOT complete|^Target \S+ failed to build|^Executed \d+ out of|Analysis of target .* failed",

@@ -1,7 +1,7 @@
 """.NET: dotnet test, NuGet, and MSBuild with its compilers, MSVC among them."""
 
 from drci.logs.pattern import Pattern
-from drci.logs.rule import Events, Rule, Skip, Stopped, Toolchain, found, report, shell, tally
+from drci.logs.rule import Events, GaveUp, Rule, Skip, Toolchain, found, listed, report, shell, tally
 from drci.logs.text import Hit
 from drci.model.failure import Kind
 
@@ -26,10 +26,10 @@ def _test(hit: Hit) -> Events:
 def _diagnostic(hit: Hit) -> Events:
     kind = Kind.LINT if hit["formatting"] else Kind.BUILD
     fetching = _MAY_FETCH.matches(hit["message"])
-    finding = found(hit, kind, place=hit["place"].replace(",", ":"), fetching=fetching, by_file=not fetching)
-    if _TOOL.matches(finding.file):
-        finding.file = finding.place = ""
-    yield Stopped() if _SUMS_UP.matches(finding.message) else finding  # a command's own output tells why it failed
+    candidate = found(hit, kind, place=hit["place"].replace(",", ":"), fetching=fetching)
+    if fetching or _TOOL.matches(candidate.file):
+        candidate.file = candidate.place = ""
+    yield GaveUp() if _SUMS_UP.matches(candidate.message) else candidate  # a command's own output tells why it failed
 
 
 TOOLCHAIN = Toolchain(
@@ -43,6 +43,14 @@ TOOLCHAIN = Toolchain(
             rf"^ *(\d+>)?(?P<file>\S[^(]*?(\(x86\)[^(]*)?)(\((?P<place>[\d,]+)\))? ?§: "
             rf"(?P<message>(fatal )?error ([A-Za-z]+\d+ ?|(?P<formatting>{_FORMATTING}))?: \S.*?){_PROJECT}",
         ),
+    ],
+    roster=[
+        Rule(
+            "dotnet-test",
+            listed,
+            r"^ +(Passed|Failed|(?P<skipped>Skipped)) (?P<test>\S.*?) \[[<\d][^\]]*\]$",
+            r"^(passed|failed|(?P<skipped>skipped)) (?P<test>\S.*?) \(\d[\dhms ]*s\)$",
+        )
     ],
     wrappers=[r"^ *(Build FAILED|\d+ Error\(s\)|Test Run (Failed|Aborted))", _COMMAND_FAILED],
     progress=[r"^Build succeeded"],

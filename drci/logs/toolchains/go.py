@@ -1,14 +1,21 @@
 """Go: go test, gotestsum, Ginkgo, the compiler, vet, golangci-lint and modules."""
 
+import re
 from itertools import islice
 
 from drci.logs.pattern import Pattern, escape, other_than
-from drci.logs.rule import Events, Finding, Rule, Skip, Toolchain, found, report, shell, tally
-from drci.logs.text import NEAR, REACH, UNINDENTED, Hit, Span
+from drci.logs.rule import Candidate, Events, Listed, Rule, Skip, Toolchain, found, listed, report, shell, tally
+from drci.logs.text import NEAR, REACH, UNINDENTED, Hit, Region
 from drci.model.failure import Kind
 
 _FATAL = r"^(panic: |fatal error: |SIG[A-Z]+: |runtime: (out of memory|goroutine stack exceeds)).*"
-_PACKAGE_RESULT = Pattern(r"^(ok|FAIL|\?) *\t(?P<package>\S+)")
+_PACKAGE_RESULT = Pattern(
+    r"^(ok|FAIL|\?) *\t(?P<package>\S+)",
+    r"^(PASS|FAIL) ((?P<package>\S+?)\.)?(Test|Fuzz|Example)\S* \(",  # gotestsum's line below a test's output
+)
+_VERDICT = Pattern(r"^\s*--- (PASS|FAIL|(?P<skipped>SKIP)): (?P<test>\S+)")
+_STARTED = Pattern(r"^=== (RUN|CONT) +(?P<test>\S+)")
+_DURATION = re.compile(r"(?:(\d{1,6})h)?(?:(\d{1,6})m(?!s))?(?:(\d{1,6})[.\d]*s)?")
 _BOUNDARY = Pattern(r"^ *(--- (FAIL|PASS|SKIP)|=== [A-Z]+\b)", r"^(FAIL|PASS|ok|DONE)\b")
 _ENTRY = Pattern(r"^\s+(?P<file>[\w./-]+\.go):\d+:( (?P<message>.*)|$)")
 _COMPLAINT = Pattern(r"(?i)error|fail|expect|want|\bgot\b|mismatch|panic|timed? ?out|race detected|should|\.go:\d+: *$")
@@ -18,19 +25,33 @@ _TESTIFY_END = Pattern(r"^\s+(Test|Diff):", *_ENTRY.alternatives)
 _PANIC = Pattern(_FATAL)
 _TEST_FRAME = Pattern(r"^\S+\.(?P<test>(Test|Fuzz|Example)\w*)[.(]")
 _FRAME = Pattern(r"^\t(?P<source>\S+\.go):\d")
-_HUNG = Pattern(r"^\s+(?P<test>(Test|Fuzz|Example)\S*) \(\d")
+_HUNG = Pattern(r"^\s+(?P<test>(Test|Fuzz|Example)\S*) \((?P<time>\d\S*)\)")
 _GINKGO_REASON = Pattern(r"^ *\[(FAILED|PANICKED|TIMEDOUT)\] (?P<message>.+)")
 _GINKGO_END = Pattern(r"^ *In \[", r"^-{20}")
 _DOWNLOAD = Pattern(r'(Get|Head) "https?://|reading https?://|\S+@v\d\S*: ')
 
 
-def _command(hit: Hit, test: str) -> str:
-    package = hit["package"] or hit.below(REACH).group(_PACKAGE_RESULT, "package")
-    only = "/".join(f"^{escape(part)}$" for part in test.split("/"))
-    return shell("go", "test", "-run", only, package if package[:1].isalnum() and "." in package else "./...")
+def _package_of(hit: Hit) -> str:
+    """go test names it below its tests. gotestsum gives its path within the module, and "." for the root."""
+    return (hit["package"] or hit.below(REACH).group(_PACKAGE_RESULT, "package")).removesuffix(".")
 
 
-def _output(hit: Hit) -> Span:
+def spelt(package: str, name: str) -> str:
+    return f"{package}.{name}" if package and name else name
+
+
+def command(package: str, name: str) -> str:
+    only = "/".join(f"^{escape(part)}$" for part in name.split("/"))
+    is_import_path = package[:1].isalnum() and "." in package
+    return shell("go", "test", *(("-run", only) if name else ()), package if is_import_path else "./...")
+
+
+def _failed(hit: Hit, kind: Kind, name: str, detail: str = "") -> Candidate:
+    package = _package_of(hit)
+    return found(hit, kind, test=spelt(package, name), command=name and command(package, name), detail=detail)
+
+
+def _output(hit: Hit) -> Region:
     """A test's output is below its verdict, or with -v, above it."""
     below = hit.below().until(_BOUNDARY)
     if hit["package"] or below.until(UNINDENTED).lines(1):
@@ -39,14 +60,14 @@ def _output(hit: Hit) -> Span:
     for _ in range(4):  # parallel tests take turns
         if not (start := above.find_text(f" {hit['test']}\n", last=True)):
             break
-        turn = Span(hit.page, start.end + 1, hit.start).until(_BOUNDARY)
+        turn = Region(hit.buffer, start.end + 1, hit.start).until(_BOUNDARY)
         if start.text.startswith("===") and turn.lines(1):
             return turn
-        above = Span(hit.page, above.start, start.start)
-    return Span(hit.page, hit.end, hit.end)
+        above = Region(hit.buffer, above.start, start.start)
+    return Region(hit.buffer, hit.end, hit.end)
 
 
-def _entry(entry: Hit, output: Span) -> str:
+def _entry(entry: Hit, output: Region) -> str:
     rest = output.after(entry).until(_TESTIFY_END)
     if error := rest.find(_TESTIFY):
         note = output.after(entry).until(_ENTRY).group(_TESTIFY_NOTE, "note")
@@ -54,29 +75,30 @@ def _entry(entry: Hit, output: Span) -> str:
     return f"{entry['message']} {rest.words(3)}" if entry["message"][-1:] in ("", ":") else entry["message"]
 
 
-def _explain(finding: Finding, output: Span) -> None:
+def _explain(candidate: Candidate, output: Region) -> None:
     """Logs and errors look alike, so the entries that complain are taken, or else the last."""
     entries = list(output.find_all(_ENTRY))[-50:]
     entries = [entry for entry in entries if _COMPLAINT.matches(entry.text)] or entries[-1:]
     messages = [_entry(entry, output) for entry in entries[:5]] or [output.words(2)]
-    finding.message, finding.detail = messages[0], "\n".join(messages[1:])
-    finding.file = entries[0]["file"] if entries else ""
+    candidate.message, candidate.detail = messages[0], "\n".join(messages[1:])
+    candidate.file = entries[0]["file"] if entries else ""
 
 
 def _test(hit: Hit) -> Events:
     test = hit["test"]
-    finding = found(hit, Kind.TEST, command=_command(hit, test))
-    finding.passed = rf"--- PASS: {escape(test)} \(|^PASS \S*\.{escape(test)} \("
+    candidate = _failed(hit, Kind.TEST, test)
+    package = escape(candidate.test.removesuffix(test).rpartition("/")[2])
+    candidate.passed = rf"--- PASS: {escape(test)} \(|^PASS (\S*/)?{package}{escape(test)} \("
     output = _output(hit)
-    _explain(finding, output)
-    if not finding.file and _has_failed_subtest(hit, test):
+    _explain(candidate, output)
+    if not candidate.file and _has_failed_subtest(hit, test):
         return
     if panic := hit.below().until(_BOUNDARY).find(_PANIC):
-        finding.kind, finding.message = Kind.CRASH, panic.text.partition(" [recovered")[0]
+        candidate.kind, candidate.message = Kind.CRASH, panic.text.partition(" [recovered")[0]
         yield Skip(panic)
-    if not finding.message:
-        finding.mention_of = test
-    yield finding
+    if not candidate.message or hit["package"]:  # gotestsum's closing list repeats what it has printed
+        candidate.mention_of = candidate.test
+    yield candidate
 
 
 def _has_failed_subtest(hit: Hit, test: str) -> bool:
@@ -88,15 +110,32 @@ def _has_failed_subtest(hit: Hit, test: str) -> bool:
 def _crash(hit: Hit) -> Events:
     stack = hit.below(4 * NEAR).until(_PACKAGE_RESULT)
     if "test timed out" in hit.text:
-        hung = [line["test"] for line in stack.until(UNINDENTED).find_all(_HUNG)]
-        hung = [test for test in hung if not any(other.startswith(f"{test}/") for other in hung)]
-        for test in hung or [stack.group(_TEST_FRAME, "test")]:
-            yield found(hit, Kind.TIMEOUT, test=test, command=test and _command(hit, test))
+        limit, running = _seconds(hit.text.rpartition(" ")[2]), list(stack.until(UNINDENTED).find_all(_HUNG))
+        hung = [line["test"] for line in running if _seconds(line["time"]) >= limit / 2]
+        if running and not hung:  # the package is too slow as a whole, and any test might have been running
+            package = _package_of(hit)
+            yield found(hit, Kind.TIMEOUT, file=package, command=command(package, ""))
+        else:
+            hung = [test for test in hung if not any(other.startswith(f"{test}/") for other in hung)]
+            yield from (_failed(hit, Kind.TIMEOUT, test) for test in hung or [stack.group(_TEST_FRAME, "test")])
     else:
-        test = stack.group(_TEST_FRAME, "test")
+        test = stack.group(_TEST_FRAME, "test") or hit.above().since(_VERDICT).group(_STARTED, "test")
         frames = () if test else (frame["source"] for frame in islice(stack.find_all(_FRAME), 10))
         source = next((each for each in frames if "/runtime/" not in each), "")
-        yield found(hit, Kind.CRASH, test=test, command=test and _command(hit, test), detail=source)
+        yield _failed(hit, Kind.CRASH, test, source)
+
+
+def _seconds(duration: str) -> int:
+    parts = _DURATION.match(duration)
+    return sum(int(part or 0) * unit for part, unit in zip(parts.groups(), (3600, 60, 1), strict=True)) if parts else 0
+
+
+def _package_ran(hit: Hit) -> Events:
+    """Without -v, only the package is named."""
+    verdicts = list(hit.above(REACH).since(_PACKAGE_RESULT).find_all(_VERDICT))
+    yield from (Listed(spelt(hit["package"], line["test"]), bool(line["skipped"])) for line in verdicts)
+    if all(line.text.startswith("--- FAIL") for line in verdicts) and "no tests to run" not in hit.text:
+        yield Listed(hit["package"])
 
 
 def _ginkgo(hit: Hit) -> Events:
@@ -146,8 +185,17 @@ TOOLCHAIN = Toolchain(
         ),
         Rule("go-modules", report(Kind.BUILD, more=2), r"^verifying \S+: checksum mismatch"),
     ],
+    roster=[
+        Rule("go-test", _package_ran, r"^(ok|FAIL) *\t(?P<package>\S+)\t"),
+        Rule(
+            "gotestsum",
+            listed,
+            r"^(PASS|FAIL|(?P<skipped>SKIP)) (?P<test>(\S+\.)?(Test|Fuzz|Example)\S*) \(",
+            r"^(✓|✖)  (?P<test>[\w./-]+) \((\d|cached)",
+        ),
+    ],
     wrappers=[r"^FAIL(\s+\S+\s+([\d.]+s|\[\w+ failed\]))?$|^exit status \d+$|^# \S+( \[\S+\])?$|issues found$"],
     progress=[r"^ok  \t", r"^\s*--- PASS: "],
-    started=[r"^=== (RUN|CONT) +(?P<test>\S+)"],
+    started=[*_STARTED.alternatives],
     ended=[r"^\s*--- (PASS|FAIL|SKIP): (?P<test>\S+)", r"^=== PAUSE (?P<test>\S+)", r"^ok  \t"],
 )

@@ -1,8 +1,23 @@
 """JavaScript's test runners: Jest, Vitest, Mocha, Karma, Playwright and node:test."""
 
 from drci.logs.pattern import Pattern, escape
-from drci.logs.rule import Events, Rule, Skip, Tally, Toolchain, found, mention, report, shell, stopped, tally
-from drci.logs.text import REACH, Hit, Span
+from drci.logs.rule import (
+    Events,
+    Listed,
+    Rule,
+    Skip,
+    Tally,
+    Toolchain,
+    found,
+    gave_up,
+    listed,
+    mention,
+    nested,
+    report,
+    shell,
+    tally,
+)
+from drci.logs.text import BLANK, REACH, UNINDENTED, Hit, Region
 from drci.model.failure import Kind
 
 _SOURCE = r"\S+\.[cm]?[jt]sx?"
@@ -10,7 +25,6 @@ _MESSAGE_END = Pattern(r"^\s+(at |>? *\d+ ?\||❯ |Call log:)", r"^\s*(⎯|● |
 _COMPARISON = Pattern(r"expect\(.*\)|:$|^thrown")
 _JEST_FILE = Pattern(r"^ ?FAIL +(\S+ +)?(?P<file>\S+\.\w+)( \(.*)?$", needle="FAIL ")
 _JEST_END = Pattern(r"^ *● ", r"^ ?(FAIL|PASS) ", r"^(Test Suites:|Summary of all|Process completed)")
-_VAGUE = Pattern(r"^(Jest |Your test suite)")
 _NO_FAILURE = Pattern(r"^(Console$|(Validation|Deprecation) Warning|Cannot log after|[A-Z]+WRAP|Timeout$)")
 _NOT_VITEST_FAIL = Pattern(r"^ *([^F\s]|F[^A])")
 _NUMBERED = Pattern(r"^ {2}\d+\) (?P<title>.+)")
@@ -18,10 +32,18 @@ _MOCHA_END = Pattern(r"^ {2}\d+ passing", r"^Process completed")
 _NO_TITLE = Pattern(r"^ {0,6}(\S|$)", r"^ +\w*(Error|Exception)\b.*: ")
 _NOT_BLANK = Pattern(r"\S")
 _FLAKY = Pattern(r"^ +\d+ flaky$")
+_TOOK = r"( \([\d.]+ ?m?s\))?"
+_PLAYWRIGHT = rf"(?P<project>\[.+?\] › )?(?P<file>{_SOURCE}):(?P<at>\d+:\d+) › (?P<name>.+?)"
+_JEST_TREE = Pattern(rf"^ +(✓|√|✕|×|(?P<skipped>○ skipped|✎ todo)) (?P<test>.+?){_TOOK}$", r"^ +(?P<suite>\S.*)")
+_MOCHA_TREE = Pattern(rf"^ +(✔|✓|√|\d+\)|(?P<skipped>-)) (?P<test>.+?){_TOOK}$", r"^(  )+(?P<suite>\S.*)")
+_NODE_SUITE = Pattern(r"^ *▶ (?P<suite>.+)")
+_NODE_TEST = r"(✔|✖|(?P<skipped>﹣)) (?P<test>.+?) \([\d.]+ms\)( # .*)?$"
+_NODE_TREE = Pattern(rf"^ +{_NODE_TEST}", *_NODE_SUITE.alternatives)
+_NODE_PLACE = Pattern(r"^test at (?P<file>\S+):\d+:\d+$")
 _NODE_FAILURE = Pattern(r"^✖ (?P<test>.+?)( \([\d.]+ms\))?$")
 
 
-def _message(body: Span) -> str:
+def _message(body: Region) -> str:
     """The first line; and where that only says that a comparison failed, the values."""
     lines = body.until(_MESSAGE_END).lines(6) or body.lines(1) or [""]
     return " ".join(lines) if _COMPARISON.matches(lines[0]) else lines[0]
@@ -34,10 +56,12 @@ def _jest(hit: Hit) -> Events:
     if title == "Test suite failed to run":
         message = _message(body)
         kind = Kind.CRASH if "worker" in message.lower() else Kind.BUILD
-        yield found(hit, kind, message, test="", file=file, by_file=kind is Kind.CRASH or _VAGUE.matches(message))
+        yield found(hit, kind, message, test="", file=file, command=file and shell("npx", "jest", file))
     elif (header or " › " in title) and not _NO_FAILURE.matches(title):
         command = shell("npx", "jest", file, "-t", escape(title.replace(" › ", " ")))
-        yield found(hit, Kind.TEST, _message(body), file=file, detail=file, command=command)
+        yield found(
+            hit, Kind.TEST, _message(body), test=f"{file} › {title}".removeprefix(" › "), file=file, command=command
+        )
     yield Skip(hit.indented().until(_JEST_END))
 
 
@@ -49,7 +73,7 @@ def _vitest(hit: Hit) -> Events:
         command = shell("npx", "vitest", "run", hit["file"], "-t", escape(hit["name"].replace(" > ", " ")))
         yield found(hit, Kind.TEST, message, test=f"{hit['file']} > {hit['name']}", command=command)
     else:
-        yield found(hit, Kind.BUILD, message, by_file=False)
+        yield found(hit, Kind.BUILD, message, command=shell("npx", "vitest", "run", hit["file"]))
 
 
 def _unhandled(hit: Hit) -> Events:
@@ -75,12 +99,15 @@ def _karma(hit: Hit) -> Events:
     yield Skip(body)
 
 
+def _playwright_id(hit: Hit) -> str:
+    return f"{hit['project']} {hit['file']} › {hit['name']}".strip()
+
+
 def _playwright(hit: Hit) -> Events:
     flaky = hit.below(REACH).find(_FLAKY)
-    if not (flaky and flaky.indented().find_text(f"{hit['file']}:{hit['at']} › {hit['name']}")):
-        test = f"{hit['project']} {hit['file']} › {hit['name']}".strip()
-        command = shell("npx", "playwright", "test", f"{hit['file']}:{hit['at'].partition(':')[0]}")
-        yield found(hit, Kind.TEST, _message(hit.below()), test=test, command=command)
+    retried = bool(flaky and flaky.indented().find_text(f"{hit['project']} {hit['file']}:{hit['at']} › {hit['name']}"))
+    command = shell("npx", "playwright", "test", f"{hit['file']}:{hit['at'].partition(':')[0]}")
+    yield found(hit, Kind.TEST, _message(hit.below()), test=_playwright_id(hit), command=command, retried=retried)
     yield Skip(hit.indented())
 
 
@@ -88,8 +115,31 @@ def _node(hit: Hit) -> Events:
     for entry in hit.below(REACH).find_all(_NODE_FAILURE):
         command = shell("node", "--test", f"--test-name-pattern={escape(entry['test'])}")
         body = entry.indented()
-        yield found(entry, Kind.TEST, _message(body), command=command)
+        verdict = hit.above(REACH).find_text(f" {entry.text}\n", last=True)  # the same line, under its suites
+        suites = [line["suite"] for line in verdict.parents(_NODE_SUITE)] if verdict else []
+        file = entry.above(500).since(BLANK).group(_NODE_PLACE, "file")
+        yield found(
+            entry, Kind.TEST, _message(body), test=" > ".join([*suites, entry["test"]]), file=file, command=command
+        )
         yield Skip(body)
+
+
+def _jest_ran(hit: Hit) -> Events:
+    """Without --verbose, only the file is named."""
+    tests = list(nested(hit.below(REACH).until(BLANK).until(UNINDENTED), _JEST_TREE, " › ", hit["file"]))
+    yield from tests or [Listed(hit["file"])]
+
+
+def _mocha_ran(hit: Hit) -> Events:
+    yield from nested(hit.above(REACH).since(_MOCHA_END), _MOCHA_TREE, " ")
+
+
+def _playwright_ran(hit: Hit) -> Events:
+    yield Listed(_playwright_id(hit), bool(hit["skipped"]))
+
+
+def _node_ran(hit: Hit) -> Events:
+    yield from nested(hit.below(REACH).until(UNINDENTED).starting_at(hit), _NODE_TREE, " > ")
 
 
 TOOLCHAIN = Toolchain(
@@ -97,7 +147,7 @@ TOOLCHAIN = Toolchain(
         Rule("jest", _jest, r"^ *● (?P<test>.+)"),
         Rule("jest", mention, r"^ +✕ (?P<test>.+?)( \([\d.]+ ?m?s\))?$"),
         Rule("jest", tally, r"^Tests: +((?P<failed>\d+) failed)?.* total"),
-        Rule("jest", stopped, r"^Test Suites: .* \d+ of \d+ total"),
+        Rule("jest", gave_up, r"^Test Suites: .* \d+ of \d+ total"),
         Rule("jest", report(Kind.LINT), r"^Jest: .*[Cc]overage .*threshold.*"),
         Rule("vitest", _vitest, rf"^ *FAIL +(\|?[\w:@/-]+\|? +)?(?P<file>{_SOURCE}) (> (?P<name>.+)|\[ .* \])$"),
         Rule("vitest", _unhandled, r"^(⎯)+ (Unhandled Rejection|Uncaught Exception|Unhandled Error|Startup Error) ⎯"),
@@ -105,12 +155,24 @@ TOOLCHAIN = Toolchain(
         Rule("mocha", _mocha, r"^ {2}(?P<failed>\d+) failing$"),
         Rule("karma", _karma, r"^[A-Z][\w ]+ \d[\d.]+ \([^)]+\) (?P<test>.+) §FAILED$"),
         Rule("karma", tally, r"^TOTAL: (?P<failed>\d+) FAILED"),
-        Rule(
-            "playwright",
-            _playwright,
-            rf"^ +\d+\) (?P<project>\[.+?\] › )?(?P<file>{_SOURCE}):(?P<at>\d+:\d+) › (?P<name>.+?)( (─)+)? *$",
-        ),
+        Rule("playwright", _playwright, rf"^ +\d+\) {_PLAYWRIGHT}( (─)+)? *$"),
+        Rule("playwright", gave_up, r"^ +\d+ (did not run|interrupted)$", r"^Testing stopped early"),
         Rule("node-test", _node, r"^✖ failing tests:"),
+    ],
+    roster=[
+        Rule("jest", _jest_ran, rf"^ ?(PASS|FAIL) +(\S+ +)?(?P<file>{_SOURCE})( \(.*)?$"),
+        Rule(
+            "vitest",
+            listed,
+            rf"^ (✓|×|❯|(?P<skipped>↓)) +(\|?[\w:@/-]+\|? +)?(?P<test>{_SOURCE}) +\(\d+ tests?",
+            rf"^ (✓|×|(?P<skipped>↓)) +(\|?[\w:@/-]+\|? +)?(?P<test>{_SOURCE} > .+?)( \d+ms)?( \(retry x\d+\))?$",
+        ),
+        Rule("mocha", _mocha_ran, r"^ {2}\d+ passing"),
+        Rule(
+            "playwright", _playwright_ran, rf"^ +(✓|ok|✘|x|(?P<skipped>-)) +\d+ {_PLAYWRIGHT}( \(retry #\d+\))?{_TOOK}$"
+        ),
+        Rule("node-test", _node_ran, r"^▶ "),
+        Rule("node-test", listed, rf"^{_NODE_TEST}"),
     ],
     wrappers=[rf"^(Test Suites|Tests|Snapshots): |^ ?FAIL +{_SOURCE}( \(.*\))?$|^Ran all test suites"],
     progress=[rf"^ ?PASS +{_SOURCE}"],

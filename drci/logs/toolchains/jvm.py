@@ -2,11 +2,27 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from drci.logs.pattern import Pattern
-from drci.logs.rule import WHOLE_STEP, Events, Finding, Rule, Skip, Stopped, Toolchain, found, report, shell, tally
+from drci.logs.rule import (
+    WHOLE_STEP,
+    Candidate,
+    Events,
+    FailedTarget,
+    GaveUp,
+    Rule,
+    Skip,
+    Toolchain,
+    found,
+    gave_up,
+    listed,
+    report,
+    shell,
+    tally,
+)
 from drci.logs.signature import COMPARED
-from drci.logs.text import BLANK, NEAR, REACH, UNINDENTED, Hit, Span
+from drci.logs.text import BLANK, NEAR, REACH, UNINDENTED, Hit, Region
 from drci.model.failure import Kind
 
 _LEVEL = r"(\[ERROR\]|Error:) +"  # GitHub's page shows Maven's prefix in the second form
@@ -58,7 +74,7 @@ _VIOLATIONS = Pattern(r"You have \d+ \w+ violation|rule violations were found")
 _CRASHED = Pattern(r"Crashed tests:")
 
 
-def _failed(hit: Hit, test: str, trace: Span, command: str) -> Finding:
+def _failed(hit: Hit, test: str, trace: Region, command: str) -> Candidate:
     """A test, with the exception in its stack trace and that exception's root cause."""
     message, root = trace.until(_FRAME).words(5), ""
     if cause := trace.find_last(_CAUSE):
@@ -91,9 +107,9 @@ def _surefire(hit: Hit) -> Events:
     elif "." not in test.partition("(")[0] and (owner := hit.above(REACH).find_last(_CLASS)):
         test = f"{owner['name']}.{test}"
     flakes = hit.below(REACH).find(_FLAKES)
-    listed = flakes.below().until(_LIST_END) if flakes else None
-    if not (listed and any(listed.find_text(f"{test}{end}") for end in ("\n", "(", " "))):
-        yield _failed(hit, test, trace, _surefire_command(test))
+    entries = flakes.below().until(_LIST_END) if flakes else None
+    retried = bool(entries and any(entries.find_text(f"{test}{end}") for end in ("\n", "(", " ")))
+    yield replace(_failed(hit, test, trace, _surefire_command(test)), retried=retried)
     yield Skip(trace)
 
 
@@ -120,8 +136,8 @@ def _gradle_test(hit: Hit) -> Events:
     body = hit.below(REACH).until(UNINDENTED)
     if hit["test"]:
         rest = hit.below().until(_TASK)
-        if not any(rest.find_text(f"{start}{hit['test']} PASSED") for start in ("\n", "> ")):  # else a retry passed
-            yield _failed(hit, hit["test"], body, _gradle_command(hit))
+        retried = any(rest.find_text(f"{start}{hit['test']} PASSED") for start in ("\n", "> "))
+        yield replace(_failed(hit, hit["test"], body, _gradle_command(hit)), retried=retried)
     yield Skip(body)
 
 
@@ -144,19 +160,19 @@ def _goal(hit: Hit, lines: Sequence[str], shown: int, said: Sequence[str] = ()) 
     lines = [line for line in dict.fromkeys(lines) if not _ASIDE.matches(line)]
     message = " ".join(lines[:shown])
     kind = Kind.LINT if _STYLE.matches(message.partition(": ")[0]) else Kind.BUILD
-    finding = found(hit, kind, message, fetching=_FETCHING.matches(message))
-    finding.unless = WHOLE_STEP if _SUMS_UP.matches(message) else range(0)
-    if not finding.fetching:
+    candidate = found(hit, kind, message, fetching=_FETCHING.matches(message))
+    candidate.unless = WHOLE_STEP if _SUMS_UP.matches(message) else range(0)
+    if not candidate.fetching:
         said = said if kind is Kind.LINT or _POINTS_ABOVE.matches(message) else ()
-        finding.message, finding.detail = " ".join([message, *said[:2]]), "\n".join([*lines[shown:], *said])
-    yield finding
+        candidate.message, candidate.detail = " ".join([message, *said[:2]]), "\n".join([*lines[shown:], *said])
+    yield candidate
 
 
 def _fork_died(hit: Hit) -> Events:
     crashed = hit.below().find(_CRASHED)
     test = crashed.below().words().rpartition(" ")[2] if crashed else ""
     yield found(hit, Kind.CRASH, _FORK_DIED, test=test, unless=range(0) if test else WHOLE_STEP)
-    yield Stopped()
+    yield GaveUp()
 
 
 def _maven(hit: Hit) -> Events:
@@ -178,6 +194,7 @@ def _gradle(hit: Hit) -> Events:
         yield found(hit, Kind.CRASH, f"The tests' JVM ended early, with status {code}")
     else:
         name = account.group(_FAILED_TASK, "name")
+        yield FailedTarget(name)
         task = hit.above(4 * NEAR).find_text(f"> Task {name} FAILED", last=True)
         said = task.below().until(_TASK_END).lines() if task else ()
         yield from _goal(hit, [line.removeprefix("> ") for line in account.lines(20)], 6, said)
@@ -223,6 +240,7 @@ TOOLCHAIN = Toolchain(
         ),
         Rule("surefire", _fork_died, rf"{_ERROR}.*{_FORK_DIED}"),
         Rule("maven", _maven, rf"{_ERROR}(?P<message>(Failed to execute goal|Plugin \S+ or one of) .+)"),
+        Rule("maven", gave_up, r"^\[INFO\] \S.* \.* ?§SKIPPED$"),
         Rule("maven", _pom, rf"{_ERROR}The project .* has \d+ errors?$"),
         Rule("gradle", _gradle, r"^\* What went wrong:"),
         Rule("jvm-crash", _jvm_crash, r"^# (A fatal error has been detected by the Java|There is insufficient memory)"),
@@ -231,6 +249,13 @@ TOOLCHAIN = Toolchain(
             "jvm-crash",
             report(Kind.CRASH),
             r"^(Exception in thread .*|Caused by: )?(?P<message>java\.lang\.OutOfMemoryError(: [^:]+)?)",
+        ),
+    ],
+    roster=[
+        Rule("surefire", listed, r"^(\S+ +)?Tests run§: [1-9].* in (?P<test>\S+)$"),
+        Rule("gradle-test", listed, rf"^{_EXECUTORS}(?P<test>[^\s>].* > .+) (PASSED|FAILED|(?P<skipped>SKIPPED))$"),
+        Rule(
+            "scalatest", listed, r"^\[info\] +- (?P<test>.+?)( \(\d+ \w*seconds?.*\)| \*\*\* .*|(?P<skipped> !!! .*))?$"
         ),
     ],
     wrappers=[

@@ -1,8 +1,23 @@
 """C and C++: gcc, clang, linkers, CMake, Meson, ninja, CTest, GoogleTest, Catch2 and the sanitizers."""
 
 from drci.logs.pattern import Pattern, escape
-from drci.logs.rule import WHOLE_STEP, Events, Rule, Skip, Toolchain, found, mention, report, shell, tally
-from drci.logs.text import BLANK, REACH, Hit, Span
+from drci.logs.rule import (
+    WHOLE_STEP,
+    Events,
+    GaveUp,
+    Rule,
+    Skip,
+    Toolchain,
+    failed_target,
+    found,
+    gave_up,
+    listed,
+    mention,
+    report,
+    shell,
+    tally,
+)
+from drci.logs.text import BLANK, REACH, Hit, Region
 from drci.model.failure import Kind
 
 _GTEST_NAME = r"(?P<test>[\w/]+\.[\w/]+)"
@@ -11,6 +26,7 @@ _GTEST_FAILURE = Pattern(r"^((?P<file>\S+?)(:\d+|\(\d+\))|unknown file): (Failur
 _GTEST_END = Pattern(*_GTEST_MARK.alternatives, r"^(Stack trace|Google Test trace)", *_GTEST_FAILURE.alternatives)
 _CTEST = r"^ *(\d+/\d+ )?Test +#(?P<number>\d+): (?P<test>.+?) \.* *"
 _CTEST_END = Pattern(r"^ *(\d+/\d+ )?Test +#\d+: |^ +Start +\d+: |^\d+% tests passed")
+_CTEST_PROGRESS = Pattern(r"^ *(?P<done>\d+)/(?P<all>\d+) Test +#")
 _TIDY = Pattern(r"\[[a-z]+-[\w.,-]+\]$")
 _NINJA_END = Pattern(r"^ *(\[\d+/\d+\] |FAILED: |ninja: )")
 _CATCH_TITLE = Pattern(r"^-{79}$")
@@ -22,14 +38,14 @@ _PASSING_TEST = Pattern(
 
 def _gtest(hit: Hit) -> Events:
     start = hit.above(REACH).find_text(f"[ RUN      ] {hit['test']}\n", last=True)
-    output = Span(hit.page, start.end, hit.start) if start else hit.above().since(_GTEST_MARK)
+    output = Region(hit.buffer, start.end, hit.start) if start else hit.above().since(_GTEST_MARK)
     failures = list(output.find_all(_GTEST_FAILURE))[:5]
     messages = [f"{each['message']} {output.after(each).until(_GTEST_END).words(5)}" for each in failures]
-    finding = found(hit, Kind.TEST, messages[0] if messages else output.words(3), detail="\n".join(messages[1:]))
-    finding.file = failures[0]["file"] if failures else ""
-    finding.command = shell("ctest", "-R", f"^{escape(hit['test'])}$")
-    finding.passed = rf"\[       OK \] {escape(hit['test'])} "
-    yield finding
+    candidate = found(hit, Kind.TEST, messages[0] if messages else output.words(3), detail="\n".join(messages[1:]))
+    candidate.file = failures[0]["file"] if failures else ""
+    candidate.command = shell("ctest", "-R", f"^{escape(hit['test'])}$")
+    candidate.passed = rf"\[       OK \] {escape(hit['test'])} "
+    yield candidate
 
 
 def _ctest(hit: Hit) -> Events:
@@ -38,14 +54,21 @@ def _ctest(hit: Hit) -> Events:
     output = hit.below(REACH).until(_CTEST_END)
     again = hit.below(REACH).find_text(f"#{hit['number']}: {test} ")
     if again and again.find_text(" Passed "):  # with --repeat until-pass
+        yield found(hit, Kind.TEST, " ".join(output.last_lines(3)) or verdict, retried=True)
         yield Skip(output)
         return
     kind = Kind.TIMEOUT if "Timeout" in verdict else Kind.CRASH if "Exception" in verdict else Kind.TEST
     last = output.last_lines(3) if kind is Kind.TEST else []
-    finding = found(hit, kind, " ".join(last) or verdict, command=shell("ctest", "-R", f"^{escape(test)}$"))
+    candidate = found(hit, kind, " ".join(last) or verdict, command=shell("ctest", "-R", f"^{escape(test)}$"))
     if kind is Kind.TEST:
-        finding.unless = output.numbers() if last else hit.above(REACH).since(_CTEST_END).numbers()
-    yield finding
+        candidate.unless = output.numbers() if last else hit.above(REACH).since(_CTEST_END).numbers()
+    yield candidate
+
+
+def _ctest_totals(hit: Hit) -> Events:
+    yield from tally(hit)
+    if (last := hit.above(REACH).find_last(_CTEST_PROGRESS)) and last["done"] != last["all"]:
+        yield GaveUp()
 
 
 def _catch(hit: Hit) -> Events:
@@ -85,7 +108,9 @@ TOOLCHAIN = Toolchain(
         Rule("gtest", tally, r"^\[  FAILED  \] (?P<failed>\d+) tests?, listed", r"^\[  PASSED  \] \d+ test"),
         Rule("ctest", _ctest, rf"{_CTEST}\*\*\*(?P<verdict>(Failed|Timeout|Exception|Not Run).*?) +[\d.]+ sec"),
         Rule("ctest", _ctest, rf"{_CTEST}(?P<verdict>(Subprocess|Child) aborted)\*\*\*Exception"),
-        Rule("ctest", tally, r"^\d+% tests passed, (?P<failed>\d+) tests failed"),
+        Rule("ctest", _ctest_totals, r"^\d+% tests passed, (?P<failed>\d+) tests failed"),
+        Rule("make", failed_target, r"^g?make: \*\*\* \[(\S+:\d+: )?(?P<target>[^\]]+)\] Error \d+$"),
+        Rule("make", gave_up, r"^g?make\S*: (\*\*\* Waiting for unfinished|Target .* not remade)"),
         Rule("catch2", _catch, r"^(?P<file>\S+):\d+§: FAILED:$"),
         Rule(
             "compiler",
@@ -117,6 +142,10 @@ TOOLCHAIN = Toolchain(
         ),
         Rule("abort", report(Kind.CRASH), r"^\S+: \S+§:\d+: .*(?P<message>Assertion `.*' failed)"),
         Rule("compiler", report(Kind.CRASH), r"^ *\S+§: fatal error: (?P<message>Killed signal terminated program.*)"),
+    ],
+    roster=[
+        Rule("gtest", listed, rf"^\[ +(OK|FAILED|(?P<skipped>SKIPPED)) +\] {_GTEST_NAME}"),
+        Rule("ctest", listed, rf"{_CTEST}(Passed|\*\*\*(Failed|Timeout|Exception|(?P<skipped>Skipped|Not Run)))"),
     ],
     wrappers=[
         r"^ *(g?make|mingw32-make)\S*: (\*\*\* (\[|Waiting)|Leaving|Entering|Target .* not remade)",

@@ -1,7 +1,7 @@
 """Node's other tools: npm, Yarn, pnpm, tsc, bundlers, and uncaught errors."""
 
 from drci.logs.pattern import Pattern
-from drci.logs.rule import WHOLE_STEP, Events, Rule, Toolchain, found, report
+from drci.logs.rule import WHOLE_STEP, Events, GaveUp, Rule, Toolchain, found, gave_up, report
 from drci.logs.text import Hit
 from drci.model.failure import Kind
 
@@ -10,6 +10,7 @@ _NOT_NPM = Pattern(r"^([^n]|n[^p])", rf"{_NPM} (A complete log|Usage:|Clean inst
 _NPM_TEXT = Pattern(rf"{_NPM} (notarget |404 +|network |code \w+$|(errno|syscall|path|command|cwd) .*)?(?P<message>.*)")
 _THROWN = Pattern(rf"{_NPM} (gyp ERR! stack )?(?P<message>(\w*Error\b.*: |.*: (fatal )?error:? ).+)")
 _PLACE = Pattern(r"^(?P<file>\S+):(?P<place>\d+:\d+)$")
+_TURBO_FAILED = Pattern(r"^Failed: +(?P<tasks>.+)")
 _CHECK_ONLY = Pattern(r"--noEmit|type-?check")
 
 
@@ -34,12 +35,19 @@ def _next(hit: Hit) -> Events:
     yield found(hit, Kind.BUILD, **(place.groups() if place else {}))
 
 
+def _turbo(hit: Hit) -> Events:
+    failed = hit.below(500).group(_TURBO_FAILED, "tasks").split(",")
+    if int(hit["passed"][:9]) + len(failed) < int(hit["total"][:9]):
+        yield GaveUp()
+
+
 def _webpack(hit: Hit) -> Events:
     yield found(hit, Kind.BUILD, hit.below().words(2))
 
 
 TOOLCHAIN = Toolchain(
     rules=[
+        Rule("pnpm", gave_up, r"^\W*§ERR_PNPM_RECURSIVE_RUN_FIRST_FAIL"),
         Rule("npm", _npm, rf"{_NPM} code (?P<code>\w+)"),
         Rule(
             "npm-yarn-pnpm",
@@ -56,6 +64,7 @@ TOOLCHAIN = Toolchain(
             r"^\s*(Error: )?(?P<file>\S+?):(?P<place>\d+§:\d+) - (?P<message>error (TS|NG)\d+: .*)",
             r"^(?P<message>error TS\d+: .*)",
         ),
+        Rule("turbo", _turbo, r"^ Tasks: +(?P<passed>\d+) successful, (?P<total>\d+) total"),
         Rule("next", _next, r"^Type error: .*"),
         Rule("webpack", _webpack, r"^ERROR in (?P<file>\S+\.\w+)( |$)"),
         Rule(

@@ -1,24 +1,63 @@
 """Test runners that need only a rule or two: TAP, PHPUnit, ExUnit, XCTest, Swift Testing and Dart."""
 
-from drci.logs.pattern import Pattern
-from drci.logs.rule import Events, Rule, Skip, Toolchain, found, report, tally
-from drci.logs.text import BLANK, Hit
+from itertools import takewhile
+
+from drci.logs.pattern import Pattern, escape
+from drci.logs.rule import Events, Rule, Skip, Toolchain, found, listed, nested, report, tally
+from drci.logs.text import BLANK, REACH, UNINDENTED, Hit, Region
 from drci.model.failure import Kind
 
 _TAP_END = Pattern(r"^\s*((not )?ok \d|\.\.\.$|# Subtest|\d+\.\.\d+$)")
 _TAP_ERROR = Pattern(r"^\s+(error|message): (\|-?|>-?|(?P<message>.*))$")
-_TAP_KEY = Pattern(r"^\s+(code|name|stack|expected|operator|at):")
+_TAP_TEST = r"\d+ (- )?(?P<test>.+?)( # (?P<skipped>(?i:todo|skip)).*| # time=.*| in \d+m?s)?$"
+_TAP_VERDICT = Pattern(rf"^\s*(not )?ok {_TAP_TEST}")
+_TOP_VERDICT = Pattern(r"^(not )?ok \d")
+_SUBTEST = Pattern(r"^\s*# Subtest: (?P<suite>.+)")
+_TAP_TREE = Pattern(*_TAP_VERDICT.alternatives, *_SUBTEST.alternatives)
+_TAP_FILE = Pattern(r"^\s+(location|fileName|file): '?(?P<file>[^\s']+?)(:\d+:\d+)?'?$")
+_TAP_VALUE = Pattern(r"^\s+(severity|exitcode|signal|expected|wanted|actual|found|got|diff|operator|stack):")
+_TAP_FILLER = Pattern(r"^(\w+: [|>]-?|--- expected|\+\+\+ actual|@@ .*)$|:\d+:\d+\)?$|\((<anonymous>|index \d+)\)$")
+_NO_DIAGNOSTIC = Pattern(r"^[^\s#]")
 _PHPUNIT_HEADING = Pattern(r"^There (was|were) \d+ (?P<what>\w+)")
 _EXUNIT_END = Pattern(r"^\s+stacktrace:")
 
 
 def _tap(hit: Hit) -> Events:
     body = hit.below().until(_TAP_END)
-    if hit["directive"] or body.find_text("subtestsFailed"):
-        return
-    error = body.find(_TAP_ERROR)
-    comments = " ".join(line[2:] for line in body.lines(3) if line.startswith("# "))
-    yield found(hit, Kind.TEST, (error["message"] or body.after(error).until(_TAP_KEY).words(4)) if error else comments)
+    before = hit.above(REACH).find_last(_TAP_VERDICT)
+    if before and before.indent > hit.indent and _subtest_failed(hit):
+        yield Skip(body.until(UNINDENTED))
+    elif not hit["skipped"]:
+        test = " > ".join([*(line["suite"] for line in hit.parents(_SUBTEST)), hit["test"]])
+        file = body.group(_TAP_FILE, "file")
+        yield found(hit, Kind.TEST, _tap_message(body), test=test, file=file, detail=_tap_values(body))
+        yield Skip(body.until(_NO_DIAGNOSTIC))
+
+
+def _subtest_failed(verdict: Hit) -> bool:
+    inner = takewhile(lambda line: line.indent > verdict.indent, verdict.above(REACH).find_backwards(_TAP_VERDICT))
+    return any(line.text.startswith("not") and not line["skipped"] for line in inner)
+
+
+def _tap_message(body: Region) -> str:
+    if error := body.find(_TAP_ERROR):
+        return error["message"] or error.indented().words(4)
+    comments = [line[2:] for line in body.until(_NO_DIAGNOSTIC).lines(3) if line.startswith("# ")]
+    return " ".join(comments or _tap_values(body).splitlines()[:6])
+
+
+def _tap_values(body: Region) -> str:
+    """What the YAML block says, without the times, places and source code in it."""
+    blocks = [[key.text, *key.indented().lines(30)] for key in body.find_all(_TAP_VALUE)]
+    return "\n".join(line for block in blocks for line in block if not _TAP_FILLER.matches(line))
+
+
+def _subtests_ran(hit: Hit) -> Events:
+    yield from nested(hit.below(REACH).until(_TOP_VERDICT).starting_at(hit), _TAP_TREE, " > ")
+
+
+def _xctest(hit: Hit) -> Events:
+    yield found(hit, Kind.TEST, passed=rf"^Test Case '{escape(hit['test'])}' passed")
 
 
 def _phpunit(hit: Hit) -> Events:
@@ -36,19 +75,25 @@ def _exunit(hit: Hit) -> Events:
 
 TOOLCHAIN = Toolchain(
     rules=[
-        Rule("tap", _tap, r"^\s*not ok \d+ (- )?(?P<test>.+?)( # (?P<directive>(?i:todo|skip)).*| in \d+m?s)?$"),
+        Rule("tap", _tap, rf"^\s*not ok {_TAP_TEST}"),
         Rule("phpunit", _phpunit, r"^\d+\) (?P<test>[\w\\]+::\w+.*)"),
         Rule(
             "phpunit", tally, r"^Tests: \d+, Assertions: \d+(, Errors: (?P<errors>\d+))?(, Failures: (?P<failed>\d+))?"
         ),
         Rule("exunit", _exunit, r"^ +\d+\) (doc)?test (?P<test>.+ \([A-Z][\w.]+\))$"),
+        Rule("xctest", _xctest, r"^(?P<file>\S+):\d+§: error: (?P<test>-\[.+?\]|\w+\.test\w+) : (?P<message>.*)"),
         Rule(
             "swift-test",
             report(Kind.TEST),
-            r"^(?P<file>\S+):\d+§: error: (?P<test>-\[.+?\]|\w+\.test\w+) : (?P<message>.*)",
             r"^✘ Test (?P<test>.+?) recorded an issue.* at (?P<file>\S+?):\d+:\d+: (?P<message>.*)",
         ),
         Rule("dart-test", report(Kind.TEST, more=2), r"^\d\d:\d\d \+\d+( ~\d+)? -\d+: (?P<test>.+) \[E\]$"),
+    ],
+    roster=[
+        Rule("tap", _subtests_ran, r"^# Subtest: "),
+        Rule("tap", listed, rf"^(not )?ok {_TAP_TEST}"),
+        Rule("xctest", listed, r"^Test Case '(?P<test>.+)' (passed|failed|(?P<skipped>skipped))"),
+        Rule("swift-test", listed, r"^(✔|✘|➜) Test (?P<test>\S+\(.*\)|\".+\") (passed|failed|(?P<skipped>skipped))"),
     ],
     started=[r"^Test Case '(?P<test>.+)' started"],
     ended=[r"^Test Case '(?P<test>.+)' (passed|failed|skipped)"],

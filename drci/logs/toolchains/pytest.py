@@ -2,11 +2,12 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
+from dataclasses import replace
 
 from drci.logs.pattern import Pattern, escape
-from drci.logs.rule import Events, Finding, Rule, Skip, Tally, Toolchain, found, report, shell, stopped
+from drci.logs.rule import Candidate, Events, Listed, Rule, Skip, Tally, Toolchain, found, gave_up, report, shell
 from drci.logs.signature import forward_slashes
-from drci.logs.text import REACH, Hit, Span
+from drci.logs.text import REACH, Hit, Region
 from drci.logs.toolchains.python import CHAINED, raised
 from drci.model.failure import Kind
 
@@ -31,10 +32,14 @@ _WORKER_DIED = Pattern(r"worker '?gw\d+'? crashed while running '(?P<test>.+)'")
 _COUNT = Pattern(r"\b(?P<count>\d+) failed")
 
 
-def _test(hit: Hit, test: str, message: str, *, full: bool) -> Finding:
+def _spelt(test: str) -> str:
     file, separator, name = test.partition("::")
-    file = forward_slashes(file) if separator else ""
-    test = f"{file}::{name}" if file else test
+    return f"{forward_slashes(file)}::{name}" if separator else test
+
+
+def _test(hit: Hit, test: str, message: str, *, full: bool) -> Candidate:
+    test = _spelt(test)
+    file, _, name = test.partition("::") if "::" in test else ("", "", "")
     short = escape(test.rpartition("/")[2] if "/" not in name else test)
     died = _WORKER_DIED.matches(message)
     return found(
@@ -49,11 +54,11 @@ def _test(hit: Hit, test: str, message: str, *, full: bool) -> Finding:
     )
 
 
-def _uncollected(hit: Hit, file: str, message: str) -> Finding:
-    return found(hit, Kind.BUILD, message or "could not be collected", file=file, by_file=not message)
+def _uncollected(hit: Hit, file: str, message: str) -> Candidate:
+    return found(hit, Kind.BUILD, message or "could not be collected", file=file, command=shell("pytest", file))
 
 
-def _error(body: Span) -> str:
+def _error(body: Region) -> str:
     """The last exception of a section. The summary has it too, but cut to the width of the terminal."""
     body = body.until(_CAPTURED).since(CHAINED)
     if first := body.find(_EXPLANATION):
@@ -67,7 +72,7 @@ def _error(body: Span) -> str:
     return raised(body)
 
 
-def _sections(whole: Span) -> Iterator[tuple[Hit, Span]]:
+def _sections(whole: Region) -> Iterator[tuple[Hit, Region]]:
     """The sections under FAILURES and ERRORS; not those of passes and reruns."""
     for banner in whole.find_all(_BANNER):
         if banner["title"] in ("FAILURES", "ERRORS"):
@@ -76,7 +81,7 @@ def _sections(whole: Span) -> Iterator[tuple[Hit, Span]]:
                 yield header, part.after(header).until(_SECTION)
 
 
-def _extent(hit: Hit) -> tuple[Span, bool]:
+def _extent(hit: Hit) -> tuple[Region, bool]:
     """The whole report, and whether a test in it ran pytest itself."""
     rest, depth, nested = hit.below(4 * REACH).starting_at(hit), 0, False
     for line in rest.find_all(_REPORT_END):
@@ -87,7 +92,7 @@ def _extent(hit: Hit) -> tuple[Span, bool]:
         elif not line.text.startswith("!"):
             depth -= 1
     last = rest.find_last(_SUMMARY_LINE)  # with -qq there are no totals
-    return Span(hit.page, hit.start, last.end if last else rest.end), nested
+    return Region(hit.buffer, hit.start, last.end if last else rest.end), nested
 
 
 def _report(hit: Hit) -> Events:
@@ -106,10 +111,10 @@ def _report(hit: Hit) -> Events:
         elif died := body.find(_WORKER_DIED):
             yield _test(header, died["test"], died.text, full=False)
         elif entry or not nested:
-            finding = _test(header, entry["test"] if entry else _id(title, body), message, full=True)
+            candidate = _test(header, entry["test"] if entry else _id(title, body), message, full=True)
             if _BARE_ASSERTION.matches(message) and (statement := body.until(_CAPTURED).find_last(_STATEMENT)):
-                finding.detail = statement.text
-            yield finding
+                candidate.detail = statement.text
+            yield candidate
     for lines in listed.values():
         for line in lines:
             yield from _listed(line)
@@ -125,7 +130,7 @@ def _title(test: str) -> str:
     return ".".join(path.split("::")[1:]) + bracket + parameters
 
 
-def _id(title: str, body: Span) -> str:
+def _id(title: str, body: Region) -> str:
     """A test's id where no summary gives it."""
     path, bracket, parameters = title.partition("[")
     file = body.group(_LOCATION, "file")
@@ -137,6 +142,18 @@ def _listed(hit: Hit) -> Events:
         yield _test(hit, hit["test"], hit["message"], full=False)
     else:
         yield _uncollected(hit, hit["file"], hit["message"])
+
+
+def _rerun(hit: Hit) -> Events:
+    yield replace(_test(hit, hit["test"], "", full=False), retried=True)
+
+
+def _ran(hit: Hit) -> Events:
+    yield Listed(_spelt(hit["test"]), hit["outcome"] in ("SKIPPED", "XFAIL"))
+
+
+def _file_ran(hit: Hit) -> Events:
+    yield Listed(forward_slashes(hit["file"]), not hit["marks"].strip("sx"))
 
 
 def _totals(hit: Hit) -> Events:
@@ -159,15 +176,30 @@ TOOLCHAIN = Toolchain(
             rf"^(?P<test>{_ID})( <- \S+)? §ERROR( |$)",
             rf"^\[gw\d+\] (\[ *\d+%\] )?(FAILED|ERROR) (?P<test>{_ID}) *$",
         ),
+        Rule(
+            "pytest",
+            _rerun,
+            rf"^(?P<test>{_ID})( <- \S+)? §RERUN( |$)",
+            rf"^\[gw\d+\] (\[ *\d+%\] )?RERUN (?P<test>{_ID}) *$",
+        ),
         Rule("pytest", _consistent, r"^The following tests failed consistently: \[(?P<tests>.+)\]"),
         Rule("pytest", _totals, _TOTALS),
-        Rule("pytest", stopped, r"^!+ (stopping after|Interrupted: |xdist.*Interrupted)"),
+        Rule("pytest", gave_up, r"^!+ (stopping after|Interrupted: |xdist.*Interrupted)"),
         Rule(
             "pytest-timeout",
             report(Kind.TIMEOUT),
             r"\+{4}§\+ (?P<message>Timeout) \+{5}",
             r"^!+ (?P<message>KeyboardInterrupt)",
         ),
+    ],
+    roster=[
+        Rule(
+            "pytest",
+            _ran,
+            rf"^(?P<test>{_ID}) (<- \S+ )?(?P<outcome>{_OUTCOME})",
+            rf"^(\[gw\d+\] (\[ *\d+%\] )?)?(?P<outcome>{_OUTCOME}) (\[[\d.]+s\] )?(?P<test>{_ID})( |$)",
+        ),
+        Rule("pytest", _file_ran, r"^(?P<file>[^\s:]+\.py) (?P<marks>[.sxXFER]+) *(\[ *\d+%\])?$"),
     ],
     wrappers=[_TOTALS, r"^[=!_-]{3,} .* [=!_-]{3,}$"],
     progress=[r"^=+ test session starts", rf"^{_ID} PASSED"],

@@ -1,14 +1,15 @@
 """Python itself: tracebacks, fatal errors, unittest and doctest."""
 
 from drci.logs.pattern import Pattern, escape
-from drci.logs.rule import WHOLE_STEP, Events, Rule, Skip, Toolchain, found, report, shell, tally
-from drci.logs.text import Hit, Span
+from drci.logs.rule import WHOLE_STEP, Events, Listed, Rule, Skip, Toolchain, found, report, shell, tally
+from drci.logs.text import Hit, Region
 from drci.model.failure import Kind
 
 _FRAME = Pattern(r'^[ |]*File "(?P<path>.*)", line \d+(,|$)')  # faulthandler's have no comma
 _RAISED = Pattern(r"^[ |]*([A-Za-z_]\w*\.)*[A-Z_]\w*(: .*|:)?$")
 _TEST_FRAME = Pattern(r'^ +File "(?P<file>[^"]+)", line \d+ in (?P<test>test\w*)')
 _CASE = r"(?P<name>\w+) \((?P<path>[\w.]+)\)"
+_VERDICT = Pattern(r" \.\.\.(?P<verdict>.*)")
 _CASE_END = Pattern(r"^={60,}$", r"^Ran \d+ tests? in ", r"^Std(out|err):$")
 _EXAMPLE = Pattern(r'^File "(?P<file>.+)", line [\d?]+, in (?P<test>\S+)$')
 _EXAMPLE_END = Pattern(r"^(\*{70}|Trying:|Process completed)")
@@ -16,7 +17,7 @@ CHAINED = Pattern(r"^ *(During handling of the above|The above exception was)")
 _VERBOSE_TEST = Pattern(r"^(?P<test>[^\s:]+\.py::\S+?(\[.*\])?)( |$)")
 
 
-def _exception(traceback: Span) -> Hit | None:
+def _exception(traceback: Region) -> Hit | None:
     return traceback.since(_FRAME).find(_RAISED)
 
 
@@ -25,7 +26,7 @@ def _sentence(exception: Hit) -> str:
     return f"{text} {exception.below().words(2)}" if text.endswith(":") else text
 
 
-def raised(traceback: Span) -> str:
+def raised(traceback: Region) -> str:
     """The exception that ends a traceback."""
     exception = _exception(traceback)
     return _sentence(exception) if exception else ""
@@ -35,7 +36,7 @@ def _case(hit: Hit) -> Events:
     name, path = hit["name"], hit["path"].removesuffix(f".{hit['name']}")  # only Python 3.11 and later repeat the name
     body = hit.below().until(_CASE_END)
     if "_FailedTest" in path:
-        yield found(hit, Kind.BUILD, raised(body), file=name, by_file=False)
+        yield found(hit, Kind.BUILD, raised(body), file=name)
     else:
         yield found(
             hit,
@@ -46,6 +47,14 @@ def _case(hit: Hit) -> Events:
             passed=rf"^{escape(name)} \({escape(path)}[\w.]*\) \.\.\. ok",
         )
     yield Skip(body)
+
+
+def _ran(hit: Hit) -> Events:
+    """A test with a docstring has its verdict on the next line."""
+    verdict = hit.below(500).starting_at(hit).group(_VERDICT, "verdict")
+    yield Listed(
+        f"{hit['path'].removesuffix('.' + hit['name'])}.{hit['name']}", verdict.startswith(("skip", "expected"))
+    )
 
 
 def _doctest(hit: Hit) -> Events:
@@ -69,7 +78,7 @@ def _uncaught(hit: Hit) -> Events:
     """Called on each frame; only the last one of the last traceback of a chain reports."""
     rest = hit.below(4096)
     exception = rest.until(_FRAME).find(_RAISED)
-    if exception and len(source := Span(hit.page, hit.end, exception.start).lines()) < 6:
+    if exception and len(source := Region(hit.buffer, hit.end, exception.start).lines()) < 6:
         if not rest.after(exception).until(_FRAME).find(CHAINED):
             file = "" if ", in " in hit.text else hit["path"]  # a syntax error is in no function
             yield found(
@@ -81,7 +90,9 @@ def _uncaught(hit: Hit) -> Events:
 TOOLCHAIN = Toolchain(
     rules=[
         Rule("unittest", _case, rf"^(FAIL|ERROR|UNEXPECTED SUCCESS)( \[[\d.]+s\])?: {_CASE}(?P<parameters> [\[(].*)?$"),
-        Rule("unittest", tally, r"^FAILED \((failures=(?P<failed>\d+))?(, )?(errors=(?P<errors>\d+))?"),
+        Rule(
+            "unittest", tally, r"^OK( \(.*\))?$", r"^FAILED \((failures=(?P<failed>\d+))?(, )?(errors=(?P<errors>\d+))?"
+        ),
         Rule("doctest", _doctest, r"^Failed example:$"),
         Rule(
             "python-crash", _fatal, r"(?P<message>Fatal Python error: .*)", r"(?P<message>Windows §fatal exception: .*)"
@@ -89,6 +100,7 @@ TOOLCHAIN = Toolchain(
         Rule("coverage", report(Kind.ERROR, unless=WHOLE_STEP), r"^(FAIL Required test coverage|Coverage failure).*"),
     ],
     last_words=[Rule("python-traceback", _uncaught, *_FRAME.alternatives)],
+    roster=[Rule("unittest", _ran, r"^(?P<name>test\w*) \((?P<path>[\w.]+)\)( \.\.\.|$)")],
     wrappers=[
         r"^Traceback \(most recent|^(During handling of|The above exception was)|^FAILED \(\w+=\d",
         r"^nox > |^\S+: (FAIL code|exit) \d|evaluation failed :\(|InvocationError|\d+/\d+ failed!$",

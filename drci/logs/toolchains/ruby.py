@@ -1,12 +1,15 @@
 """Ruby: RSpec, Minitest, RuboCop and Bundler."""
 
 from drci.logs.pattern import Pattern
-from drci.logs.rule import Events, Rule, Skip, Toolchain, found, report, shell, tally
+from drci.logs.rule import Events, Rule, Skip, Toolchain, found, listed, nested, report, shell, tally
 from drci.logs.text import BLANK, REACH, Hit
 from drci.model.failure import Kind
 
 _ENTRY = Pattern(r"^  \d+\) (?P<test>.+)")
 _LIST_END = Pattern(r"^(Finished in|Failed examples:)")
+_FINISHED = Pattern(r"^Finished in .*\(files took")
+_DETAILS = Pattern(r"^(Failures:$|Pending: )")
+_TREE = Pattern(r"^(  )+(?P<test>\S.*?)( \(FAILED - \d+\)|(?P<skipped> \(PENDING: .*))?$", r"^(?P<suite>\S.*)")
 _BACKTRACE = Pattern(r"^\s+# \S+:\d", r"^# \S+:\d", r"^\s+\S+:\d+:in ", r"^(bin/)?rails test ", r"^\d+ runs, ")
 _VERDICT = Pattern(r"(Failure|Error):$")
 _RERUN = Pattern(r"^rspec '?(?P<target>(?P<file>[^\s:\[]+)[^\s']*)")
@@ -26,8 +29,13 @@ def _rspec(hit: Hit) -> Events:
         yield Skip(body)
 
 
+def _rspec_ran(hit: Hit) -> Events:
+    """The documentation format."""
+    yield from nested(hit.above(REACH).since(_FINISHED).until(_DETAILS), _TREE, " ")
+
+
 def _unloaded(hit: Hit) -> Events:
-    yield found(hit, Kind.BUILD, hit.below().until(_BACKTRACE).words(4), by_file=False)
+    yield found(hit, Kind.BUILD, hit.below().until(_BACKTRACE).words(4))
 
 
 def _minitest(hit: Hit) -> Events:
@@ -57,6 +65,10 @@ TOOLCHAIN = Toolchain(
     ],
     last_words=[
         Rule("ruby-exception", _uncaught, r"^(?P<source>\S+):\d+:in [`'].*': (?P<message>.+ \([A-Z][\w:]+\))$")
+    ],
+    roster=[
+        Rule("rspec", _rspec_ran, *_FINISHED.alternatives),
+        Rule("minitest", listed, r"^(?P<test>[A-Z][\w:]*#test_.*) = [\d.]+ s = ([.FE]|(?P<skipped>S))$"),
     ],
     wrappers=[r"^rake aborted!|^Tasks: TOP|^\(See full trace"],
     progress=[r"^Bundle complete!"],

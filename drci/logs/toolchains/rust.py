@@ -1,13 +1,33 @@
 """Rust: cargo test, nextest, rustc, clippy and cargo's own errors."""
 
 from drci.logs.pattern import Pattern, escape
-from drci.logs.rule import Events, Finding, Rule, Skip, Toolchain, found, report, shell, stopped, tally
-from drci.logs.text import BLANK, NEAR, REACH, Hit, Span
+from drci.logs.rule import (
+    Candidate,
+    Events,
+    GaveUp,
+    Listed,
+    Rule,
+    Skip,
+    Toolchain,
+    found,
+    gave_up,
+    report,
+    shell,
+    tally,
+)
+from drci.logs.text import BLANK, NEAR, REACH, Hit, Region
 from drci.model.failure import Kind
 
 _TIME = r"\[([ >\d.]+s| +)\]"
 _NEXTEST = rf"{_TIME} +(\([^)]*\) +)?(?P<binary>\S+) +(?P<test>\S.*)"
 _IN_FULL = {"TMT": "TIMEOUT", "SEGV": "SIGSEGV", "ABRT": "SIGABRT"}  # nextest shortens verdicts when it retries
+_RUN_STARTS = Pattern(r"^running \d+ tests?$", needle="running ")
+_HEADING = Pattern(
+    r"^ +Running .*deps[/\\](?P<binary>\w+)-[\da-f]{16}", r"^ +Doc-tests (?P<binary>\S+)", "^test result: "
+)
+_RESULT = Pattern(r"^test result: ")
+_VERDICT = Pattern(r"^test (?P<test>.+?) \.\.\. ((?P<skipped>ignored)|ok|FAILED)")
+_ALL_TARGETS_RAN = Pattern(r"^error: \d+ targets? failed")
 _OUTPUT_END = Pattern(r"^---- .* ----$", r"^(failures|successes):$", r"^test result: ")
 _PANIC = Pattern(
     r"thread '.*' (\(\d+\) )?panicked at "
@@ -29,7 +49,7 @@ _STDERR = Pattern("--- stderr")
 _LINKER = Pattern(r"(?P<message>(undefined (reference|symbol)|cannot find -l|unable to find library|error LNK).*)")
 
 
-def _panic(output: Span) -> tuple[str, str]:
+def _panic(output: Region) -> tuple[str, str]:
     """The message and the file."""
     if panic := output.find(_PANIC):
         more = output.after(panic).until(_PANIC_END).words(3)
@@ -37,25 +57,40 @@ def _panic(output: Span) -> tuple[str, str]:
     return output.group(_RETURNED, "message"), ""
 
 
-def _failed(hit: Hit, test: str, output: Span) -> Finding:
-    test = test.removesuffix(" - should panic")
-    test, doctest, _ = test.partition(" (line ")  # a doctest moves with its file
-    message, file = _panic(output)
+def _name(printed: str) -> str:
+    """A doctest moves with its file, so its line is left out."""
+    return printed.removesuffix(" - should panic").partition(" (line ")[0]
+
+
+def _binary(hit: Hit) -> str:
+    """The crate or integration test whose run holds a line. Cargo's next heading may overtake a run's last lines."""
+    above = hit.above(REACH)
+    start = hit if hit.text.startswith("running ") else above.find_last(_RUN_STARTS)
+    heading = start and start.above().find_last(_HEADING)
+    return heading["binary"] if heading else ""
+
+
+def _spelt(binary: str, name: str) -> str:
+    return f"{binary} {_name(name)}".lstrip()
+
+
+def failed(hit: Hit, binary: str, printed: str, output: Region) -> Candidate:
+    name, (message, file) = _name(printed), _panic(output)
     return found(
         hit,
         Kind.TEST,
         message,
-        test=test,
+        test=_spelt(binary, name),
         file=file,
-        command="cargo test --doc" if doctest else shell("cargo", "test", "--", "--exact", test),
-        mention_of="" if message else test,
-        passed=rf"(TRY \d+ PASS|FLAKY \S+) .* {escape(test)}$|^test {escape(test)} \.\.\. ok",
+        command="cargo test --doc" if " (line " in printed else shell("cargo", "test", "--", "--exact", name),
+        mention_of="" if message else _spelt(binary, name),
+        passed=rf"^test {escape(name)} \.\.\. ok",
     )
 
 
 def _captured(hit: Hit) -> Events:
     output = hit.below(REACH).until(_OUTPUT_END)
-    yield _failed(hit, hit["test"], output)
+    yield failed(hit, _binary(hit), hit["test"], output)
     yield Skip(output)
 
 
@@ -63,9 +98,9 @@ def _named(hit: Hit) -> Events:
     """With --nocapture, a test's panic is somewhere above."""
     above = hit.above(4 * NEAR)
     panic = above.find_text(f"thread '{hit['test']}'", last=True)
-    finding = _failed(hit, hit["test"], above.starting_at(panic or hit))
-    finding.mention_of = finding.test
-    yield finding
+    candidate = failed(hit, _binary(hit), hit["test"], above.starting_at(panic or hit))
+    candidate.mention_of = candidate.test
+    yield candidate
 
 
 def _list(hit: Hit) -> Events:
@@ -79,23 +114,39 @@ def _successes(hit: Hit) -> Events:
 
 def _nextest(hit: Hit) -> Events:
     output = hit.below(REACH).until(_NEXT_VERDICT)
-    finding, verdict = _failed(hit, hit["test"], output), _IN_FULL.get(hit["verdict"], hit["verdict"])
+    candidate, verdict = failed(hit, hit["binary"], hit["test"], output), _IN_FULL.get(hit["verdict"], hit["verdict"])
     if stream := output.find_last(_STREAM):
-        finding.mention_of = ""
-        if not finding.message and stream["name"].lower() == "stderr":
-            finding.message = " ".join(output.after(stream).until(_EPITAPH).last_lines(1))
+        candidate.mention_of = ""
+        if not candidate.message and stream["name"].lower() == "stderr":
+            candidate.message = " ".join(output.after(stream).until(_EPITAPH).last_lines(1))
     if verdict == "TIMEOUT":
-        finding.kind, finding.message = Kind.TIMEOUT, verdict
+        candidate.kind, candidate.message = Kind.TIMEOUT, verdict
     elif verdict != "FAIL":
-        finding.kind, finding.message = Kind.CRASH, ": ".join(filter(None, (verdict, finding.message)))
-    finding.passed = rf"(TRY \d+ PASS|FLAKY \S+) \[.* {escape(hit['binary'])} +{escape(finding.test)}$"
-    yield finding
+        candidate.kind, candidate.message = Kind.CRASH, ": ".join(filter(None, (verdict, candidate.message)))
+    candidate.passed = rf"(TRY \d+ PASS|FLAKY \S+) \[.* {escape(hit['binary'])} +{escape(hit['test'])}$"
+    yield candidate
     yield Skip(output)
 
 
 def _passed_output(hit: Hit) -> Events:
     """A failed test's output was skipped with its verdict, so this is of a test that passed."""
     yield Skip(hit.indented().until(_NEXT_VERDICT))
+
+
+def _target_failed(hit: Hit) -> Events:
+    """Only with --no-fail-fast does Cargo go on to the other targets, and count those that failed."""
+    if not hit.below(REACH).find(_ALL_TARGETS_RAN):
+        yield GaveUp()
+
+
+def _binary_ran(hit: Hit) -> Events:
+    binary = _binary(hit)
+    for line in hit.below(REACH).until(_RESULT).find_all(_VERDICT):
+        yield Listed(_spelt(binary, line["test"]), bool(line["skipped"]))
+
+
+def _nextest_ran(hit: Hit) -> Events:
+    yield Listed(_spelt(hit["binary"], hit["test"]), bool(hit["skipped"]))
 
 
 def _main_panicked(hit: Hit) -> Events:
@@ -135,9 +186,10 @@ TOOLCHAIN = Toolchain(
         Rule("cargo-test", _successes, r"^successes:$"),
         Rule("nextest", _nextest, rf"^ *(TRY \d+ )?(?P<verdict>FAIL|TIMEOUT|TMT|ABORT|SIG[A-Z]+|SEGV|ABRT) {_NEXTEST}"),
         Rule("nextest", _passed_output, r"^  (stdout|stderr|output) ─"),
+        Rule("cargo-test", _target_failed, r"^error: test failed, to rerun pass"),
         Rule("cargo-test", tally, r"^test result: \w+\. \d+ passed; (?P<failed>\d+) failed"),
         Rule("nextest", tally, r"^ +Summary \[.*\] \d+ tests? run: (.* (?P<failed>\d+) failed)?"),
-        Rule("nextest", stopped, r"^ +Summary \[.*\] \d+/\d+ tests? run"),
+        Rule("nextest", gave_up, r"^ +Summary \[.*\] \d+/\d+ tests? run"),
         Rule(
             "rust-crash",
             report(Kind.CRASH),
@@ -154,6 +206,10 @@ TOOLCHAIN = Toolchain(
         ),
     ],
     last_words=[Rule("rust-panic", _main_panicked, r"^thread 'main' (\(\d+\) )?panicked at")],
+    roster=[
+        Rule("cargo-test", _binary_ran, *_RUN_STARTS.alternatives),
+        Rule("nextest", _nextest_ran, rf"^ *(TRY \d+ )?(PASS|FAIL|LEAK|(?P<skipped>SKIP)) {_NEXTEST}"),
+    ],
     wrappers=[
         r"^(Warning: )?error: (could not compile|aborting due to|(doc)?test( run)? failed|\d+ targets? failed)",
         r"^error: command `.*` exited with code",

@@ -3,7 +3,8 @@
 from itertools import islice
 
 from drci.logs.pattern import Pattern
-from drci.logs.rule import WHOLE_STEP, Events, Restarted, Rule, Toolchain, found, report
+from drci.logs.rule import WHOLE_STEP, Events, Restarted, Rule, Toolchain, found, gave_up, report
+from drci.logs.script import STOPS_EARLY
 from drci.logs.text import REACH, UNINDENTED, Hit
 from drci.model.failure import Kind
 
@@ -54,6 +55,7 @@ def _powershell(hit: Hit) -> Events:
 TOOLCHAIN = Toolchain(
     rules=[
         Rule("retry", lambda hit: [Restarted(hit.number)], r"^Warning: Attempt \d+ failed\. Reason"),
+        Rule("fail-fast", gave_up, rf"^(\++|>|\$) .*{STOPS_EARLY}"),  # a command as a script or npm echoes it
         Rule(
             "signal",
             _signal,

@@ -1,0 +1,34 @@
+"""The tests that a job shows to have run or skipped."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from drci.logs.failures import printable
+from drci.logs.rule import Listed
+
+MAX_TESTS = 200_000  # past this, a job has no roster
+
+
+@dataclass(slots=True)
+class Roster:
+    _ran: set[str] = field(default_factory=set)
+    _skipped: set[str] = field(default_factory=set)
+
+    def add(self, entries: Iterable[Listed]) -> None:
+        for entry in entries:
+            if self._is_full():
+                return
+            (self._skipped if entry.skipped else self._ran).add(entry.test)
+
+    def ran(self) -> frozenset[str]:
+        return self._kept(self._ran)
+
+    def skipped(self) -> frozenset[str]:
+        """A test that ran in one of the job's environments was not skipped."""
+        return self._kept(self._skipped - self._ran)
+
+    def _is_full(self) -> bool:
+        return len(self._ran) + len(self._skipped) > MAX_TESTS
+
+    def _kept(self, tests: set[str]) -> frozenset[str]:
+        return frozenset(() if self._is_full() or not tests else printable("\n".join(tests)).split("\n"))

@@ -1,0 +1,45 @@
+"""What the script of a failed step shows, as the runner echoes it."""
+
+from drci.logs.pattern import Pattern
+
+STOPS_EARLY = r" (-failfast|--(fail-?fast|bail|stop-on-(failure|error|defect)|gtest_fail_fast))(=true|=[1-9]\d*)?( |$)"
+
+_STOPS_EARLY = Pattern(STOPS_EARLY)
+_RUNS_TESTS = Pattern(
+    r"^\s*(\w+=\S* )*((python\S* -m|npx|bundle exec|(uv|poetry|coverage) run( -m)?) )?"
+    r"(pytest|unittest|tox|jest|vitest|mocha|rspec|ctest|gotestsum|phpunit|cargo nextest run"
+    r"|(go|cargo|dotnet|swift|mix|meson|bazel|make|playwright|(npm|yarn|pnpm)( run)?) test)([ :]|$)"
+)
+_MAY_RUN_ALL = Pattern(r"^\s*(if|case) |\|\||set \+e")
+_MAKE = Pattern(r"^\s*g?make (-\S+ |\w+=\S+ )*([\w:./-]+ )*(?P<goal>[a-z][\w:./-]*) *$")
+_KEEPS_GOING = Pattern(r"\|\| *(\w+=|\(\()|set \+e|make.* -k\b|--(continue|keep-going|no-bail)\b")
+
+
+def commands(echo: str) -> list[str]:
+    """The lines of a shell script. An action has none."""
+    script, shell, _ = echo.partition("\n")[2].rpartition("\nshell: ")
+    return script.replace("\\\n", " ").splitlines() if shell else []
+
+
+def keeps_going(echo: str) -> bool:
+    """Whether the script goes on after a command has failed, in order to fail at its end."""
+    return _KEEPS_GOING.matches(echo)
+
+
+def left_work_undone(echo: str, test_runs: int, targets: set[str]) -> bool:
+    """Whether a failure kept a script from running everything, given how many test runs ended and what failed.
+
+    `targets` are those of make or the tasks of Gradle.
+    """
+    lines = commands(echo)
+    if any(map(_STOPS_EARLY.matches, lines)):
+        return True
+    if keeps_going(echo):
+        return False
+    goals = {line.split()[-1] for line in lines if _MAKE.matches(line)}
+    tasks = {target for target in targets if target.startswith(":")}
+    if any(task.count(":") > 1 and task not in echo for task in tasks):  # one subproject of several
+        return True
+    if goals and targets - tasks and not goals & targets:  # a prerequisite
+        return True
+    return not any(map(_MAY_RUN_ALL.matches, lines)) and sum(map(_RUNS_TESTS.matches, lines)) > test_runs
