@@ -58,7 +58,7 @@ def test_strangers_text_survives_but_is_no_markup():
     assert not set(summary) & set("<!@`#")
 
 
-@pytest.mark.parametrize(("new", "flaky"), [(100, 0), (500, 500), (500, 5000), (1800, 10)])
+@pytest.mark.parametrize(("new", "flaky"), [(100, 0), (500, 500), (500, 5000), (1500, 900)])
 def test_excuses_give_way_before_jobs_that_block(new, flaky):
     found = ids(report(*verdicts(*[Category.FLAKY] * flaky, *[Category.NEW] * new, Category.UNCLASSIFIED)))
     assert (len(found["FAILED"]), len(found["UNKNOWN"])) == (new, 1)
