@@ -11,41 +11,35 @@ inputs:
   config:
     description: The path of a config file on the default branch. Without one, every setting has its default.
     default: ""
+  python:
+    description: The interpreter to install drci with, which must be Python 3.11 or later.
+    default: python3
 
+# No step uses another action, so a repository that requires pinned actions has only this one to pin.
+# The database is in $RUNNER_TEMP/drci-data, which the calling workflow restores and saves.
 runs:
   using: composite
   steps:
     - name: Fetch the config from the default branch
       if: inputs.config != ''
-      uses: actions/checkout@v5
-      with:
-        ref: refs/heads/${{ github.event.repository.default_branch }}
-        path: .drci-default-branch
-        token: ${{ inputs.token }}
-        persist-credentials: false
-
-    - id: python
-      uses: actions/setup-python@v6
-      with:
-        python-version: "3.13"
-        update-environment: false
+      shell: bash
+      working-directory: ${{ runner.temp }}
+      env:
+        GITHUB_TOKEN: ${{ inputs.token }}
+      run: |
+        rm -rf drci-default-branch
+        # shellcheck disable=SC2016  # git's own shell reads the token, so that it is in no command line or file
+        git -c credential.helper= -c credential.helper='!echo username=x-access-token; echo "password=$GITHUB_TOKEN" #' \
+          clone --quiet --depth 1 "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" drci-default-branch
 
     - name: Install drci
       shell: bash
       working-directory: ${{ runner.temp }}
       env:
-        PYTHON: ${{ steps.python.outputs.python-path }}
+        PYTHON: ${{ inputs.python }}
       run: |
         "$PYTHON" -m venv drci-venv
         drci-venv/bin/pip install --quiet --no-compile --disable-pip-version-check "$GITHUB_ACTION_PATH"
-
-    - id: restore
-      name: Restore the database
-      uses: actions/cache/restore@v4
-      with:
-        path: ${{ runner.temp }}/drci-data
-        key: drci-${{ github.run_id }}-${{ github.run_attempt }}
-        restore-keys: drci-
 
     - name: Poll
       shell: bash
@@ -57,17 +51,10 @@ runs:
       run: |
         options=(--repo "$GITHUB_REPOSITORY")
         if [ -n "$CONFIG" ]; then
-          options+=(--config "$GITHUB_WORKSPACE/.drci-default-branch/$CONFIG")
+          options+=(--config "$RUNNER_TEMP/drci-default-branch/$CONFIG")
         fi
         case "$GITHUB_EVENT_NAME" in
           workflow_run) options+=(--quick --sha "$HEAD_SHA") ;;
           issue_comment) options+=(--quick) ;;
         esac
         XDG_DATA_HOME="$RUNNER_TEMP/drci-data" drci-venv/bin/drci poll "${options[@]}"
-
-    - name: Save the database
-      if: always() && steps.restore.outcome == 'success'
-      uses: actions/cache/save@v4
-      with:
-        path: ${{ runner.temp }}/drci-data
-        key: ${{ steps.restore.outputs.cache-primary-key }}

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tests.cli.checkout import checkout, git
 from tests.fake import PASS, failed
 
 ROOT = Path(__file__).parent.parent
@@ -33,28 +34,25 @@ def actionlint():
 
 @pytest.fixture
 def run_action(hub, repo, tmp_path, monkeypatch):
-    """Runs the step that polls, with a new token each time."""
+    """Runs all steps but the installation, with a new token each time."""
     monkeypatch.delenv("DRCI_DATABASE_URL")
-    [step] = [step for step in STEPS if step.get("name") == "Poll"]
+    fetch, _, poll = STEPS
     (tmp_path / "drci-venv").mkdir()
     (tmp_path / "drci-venv/bin").symlink_to(Path(sys.executable).parent)
 
     def run_action(event, *, sha="", config=""):
         given = {"GITHUB_TOKEN": hub.workflow_token(), "CONFIG": config, "HEAD_SHA": sha}
-        assert given.keys() == step["env"].keys()
+        assert given.keys() == poll["env"].keys()
         runner = {
             "GITHUB_EVENT_NAME": event,
             "GITHUB_REPOSITORY": repo.name,
-            "GITHUB_WORKSPACE": str(tmp_path / "workspace"),
+            "GITHUB_SERVER_URL": (tmp_path / "server").as_uri(),
             "RUNNER_TEMP": str(tmp_path),
         }
-        subprocess.run(["bash", "-eu", "-c", step["run"]], cwd=tmp_path, env=os.environ | runner | given, check=True)
+        for step in [fetch, poll] if config else [poll]:
+            subprocess.run(["bash", "-euc", step["run"]], cwd=tmp_path, env=os.environ | runner | given, check=True)
 
     return run_action
-
-
-def using(action):
-    return [step for step in STEPS if step.get("uses", "").startswith(f"actions/{action}@")]
 
 
 def test_the_workflows_are_clean(actionlint):
@@ -74,24 +72,30 @@ def test_no_script_is_built_from_an_expression():
     assert [step for step in STEPS if "${{" in step.get("run", "")] == []
 
 
-def test_only_the_default_branch_is_checked_out():
-    [checkout] = using("checkout")
-    assert checkout["with"]["ref"] == "refs/heads/${{ github.event.repository.default_branch }}"
+def test_the_action_needs_no_other_that_would_have_to_be_pinned():
+    assert [step for step in STEPS if "uses" in step] == []
     assert "actions/checkout" not in WORKFLOW.read_text()
 
 
 def test_the_database_is_saved_after_a_failed_poll_too():
-    [restore], [save] = using("cache/restore"), using("cache/save")
+    restore, _, save = yaml.safe_load(WORKFLOW.read_text())["jobs"]["drci"]["steps"]
     assert save["if"].startswith("always()")
     assert save["with"]["path"] == restore["with"]["path"] == "${{ runner.temp }}/drci-data"
 
 
-def test_the_schedule_sweeps_with_the_config_and_keeps_a_database(run_action, repo, tmp_path):
+def test_the_schedule_sweeps_with_the_default_branch_s_config(run_action, repo, tmp_path, monkeypatch):
     pull = repo.open_pull()
     repo.run(pull, "CI", {"test": PASS})
-    config = tmp_path / "workspace" / using("checkout")[0]["with"]["path"] / "ci settings.yaml"
+    config = tmp_path / "server" / repo.name / "ci settings.yaml"
     config.parent.mkdir(parents=True)
-    config.write_text("comment:\n  note: Ask in the forum.\n")
+    monkeypatch.chdir(config.parent)
+    checkout()
+    for branch, note in (("main", "Ask in the forum."), ("proposal", "Merge me.")):
+        git("checkout", "-B", branch)
+        config.write_text(f"comment:\n  note: {note}\n")
+        git("add", ".")
+        git("commit", "--message", note)
+    git("checkout", "main")
     run_action("schedule", config=config.name)
     [comment] = pull.comments
     assert comment.author == "github-actions[bot]" and "Ask in the forum." in comment.body

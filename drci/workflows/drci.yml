@@ -37,6 +37,18 @@ jobs:
       DRCI_SWEEP__INTERVAL_MINUTES: "60" # as in the schedule
       DRCI_SWEEP__THRIFTY: "true" # the events above bring the news, so a sweep need not ask about every pull request
     steps:
+      # The cache only saves requests. If this repository requires it, pin both of its steps to a SHA.
+      - id: restore
+        uses: actions/cache/restore@v5
+        with:
+          path: ${{ runner.temp }}/drci-data
+          key: drci-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: drci-
       - uses: OWNER/drci@COMMIT # FILL IN: the repository that holds drci's source, and a commit of it
         # with:
         #   config: .github/drci.yaml
+      - if: always() && steps.restore.outcome == 'success'
+        uses: actions/cache/save@v5
+        with:
+          path: ${{ runner.temp }}/drci-data
+          key: ${{ steps.restore.outputs.cache-primary-key }}
