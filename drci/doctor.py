@@ -157,7 +157,7 @@ def _workflow(api: RepoApi, file: str) -> str:
     try:
         state = api.workflow_state(file)
     except NotFound as error:
-        raise DrciError(f"{error} `drci init` writes it.") from None
+        raise DrciError(f"{error} `drci init` writes it, in a checkout with a benchmark suite.") from None
     if state != "active":
         raise DrciError(f"{file} is {state}; enable it at {api.repo.url}/actions")
     return f"{file} is active; whether a runner takes its jobs shows only in a run"

@@ -17,7 +17,8 @@ def init(repo: RepoOption = None) -> None:
     if not (top := git("rev-parse", "--show-toplevel")):
         raise DrciError("this folder is not a git checkout; run `drci init` in the repository that drci is to watch")
     root = Path(top).resolve()
-    files = starter.files(which_repo(repo), starter.pull_workflows(root), starter.installed_from())
+    suite = starter.benchmark_suite(root)
+    files = starter.files(which_repo(repo), starter.pull_workflows(root), starter.installed_from(), suite)
     to_do: list[str] = []
     for name, text in files.items():
         if _create(root, name, text):
@@ -25,6 +26,8 @@ def init(repo: RepoOption = None) -> None:
         else:
             emit(f"Skipped {name}, which is there already")
         to_do += _blanks(root, name)
+    if not suite:
+        emit("Found no pytest-benchmark suite, so wrote no benchmark workflow")
     to_do.append(f"Check the set-up: drci doctor --config {starter.CONFIG}")
     to_do.append("Commit the files to the default branch. drci then comments on each pull request.")
     emit("\nNext, from the top of the checkout:")

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,12 +11,19 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from drci.cli.naming import git
 from drci.config.fields import repo_name
-from drci.config.files import read_yaml
+from drci.config.files import read_bytes, read_yaml
 from drci.model.errors import DrciError
 
 CONFIG = ".github/drci.yaml"  # a config.yaml at the top is likely to be the project's own
 WORKFLOWS = ".github/workflows"
+
+_TAKES_FIXTURE = re.compile(rb"def test\w*\([^)]{0,1000}\bbenchmark\b")
+_GETS_CODE = re.compile(rb"checkout|\bgit (clone|fetch)\b|uses: *\S+\.ya?ml")  # the last is a reusable workflow
+_NAMES_THE_HEAD = re.compile(
+    rb"pull_request\.(head\.(sha|ref)|merge_commit_sha)|refs/pull/|ref:.*head_ref|gh pr checkout"
+)
 
 _CONFIG_TEXT = """\
 # drci's settings. Remove the # from those that you want; docs/configuration.md in drci's source lists them all.
@@ -44,7 +52,7 @@ class Source:
     commit: str
 
 
-def files(repo: str, watched: Sequence[str], source: Source | None) -> dict[str, str]:
+def files(repo: str, watched: Sequence[str], source: Source | None, suite: str | None) -> dict[str, str]:
     """Their text, by their path in the checkout."""
     shipped = resources.files("drci") / "workflows"
     poll, bench = ((shipped / name).read_text(encoding="utf-8") for name in ("drci.yml", "drci-bench.yml"))
@@ -56,20 +64,30 @@ def files(repo: str, watched: Sequence[str], source: Source | None) -> dict[str,
         poll = _fill(poll, r"uses: OWNER/drci@.*", f"uses: {source.repo}@{source.commit}")
         address = f"git+https://{source.host}/{source.repo}@{source.commit}"
         bench = _fill(bench, r"# FILL IN.*\n *DRCI_SOURCE: .*", f"DRCI_SOURCE: {address}")
-    return {
-        CONFIG: _CONFIG_TEXT.format(repo=repo),
-        f"{WORKFLOWS}/drci.yml": poll,
-        f"{WORKFLOWS}/drci-bench.yml": bench,
-    }
+    found = {CONFIG: _CONFIG_TEXT.format(repo=repo), f"{WORKFLOWS}/drci.yml": poll}
+    if suite:
+        found[f"{WORKFLOWS}/drci-bench.yml"] = _fill(bench, r"SUITE: .*", f"SUITE: {json.dumps(suite)}")
+    return found
+
+
+def benchmark_suite(root: Path) -> str | None:
+    """The folder with the most files whose tests take pytest-benchmark's fixture."""
+    listed = git("-C", str(root), "grep", "--untracked", "-lzw", "benchmark", "--", "*.py") or ""
+    folders = Counter[str]()
+    for name in filter(None, listed.split("\0")):
+        with suppress(DrciError):
+            if _TAKES_FIXTURE.search(read_bytes(root / name, "the file")):
+                folders[Path(name).parent.as_posix()] += 1
+    return max(folders, key=folders.__getitem__, default=None)
 
 
 def pull_workflows(root: Path) -> list[str]:
-    """The names of the workflows that run on pull requests. GitHub runs none that cannot be read."""
+    """The names of the workflows that test pull requests. GitHub runs none that cannot be read."""
     names = []
     for path in sorted(path for path in (root / WORKFLOWS).glob("*") if path.suffix in (".yml", ".yaml")):
         with suppress(DrciError):
             workflow = read_yaml(path)
-            if _runs_on_pulls(workflow.get("on") or workflow.get(True)):  # to YAML 1.1, a bare `on` is true
+            if _tests_pulls(workflow, read_bytes(path, "the workflow")):
                 names.append(str(workflow.get("name") or f"{WORKFLOWS}/{path.name}"))
     return list(dict.fromkeys(names))
 
@@ -83,12 +101,25 @@ def installed_from() -> Source | None:
     return None
 
 
-def _runs_on_pulls(triggers: Any) -> bool:
+def _tests_pulls(workflow: dict[Any, Any], text: bytes) -> bool:
+    """It starts on each push to a PR, and gets that PR's code. Labellers, greeters and clean-ups do not."""
+    triggers = workflow.get("on") or workflow.get(True)  # to YAML 1.1, a bare `on` is true
     if not isinstance(triggers, dict):
         triggers = dict.fromkeys(map(str, triggers if isinstance(triggers, list) else [triggers]))
-    filters = triggers.get("push")
-    any_branch = "push" in triggers and not (isinstance(filters, dict) and filters.keys() & {"branches", "tags"})
-    return any_branch or "pull_request" in triggers or "pull_request_target" in triggers
+    filters = {event: value if isinstance(value, dict) else {} for event, value in triggers.items()}
+
+    def on_each_push(event: str) -> bool:
+        return event in filters and "synchronize" in str(filters[event].get("types", "synchronize"))
+
+    on_any_branch = "push" in filters and _takes_any_branch(filters["push"])
+    asks_for_head = on_each_push("pull_request_target") and _NAMES_THE_HEAD.search(text)
+    return bool((on_each_push("pull_request") or on_any_branch or asks_for_head) and _GETS_CODE.search(text))
+
+
+def _takes_any_branch(push: dict[Any, Any]) -> bool:
+    if "branches" in push:
+        return any(f"'{pattern}'" in repr(push["branches"]) for pattern in ("*", "**"))
+    return "branches-ignore" in push or not push.keys() & {"tags", "tags-ignore"}
 
 
 def _fill(text: str, pattern: str, value: str) -> str:

@@ -10,16 +10,20 @@ from drci.cli import starter
 from tests.cli.checkout import checkout
 
 CONFIG, POLL, BENCH = map(Path, (starter.CONFIG, ".github/workflows/drci.yml", ".github/workflows/drci-bench.yml"))
+SUITE = Path("perf/suite/test_gears.py")
+JOBS = "\njobs: {test: {steps: [{uses: actions/checkout@v5}]}}"
 
 
 @pytest.fixture(autouse=True)
 def _checkout(drci):
     checkout()
+    SUITE.parent.mkdir(parents=True)
+    SUITE.write_text("def test_turn(\n    gear,\n    benchmark,\n):\n    benchmark(gear.turn)\n")
 
 
-def write(name, text):
+def write(name, text, jobs=JOBS):
     POLL.parent.mkdir(parents=True, exist_ok=True)
-    (POLL.parent / name).write_text(text, encoding="utf-8")
+    (POLL.parent / name).write_text(text + jobs, encoding="utf-8")
 
 
 def installed(monkeypatch, **origin):
@@ -28,7 +32,7 @@ def installed(monkeypatch, **origin):
 
 
 def action_step():
-    return yaml.safe_load(POLL.read_bytes())["jobs"]["drci"]["steps"][-1]
+    return yaml.safe_load(POLL.read_bytes())["jobs"]["drci"]["steps"][1]
 
 
 def test_writes_a_config_that_the_workflow_names(drci, monkeypatch, tmp_path):
@@ -61,6 +65,34 @@ def test_watches_the_workflows_that_run_on_pull_requests(drci):
     assert watched == [r"C\+\+ tests", ".github/workflows/b.yaml", 'Lint: "all" 🧹']
 
 
+@pytest.mark.parametrize(
+    ("triggers", "jobs", "tests"),
+    [
+        ("pull_request_target", JOBS, False),
+        ("pull_request_target", JOBS + "\nenv: {REF: '${{ github.event.pull_request.head.sha }}'}", True),
+        ("{pull_request: {types: [closed]}}", JOBS, False),
+        ("{pull_request: {types: [opened, synchronize]}}", JOBS, True),
+        ("pull_request", "\njobs: {label: {steps: [{uses: actions/labeler@v5}]}}", False),
+        ("pull_request", "\njobs: {test: {uses: octo/shared/.github/workflows/test.yml@v1}}", True),
+        ("{push: {branches: [main, 'release/*']}}", JOBS, False),
+        ("{push: {branches: ['**']}}", JOBS, True),
+    ],
+)
+def test_watches_only_those_that_test_the_pull_s_code(triggers, jobs, tests):
+    write("a.yml", f"name: A\non: {triggers}", jobs)
+    assert starter.pull_workflows(Path()) == ["A"] * tests
+
+
+def test_the_benchmark_workflow_is_written_only_for_a_suite(drci):
+    source = SUITE.read_text()
+    SUITE.write_text("def test_turn():\n    pass  # no benchmark yet\n")
+    assert "no pytest-benchmark suite" in drci("init").out
+    assert not BENCH.exists()
+    SUITE.write_text(source)
+    drci("init")
+    assert yaml.safe_load(BENCH.read_bytes())["env"]["SUITE"] == "perf/suite"
+
+
 def test_says_what_is_left_to_fill_in(drci, monkeypatch):
     installed(monkeypatch, url="file:///src/drci", dir_info={})
     assert drci("init").out.count("fill in") == 3
@@ -75,7 +107,7 @@ def test_fills_in_the_git_url_without_its_credentials(drci, monkeypatch):
 
 
 def test_overwrites_no_file_and_follows_no_link(drci):
-    write("drci.yml", "mine")
+    write("drci.yml", "mine", jobs="")
     CONFIG.symlink_to("nowhere")
     ran = drci("init")
     assert (ran.status, ran.out.count("Skipped "), ran.out.count("Wrote ")) == (0, 2, 1)
