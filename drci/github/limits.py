@@ -19,7 +19,9 @@ LONGEST_WAIT = 2 * MINUTE  # past this we raise, and let the caller come back la
 PAUSE_LOOKUP_INTERVAL = 1.0
 POINTS_A_MINUTE, POINTS_A_WRITE = 900, 5
 CREATIONS = ((80, MINUTE), (500, HOUR))
-PATH_VARIABLES = re.compile(r"/repos/[^/]+/[^/]+|/repositories/\d+|/compare/.*|/(?:[0-9a-f]{40}|\d+)(?=/|$)")
+PATH_VARIABLES = re.compile(
+    r"/repos/[^/]+/[^/]+|/repositories/\d+|(?<=/compare)/.*|(?<=/collaborators)/[^/]+|/(?:[0-9a-f]{40}|\d+)(?=/|$)"
+)
 
 
 class Pauses(Protocol):
@@ -132,13 +134,18 @@ class Throttle:
         writing = method != "GET" and "/repos" in path
         windows = [self._writes] if writing else []
         if self._pacing.hosted:
-            endpoint = method, PATH_VARIABLES.sub("/*", path)
-            if endpoint not in self._endpoints:
-                self._endpoints[endpoint] = Window(POINTS_A_MINUTE // (POINTS_A_WRITE if writing else 1), MINUTE)
-            windows.append(self._endpoints[endpoint])
+            key = method, endpoint(path)
+            if key not in self._endpoints:
+                self._endpoints[key] = Window(POINTS_A_MINUTE // (POINTS_A_WRITE if writing else 1), MINUTE)
+            windows.append(self._endpoints[key])
             if writing and method == "POST":
                 windows += self._creations
         return windows
+
+
+def endpoint(path: str) -> str:
+    """The path without the parts that name a repository, a commit, a user or a number."""
+    return PATH_VARIABLES.sub("/*", path)
 
 
 def on_quota(reply: httpx.Response) -> bool:

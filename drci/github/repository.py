@@ -16,6 +16,7 @@ import httpx
 from drci.github import payloads
 from drci.github.errors import LogUnavailable, NotFound, Rejected, Unreachable, if_missing
 from drci.github.limits import Quota
+from drci.github.outages import Outages
 from drci.github.payloads import Wrapped
 from drci.github.session import PAGE_SIZE, Session, created
 from drci.github.wire import StorageError
@@ -45,6 +46,10 @@ class RepoApi:
     def counted(self) -> int:
         """The requests made through this object that cost quota."""
         return self._session.counted
+
+    @property
+    def outages(self) -> Outages:
+        return self._session.outages
 
     @property
     def renews_token(self) -> bool:

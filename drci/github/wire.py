@@ -2,28 +2,33 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from http import HTTPStatus
 from typing import TypeVar
 
 import httpx
 
 from drci import __version__
+from drci.github import deadline
 from drci.github.auth import Account
 from drci.github.errors import GitHubError, Rejected, Unauthorized, Uncertain, Unreachable, describe, quoted, refusal
-from drci.github.limits import on_quota
+from drci.github.limits import endpoint, on_quota
+from drci.github.outages import Outages
 
 T = TypeVar("T")
 
 TRIES = 5
 FIRST_BACKOFF = 0.1
 MAX_REDIRECTS = 5
+STALL_PAUSE = 60  # seconds for which a download that stalled is not tried again
 TIMEOUT = httpx.Timeout(20, connect=3)  # GitHub gives up on a request after 10 s
 API_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
 UNPROXIED = {"all://127.0.0.1": None, "all://localhost": None}  # a proxy cannot reach the demo's stand-in
 
+log = logging.getLogger(__name__)
 _certificates = cache(httpx.create_ssl_context)
 
 
@@ -36,7 +41,11 @@ class Wire:
         self._slots, self._sleep = threading.Semaphore(concurrency), sleep
         self._has_answered = False
         self._http = httpx.Client(
-            headers={"User-Agent": f"drci/{__version__}"}, timeout=TIMEOUT, verify=_certificates(), mounts=UNPROXIED
+            headers={"User-Agent": f"drci/{__version__}"},
+            timeout=TIMEOUT,
+            verify=_certificates(),
+            mounts=UNPROXIED,
+            event_hooks={"response": [deadline.enforce]},
         )
         for library in ("httpx", "httpcore"):
             logging.getLogger(library).setLevel(logging.WARNING)  # below that they log signed URLs
@@ -90,13 +99,25 @@ class Caller:
 
     def __init__(self, wire: Wire, account: Account) -> None:
         self.wire, self.account = wire, account
-        self.counted = 0
+        self.counted, self.outages = 0, Outages()
+        self._stalled: dict[httpx.URL, tuple[float, str]] = {}  # until when, and the error
         self._lock = threading.Lock()
 
     def request(
         self, method: str, url: httpx.URL, body: object = None, *, etag: str = "", once: bool = False
     ) -> httpx.Response:
         """A reply that is no error. With `once`, a request that may have taken effect is never sent again."""
+        send = partial(self._follow, method, url, body, etag, once)
+        if method != "GET":  # a write that fails is never passed over
+            return send()
+        return self.outages.watch(endpoint(url.path), send, partial(self.request, method, url, etag=etag))
+
+    def download(self, url: httpx.URL, reader: Callable[[Iterator[bytes]], T]) -> T:
+        """Stream the file that `url` redirects to."""
+        read, sample = partial(self._download, url, reader), partial(self.download, url, lambda body: next(body, b""))
+        return self.outages.watch(f"download {endpoint(url.path)}", read, sample)
+
+    def _follow(self, method: str, url: httpx.URL, body: object, etag: str, once: bool) -> httpx.Response:
         for _ in range(MAX_REDIRECTS):
             reply = self._persist(method, url, body, etag, once)
             if not reply.has_redirect_location or _leads_to_file(reply):
@@ -104,8 +125,11 @@ class Caller:
             url = url.join(reply.headers["Location"])
         raise Rejected(f"GitHub keeps redirecting {describe(reply.request)}. Check GITHUB_API_URL.")
 
-    def download(self, url: httpx.URL, reader: Callable[[Iterator[bytes]], T]) -> T:
-        """Stream the file that `url` redirects to. Its address lasts a minute, so each try asks for a new one."""
+    def _download(self, url: httpx.URL, reader: Callable[[Iterator[bytes]], T]) -> T:
+        """A signed address lasts a minute, so each try asks for a new one."""
+        self._stalled = {each: stall for each, stall in self._stalled.copy().items() if stall[0] > time.monotonic()}
+        if stall := self._stalled.get(url):  # or each PR that needs this log would wait out its deadline
+            raise StorageError(stall[1])
         for _ in self.wire.attempts():
             reply = self.request("GET", url)
             if not reply.has_redirect_location:
@@ -117,6 +141,11 @@ class Caller:
                 status, why = error.response.status_code, f"status {error.response.status_code}"
                 if error.response.is_client_error and status != HTTPStatus.TOO_MANY_REQUESTS:
                     break
+            except httpx.ReadTimeout as error:
+                message = f"The download for {describe(reply.request)} stalled ({error}). Try again later."
+                self._stalled[url] = time.monotonic() + STALL_PAUSE, message
+                log.warning("%s", message)
+                raise StorageError(message) from None
             except httpx.RequestError as error:
                 status, why = 0, type(error).__name__
         raise StorageError(f"The download from {signed.host} failed ({why}). Try again later.", status)
@@ -153,10 +182,10 @@ class Caller:
                     break
                 refused = token
             else:
-                return self._settle(reply)
+                return self._accept(reply)
         raise failure
 
-    def _settle(self, reply: httpx.Response) -> httpx.Response:
+    def _accept(self, reply: httpx.Response) -> httpx.Response:
         with self._lock:
             self.counted += reply.status_code != HTTPStatus.NOT_MODIFIED and on_quota(reply)
         if reply.is_error:
@@ -165,7 +194,7 @@ class Caller:
 
 
 class StorageError(Unreachable):
-    """The host that keeps logs and artifacts refused, or kept breaking off."""
+    """The host that keeps logs and artifacts refused, stalled, or kept breaking off."""
 
 
 def uncertain(request: httpx.Request, why: str) -> Uncertain:

@@ -171,3 +171,36 @@ def test_no_secret_is_logged_or_cached(api, hub, job, cache, caplog):
     api.read_log(job(failed(LOG)), list)
     for secret in (hub.token, "sig="):
         assert secret not in caplog.text + repr(cache)
+
+
+def test_a_trickling_download_meets_its_deadline_and_is_then_left_for_a_while(api, hub, job, monkeypatch, caplog):
+    monkeypatch.setattr("drci.github.deadline.BASE_SECONDS", 1)
+    red = job(failed(LOG))
+    hub.fail(Fault.TRICKLE, path="/storage")
+    for _ in range(2):
+        with pytest.raises(LogUnavailable, match="stalled"):
+            api.read_log(red, list)
+    assert hub.stats.downloads == 1
+    assert f"/jobs/{red.id}/logs stalled" in caplog.text
+    assert api.read_log(job(failed(LOG)), b"".join) == LOG
+
+
+def test_a_trickling_reply_is_asked_for_again(api, hub, repo, monkeypatch):
+    monkeypatch.setattr("drci.github.deadline.BASE_SECONDS", 1)
+    pull = repo.open_pull()
+    hub.fail(Fault.TRICKLE, path="/pulls")
+    assert api.pull(pull.number).title == pull.title
+    assert len([call for call in hub.calls if "/pulls" in call]) == 2
+
+
+@pytest.mark.parametrize(("spoilt", "outages"), [("/pulls/2", 0), ("/pulls/", 1)])
+def test_an_outage_is_a_kind_of_read_that_always_fails(api, hub, repo, spoilt, outages):
+    api.pull(repo.open_pull().number)
+    hub.fail(Fault.BAD_GATEWAY, times=10, path=spoilt)
+    with pytest.raises(Unreachable):
+        api.pull(repo.open_pull().number)
+    api.runs_at(repo.tip.sha)
+    api.outages.recheck()
+    assert len(api.outages.current()) == outages
+    api.outages.recheck()
+    assert api.outages.current() == []
