@@ -1,18 +1,19 @@
 """Decides which benchmarks really changed. Pure."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean, median
 
 from drci.bench.estimate import MIN_HISTORY, Estimate, from_history, from_pairs, log_ratios
-from drci.bench.results import Mishap, Results, Timing
-from drci.model.bench import DEFAULT_THRESHOLD, BenchRow, BenchVerdict, Comparison, Problem
+from drci.bench.results import MAX_WARNINGS, Mishap, Results, Timing
+from drci.model.bench import DEFAULT_THRESHOLD, FAILURES, ON_HEAD, BenchRow, BenchVerdict, Comparison, Problem
 from drci.model.errors import DrciError
 
 FALSE_ALARM_RATE = 0.05  # for a whole comparison, however many benchmarks it has
 FALSE_CALM_RATE = 0.05  # of calling one benchmark unchanged when it moved by the threshold
 WIDEST_INTERVAL = 9.0  # an interval that reaches past ten times the base's time tells nothing
+FIRST_LOOK = 3  # the pairs that every benchmark gets before it may stop
 
 
 def compare(
@@ -29,8 +30,50 @@ def compare(
     """
     if len(base) != len(head):
         raise DrciError(f"the base has {len(base)} result files and the head has {len(head)}; they must pair up")
-    runs = [*head, *base]
-    names = dict.fromkeys(name for run in runs for name in (*run.timings, *run.mishaps))
+    spots = {name: found for run in head for name, found in run.hot_spots.items()}
+    rows = (
+        replace(row, hot_spots=spots.get(row.name, ())) if row.verdict is BenchVerdict.SLOWER else row
+        for row in _rows(base, head, threshold, history or {}, last_share)
+    )
+    machine = head[0].machine if head else {}
+    return Comparison(tuple(rows), _warnings(base, head), machine.get("GPU") or machine.get("processor", ""))
+
+
+def undecided(base: Sequence[Results], head: Sequence[Results], threshold: float = DEFAULT_THRESHOLD) -> list[str]:
+    """The benchmarks that need another pair: those shown neither to be unchanged nor to lie beyond the threshold."""
+
+    def decided(row: BenchRow) -> bool:
+        low, high = row.interval or (0, 0)
+        clear = row.verdict is BenchVerdict.UNCHANGED or low >= threshold or high <= -threshold
+        return clear and row.pairs >= FIRST_LOOK
+
+    return [row.name for row in _rows(base, head, threshold, {}, early_share) if not (row.problem or decided(row))]
+
+
+def early_share(pairs: int) -> float:
+    """The part of the false-alarm rate that is spent on stopping after so many pairs. All of them add up to a half."""
+    return 1 / max(1, pairs * (pairs - 1))
+
+
+def last_share(pairs: int) -> float:
+    """What the looks before have left for the verdict. It exceeds `early_share`, so what stopped a run also stands."""
+    return 1 - sum(map(early_share, range(FIRST_LOOK, pairs)))
+
+
+def typical_times(results: Sequence[Results]) -> dict[str, float]:
+    """Each benchmark's seconds a call over these runs of one commit: the figure to keep as history."""
+    names = dict.fromkeys(name for run in results for name in run.timings)
+    return {name: median(timing.median for timing in _timings(name, results)) for name in names}
+
+
+def _rows(
+    base: Sequence[Results],
+    head: Sequence[Results],
+    threshold: float,
+    history: Mapping[str, Sequence[float]],
+    share: Callable[[int], float],
+) -> list[BenchRow]:
+    names = dict.fromkeys(name for run in (*head, *base) for name in (*run.timings, *run.mishaps))
     pairs = {name: _pairs(name, base, head) for name in names}
     tail = FALSE_ALARM_RATE / 2 / max(1, sum(map(bool, pairs.values())))  # Bonferroni's correction
     rows = []
@@ -39,15 +82,8 @@ def compare(
         if mishap := _mishap(name, base, head):
             rows.append(replace(row, problem=mishap.problem, note=mishap.note))
         else:
-            rows.append(_judge(row, pairs[name], (history or {}).get(name, ()), threshold, tail))
-    machine = head[0].machine if head else {}
-    return Comparison(tuple(rows), _warnings(base, head), machine.get("GPU") or machine.get("processor", ""))
-
-
-def typical_times(results: Sequence[Results]) -> dict[str, float]:
-    """Each benchmark's seconds a call over these runs of one commit: the figure to keep as history."""
-    names = dict.fromkeys(name for run in results for name in run.timings)
-    return {name: median(timing.median for timing in _timings(name, results)) for name in names}
+            rows.append(_judge(row, pairs[name], history.get(name, ()), threshold, tail * share(row.pairs)))
+    return rows
 
 
 def _timings(name: str, runs: Sequence[Results]) -> list[Timing]:
@@ -75,10 +111,12 @@ def _mishap(name: str, base: Sequence[Results], head: Sequence[Results]) -> Mish
     before, after = ({m.problem: m.note for run in side if (m := run.mishaps.get(name))} for side in (base, head))
     for problem in Problem:
         if problem in before or problem in after:
-            where = "both sides" if problem in before and problem in after else "head" if problem in after else "base"
+            alike = FAILURES if problem in FAILURES else (problem,)
+            on_base, on_head = (any(each in side for each in alike) for side in (before, after))
+            where = "on both sides" if on_base and on_head else ON_HEAD if on_head else "on base"
             note = (before | after)[problem]
             one_sided = problem in (Problem.BASE_ONLY, Problem.HEAD_ONLY)
-            return Mishap(problem, note if one_sided else f"on {where}: {note}".removesuffix(": "))
+            return Mishap(problem, note if one_sided else f"{where}: {note}".removesuffix(": "))
     if not _timings(name, base):
         return Mishap(Problem.HEAD_ONLY)
     if not _timings(name, head):
@@ -116,7 +154,7 @@ def _conclude(row: BenchRow, estimate: Estimate, threshold: float, tail: float) 
 
 
 def _warnings(base: Sequence[Results], head: Sequence[Results]) -> tuple[str, ...]:
-    warnings = []
+    warnings = list(dict.fromkeys(warning for run in (*head, *base) for warning in run.warnings))[:MAX_WARNINGS]
     machines = [[run.machine for run in side if run.machine] for side in (base, head)]
     for label in dict.fromkeys(label for side in machines for machine in side for label in machine):
         before, after = (sorted({machine.get(label, "none") for machine in side}) for side in machines)

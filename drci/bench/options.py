@@ -23,6 +23,7 @@ class Options:
     threshold: float = DEFAULT_THRESHOLD
     keyword: str = ""  # pytest's -k
     marker: str = ""  # pytest's -m
+    only: tuple[str, ...] = ()  # benchmarks by their whole names
     packages: tuple[str, ...] = ()
     setup: str = ""
     python: str = sys.executable

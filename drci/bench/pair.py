@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from random import Random
 
+from drci.bench.hot_spots import Profile, summarize
 from drci.bench.process import Job, Message, OutOfTime, Worker, last_words, started
 from drci.bench.results import one_line
 from drci.bench.turns import time_benchmark
@@ -29,16 +30,21 @@ class Record:
 
 
 class Pair:
-    """One pair's run. `names` is None in the first pair, which takes all that the suite holds."""
+    """One pair's run. `names` is None in the first pair, which takes all that was selected."""
 
-    def __init__(self, job: Job, names: Sequence[str] | None, rng: Random, progress: Progress) -> None:
-        self._job, self._rng, self._progress = job, rng, progress
+    def __init__(
+        self, job: Job, names: Sequence[str] | None, rng: Random, progress: Progress, *, profile: bool = False
+    ) -> None:
+        self._job, self._rng, self._progress, self._profile = job, rng, progress, profile
         self._first = names is None
         self._waiting = None if names is None else list(names)
         self._done = 0
         self._imported = False
         self.records = [Record() for _ in job.sides]
         self.machine: Message = {}
+        self.compiled: list[dict[str, str]] = [{} for _ in job.sides]  # the files of its compiled modules, by name
+        self.gpus: dict[str, str] = {}  # the names of those used, by UUID
+        self.profiles: dict[str, list[Profile]] = {}  # by benchmark, one a side
         self.out_of_time = False
 
     def run(self) -> None:
@@ -64,14 +70,14 @@ class Pair:
         seed = rng.randrange(1, 2**32)
         core = rng.choice(sorted(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else None
         with ExitStack() as stack:
-            launch = (started(job, side, seed, describe_machine=self._waiting is None) for side in job.sides)
+            launch = (started(job, side, seed, first_pair=self._first) for side in job.sides)
             workers = [stack.enter_context(worker) for worker in launch]
             self._waiting = waiting = self._plan([_collected(worker, job) for worker in workers])
             for worker in workers:
                 worker.send(names=waiting)
             while waiting:
                 self._progress(self._done, self._done + len(waiting), waiting[0])
-                outcomes = time_benchmark(workers, core, job.options.device == "cuda", rng)
+                outcomes = time_benchmark(workers, core, job.options.device == "cuda", rng, self._profile)
                 self._keep(waiting.pop(0), outcomes)
                 if not all(worker.alive for worker in workers):
                     return
@@ -84,7 +90,7 @@ class Pair:
         wanted = self._waiting
         if wanted is None:
             self.machine = collections[0]["machine"]
-            wanted = _all_names(collections)
+            wanted = _all_names(collections, self._job.options.only)
         for name in wanted:
             if name not in base or name not in head:
                 self._explain_absence(name, collections)
@@ -102,7 +108,11 @@ class Pair:
     def _keep(self, name: str, outcomes: Sequence[Message]) -> None:
         self._done += 1
         self._imported |= any(outcome.get("imported") for outcome in outcomes)
-        for record, outcome in zip(self.records, outcomes, strict=True):
+        if self._profile and all("entry" in outcome for outcome in outcomes):
+            self.profiles[name] = [summarize(outcome["slices"]) for outcome in outcomes]
+        for record, compiled, outcome in zip(self.records, self.compiled, outcomes, strict=True):
+            compiled |= outcome.get("compiled", {})
+            self.gpus |= outcome.get("gpus", {})
             if "problem" in outcome:
                 record.add_problem(name, outcome["problem"], outcome["note"])
             elif all("entry" in other for other in outcomes):
@@ -119,10 +129,14 @@ def _collected(worker: Worker, job: Job) -> Message:
     return message
 
 
-def _all_names(collections: Sequence[Message]) -> list[str]:
+def _all_names(collections: Sequence[Message], only: Sequence[str]) -> list[str]:
     """Every benchmark of either side, and each file that gave none because it failed or was skipped."""
     names = list(dict.fromkeys(name for collection in reversed(collections) for name in collection["names"]))
     files = {file: cause for collection in collections for file, cause in collection["uncollected"].items()}
+    if only:
+        if chosen := [name for name in names if name in only]:
+            return chosen
+        raise DrciError(f"the suite has no benchmark {one_line(only[0])}; give --only a name as the results show it")
     if not names:
         why = next((f"{file}: {cause['note']}" for file, cause in files.items()), "check --suite, -k and -m")
         raise DrciError(f"found no test that uses the benchmark fixture; {one_line(why)}")

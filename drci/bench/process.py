@@ -105,7 +105,7 @@ class Worker:
 
 
 @contextmanager
-def started(job: Job, side: Side, hash_seed: int, *, describe_machine: bool) -> Iterator[Worker]:
+def started(job: Job, side: Side, hash_seed: int, *, first_pair: bool) -> Iterator[Worker]:
     options, suite = job.options, job.suite
     selection = [f"{flag}={value}" for flag, value in (("-k", options.keyword), ("-m", options.marker)) if value]
     places = [str(suite.path), f"--rootdir={suite.root}", f"--override-ini=cache_dir={job.scratch / side.name}-cache"]
@@ -115,10 +115,11 @@ def started(job: Job, side: Side, hash_seed: int, *, describe_machine: bool) -> 
         "channel": theirs.fileno(),
         "arguments": [*places, *_PYTEST_FLAGS, *selection],
         "device": options.device,
-        "describe_machine": describe_machine,
+        "first_pair": first_pair,
         "own_code": {
             "packages": job.packages,
             "roots": side.roots,
+            "sides": [each.folder for each in job.sides],
             "suite": suite.folder,
             "suite_package": suite.package,
         },

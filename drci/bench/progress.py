@@ -21,11 +21,9 @@ def progress_bar() -> Iterator[run.Progress]:
     ) as bar:
         task = bar.add_task("Starting", total=None, name="")
 
-        def update(pair: int, done: int, total: int, name: str) -> None:
-            bar.update(
-                task, description=f"Pair {pair}", completed=done, total=total, name=one_line(name).split("::")[-1]
-            )
+        def update(stage: str, done: int, total: int, name: str) -> None:
+            bar.update(task, description=stage, completed=done, total=total, name=one_line(name).split("::")[-1])
             if done == 0 and not console.is_terminal:
-                console.out(f"Pair {pair}: {total} to time")
+                console.out(f"{stage}: {total} to time")
 
         yield update

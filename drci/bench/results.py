@@ -13,7 +13,7 @@ from unicodedata import normalize
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, ValidationError
 
-from drci.model.bench import Problem
+from drci.model.bench import HotSpot, Problem
 from drci.model.errors import DrciError
 
 MEGABYTE = 2**20
@@ -23,6 +23,8 @@ MAX_MEMBERS = 500
 MAX_MEMBER_BYTES = 8 * MEGABYTE
 MAX_UNZIPPED_BYTES = 64 * MEGABYTE
 MAX_NOTE = 300
+MAX_WARNINGS = 20
+MAX_HOT_SPOTS = 5  # of one benchmark
 RESOLUTION = 1e-12  # seconds; a shorter time is a clock that did not move
 
 _MEMBER = re.compile(r"(?:^|/)(base|head)/[^/.][^/]*\.json$")
@@ -54,6 +56,8 @@ class Results:
     timings: Mapping[str, Timing]
     mishaps: Mapping[str, Mishap] = field(default_factory=dict)
     machine: Mapping[str, str] = field(default_factory=dict)  # "processor", "GPU", "Python" and so on, where known
+    warnings: tuple[str, ...] = ()
+    hot_spots: Mapping[str, tuple[HotSpot, ...]] = field(default_factory=dict)
 
 
 def one_line(text: object) -> str:
@@ -85,6 +89,16 @@ class _Mishap(BaseModel):
     note: _Line = ""
 
 
+class _HotSpot(BaseModel):
+    function: _Line
+    file: _Line
+    added: _Seconds
+    edited: bool = False
+
+
+_HotSpots = Annotated[list[_HotSpot], Field(max_length=MAX_HOT_SPOTS, fail_fast=True)]
+
+
 class _Processor(BaseModel):
     brand_raw: _Line = ""
     count: _Line = ""
@@ -93,6 +107,7 @@ class _Processor(BaseModel):
 class _Machine(BaseModel):
     cpu: _Processor = _Processor()
     gpu: _Line = ""
+    gpu_driver: _Line = ""
     machine: _Line = ""
     system: _Line = ""
     python_version: _Line = ""
@@ -102,6 +117,8 @@ class _File(BaseModel):
     benchmarks: list[_Benchmark] = Field(max_length=MAX_BENCHMARKS, fail_fast=True)
     problems: list[_Mishap] = Field(default=[], max_length=MAX_BENCHMARKS, fail_fast=True)
     machine_info: _Machine = _Machine()
+    warnings: list[_Line] = Field(default=[], max_length=MAX_WARNINGS, fail_fast=True)
+    hot_spots: dict[_Name, _HotSpots] = Field(default={}, max_length=MAX_BENCHMARKS)
 
 
 def parse(data: bytes, source: str) -> Results:
@@ -119,7 +136,8 @@ def parse(data: bytes, source: str) -> Results:
         best = stats.min if stats.min >= RESOLUTION else stats.median
         samples = tuple(stats.data) if min(stats.data, default=0) >= RESOLUTION else ()
         timings[name] = Timing(best, stats.median, stats.mean, stats.max, samples)
-    return Results(timings, mishaps, _describe(document.machine_info))
+    spots = {name: tuple(HotSpot(**dict(spot)) for spot in found) for name, found in document.hot_spots.items()}
+    return Results(timings, mishaps, _describe(document.machine_info), tuple(document.warnings), spots)
 
 
 def read_archive(data: bytes) -> tuple[list[Results], list[Results]]:
@@ -180,6 +198,7 @@ def _describe(info: _Machine) -> dict[str, str]:
     facts = {
         "processor": info.cpu.brand_raw,
         "GPU": info.gpu,
+        "GPU driver": info.gpu_driver,
         "cores": info.cpu.count,
         "architecture": info.machine,
         "system": info.system,

@@ -1,5 +1,6 @@
 """Finds the code of the two sides, the suite, and the packages under test."""
 
+import filecmp
 import re
 import subprocess
 import sys
@@ -83,6 +84,13 @@ def find_packages(named: Sequence[str], sides: Sequence[Side], suite: Suite) -> 
     helpers = {suite.package} | (set() if suite.folder in roots else _modules(suite.folder))
     names = {name for root in roots for name in _modules(root)} - helpers - sys.stdlib_module_names
     return sorted(name for name in names if not _SUPPORT_CODE.fullmatch(name))
+
+
+def differs(one: Path, other: Path) -> bool:
+    """Whether two files' contents do, or only one of them exists."""
+    if one.is_file() and other.is_file():
+        return not filecmp.cmp(one, other, shallow=False)
+    return one.is_file() or other.is_file()
 
 
 def _modules(folder: Path) -> set[str]:

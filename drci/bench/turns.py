@@ -17,7 +17,7 @@ SPREAD_SLICE_SECONDS = 0.03  # work in other processes comes in bursts
 COLD_CALL_SECONDS = 0.02  # a shorter call feels the caches that the other side left cold
 SPREAD_SHARE = 0.1  # of the benchmark's own processor time, used by other threads and processes
 # A benchmark ends on reaching any row's turns and seconds, if the error of its ratio is within the row's.
-ENOUGH = ((10, 0.4, 0.01), (10, 1.5, math.inf), (3, 3.0, math.inf), (1, 20.0, math.inf))
+ENOUGH = ((10, 0.15, 0.01), (10, 0.6, math.inf), (3, 3.0, math.inf), (1, 20.0, math.inf))
 
 
 @dataclass
@@ -26,6 +26,7 @@ class _Player:
 
     worker: Worker
     latest: Message
+    profile: bool
     slices: list[Message] = field(default_factory=list)
     helpers: list[int] = field(init=False)
     elsewhere: float = field(init=False)  # processor seconds used so far by its other threads and processes
@@ -54,7 +55,7 @@ class _Player:
         return [max(piece[clock] / piece["calls"], RESOLUTION) for piece in self.slices]
 
     def play(self, calls: int, warmup: int, core: int | None) -> None:
-        self.worker.send(calls=calls, warmup=warmup, core=core)
+        self.worker.send(calls=calls, warmup=warmup, core=core, profile=self.profile)
         self.latest = self.worker.receive()
         if self.ready:
             piece, before, self.elsewhere = self.latest["slice"], self.elsewhere, self._elsewhere()
@@ -64,18 +65,20 @@ class _Player:
         return float(self.latest.get("elsewhere", 0)) + sum(map(cpu_seconds, self.helpers))
 
 
-def time_benchmark(workers: Sequence[Worker], core: int | None, cuda: bool, rng: Random) -> list[Message]:
-    """Run the workers' next benchmark, and return each one's "finished" message."""
+def time_benchmark(
+    workers: Sequence[Worker], core: int | None, cuda: bool, rng: Random, profile: bool
+) -> list[Message]:
+    """Run the workers' next benchmark, and return each one's "finished" message, with its "slices"."""
     for worker in workers:
         worker.send()
-    players = [_Player(worker, worker.receive()) for worker in workers]
+    players = [_Player(worker, worker.receive(), profile) for worker in workers]
     clock = _take_turns(players, core, cuda, rng)
     complete = all(player.ready for player in players)
     for player in players:
         while player.ready:  # again if a plugin reruns the test
             player.worker.send(times=player.times(clock) if complete else [], clock=clock)
             player.latest = player.worker.receive()
-    return [player.latest for player in players]
+    return [player.latest | {"slices": player.slices} for player in players]
 
 
 def enough(ratios: Sequence[float], seconds: float) -> bool:

@@ -4,12 +4,13 @@ It runs in the suite's interpreter, where drci may be absent or be the code unde
 It talks to process.py in lines of JSON:
 
     says "collected", hears {"names"}; then for each name it
-    hears {}, says "ready" and hears a turn {"calls", "warmup", "core"} any number of times,
+    hears {}, says "ready" and hears a turn {"calls", "warmup", "core", "profile"} any number of times,
     hears {"times", "clock"} and says "finished". It may say "finished" or "fatal" at any point.
 """
 
 from __future__ import annotations
 
+import cProfile
 import gc
 import importlib
 import json
@@ -19,11 +20,14 @@ import socket
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from importlib.machinery import ModuleSpec, PathFinder
+from functools import cached_property
+from importlib import metadata
+from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
 from itertools import repeat
 from pathlib import Path
+from types import CodeType
 from typing import Any
 from unicodedata import normalize
 
@@ -32,6 +36,7 @@ from pytest_benchmark.fixture import BenchmarkFixture
 
 WARMUP_SECONDS = 0.03
 CUDA_WARMUP_CALLS = 5  # CUDA graphs are recorded over the first few calls
+GC_THRESHOLDS = gc.get_threshold()
 
 _original_pedantic: Callable[..., Any] = BenchmarkFixture.pedantic
 
@@ -54,6 +59,7 @@ class OwnCode:
 
     packages: list[str]
     roots: list[str]
+    sides: list[str]  # the folders of both
     suite: str  # its folder
     suite_package: str  # its dotted name, if it lies in a package
 
@@ -72,19 +78,130 @@ class OwnCode:
 
     def origins(self) -> Iterator[tuple[str, str]]:
         """Each module of those packages that has been imported, with its file."""
-        for name, module in list(sys.modules.items()):
+        for name, file in _imported():
             if name.partition(".")[0] in self.packages and not f"{name}.".startswith(f"{self.suite_package}."):
-                facts = getattr(module, "__dict__", {})
-                if facts.get("__name__") == name and facts.get("__file__"):
-                    yield name, facts["__file__"]
+                yield name, file
+
+    def compiled(self) -> dict[str, str]:
+        """The real path of each compiled module imported from those packages, or from an installed copy of them."""
+        return {
+            name: os.path.realpath(file)
+            for name, file in _imported()
+            if file.endswith(tuple(EXTENSION_SUFFIXES))
+            and (name.partition(".")[0] in self.packages or file in self._installed)
+        }
+
+    def short_path(self, file: str) -> str:
+        """A file as both sides call it: from the innermost folder that is a side's or an installed library's."""
+        folders = (*self.sides, *(entry for entry in sys.path if entry not in self.roots))
+        return file.removeprefix(max((f"{each}/" for each in folders if file.startswith(f"{each}/")), default=""))
+
+    @cached_property
+    def _installed(self) -> set[str]:
+        """An installed copy may have compiled modules beside its packages, which a side that was not built lacks."""
+        files: set[str] = set()
+        for package in self.packages:
+            with suppress(metadata.PackageNotFoundError):
+                found = metadata.files(package) or ()
+                files.update(str(file.locate()) for file in found if file.name.endswith(tuple(EXTENSION_SUFFIXES)))
+        return files
+
+
+def _imported() -> Iterator[tuple[str, str]]:
+    for name, module in list(sys.modules.items()):
+        facts = getattr(module, "__dict__", {})
+        if facts.get("__name__") == name and isinstance(facts.get("__file__"), str):
+            yield name, facts["__file__"]
+
+
+class Gpus:
+    """The CUDA devices that the suite uses.
+
+    Nothing here touches CUDA until a benchmark is timed, since the first call fixes which devices the process sees.
+    """
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._used: set[int] = set()
+
+    @cached_property
+    def _torch(self) -> Any:
+        with suppress(ImportError):
+            torch = importlib.import_module("torch")
+            if torch.cuda.is_available():
+                return torch
+        note = "finds no CUDA device; it needs a GPU and a CUDA build of torch, or use --device cpu"
+        self._channel.say("fatal", note=note)
+        pytest.exit(note)
+
+    def notice_more(self) -> bool:
+        """Whether a further device has come into use. Synchronising an unused one would take memory on it."""
+        cuda = self._torch.cuda
+        more = [
+            index for index in range(cuda.device_count()) if index not in self._used and cuda.memory_reserved(index)
+        ]
+        self._used.update(more)
+        return bool(more)
+
+    def synchronize(self) -> None:
+        for index in self._devices():
+            self._torch.cuda.synchronize(index)
+
+    def describe(self) -> dict[str, str]:
+        """Each one's name, by its UUID."""
+        devices = map(self._torch.cuda.get_device_properties, self._devices())
+        return {str(getattr(device, "uuid", "")): device.name for device in devices}
+
+    def profiler(self) -> Any:
+        profiler = self._torch.profiler
+        return profiler.profile(activities=[profiler.ProfilerActivity.CUDA])
+
+    def _devices(self) -> list[int]:
+        return sorted(self._used) or [self._torch.cuda.current_device()]
+
+
+class Profiler:
+    """Profiles one slice: Python's functions with cProfile, and CUDA kernels with torch's profiler."""
+
+    def __init__(self, own_code: OwnCode, gpus: Gpus | None) -> None:
+        self._short_path = own_code.short_path
+        # Without built-ins, the time in compiled code counts toward the Python function that called it.
+        self.python = cProfile.Profile(builtins=False)
+        self.kernels = gpus.profiler() if gpus else None
+
+    def tables(self) -> dict[str, list[list[object]]]:
+        """Each row is what it is about, then its calls and its seconds."""
+        entries = [entry for entry in self.python.getstats() if _is_suites(entry.code)]
+        events = self.kernels.key_averages() if self.kernels else ()
+        return {
+            "functions": [[*self._function(entry.code), entry.callcount, entry.inlinetime] for entry in entries],
+            "callees": [
+                [*self._function(entry.code), *self._function(callee.code), callee.callcount, callee.totaltime]
+                for entry in entries
+                for callee in entry.calls or ()
+                if _is_suites(callee.code)
+            ],
+            "kernels": [
+                [event.key, event.count, event.self_device_time_total / 1e6]
+                for event in events
+                if event.self_device_time_total
+            ],
+        }
+
+    def _function(self, code: Any) -> tuple[str, str]:
+        return self._short_path(code.co_filename), getattr(code, "co_qualname", code.co_name)
+
+
+def _is_suites(code: CodeType | str) -> bool:
+    return isinstance(code, CodeType) and code.co_filename not in (__file__, cProfile.__file__)
 
 
 class Stopwatch:
     """Times one benchmark, a turn at a time."""
 
-    def __init__(self, channel: Channel, fixture: Any, synchronize: Callable[[], None]) -> None:
-        self._channel, self._fixture, self._synchronize = channel, fixture, synchronize
-        self._slice: dict[str, float] | None = None
+    def __init__(self, channel: Channel, fixture: Any, own_code: OwnCode, gpus: Gpus | None) -> None:
+        self._channel, self._fixture, self._own_code, self._gpus = channel, fixture, own_code, gpus
+        self._slice: dict[str, Any] | None = None
         self._verdict: dict[str, Any] | None = None
         self.result: Any = None
 
@@ -101,23 +218,33 @@ class Stopwatch:
         self._verdict = order
         return None
 
-    def measure(self, function: Callable[..., Any], args: Any, kwargs: Any, calls: int) -> float:
+    def measure(self, function: Callable[..., Any], args: Any, kwargs: Any, calls: int, profile: bool = False) -> float:
         """Time a slice, and return its seconds by the wall clock."""
+        gpus, profiler = self._gpus, Profiler(self._own_code, self._gpus) if profile else None
         collecting = gc.isenabled()
         if getattr(self._fixture, "_disable_gc", False):
             gc.disable()
         try:
-            self._synchronize()
-            waits, wall, cpu = _waits(), time.perf_counter(), time.thread_time()
-            for _ in repeat(None, calls - 1):
-                function(*args, **kwargs)
-            result = function(*args, **kwargs)
-            self._synchronize()
-            cpu, wall, waits = time.thread_time() - cpu, time.perf_counter() - wall, _waits() - waits
+            if gpus:
+                gpus.notice_more()
+                gpus.synchronize()
+            with _within(profiler and profiler.kernels):
+                with _within(profiler and profiler.python):
+                    waits, start, cpu = _waits(), time.perf_counter(), time.thread_time()
+                    for _ in repeat(None, calls - 1):
+                        function(*args, **kwargs)
+                    result = function(*args, **kwargs)
+                if gpus:
+                    gpus.synchronize()
+                cpu, wall, waits = time.thread_time() - cpu, time.perf_counter() - start, _waits() - waits
+                if gpus and gpus.notice_more():
+                    gpus.synchronize()
+                    wall = time.perf_counter() - start
         finally:
             if collecting:
                 gc.enable()
-        self._slice, self.result = {"calls": calls, "wall": wall, "cpu": cpu, "waits": waits}, result
+        tables = profiler and profiler.tables()
+        self._slice, self.result = {"calls": calls, "wall": wall, "cpu": cpu, "waits": waits, "profile": tables}, result
         return wall
 
     def finish(self) -> Any:
@@ -127,6 +254,10 @@ class Stopwatch:
             self._fixture.stats.stats.data[:] = self._verdict["times"]
             self._fixture.stats.options["timer"] = self._verdict["clock"]
         return self.result
+
+
+def _within(context: Any) -> AbstractContextManager[Any]:
+    return context or nullcontext()
 
 
 def _waits() -> int:
@@ -151,18 +282,17 @@ def _pinned(core: int | None) -> Iterator[None]:
 class Plugin:
     """Makes pytest run what drci asks for, and the `benchmark` fixture take turns."""
 
-    def __init__(self, channel: Channel, own_code: OwnCode, cuda: Any, describe_machine: bool) -> None:
-        self._channel, self._own_code, self._cuda, self._describe_machine = channel, own_code, cuda, describe_machine
-        self._synchronize = cuda.synchronize if cuda else lambda: None
+    def __init__(self, channel: Channel, own_code: OwnCode, gpus: Gpus | None, first_pair: bool) -> None:
+        self._channel, self._own_code, self._gpus, self._first_pair = channel, own_code, gpus, first_pair
         self._uncollected: dict[str, dict[str, str]] = {}
         self._outcome: dict[str, Any] = {}
 
     def call(self, fixture: Any, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
-        watch = Stopwatch(self._channel, fixture, self._synchronize)
+        watch = Stopwatch(self._channel, fixture, self._own_code, self._gpus)
 
         def take_turns() -> None:
             # The first call may compile. The last warm-up tells drci how many calls fill a slice.
-            watch.measure(function, args, kwargs, CUDA_WARMUP_CALLS if self._cuda else 1)
+            watch.measure(function, args, kwargs, CUDA_WARMUP_CALLS if self._gpus else 1)
             calls = 1
             while watch.measure(function, args, kwargs, calls) < WARMUP_SECONDS / 2:
                 calls *= 2
@@ -170,7 +300,7 @@ class Plugin:
                 with _pinned(turn["core"]):
                     for _ in range(turn["warmup"]):
                         function(*args, **kwargs)
-                    watch.measure(function, args, kwargs, turn["calls"])
+                    watch.measure(function, args, kwargs, turn["calls"], turn["profile"])
 
         _original_pedantic(fixture, take_turns)
         return watch.finish()
@@ -188,13 +318,13 @@ class Plugin:
         iterations: int = 1,
     ) -> Any:
         """Run exactly the rounds that the test asks for, each as one slice."""
-        watch = Stopwatch(self._channel, fixture, self._synchronize)
+        watch = Stopwatch(self._channel, fixture, self._own_code, self._gpus)
         warmups = iter(range(warmup_rounds))
 
         def one_round(*args: Any, **kwargs: Any) -> None:
             turn = watch.next_turn() if next(warmups, None) is None else None
             with _pinned(turn and turn["core"]):
-                watch.measure(target, args, kwargs, iterations)
+                watch.measure(target, args, kwargs, iterations, bool(turn and turn["profile"]))
 
         _original_pedantic(
             fixture, one_round, args, kwargs, setup=setup, teardown=teardown, rounds=rounds, warmup_rounds=warmup_rounds
@@ -206,6 +336,13 @@ class Plugin:
         # pytest-xdist and pytest-timeout, if the project turns them on, would break the taking of turns.
         vars(config.option).update(numprocesses=0, dist="no", timeout=0)
         return (yield)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_collection(self) -> Any:
+        try:
+            return (yield)
+        finally:
+            _resume_garbage_collection()
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if not report.passed:
@@ -219,14 +356,15 @@ class Plugin:
     def pytest_runtestloop(self, session: pytest.Session) -> None:
         sys.settrace(None)  # coverage is not timed
         items = {_name(item): item for item in session.items if "benchmark" in getattr(item, "fixturenames", ())}
-        machine = self._machine(session.config) if self._describe_machine else {}
+        config = session.config
+        machine = config.hook.pytest_benchmark_generate_machine_info(config=config) if self._first_pair else {}
         self._channel.say(
             "collected", pid=os.getpid(), names=list(items), uncollected=self._uncollected, machine=machine
         )
         session.items[:] = [items[name] for name in self._channel.hear()["names"]]
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_protocol(self) -> Any:
+    def pytest_runtest_protocol(self, nextitem: pytest.Item | None) -> Any:
         self._channel.hear()
         self._outcome = {"problem": "skipped", "note": "the test did not call its benchmark fixture"}
         result = yield
@@ -234,7 +372,10 @@ class Plugin:
         for name, file in origins.items():
             if not any(Path(file).absolute().is_relative_to(root) for root in self._own_code.roots):
                 self._channel.say("fatal", note=f"imported {name} from {file}, not its own; uninstall that copy")
-        self._channel.say("finished", imported=bool(origins), **self._outcome)
+        # Asking after the last benchmark as well finds that there is no GPU, where all skipped or failed for that.
+        gpus = self._gpus.describe() if self._gpus and ("entry" in self._outcome or not nextitem) else {}
+        compiled = self._own_code.compiled() if self._first_pair else {}
+        self._channel.say("finished", imported=bool(origins), compiled=compiled, gpus=gpus, **self._outcome)
         return result
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
@@ -246,10 +387,6 @@ class Plugin:
         elif report.when == "call" and record:
             self._outcome = {"entry": record.as_dict()}
         return report
-
-    def _machine(self, config: pytest.Config) -> Any:
-        machine = config.hook.pytest_benchmark_generate_machine_info(config=config)
-        return machine | ({"gpu": self._cuda.get_device_name()} if self._cuda else {})
 
 
 def _name(node: pytest.Item | pytest.CollectReport) -> str:
@@ -266,23 +403,20 @@ def _mishap(report: pytest.CollectReport | pytest.TestReport) -> dict[str, str]:
     return {"problem": "crashed" if report.failed else "skipped", "note": note}
 
 
-def _find_cuda() -> Any:
-    try:
-        cuda = importlib.import_module("torch").cuda
-    except ImportError:
-        return None
-    return cuda if cuda.is_available() else None
+def _resume_garbage_collection() -> None:
+    """What the imports made lives until the end, so no collection need look at it, nor the one at exit."""
+    gc.freeze()
+    if not gc.get_threshold()[0]:  # or else the suite has set its own
+        gc.set_threshold(*GC_THRESHOLDS)
 
 
 def main(settings: dict[str, Any]) -> int:
+    gc.set_threshold(0)  # until the suite is collected: looking for garbage is a third of the time to import torchrl
     sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != Path(__file__).resolve().parent]
     channel, own_code = Channel(settings["channel"]), OwnCode(**settings["own_code"])
     sys.meta_path.insert(0, own_code)
-    cuda = _find_cuda() if settings["device"] == "cuda" else None
-    if settings["device"] == "cuda" and not cuda:
-        channel.say("fatal", note="finds no CUDA device; it needs a GPU and a CUDA build of torch, or use --device cpu")
-        return 1
-    plugin = Plugin(channel, own_code, cuda, settings["describe_machine"])
+    gpus = Gpus(channel) if settings["device"] == "cuda" else None
+    plugin = Plugin(channel, own_code, gpus, settings["first_pair"])
     methods = {
         "__call__": lambda fixture, function_to_benchmark, *a, **k: plugin.call(fixture, function_to_benchmark, a, k),
         "pedantic": lambda fixture, *args, **kwargs: plugin.pedantic(fixture, *args, **kwargs),

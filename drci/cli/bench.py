@@ -12,7 +12,7 @@ import typer
 
 from drci.bench.options import DEFAULT_BUDGET, DEFAULT_PAIRS, Options
 from drci.cli.output import emit
-from drci.model.bench import DEFAULT_THRESHOLD, BenchVerdict
+from drci.model.bench import DEFAULT_THRESHOLD
 from drci.model.errors import DrciError
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Time two versions of the code, and compare them.")
@@ -49,6 +49,9 @@ def run(
     device: Annotated[Device, typer.Option(help="Where the benchmarks run.")] = Device.CPU,
     keyword: Annotated[str, typer.Option("-k", metavar="EXPR", help="Select by name, as pytest does.")] = "",
     marker: Annotated[str, typer.Option("-m", metavar="EXPR", help="Select by mark, as pytest does.")] = "",
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Select one benchmark by its whole name. May be repeated.")
+    ] = None,
     budget: Annotated[
         float, typer.Option(metavar="SECONDS", callback=_seconds, help="The time for all pairs together.")
     ] = DEFAULT_BUDGET,
@@ -87,6 +90,7 @@ def run(
         threshold=threshold,
         keyword=keyword,
         marker=marker,
+        only=tuple(only or ()),
         packages=tuple(package or ()),
         setup=setup,
         python=python or sys.executable,
@@ -107,7 +111,10 @@ def compare(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
-    """Say which benchmarks really changed. Exits 1 if any is slower."""
+    """Say which benchmarks really changed.
+
+    Exits 1 if any is slower or fails on the head alone, and 2 if none could be compared.
+    """
     from drci.bench import folder
     from drci.bench.compare import compare
     from drci.render.comparison import as_text
@@ -116,5 +123,7 @@ def compare(
     past = folder.read_history(history) if history else None
     comparison = compare(folder.read_runs(base), folder.read_runs(head), threshold=threshold, history=past)
     emit(json.dumps(comparison_json(comparison)) if as_json else as_text(comparison))
-    if any(row.verdict is BenchVerdict.SLOWER for row in comparison.rows):
+    if any(row.regressed for row in comparison.rows):
         raise typer.Exit(1)
+    if all(row.change is None for row in comparison.rows):
+        raise DrciError("no benchmark was timed on both sides, so nothing could be compared")

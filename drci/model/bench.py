@@ -1,6 +1,7 @@
 """Benchmark results, and what comparing them found."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 
 DEFAULT_THRESHOLD = 0.03  # the smallest change worth reporting
@@ -23,6 +24,20 @@ class Problem(StrEnum):
     HEAD_ONLY = "head_only"
 
 
+FAILURES = (Problem.CRASHED, Problem.HUNG)
+ON_HEAD = "on head"  # how the note of a problem begins that the base did not have
+
+
+@dataclass(frozen=True, slots=True)
+class HotSpot:
+    """A function, or a CUDA kernel, in which a slower benchmark gained time."""
+
+    function: str
+    file: str  # within the head's folder or the installed packages; empty for a kernel
+    added: float  # seconds a call of the benchmark
+    edited: bool = False  # the file differs between the two sides
+
+
 @dataclass(frozen=True, slots=True)
 class BenchRow:
     """One benchmark on both sides. Times are seconds a call; changes are relative, so 0.12 is 12% slower."""
@@ -38,6 +53,20 @@ class BenchRow:
     head_max: float | None = None
     problem: Problem | None = None
     note: str = ""  # one line: the problem's cause, or why it is inconclusive. May hold strangers' text
+    hot_spots: tuple[HotSpot, ...] = ()  # when slower; the largest first
+
+    @property
+    def changed(self) -> bool:
+        return self.verdict in (BenchVerdict.SLOWER, BenchVerdict.FASTER)
+
+    @property
+    def fails_on_head(self) -> bool:
+        """It crashed or hung on the head, and not on the base."""
+        return self.problem in FAILURES and self.note.startswith(ON_HEAD)
+
+    @property
+    def regressed(self) -> bool:
+        return self.fails_on_head or self.verdict is BenchVerdict.SLOWER
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,3 +97,31 @@ class BenchSection:
     detail: str = ""  # one line: why it failed, and whether it will be tried again
     comparison: Comparison | None = None
     command: str = ""  # the comment that `detail` asks a maintainer for
+
+
+@dataclass(frozen=True, slots=True)
+class Slowdown:
+    """A benchmark that got slower on the trunk."""
+
+    key: str  # stays the same while the suspects narrow, and once it is gone
+    benchmark: str
+    device: str
+    change: float  # from `base_sha` to `head_sha`
+    base_sha: str
+    head_sha: str
+    found_at: datetime
+    url: str | None  # of the workflow run that found it
+    suspects: tuple[str, ...]  # the commits that may have caused it, oldest first
+    drift: bool = False  # it built up over weeks, so no single commit is looked for
+    confirmed: bool = False  # a second run has shown it too
+    refuted: bool = False  # a second run of the same commits did not show it
+    gone_in: str | None = None  # the first commit timed at which the benchmark is as fast as before
+    hot_spots: tuple[HotSpot, ...] = ()
+
+    @property
+    def gone(self) -> bool:
+        return self.refuted or self.gone_in is not None
+
+    @property
+    def culprit(self) -> str | None:
+        return self.suspects[0] if self.confirmed and len(self.suspects) == 1 else None

@@ -7,20 +7,12 @@ import pytest
 from drci.bench.compare import compare
 from drci.bench.folder import read_runs
 from drci.bench.options import Options
-from drci.bench.run import run, suspects
-from drci.model.bench import BenchRow, BenchVerdict, Comparison, Problem
+from drci.bench.run import run
 from drci.model.errors import DrciError
 from tests.bench.project import SUITE, recorded_pids, running, write, write_project
 
 
-def test_only_benchmarks_shown_to_be_unchanged_are_let_off():
-    rows = [BenchRow(verdict.value, verdict) for verdict in BenchVerdict]
-    comparison = Comparison((*rows, BenchRow("hung", BenchVerdict.INCONCLUSIVE, problem=Problem.HUNG)))
-    assert suspects(comparison, pairs=2) == ["slower", "faster", "unchanged", "inconclusive"]
-    assert suspects(comparison, pairs=3) == ["slower", "faster", "inconclusive"]
-
-
-def test_suspects_get_more_pairs(tmp_path, bench):
+def test_only_undecided_benchmarks_get_more_pairs(tmp_path, bench):
     suite = """
         import lib, time
 
@@ -36,10 +28,15 @@ def test_suspects_get_more_pairs(tmp_path, bench):
 
         def test_slower(benchmark):
             benchmark(spend, 0.0011 if lib.SIDE == "head" else 0.001)
+
+        def test_noisy(benchmark):
+            with open("pairs", "a") as pairs:
+                earlier, _ = pairs.tell(), pairs.write(".")
+            benchmark(spend, 0.002 if lib.SIDE == "head" and earlier % 2 else 0.001)
     """
     write_project(tmp_path, suite)
     rows = bench(pairs=4)
-    assert [(row.verdict, row.pairs) for row in rows.values()] == [("unchanged", 3), ("slower", 4)]
+    assert [(row.verdict, row.pairs) for row in rows.values()] == [("unchanged", 3), ("slower", 3), ("inconclusive", 4)]
     assert rows["test_slower"].change == pytest.approx(0.1)
     assert compare(read_runs(tmp_path / "out/base"), read_runs(tmp_path / "out/head")).rows == tuple(rows.values())
 

@@ -7,7 +7,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from benchmarks.bench_live import SLOWDOWN, SUITE, copy_torchrl
+from benchmarks.bench_live import SUITE, copy_torchrl, slowed
 
 pytestmark = pytest.mark.skipif(not find_spec("torchrl"), reason="needs the bench extra: pip install -e '.[bench]'")
 
@@ -16,7 +16,7 @@ BREAKAGE = "\nvec_td_lambda_return_estimate = None\n"
 
 def test_the_quick_subset_times_each_sides_own_torchrl(tmp_path, bench, entries):
     copy_torchrl(tmp_path / "base")
-    copy_torchrl(tmp_path / "head", SLOWDOWN + BREAKAGE)
+    copy_torchrl(tmp_path / "head", lambda source: slowed(source) + BREAKAGE)
     rows = bench(suite=SUITE, marker="quick")
     broken = rows.pop("test_return[vec_td_lambda_return_estimate]")
     assert (broken.problem, broken.note) == ("crashed", "on head: TypeError: 'NoneType' object is not callable")

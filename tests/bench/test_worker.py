@@ -1,6 +1,5 @@
 """Suites run unchanged, and each benchmark is timed by the right clock. The suites' own assertions are checks too."""
 
-import json
 import math
 import os
 import subprocess
@@ -8,7 +7,6 @@ import sys
 
 import pytest
 
-from drci.model.errors import DrciError
 from tests.bench.project import write, write_project
 
 several_cores = pytest.mark.skipif(
@@ -171,53 +169,3 @@ def test_the_sides_take_turns_in_random_order(tmp_path, bench, monkeypatch):
     bench()
     order = (tmp_path / "order").read_text()
     assert {order[start : start + 2] for start in range(0, 80, 2)} == {"bh", "hb"}
-
-
-def fake_torch(tmp_path, monkeypatch, available):
-    """A stand-in for torch whose kernels only queue up. `synchronize` moves the wall clock on a second for each."""
-    source = f"""
-        import functools, time
-
-        class cuda:
-            queued = waited = 0
-            is_available = lambda: {available}
-            get_device_name = lambda: "Pretend GPU"
-
-            def synchronize():
-                cuda.waited, cuda.queued = cuda.waited + cuda.queued, 0
-
-        def launch():
-            cuda.queued += 1
-
-        real_clock = time.perf_counter
-        time.perf_counter = functools.wraps(real_clock)(lambda: real_clock() + cuda.waited)
-    """
-    write(tmp_path, {"site/torch.py": source})
-    monkeypatch.setenv("PYTHONPATH", "site")
-
-
-def test_cuda_is_synchronised_warmed_up_and_recorded(tmp_path, bench, entries, monkeypatch):
-    suite = """
-        import lib, os, torch
-
-        def test_kernel(benchmark):
-            assert os.environ["DRCI_BENCH_DEVICE"] == "cuda"
-            benchmark(torch.launch)
-            assert torch.cuda.waited >= 5 + 6
-
-        def test_setup_is_not_timed(benchmark):
-            benchmark.pedantic(torch.launch, setup=torch.launch, rounds=3)
-    """
-    write_project(tmp_path, suite)
-    fake_torch(tmp_path, monkeypatch, available=True)
-    assert problems(bench(device="cuda")) == {}
-    assert [round(entry["stats"]["median"]) for entry in entries("head").values()] == [1, 1]
-    assert json.loads((tmp_path / "out/head/001.json").read_text())["machine_info"]["gpu"] == "Pretend GPU"
-
-
-def test_cuda_that_is_absent_is_an_error(tmp_path, bench, monkeypatch):
-    write_project(tmp_path)
-    fake_torch(tmp_path, monkeypatch, available=False)
-    with pytest.raises(DrciError, match="no CUDA device"):
-        bench(device="cuda")
-    assert not list(tmp_path.glob("out/*/*.json"))
