@@ -5,10 +5,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from fnmatch import fnmatchcase
 
-from drci.model.bench import BenchSection, BenchState, Comparison
+from drci.model.bench import BenchRow, BenchSection, BenchState, Comparison
 from drci.model.ci import Pull, Run
 
-TRUNK = 0  # stands for a PR's number in the trunk's runs
+# These stand for a PR's number in the trunk's runs.
+TIP = 0  # the tip against the commit timed before it
+DRIFT = -1  # the tip against a commit of weeks before
+BISECTION = -2  # a commit within a tip's run against that run's base
+TRUNK_TICKETS = {TIP: "trunk", DRIFT: "drift", BISECTION: "bisection"}
 LAG = timedelta(minutes=10)  # a run or an artifact that GitHub does not show after this long will not come
 
 
@@ -29,6 +33,11 @@ class BenchRun:
     run_id: int | None = None
     asked_at: datetime | None = None  # of the latest request that it has heeded
     failure: str = ""  # why the latest attempt to end gave no results
+    # The rest is for the trunk's runs.
+    head_time: datetime | None = None
+    commits: tuple[str, ...] = ()  # those after the base, up to the head
+    only: tuple[str, ...] = ()  # the benchmarks to time, if not all
+    findings: tuple[BenchRow, ...] = ()  # the results that changed, and those of `only`
 
     @property
     def key(self) -> dict[str, int | str]:
@@ -48,10 +57,6 @@ class BenchRun:
 def qualifies(pull: Pull, files: Iterable[str], *, label: str, paths: Sequence[str], always: bool) -> bool:
     labelled = label.lower() in map(str.lower, pull.labels)
     return always or labelled or any(fnmatchcase(file, pattern) for file in files for pattern in paths)
-
-
-def is_trunk_due(earlier: Sequence[BenchRun], tip: str, interval: timedelta, now: datetime) -> bool:
-    return not any(run.open or run.head_sha == tip or now - run.created_at < interval for run in earlier)
 
 
 def wanted(run: BenchRun, retries: int, *, fork: bool = False, asked_at: datetime | None = None) -> BenchRun:
@@ -80,13 +85,16 @@ def failed(run: BenchRun, why: str) -> BenchRun:
     return replace(run, state=BenchState.FAILED, dispatched_at=None, failure=why)
 
 
-def done(run: BenchRun) -> BenchRun:
-    return replace(run, state=BenchState.DONE, dispatched_at=None, failure="")
+def done(run: BenchRun, comparison: Comparison) -> BenchRun:
+    """A trunk's run keeps the few rows that slowdowns are worked out from, which spares reading every comparison."""
+    rows = comparison.rows if run.number in TRUNK_TICKETS else ()
+    findings = tuple(row for row in rows if row.changed or row.name in run.only)
+    return replace(run, state=BenchState.DONE, dispatched_at=None, failure="", findings=findings)
 
 
 def ticket(run: BenchRun) -> str:
     """The input that tells this attempt from all others on the commit and device."""
-    return f"{f'#{run.number}' if run.number else 'trunk'}, attempt {run.attempt}"
+    return f"{TRUNK_TICKETS.get(run.number, f'#{run.number}')}, attempt {run.attempt}"
 
 
 def title(run: BenchRun) -> str:
@@ -125,13 +133,17 @@ def shown(runs: Sequence[BenchRun], head_sha: str) -> BenchRun | None:
     return next(reversed(current or [run for run in runs if run.state is BenchState.DONE]), None)
 
 
+def url(run: BenchRun, repo_url: str) -> str | None:
+    return f"{repo_url}/actions/runs/{run.run_id}" if run.run_id else None
+
+
 def section(run: BenchRun, repo_url: str, comparison: Comparison | None) -> BenchSection:
-    url = f"{repo_url}/actions/runs/{run.run_id}" if run.run_id else None
+    link = url(run, repo_url)
     state = run.state or BenchState.QUEUED
     needs_a_word = state is BenchState.AWAITING_APPROVAL or (state is BenchState.FAILED and not run.due)
     command = f"/drci benchmark {run.head_sha}" if needs_a_word else ""
     return BenchSection(
-        run.device, state, run.head_sha, run.base_sha, url, run.attempt or 1, _detail(run), comparison, command
+        run.device, state, run.head_sha, run.base_sha, link, run.attempt or 1, _detail(run), comparison, command
     )
 
 

@@ -123,6 +123,7 @@ class BenchSettings(Section):
     timeout_minutes: float = Field(180, gt=0, le=7 * 24 * 60)
     retries: int = Field(2, ge=0, le=10)
     trunk_interval_hours: float | None = Field(None, gt=0, le=365 * 24)
+    bisect_runs: int = Field(8, ge=0, le=100)
 
     @property
     def enabled(self) -> bool:

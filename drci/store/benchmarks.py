@@ -1,7 +1,7 @@
 """Benchmark runs and their results, maintainers' requests for them, and the trunk's timings."""
 
-from collections.abc import Mapping
-from datetime import datetime
+from collections.abc import Collection, Mapping
+from datetime import datetime, timedelta
 from typing import Protocol, TypeVar
 
 from sqlalchemy import Exists, Table, exists, select
@@ -12,6 +12,7 @@ from drci.store.tables import bench_requests, bench_runs, bench_times, dump, loa
 
 T = TypeVar("T")
 RECENT_COMMITS = 50  # that tell how noisy a benchmark is today
+TRUNK_KEPT_LONGER = timedelta(days=60)  # than the rest: drift is judged over a month, and slowdowns last for weeks
 
 
 class Record(Protocol):
@@ -30,10 +31,10 @@ def save_run(store: RepoStore, run: Record, comparison: Comparison | None = None
     store.write(bench_runs, [row | {"comparison": dump(comparison)} if comparison else row])
 
 
-def runs(store: RepoStore, number: int, kind: type[T]) -> list[T]:
+def runs(store: RepoStore, numbers: Collection[int], kind: type[T]) -> list[T]:
     """Oldest first."""
-    query = select(bench_runs.c.data).filter_by(repo=store.repo.id, number=number).order_by(bench_runs.c.created_at)
-    return [load(kind, data) for data in store.database.values(query)]
+    query = select(bench_runs.c.data).filter_by(repo=store.repo.id).where(bench_runs.c.number.in_(numbers))
+    return [load(kind, data) for data in store.database.values(query.order_by(bench_runs.c.created_at))]
 
 
 def comparison(store: RepoStore, run: Record) -> Comparison | None:
@@ -91,10 +92,12 @@ def has_history(store: RepoStore, device: str) -> bool:
 
 def prune(store: RepoStore, before: datetime) -> None:
     """Open runs stay, and so does all about an open PR's head, which would otherwise be measured again."""
+    trunk_before, created_at = before - TRUNK_KEPT_LONGER, bench_runs.c.created_at
+    expired = (created_at < trunk_before) | ((created_at < before) & (bench_runs.c.number > 0))
     old = {
-        bench_runs: (bench_runs.c.created_at < before) & ~bench_runs.c.open & ~_is_open_head(bench_runs),
+        bench_runs: expired & ~bench_runs.c.open & ~_is_open_head(bench_runs),
         bench_requests: (bench_requests.c.asked_at < before) & ~_is_open_head(bench_requests),
-        bench_times: bench_times.c.time < before,
+        bench_times: bench_times.c.time < trunk_before,
     }
     with store.database.transaction() as connection:
         for table, condition in old.items():

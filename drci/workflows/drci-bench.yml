@@ -10,6 +10,8 @@ env:
   DRCI_SOURCE: ""
   # Your pytest-benchmark suite. Both sides run the default branch's copy.
   SUITE: benchmarks
+  # Builds compiled code in place. It runs in each side's folder; leave it empty if there is nothing to build.
+  BUILD: if [ -f setup.py ]; then python setup.py build_ext --inplace; fi
 
 on:
   workflow_dispatch:
@@ -29,6 +31,9 @@ on:
       threshold:
         description: The smallest change worth reporting
         default: "0.03"
+      only:
+        description: The benchmarks to time, one whole name a line; all, if empty
+        default: ""
       ticket:
         description: Tells this run from others
         default: by hand
@@ -78,20 +83,24 @@ jobs:
         with:
           python-version: "3.12"
 
-      - name: Install drci, and what the suite needs
+      - name: Install drci, and what the build and the suite need
         working-directory: trunk
         run: |
           python -m pip install "$DRCI_SOURCE"
+          python -m pip install setuptools setuptools-scm wheel cmake ninja "pybind11[global]"
           python -m pip install pytest pytest-benchmark .
 
-      - name: Time both sides
+      - name: Build and time both sides
+        shell: bash
         working-directory: trunk
         env:
           DEVICE: ${{ inputs.device }}
           THRESHOLD: ${{ inputs.threshold }}
-        run: >-
-          drci bench run ../base ../head --suite "$PWD/$SUITE" --out ../results
-          --device "$DEVICE" --threshold "$THRESHOLD"
+          ONLY: ${{ inputs.only }}
+        run: |
+          mapfile -t names < <(printf %s "$ONLY")
+          drci bench run ../base ../head --suite "$PWD/$SUITE" --out ../results --setup "$BUILD" \
+            --device "$DEVICE" --threshold "$THRESHOLD" "${names[@]/#/--only=}"
 
       - uses: actions/upload-artifact@v6
         with:

@@ -1,9 +1,11 @@
-"""Moves one run along: follows it, stores its results, cancels it, or dispatches its next attempt."""
+"""Moves runs along: follows each, stores its results, cancels it, or dispatches its next attempt."""
 
 import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
-from drci.actions.benchmarks.watch import PASSING_TROUBLE, observe
+from drci.actions.benchmarks.watch import PASSING_TROUBLE, contained, observe
 from drci.bench import plan
 from drci.bench.plan import BenchRun
 from drci.github import Forbidden, NotFound, Rejected, Uncertain
@@ -12,13 +14,34 @@ from drci.project import Project
 from drci.store import benchmarks as stored
 
 
-def pursue(project: Project, run: BenchRun) -> None:
+@contextmanager
+def holding(project: Project, *numbers: int) -> Iterator[list[BenchRun]]:
+    """The stored runs, which no rival worker touches meanwhile."""
+    with project.store.database.lock(f"benchmarks {project.repo.id} {numbers[0]}"):
+        yield stored.runs(project.store, numbers, BenchRun)
+
+
+def reconcile(project: Project, runs: Sequence[BenchRun], wanted: Sequence[BenchRun]) -> None:
+    """Cancels first, which frees the runners. One run's trouble stops no other."""
+    for run in runs:
+        if all(run.key != each.key for each in wanted):
+            with contained(project):
+                _abandon(project, run)
+    for run in wanted:
+        with contained(project):
+            if changed := run not in runs:
+                stored.save_run(project.store, run)
+            if changed or run.open:
+                _pursue(project, run)
+
+
+def _pursue(project: Project, run: BenchRun) -> None:
     """It looks before it dispatches, in case an earlier life of drci has done so."""
     if (run := _follow(project, run)).due:
         _dispatch(project, run)
 
 
-def abandon(project: Project, run: BenchRun) -> None:
+def _abandon(project: Project, run: BenchRun) -> None:
     """Results that are in are kept. An attempt that GitHub does not show yet stays open, to be cancelled later."""
     if run.dispatched_at:
         run = _follow(project, run, cancel=True)
@@ -31,8 +54,8 @@ def _follow(project: Project, run: BenchRun, *, cancel: bool = False) -> BenchRu
     after = plan.withdrawn(seen.run) if cancel and seen.going else seen.run
     if seen.going and after.dispatched_at is None:
         project.api.cancel_run(seen.going)
-    if run.number == plan.TRUNK:  # a PR's timings are its author's word, and never become history
-        stored.save_times(project.store, run.device, run.head_sha, run.base_time, seen.times)
+    if run.number == plan.TIP:  # a PR's timings are its author's word, and never become history
+        stored.save_times(project.store, run.device, run.head_sha, run.head_time or run.base_time, seen.times)
     if after != run:
         stored.save_run(project.store, after, seen.comparison)
     return after
@@ -50,6 +73,8 @@ def _dispatch(project: Project, waiting: BenchRun) -> None:
         "threshold": str(options.threshold),
         "ticket": plan.ticket(run),
     }
+    if run.only:  # GitHub refuses an input that the workflow lacks, so the other runs do not depend on this one
+        inputs["only"] = "\n".join(run.only)
     stored.save_run(project.store, run)
     try:
         run = replace(run, run_id=project.api.dispatch(options.workflow, project.repo.default_branch, inputs))

@@ -17,7 +17,7 @@ def sections(store: RepoStore, settings: Settings, pull: Pull) -> tuple[BenchSec
     """One for each device that has something to show. From the store alone."""
     if not settings.bench.enabled:
         return ()
-    runs = stored.runs(store, pull.number, BenchRun)
+    runs = stored.runs(store, [pull.number], BenchRun)
     shown = (plan.shown([run for run in runs if run.device == each], pull.head_sha) for each in settings.bench.devices)
     return tuple(plan.section(run, store.repo.url, stored.comparison(store, run)) for run in shown if run)
 

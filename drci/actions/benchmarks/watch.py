@@ -96,4 +96,4 @@ def _measured(project: Project, run: BenchRun, artifact: Artifact) -> Sighting:
         raise DrciError(f"the artifact holds more than {MAX_BENCHMARKS} benchmarks; select fewer")
     history = stored.recent_history(project.store, run.device)
     comparison = compare(base, head, threshold=project.settings.bench.threshold, history=history)
-    return Sighting(plan.done(run), comparison=comparison, times=typical_times(head))
+    return Sighting(plan.done(run, comparison), comparison=comparison, times=typical_times(head))

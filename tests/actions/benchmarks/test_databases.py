@@ -23,7 +23,7 @@ def test_rival_workers_start_one_run(hub, bench_bot, pull):
 
 
 def test_the_trunk_is_timed_once_an_interval_and_commit(hub, bench_bot, repo):
-    bot, repo.on_dispatch, commits = bench_bot(trunk_interval_hours=6), succeed, []
+    bot, repo.on_dispatch, commits = bench_bot(trunk_interval_hours=6, bisect_runs=0), succeed, []
     for hours in (1, 6, 7):
         commits.append(repo.commit())
         poll(bot)
@@ -58,6 +58,8 @@ def test_pruning_spares_what_would_be_measured_again(hub, bot, repo, pull):
         poll(bot)
     stored.save_times(store, "cpu", "sha", hub.now(), {"test_turn": 1.0})
     stored.prune(store, hub.now() + timedelta(days=1))
-    assert [run["head_sha"] for run in stored.runs(store, pull.number, dict)] == [pull.head.sha]
+    assert stored.names(store)
+    stored.prune(store, hub.now() + timedelta(days=1) + stored.TRUNK_KEPT_LONGER)
+    assert [run["head_sha"] for run in stored.runs(store, [pull.number], dict)] == [pull.head.sha]
     assert list(stored.requests(store, pull.number)) == [pull.head.sha]
     assert not stored.names(store)

@@ -18,7 +18,7 @@ SHA = "a" * 40
 
 def execute(step, inputs, workspace, **variables):
     """Runs one of the workflow's scripts as a runner would."""
-    given = {name: inputs[re.search(r"inputs\.(\w+)", value)[1]] for name, value in step["env"].items()}
+    given = {name: inputs.get(re.search(r"inputs\.(\w+)", value)[1], "") for name, value in step["env"].items()}
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     return subprocess.run(
         ["bash", "-e", "-c", step["run"]],
@@ -45,7 +45,7 @@ def test_from_a_label_through_a_real_run_to_the_comment(bot, repo, pull, drci, t
             "head/benchmarks/test_it.py": "raise SystemExit",
         },
     )
-    ran = execute(TIME | {"run": f"{TIME['run']} --pairs 4"}, run.inputs, tmp_path)
+    ran = execute(TIME | {"run": f"{TIME['run'].strip()} --pairs 4"}, run.inputs, tmp_path)
     assert ran.returncode == 0, ran.stderr
     uploaded = (file for folder in STEPS[-1]["with"]["path"].split() for file in (tmp_path / folder).iterdir())
     succeed(run, {f"{file.parent.name}/{file.name}": file.read_bytes() for file in uploaded})
