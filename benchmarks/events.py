@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from tests.fake import PASS, RUNNING, FakeGitHub, FakeRepo
 from tests.scenes import OWN, pull_with, trunk
-from tests.service.process import Service, settle
+from tests.service.process import Service, wait_for
 
 BACKLOG, EVENTS, BURST = 100, 8, 200
 
@@ -17,7 +17,7 @@ def delay(service: Service, repo: FakeRepo) -> float:
     pull, _ = pull_with(repo, OWN, fork=True)
     began = time.monotonic()
     service.send("workflow_job", repo, action="completed", workflow_job={"head_sha": pull.head.sha})
-    settle(lambda: pull.comments)
+    wait_for(lambda: pull.comments)
     return time.monotonic() - began
 
 
@@ -29,7 +29,7 @@ def burst(service: Service, repo: FakeRepo) -> str:
             run.finish(OWN)
         service.send("workflow_job", repo, action="completed", workflow_job={"head_sha": pull.head.sha})
     seconds = time.monotonic() - began
-    settle(lambda: service.logged(task="pull", subject=str(pull.number), status="blocked"))
+    wait_for(lambda: service.logged(task="pull", subject=str(pull.number), status="blocked"))
     time.sleep(5)  # for any refresh that still follows
     return f"{BURST} events in {seconds:.1f} s: {len(service.logged(task='pull', subject=str(pull.number)))} refreshes"
 
@@ -46,7 +46,7 @@ def main() -> None:
         }
         service = Service(Path(folder, "log"), "--repo", repo.name, **environment)
         try:
-            settle(lambda: service.logged(task="sweep"))
+            wait_for(lambda: service.logged(task="sweep"))
             delays = [delay(service, repo) for _ in range(EVENTS)]
             print(f"event to comment: median {statistics.median(delays):.1f} s, longest {max(delays):.1f} s")
             print(f"backlog left: {service.metric('drci_queue_depth', queue='backlog'):.0f}")

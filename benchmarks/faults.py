@@ -27,7 +27,7 @@ from tests.actions.benchmarks import runner
 from tests.fake import PASS, RUNNING, FakeGitHub, Job, Outcome, Pull, Run, failed, pytest_log
 from tests.postgres import Postgres, free_port
 from tests.scenes import poll
-from tests.service.process import Service, settle
+from tests.service.process import Service, wait_for
 
 WORKERS, FAULT_RATE = 3, 0.1
 HOUR = timedelta(hours=1)
@@ -189,13 +189,13 @@ def measure(trial: Trial, folder: Path) -> tuple[dict[str, object], list[str]]:
         story, hub.fault_rate = Story(hub, trial.pulls), FAULT_RATE
         events, events_a_kill = story.events(), 2.2 * trial.pulls / trial.kills
         with closing(Fleet(story, trial, folder, postgres.new_database())) as fleet:
-            settle(lambda: all(worker.url for worker in fleet.workers))
+            wait_for(lambda: all(worker.url for worker in fleet.workers))
             sent = 0
             for kill in range(1, trial.kills + 1):
                 while (sent < kill * events_a_kill or kill == trial.kills) and (event := next(events, None)):
                     fleet.deliver(dice.randrange(WORKERS), *event)
                     sent += 1
-                settle(fleet.has_quorum, pause=0.2)  # or on a slow machine every worker would die before it worked
+                wait_for(fleet.has_quorum, pause=0.2)  # or on a slow machine every worker would die before it worked
                 time.sleep(dice.uniform(0, 2 * trial.pace))
                 if kill == trial.kills // 2:
                     postgres.stop()
@@ -204,7 +204,7 @@ def measure(trial: Trial, folder: Path) -> tuple[dict[str, object], list[str]]:
                 fleet.kill(dice.randrange(WORKERS), for_good=dice.random() < 0.5)
             last_kill = time.monotonic()
             with suppress(AssertionError):
-                settle(lambda: fleet.revive() or not differences(story, calm), trial.settling, pause=0.5)
+                wait_for(lambda: fleet.revive() or not differences(story, calm), trial.settling, pause=0.5)
             settled = time.monotonic() - last_kill
     bugs = [line["traceback"] for life in fleet.lives for line in life.logged(level="error") if "traceback" in line]
     figures = {

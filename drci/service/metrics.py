@@ -39,7 +39,7 @@ Sample = tuple[str, tuple[str, ...], float]
 
 @dataclass(frozen=True, slots=True)
 class Watched:
-    label: str  # its name, if the visitor may know that
+    label: str  # its name, if the caller may know that
     record: SweepRecord | None
     project: Project | None
 

@@ -1,5 +1,6 @@
-"""GET /healthz and GET /metrics. Private names and all errors are only for those who have logged in."""
+"""GET /healthz and GET /metrics. Private names and the text of errors are only for those who have logged in."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
@@ -9,7 +10,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from drci.config import Settings
-from drci.service import health
+from drci.service import failed_refreshes, health
+from drci.service.health import Problem
+from drci.service.heartbeat import Heartbeat
 from drci.service.metrics import Watched, exposition
 from drci.service.queues import Queues
 from drci.service.served import Served
@@ -17,7 +20,7 @@ from drci.store import Database, sweeps, workers
 from drci.store.database import StoreError
 from drci.web.login import authorized
 
-SEE_LOG = "sweeps are failing; the log says why"
+WORKER = "this worker"
 NO_DATABASE = "the database cannot be used"
 
 
@@ -27,19 +30,15 @@ class Monitor:
     database: Database
     served: Served
     queues: Queues
+    heartbeat: Heartbeat
     started_at: datetime
 
     def healthz(self, request: Request) -> Response:
-        trusted, now = authorized(request, self.settings), datetime.now(UTC)
-        interval = timedelta(minutes=self.settings.sweep.interval_minutes)
-        try:
-            problems = [
-                f"{repo.label}: {problem if trusted else SEE_LOG}"
-                for repo in self._watched(trusted=trusted)
-                if (problem := health.problem(repo.record, self.started_at, interval, now))
-            ]
-        except StoreError:
-            problems = [NO_DATABASE]
+        trusted = authorized(request, self.settings)
+        problems = [
+            f"{where}: {problem.summary}" + (f": {problem.detail}" if trusted else "; the log says more")
+            for where, problem in self._problems(trusted=trusted)
+        ]
         status = HTTPStatus.SERVICE_UNAVAILABLE if problems else HTTPStatus.OK
         return JSONResponse({"ok": not problems, "problems": problems}, status)
 
@@ -52,6 +51,24 @@ class Monitor:
         except StoreError:
             return Response(NO_DATABASE, HTTPStatus.SERVICE_UNAVAILABLE, media_type="text/plain")
         return Response(text, media_type=CONTENT_TYPE_LATEST)
+
+    def _problems(self, *, trusted: bool) -> Iterator[tuple[str, Problem]]:
+        now, interval = datetime.now(UTC), timedelta(minutes=self.settings.sweep.interval_minutes)
+        for task in self.queues.threads.hung():
+            yield WORKER, Problem("a task hangs", task.key)
+        if problem := self.heartbeat.problem(now):
+            yield WORKER, problem
+            return  # a read might wait as long
+        cutoff = now - health.grace(interval)
+        try:
+            for repo in self._watched(trusted=trusted):
+                found = list(health.of_sweeps(repo.record, self.started_at, interval, now))
+                if repo.project:
+                    found += health.of_comments(failed_refreshes.of(repo.project), cutoff)
+                    found += health.of_reads(repo.project.api.outages.current(), cutoff)
+                yield from ((repo.label, problem) for problem in found)
+        except StoreError as error:
+            yield WORKER, Problem(NO_DATABASE, str(error))
 
     def _watched(self, *, trusted: bool) -> list[Watched]:
         records, found = sweeps.records(self.database), []

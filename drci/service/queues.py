@@ -5,8 +5,8 @@ import itertools
 import threading
 import uuid
 from collections import Counter
-from collections.abc import Callable, Collection
-from contextlib import nullcontext
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, nullcontext
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -15,7 +15,9 @@ from dbos import error as engine_errors
 from sqlalchemy.exc import DBAPIError
 
 from drci.service.tasks import Task, TaskType
+from drci.service.threads import SLOW_SECONDS, TaskThreads
 from drci.store import Database
+from drci.store.database import StoreError
 from drci.store.tables import dump, load
 
 # Each queue has threads of its own, so an event never waits for a sweep or its backlog.
@@ -34,6 +36,9 @@ class Queues:
     def __init__(self, database: Database, team: str, worker: str) -> None:
         """Only workers of one `team` do each other's tasks. A `worker` that comes back resumes its own."""
         self._database, self._team, self.worker = database, team, worker
+        self.threads = TaskThreads()
+        self._running: set[str | None] = set()  # workflow ids
+        self._idle: set[str] = set()  # those of this worker that were pending but not running, at the last look
 
     def start(self, perform: Callable[[Task], None]) -> None:
         # Writes to GitHub are spaced out, so each backlog task that runs delays an event's comment. One runs, and
@@ -43,26 +48,31 @@ class Queues:
         @DBOS.workflow(name=WORKFLOW)
         def run(text: str) -> None:
             task = load(Task, text)
-            with backlog_turn if _queue(task) == BACKLOG else nullcontext():
-                # Outside DBOS's context, or it would record the task's enqueues and expect them again after a crash.
-                contextvars.Context().run(perform, task)
+            self._running.add(DBOS.workflow_id)
+            try:
+                with backlog_turn if _queue(task) == BACKLOG else nullcontext():
+                    if not self.threads.run(task, perform):
+                        contextvars.Context().run(self.submit, task, SLOW_SECONDS)
+            finally:
+                self._running.discard(DBOS.workflow_id)
             DBOS.wake_queue(_queue(task))
 
         DBOS(config=self._config())
         try:
-            DBOS.launch()
-            for name, threads in THREADS.items():
-                DBOS.register_queue(
-                    name,
-                    worker_concurrency=threads,
-                    # DBOS serves partitions in random order, so the backlog has none, and relies on the PR's lock.
-                    partition_concurrency=None if name == BACKLOG else 1,
-                    polling_interval_sec=POLL_SECONDS,
-                    on_conflict="always_update",
-                )
-        except (DBAPIError, engine_errors.DBOSException) as error:
+            with self._store_errors():
+                DBOS.launch()
+                for name, threads in THREADS.items():
+                    DBOS.register_queue(
+                        name,
+                        worker_concurrency=threads,
+                        # DBOS serves partitions in random order, so the backlog has none, and relies on the PR's lock.
+                        partition_concurrency=None if name == BACKLOG else 1,
+                        polling_interval_sec=POLL_SECONDS,
+                        on_conflict="always_update",
+                    )
+        except StoreError:
             self.stop()
-            raise self._database.failure(getattr(error, "orig", error)) from None
+            raise
 
     def stop(self, patience: int = 0) -> None:
         DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=patience)
@@ -82,12 +92,13 @@ class Queues:
             options["queue_partition_key"] = task.key
         elif task.active_at:
             options["priority"] = LOWEST_PRIORITY - int(task.active_at.timestamp() // 60)
-        for place in itertools.count():  # DBOS holds an id for as long as its task runs
-            options["deduplication_id"] = f"{self._team} {task.identity} {place}"
-            holder = DBOS.enqueue_workflow_with_options(options, dump(task))
-            if holder.workflow_id == options["workflow_id"] or holder.get_status().status in WAITING:
-                break
-        DBOS.wake_queue(_queue(task))
+        with self._store_errors():
+            for place in itertools.count():  # DBOS holds an id for as long as its task runs
+                options["deduplication_id"] = f"{self._team} {task.identity} {place}"
+                holder = DBOS.enqueue_workflow_with_options(options, dump(task))
+                if holder.workflow_id == options["workflow_id"] or holder.get_status().status in WAITING:
+                    break
+            DBOS.wake_queue(_queue(task))
 
     def depths(self) -> dict[str, int]:
         waiting = Counter(each.queue_name for each in _list(status=WAITING, app_version=self._team))
@@ -99,11 +110,31 @@ class Queues:
         dead = busy.difference(alive())  # asked second, or a worker that has just started would be missing
         return len(DBOS.recover_workflows(sorted(dead)))
 
+    def requeue_dropped(self) -> int:
+        """Puts back this worker's tasks that are on record as running but are not, and tells how many there were.
+
+        That happens when the database fails as a task starts or ends, and such a task would hold its queue for ever.
+        One must be found so twice in a row, since every task is so for a moment.
+        """
+        idle = {each.workflow_id for each in _list(status="PENDING", executor_id=self.worker)} - self._running.copy()
+        dropped, self._idle = idle & self._idle, idle
+        if dropped:
+            DBOS.resume_workflows(sorted(dropped))
+            self._idle -= dropped
+        return len(dropped)
+
     def prune(self, now: datetime, keep: timedelta) -> None:
         finished = {"status": FINISHED, "completed_before": (now - keep).isoformat()}
         for which in (finished, {"end_time": (now - ABANDONED).isoformat()}):
             while old := _list(limit=BATCH, **which):
                 DBOS.delete_workflows([each.workflow_id for each in old])
+
+    @contextmanager
+    def _store_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (DBAPIError, engine_errors.DBOSException) as error:
+            raise self._database.failure(getattr(error, "orig", error)) from None
 
     def _config(self) -> DBOSConfig:
         config: DBOSConfig = {

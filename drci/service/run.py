@@ -5,7 +5,7 @@ import socket
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
-from datetime import UTC, datetime
+from datetime import datetime
 
 from starlette.routing import Route
 
@@ -14,6 +14,7 @@ from drci.config import Settings
 from drci.connect import connect, open_database
 from drci.project import Context, digest
 from drci.service import journal
+from drci.service.heartbeat import Heartbeat
 from drci.service.inbox import Inbox
 from drci.service.monitor import Monitor
 from drci.service.queues import Queues
@@ -43,15 +44,16 @@ def run(settings: Settings, names: Sequence[str], started_at: datetime, stop: th
         host, port = listener.getsockname()[:2]
         team = digest(__version__, served.chosen, settings.github.app_id)
         queues = Queues(database, team, f"{socket.gethostname()} {host} {port} {team}")
-        workers.beat(database, queues.worker, datetime.now(UTC))
+        heartbeat = Heartbeat(database, queues.worker)
+        heartbeat.beat()
         stack.callback(_leave, database, queues.worker)
         journal.mute_engine()
         queues.start(Worker(served, database, queues.submit).perform)
         stack.callback(queues.stop, PATIENCE_SECONDS)
         journal.start(settings)
 
-        stack.enter_context(Timer(settings, database, served, queues, inbox, started_at).running())
-        monitor = Monitor(settings, database, served, queues, started_at)
+        stack.enter_context(Timer(settings, database, served, queues, inbox, heartbeat, started_at).running())
+        monitor = Monitor(settings, database, served, queues, heartbeat, started_at)
         routes = [
             Route("/webhook", Webhook(settings, served, inbox).receive, methods=["POST"]),
             Route("/healthz", monitor.healthz),

@@ -40,7 +40,7 @@ class Served:
             for name in self.names:
                 self.project(name)
             for name in self.chosen:
-                _try_reads(self.project(name))
+                _try_permissions(self.project(name))
         except RateLimited as error:
             log.warning("%s", error)
 
@@ -62,14 +62,16 @@ class Served:
         self.names = self.chosen or sorted(name.lower() for name in self._bot.repositories())
 
 
-def _try_reads(project: Project) -> None:
-    """Those that no sweep can do without. They are the sweep's own first requests, which then cost it nothing."""
+def _try_permissions(project: Project) -> None:
+    """Those that no sweep can do without. The reads are the sweep's own first ones, which then cost it nothing."""
     api, trunk = project.api, project.default_trunk
     try:
-        next(api.pulls("all"), None)
+        pull = next((pull for pull in api.pulls("all") if not pull.locked), None)
         next(api.commits(trunk), None)
         api.recent_runs(branch=trunk)
+        if pull:
+            api.create_comment(pull.number, "")  # GitHub rejects it as blank, unless it forbids it first
     except Forbidden:
         raise
-    except GitHubError as error:  # it may pass, and the sweep reports it if not
+    except GitHubError as error:  # any other trouble may pass, and the sweep reports it if not
         log.debug("%s", error)

@@ -42,3 +42,7 @@ class Task:
     def identity(self) -> str:
         """A waiting task stands in for any other with its identity. A retry waits long, so it stands in for no news."""
         return f"{self.key} {self.thorough} {self.ci} {self.failures}"
+
+    @property
+    def log_fields(self) -> dict[str, object]:
+        return {"task": self.kind, "repository": self.repo, "subject": self.subject}

@@ -13,6 +13,8 @@ from sqlalchemy.exc import DBAPIError
 
 from drci.config import Settings
 from drci.model.errors import DrciError
+from drci.service import health
+from drci.service.heartbeat import Heartbeat
 from drci.service.inbox import Inbox
 from drci.service.queues import Queues
 from drci.service.served import Served
@@ -33,6 +35,7 @@ class Timer:
     served: Served
     queues: Queues
     inbox: Inbox
+    heartbeat: Heartbeat
     started_at: datetime
 
     @property
@@ -45,7 +48,9 @@ class Timer:
         for job, period, first in (
             (self.ask_for_sweeps, min(SWEEP_TICK, self.interval / 10), now),
             (self.empty_inbox, INBOX_TICK, now),
-            (self.beat, workers.BEAT, now),
+            (self.heartbeat.beat, workers.BEAT, now),
+            (self.recover_tasks, workers.BEAT, now),
+            (self.recheck_outages, health.grace(self.interval) / 2, now),
             (self.served.update, self.interval, now + self.interval),
             (self.prune_queues, self.interval, now),
             (self.prune_store, PRUNE_PERIOD, now + self.interval),  # when the first sweep has laid out the history
@@ -66,11 +71,20 @@ class Timer:
     def empty_inbox(self) -> None:
         self.inbox.release(time.monotonic(), self.queues.submit)
 
-    def beat(self) -> None:
-        now = datetime.now(UTC)  # one time for both, so that a worker that stalls here does not find itself dead
-        workers.beat(self.database, self.queues.worker, now)
-        if count := self.queues.take_over(lambda: workers.alive(self.database, now)):
+    def recover_tasks(self) -> None:
+        now = datetime.now(UTC)
+        if self.heartbeat.problem(now):  # then the others cannot say that they are alive either
+            return
+        if count := self.queues.take_over(lambda: {self.queues.worker, *workers.alive(self.database, now)}):
             log.warning("took over %d tasks of a dead worker", count)
+        if count := self.queues.requeue_dropped():
+            log.warning("queued %d tasks again, which a fault had left unfinished", count)
+
+    def recheck_outages(self) -> None:
+        for name, project in self.served.connected.copy().items():
+            project.api.outages.recheck()
+            for outage in project.api.outages.current():
+                log.error("every read of one kind fails: %s", outage.error, extra={"repository": name})
 
     def prune_queues(self) -> None:
         self.queues.prune(datetime.now(UTC), keep=self.interval)

@@ -8,12 +8,13 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from drci.actions.commands import run_commands
-from drci.github import Forbidden, RateLimited, Uncertain, Unreachable
+from drci.github import NotFound, RateLimited, Uncertain, Unreachable
 from drci.model.ci import Pull
 from drci.model.errors import DrciError, describe
 from drci.pipeline.refresh import refresh
 from drci.pipeline.sweep import sweep
 from drci.project import Project, Stopped
+from drci.service import failed_refreshes
 from drci.service.metrics import TASKS
 from drci.service.news import pull_has_news, take_progress_turn, trunk_has_news
 from drci.service.served import Served
@@ -24,7 +25,6 @@ from drci.sync.pulls import active_pulls
 
 RETRY_SECONDS = (3, 15, 60)  # after these it is left to the next sweep
 HANDOVER_SECONDS = 2  # by when a worker that is stopping takes no more tasks
-REFUSED = "refused"  # a note that fails the next sweep, which otherwise only queues what GitHub will refuse
 
 Submit = Callable[[Task, float], None]
 """Queues a task, to begin after so many seconds."""
@@ -49,7 +49,7 @@ class Worker:
 
     def perform(self, task: Task) -> None:
         """Raises no error of the task's, so that none is stored in the engine's tables."""
-        began, about = time.monotonic(), {"task": task.kind, "repository": task.repo, "subject": task.subject}
+        began, about = time.monotonic(), task.log_fields
         try:
             facts = carry_out(self._served.project(task.repo), task, self._submit)
         except Exception as error:
@@ -61,7 +61,8 @@ class Worker:
                 with suppress(StoreError):
                     sweeps.failed(self._database, task.repo, _describe(error))
             if again := second_chance(task, error, datetime.now(UTC)):
-                self._submit(*again)
+                with suppress(StoreError):  # then it is left to the next sweep
+                    self._submit(*again)
         else:
             TASKS.labels(task.kind, "done").inc()
             seconds = round(time.monotonic() - began, 3)
@@ -90,32 +91,46 @@ def carry_out(project: Project, task: Task, submit: Submit) -> dict[str, object]
 
 
 def _refresh(project: Project, task: Task) -> dict[str, object]:
+    number = int(task.subject)
     try:
-        done = refresh(project, int(task.subject), task.swept_at, thorough=task.thorough, only_ci=bool(task.ci))
-    except Forbidden as error:
-        project.store.save_note(REFUSED, describe(error))
+        done = refresh(project, number, task.swept_at, thorough=task.thorough, only_ci=bool(task.ci))
+    except (Stopped, RateLimited):
         raise
+    except Exception as error:
+        is_gone = isinstance(error, NotFound) and not _exists(project, number)
+        with suppress(StoreError):
+            failed_refreshes.record(project, number, None if is_gone else error)
+        raise
+    failed_refreshes.record(project, number, None)
     return {"status": done.report.status, "wrote": done.wrote} if done else {"status": "closed"}
 
 
+def _exists(project: Project, number: int) -> bool:
+    """GitHub also says "not found" to a write that the token may not make."""
+    with suppress(NotFound):
+        return bool(project.api.pull(number))
+    return False
+
+
 def _sweep(project: Project, name: str, submit: Submit) -> dict[str, object]:
+    queued = set()
+
     def queue(number: int, swept_at: datetime, thorough: bool) -> None:
         pull = project.store.pull(number)
         submit(Task(TaskType.STALE, name, str(number), swept_at, pull.updated_at if pull else None, thorough), 0)
+        queued.add(number)
 
     began = project.now()
-    if refused := project.store.note(REFUSED, str):
-        project.store.save_note(REFUSED, "")
     done = sweep(project, queue)
-    if refused:
-        raise DrciError(refused)
     problems = done.problems(project.repo.name)
     if problems and len(done.errors) == done.pulls:
         raise DrciError("; ".join(problems))
     for problem in problems:
         log.error(problem, extra={"repository": name})
+    for number in {*done.errors, *failed_refreshes.of(project)} - queued:  # so that health learns how each stands
+        queue(number, began, False)
     sweeps.succeeded(project.store.database, name, began, project.now())
-    return {"pulls": done.pulls, "queued": done.refreshed}
+    return {"pulls": done.pulls, "queued": len(queued)}
 
 
 def _pulls_at(project: Project, sha: str) -> list[Pull]:

@@ -20,7 +20,7 @@ Issue       close(ago=, reason=). A commit's `files=` are served by GET commits/
 Run         finish, rerun, attach (an artifact), job(name); `inputs` where it was dispatched.
 Tokens      hub.token (a user's, login hub.login), hub.user_token(login), hub.workflow_token(); for the App APP_ID,
             hub.install(owner) and any RSA key. hub.revoke_tokens(), hub.withdraw(permission).
-Trouble     hub.fail(Fault.LOST, times=1, method="POST", path="comments"), hub.fault_rate (seeded),
+Trouble     hub.fail(Fault.LOST, times=1, method="POST", path="comments"), hub.mend(), hub.fault_rate (seeded),
             hub.leave_quota(n), hub.rename(repo, name), hub.advance(timedelta), FakeGitHub(enterprise=True),
             hub.cut_log(job, before="FAILED") and later hub.complete_log(job).
 Counters    hub.stats (requests, counted, writes, reruns, dispatches, downloads, refused) and hub.calls.

@@ -145,6 +145,11 @@ class FakeGitHub(DemoGitHub):
         """Spoil, or answer outright, the next requests whose path holds `path`. The log host's is /storage."""
         self._planned += [(fault, method, path)] * times
 
+    def mend(self) -> None:
+        """Drop the faults that are still planned."""
+        with self.lock:
+            self._planned.clear()
+
     def _answer(self, host: Callable[[Request], Reply], request: Request) -> Reply | None:
         with self.lock:
             self.stats.requests += host == self._api

@@ -4,8 +4,10 @@ import hmac
 import json
 import multiprocessing
 import os
+import resource
 import sys
 import time
+from contextlib import closing, contextmanager
 from datetime import timedelta
 from functools import cached_property
 
@@ -15,7 +17,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from drci.actions import rerun
 from drci.bench import plan
 from drci.cli import main
-from drci.store import workers
+from drci.store import Database, tables, workers
 
 FORKS = multiprocessing.get_context("forkserver")  # so that the imports are paid for once
 LATE_IMPORTS = "psycopg", "sqlalchemy.dialects.postgresql.psycopg", "alembic.command", "uvicorn.protocols.http.auto"
@@ -24,11 +26,11 @@ SECRET = "a-webhook-secret"
 PATIENCE = 90  # seconds, which only a failing test waits for
 
 
-def settle(condition, seconds=PATIENCE, pause=0.05):
+def wait_for(condition, seconds=PATIENCE, pause=0.05):
     """Waits for the condition's first true value."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
-        assert time.monotonic() < deadline, "it did not settle"
+        assert time.monotonic() < deadline, "it never came true"
         time.sleep(pause)
     return value
 
@@ -40,6 +42,15 @@ def signed(name, body):
 
 def event(repo, **fields):
     return json.dumps({"repository": {"id": repo.id, "full_name": repo.name}, **fields}).encode()
+
+
+@contextmanager
+def locked(database_url):
+    """No other connection can write meanwhile."""
+    with closing(Database(database_url)) as database, database.transaction() as connection:
+        every_table = f"LOCK TABLE {', '.join(tables.metadata.tables)} IN EXCLUSIVE MODE"
+        connection.exec_driver_sql("BEGIN EXCLUSIVE" if database.sqlite else every_table)
+        yield
 
 
 def _serve(log_path, arguments, environment, patience):
@@ -74,7 +85,7 @@ class Service:
 
     @cached_property
     def url(self):
-        settle(lambda: self.logged(message="serving") or not self.process.is_alive())
+        wait_for(lambda: self.logged(message="serving") or not self.process.is_alive())
         assert self.logged(message="serving"), self.text
         return self.logged(message="serving")[0]["url"]
 
@@ -91,6 +102,22 @@ class Service:
             each for family in text_string_to_metric_families(self.get("/metrics").text) for each in family.samples
         )
         return sum(each.value for each in samples if each.name == name and labels.items() <= each.labels.items())
+
+    @contextmanager
+    def disk_full(self):
+        """Every write of this process to a file fails meanwhile, and none of any other process."""
+        before = resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE)
+        resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE, (0, before[1]))
+        try:
+            yield
+        finally:
+            resource.prlimit(self.process.pid, resource.RLIMIT_FSIZE, before)
+
+    def problems(self, **options):
+        """What /healthz reports, as one text."""
+        reply = self.get("/healthz", **options)
+        assert reply.status_code == (503 if reply.json()["problems"] else 200)
+        return "\n".join(reply.json()["problems"])
 
     def stop(self):
         self.process.terminate()

@@ -8,11 +8,12 @@ import pytest
 from dbos import DBOS
 
 from drci.service import queues as module
+from drci.service import threads
 from drci.service.queues import BACKLOG, EVENTS, Queues
 from drci.service.tasks import Task, TaskType
 from drci.store import Database
 from tests.postgres import KINDS, fresh_database
-from tests.service.process import settle
+from tests.service.process import PATIENCE, wait_for
 from tests.store.builders import DAY, NOW
 
 
@@ -31,6 +32,7 @@ def engine(request, tmp_path_factory):
     with closing(Database(url)) as database, pytest.MonkeyPatch.context() as patch:
         patch.setitem(module.THREADS, BACKLOG, 1)
         patch.setattr(module, "POLL_SECONDS", 0.05)
+        patch.setattr(threads, "SLOW_SECONDS", PATIENCE)
         queues, gate = Queues(database, "team", "worker"), Gate()
         queues.start(gate.perform)
         yield queues, gate, database
@@ -53,7 +55,7 @@ def gate(engine):
 
 def drain(gate):
     gate.open.set()
-    settle(lambda: not DBOS.list_workflows(status=["ENQUEUED", "DELAYED", "PENDING"], app_version="team"))
+    wait_for(lambda: not DBOS.list_workflows(status=["ENQUEUED", "DELAYED", "PENDING"], app_version="team"))
     return gate.begun
 
 
@@ -67,20 +69,20 @@ def stale(age):
 
 def test_events_during_a_refresh_cause_one_more_after_it(queues, gate):
     queues.submit(event("1"))
-    settle(lambda: gate.begun)
+    wait_for(lambda: gate.begun)
     for subject in "111112":
         queues.submit(event(subject))
-    settle(lambda: "2" in gate.begun)
+    wait_for(lambda: "2" in gate.begun)
     assert (gate.begun, queues.depths()[EVENTS]) == (["1", "2"], 1)
     assert drain(gate) == ["1", "2", "1"]
 
 
 def test_an_event_passes_the_backlog_which_goes_by_activity(queues, gate):
     queues.submit(stale(9))
-    settle(lambda: gate.begun)
+    wait_for(lambda: gate.begun)
     for task in (stale(3), stale(1), stale(2), event("news")):
         queues.submit(task)
-    settle(lambda: "news" in gate.begun)
+    wait_for(lambda: "news" in gate.begun)
     assert drain(gate) == ["9", "news", "1", "2", "3"]
 
 
@@ -96,9 +98,37 @@ def test_a_postponed_task_stands_in_for_others_and_runs_later(queues, gate):
 
 def test_only_a_dead_workers_tasks_are_taken_over(queues, gate):
     queues.submit(event("1"))
-    settle(lambda: gate.begun)
+    wait_for(lambda: gate.begun)
     assert queues.take_over(lambda: {"worker"}) == 0
     assert queues.take_over(set) == 1
+
+
+def test_a_slow_task_holds_up_only_its_like(queues, gate, monkeypatch):
+    monkeypatch.setattr(threads, "SLOW_SECONDS", 0.1)
+    monkeypatch.setattr(module, "SLOW_SECONDS", 0.1)
+    queues.submit(stale(1))
+    wait_for(lambda: gate.begun and not queues.depths()[BACKLOG])
+    for task in (stale(1), stale(2)):
+        queues.submit(task)
+    wait_for(lambda: "2" in gate.begun)
+    assert gate.begun == ["1", "2"]
+    assert drain(gate) == ["1", "2", "1"]
+
+
+def test_a_sweep_that_hangs_is_reported_and_others_follow(queues, gate, monkeypatch):
+    monkeypatch.setattr(threads, "SLOW_SECONDS", 0.1)
+    monkeypatch.setattr(threads, "HUNG_SECONDS", 0.3)
+    sweep = Task(TaskType.SWEEP, "o/n")
+    queues.submit(sweep)
+    assert wait_for(queues.threads.hung) == [sweep]
+    queues.submit(sweep)
+    wait_for(lambda: len(gate.begun) == 2)
+
+
+def test_a_running_task_is_not_taken_for_a_dropped_one(queues, gate):
+    queues.submit(event("1"))
+    wait_for(lambda: gate.begun)
+    assert [queues.requeue_dropped() for _ in range(3)] == [0, 0, 0]
 
 
 def test_another_teams_tasks_wait_until_pruning_takes_them(engine, queues, gate):

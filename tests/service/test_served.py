@@ -51,3 +51,12 @@ def test_a_missing_permission_stops_the_start(hub, repo, start_bot, permission):
     hub.withdraw(permission)
     with pytest.raises(Forbidden, match=f"Grant the permission {permission}: read"):
         Served(start_bot(), [repo.name]).check()
+
+
+def test_no_permission_to_comment_stops_the_start(hub, repo, start_bot):
+    repo.open_pull()
+    Served(start_bot(), [repo.name]).check()
+    assert hub.stats.writes == 0
+    hub.withdraw("pull_requests", leaving="read")
+    with pytest.raises(Forbidden, match="Grant the permission pull_requests: write"):
+        Served(start_bot(), [repo.name]).check()

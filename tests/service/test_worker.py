@@ -5,11 +5,12 @@ from datetime import timedelta
 import pytest
 
 from drci.github import Unreachable
+from drci.service import failed_refreshes
 from drci.service.served import Served
 from drci.service.tasks import CiNews, Task, TaskType
 from drci.service.worker import RETRY_SECONDS, Worker, second_chance
 from drci.store import sweeps
-from tests.fake import PASS, RUNNING, Fault
+from tests.fake import PASS, RUNNING, Fault, Refusal
 from tests.postgres import database_url  # noqa: F401  (every test here runs on both databases)
 from tests.scenes import OWN, cost, pull_with, trunk
 
@@ -93,18 +94,19 @@ def test_a_pass_on_the_trunk_starts_a_sweep_only_where_it_ends_a_break(repo, ben
     assert [TaskType.SWEEP in land(outcome) for outcome in (PASS, OWN, PASS, PASS)] == [False, True, True, False]
 
 
-def test_refused_comments_fail_the_next_sweep_until_they_are_allowed(hub, repo, bench):
-    def error_after_a_sweep():
+@pytest.mark.parametrize("status", [403, 404, 422, 502])
+def test_a_failed_comment_stays_on_record_until_it_is_written(hub, repo, bench, status):
+    def failed_after_a_sweep():
         bench.do(TaskType.SWEEP)
-        return sweeps.records(bench.bot.database)[NAME].error
+        return failed_refreshes.of(bench.bot.project(NAME))
 
-    pull_with(repo, OWN)
-    hub.withdraw("pull_requests", leaving="read")
-    assert not error_after_a_sweep()
-    assert "Grant the permission" in error_after_a_sweep()
-    hub.access.permissions.clear()
-    error_after_a_sweep()
-    assert not error_after_a_sweep()
+    pull, _ = pull_with(repo, OWN)
+    hub.fail(Refusal(status, "No").reply, times=99, method="POST", path="comments")
+    since = failed_after_a_sweep()[pull.number].since
+    hub.advance(timedelta(minutes=15))
+    assert failed_after_a_sweep()[pull.number].since == since
+    hub.mend()
+    assert (failed_after_a_sweep(), len(pull.comments)) == ({}, 1)
 
 
 def test_a_command_is_obeyed_once(hub, repo, bench):
@@ -135,6 +137,7 @@ def test_a_lasting_error_is_logged_and_dropped(bench, caplog):
     bench.do(TaskType.PULL, 404)
     assert bench.queued == []
     assert [record.subject for record in caplog.records if record.levelname == "ERROR"] == ["404"]
+    assert failed_refreshes.of(bench.bot.project(NAME)) == {}
 
 
 def test_a_stopping_worker_hands_its_task_back(bench):

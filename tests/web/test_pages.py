@@ -15,7 +15,7 @@ from drci.store.database import StoreError
 from drci.web import markup, snapshots
 from tests.fake import PASS, example
 from tests.render.builders import finding, full_report, report, verdict, verdicts
-from tests.service.process import settle
+from tests.service.process import wait_for
 from tests.web.sites import store_reports, sweep_into
 
 RL = f"/{example.NAME}"
@@ -184,4 +184,4 @@ def test_a_slow_history_follows_the_trunk_unasked(hub, repo, database, database_
     assert trunk().status_code == 200
     repo.run(commit := repo.commit(), "CI", {"test": PASS})
     sweep_into(database_url, hub, repo)
-    assert settle(lambda: commit.sha in trunk().text)
+    assert wait_for(lambda: commit.sha in trunk().text)
