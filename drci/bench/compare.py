@@ -14,6 +14,7 @@ FALSE_ALARM_RATE = 0.05  # for a whole comparison, however many benchmarks it ha
 FALSE_CALM_RATE = 0.05  # of calling one benchmark unchanged when it moved by the threshold
 WIDEST_INTERVAL = 9.0  # an interval that reaches past ten times the base's time tells nothing
 FIRST_LOOK = 3  # the pairs that every benchmark gets before it may stop
+EARLY_SHARES = {3: 0.05, 4: 0.1, 5: 0.25}  # most goes to the fifth pair, by which a large change should be decided
 
 
 def compare(
@@ -40,19 +41,14 @@ def compare(
 
 
 def undecided(base: Sequence[Results], head: Sequence[Results], threshold: float = DEFAULT_THRESHOLD) -> list[str]:
-    """The benchmarks that need another pair: those shown neither to be unchanged nor to lie beyond the threshold."""
-
-    def decided(row: BenchRow) -> bool:
-        low, high = row.interval or (0, 0)
-        clear = row.verdict is BenchVerdict.UNCHANGED or low >= threshold or high <= -threshold
-        return clear and row.pairs >= FIRST_LOOK
-
-    return [row.name for row in _rows(base, head, threshold, {}, early_share) if not (row.problem or decided(row))]
+    """The benchmarks that need another pair: those with no verdict yet by the stricter rule for stopping early."""
+    rows = (row for row in _rows(base, head, threshold, {}, early_share) if not row.problem)
+    return [row.name for row in rows if row.pairs < FIRST_LOOK or row.verdict is BenchVerdict.INCONCLUSIVE]
 
 
 def early_share(pairs: int) -> float:
     """The part of the false-alarm rate that is spent on stopping after so many pairs. All of them add up to a half."""
-    return 1 / max(1, pairs * (pairs - 1))
+    return EARLY_SHARES[max(pairs, FIRST_LOOK)] if pairs <= max(EARLY_SHARES) else 1 / (2 * pairs * (pairs - 1))
 
 
 def last_share(pairs: int) -> float:

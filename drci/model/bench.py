@@ -125,3 +125,16 @@ class Slowdown:
     @property
     def culprit(self) -> str | None:
         return self.suspects[0] if self.confirmed and len(self.suspects) == 1 else None
+
+
+@dataclass(frozen=True, slots=True)
+class TrunkTiming:
+    """One benchmark at one trunk commit. Times are seconds a call."""
+
+    sha: str
+    time: datetime  # the commit's
+    seconds: float  # as measured, on whichever machine ran it
+    chained: float  # the timing before times `change`, so that machines cancel out; with no `change`, as measured
+    change: float | None = None  # from the timing before, if the two commits were timed side by side
+    verdict: BenchVerdict | None = None
+    commits: tuple[str, ...] = ()  # those that the change may have come from, oldest first

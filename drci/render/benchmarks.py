@@ -3,10 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from drci.model.bench import BenchRow, BenchSection, BenchState, BenchVerdict, Problem
+from drci.model.bench import FAILURES, BenchRow, BenchSection, BenchState, BenchVerdict, HotSpot, Problem
 from drci.model.report import Report, Sentence, Span
-from drci.render.units import interval, percent
-from drci.render.words import commit_link
+from drci.render.units import difference, duration, interval, percent
+from drci.render.words import commit_link, counted, listed
 
 STATES = {
     BenchState.AWAITING_APPROVAL: "⏳ Awaiting a maintainer's approval",
@@ -23,6 +23,7 @@ PROBLEMS = {
     Problem.HEAD_ONLY: "in this PR only",
 }
 CHANGES = {BenchVerdict.SLOWER: "🔴", BenchVerdict.FASTER: "🟢"}
+NAMES_IN_ALERT = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +32,9 @@ class Line:
 
     row: BenchRow
     name: str  # without its file, unless that is needed to tell it apart
-    outcome: str  # such as "🔴 +12.0% slower"
+    outcome: str  # such as "🔴 12% slower"
     interval: str
+    causes: tuple[Sentence, ...]  # its hot spots, or what it died of
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,13 +43,19 @@ class BenchTable:
     status: Sentence
     totals: str  # empty until there are results
     warnings: tuple[str, ...]
-    changed: tuple[Line, ...]  # slower before faster, the largest first
-    broken: tuple[Line, ...]  # crashed or hung
+    changed: tuple[Line, ...]  # those that fail in this PR alone, the slower, and the faster; the largest first
+    broken: tuple[Line, ...]  # crashed or hung on the base
     quiet: tuple[Line, ...]  # all the others
+    alert: Sentence  # for the top of a report; empty unless the PR's head made a benchmark slower or fail
 
 
 def bench_tables(report: Report) -> list[BenchTable]:
     return [_table(report, section) for section in report.benchmarks]
+
+
+def hot_spot(spot: HotSpot) -> Sentence:
+    place = (" in ", Span(spot.file)) if spot.file else (" (CUDA kernel)",)
+    return f"+{duration(spot.added)} a call: ", Span(spot.function), *place, " (edited)" if spot.edited else ""
 
 
 def _table(report: Report, section: BenchSection) -> BenchTable:
@@ -56,20 +64,29 @@ def _table(report: Report, section: BenchSection) -> BenchTable:
     changed, broken, quiet = list[Line](), list[Line](), list[Line]()
     for row in rows:
         name = _short_name(row) if uses[_short_name(row)] == 1 else row.name
-        group = (
-            changed if row.verdict in CHANGES else broken if row.problem in (Problem.CRASHED, Problem.HUNG) else quiet
-        )
-        group.append(Line(row, name, _outcome(row), interval(row.interval)))
-    changed.sort(key=lambda line: (line.row.verdict is BenchVerdict.FASTER, -abs(line.row.change or 0)))
+        group = changed if row.changed or row.fails_on_head else broken if row.problem in FAILURES else quiet
+        causes = ((Span(row.note),),) if row.fails_on_head else tuple(map(hot_spot, row.hot_spots))
+        group.append(Line(row, name, _outcome(row), interval(row.interval), causes))
+    changed.sort(key=lambda line: (not line.row.fails_on_head, not line.row.regressed, -abs(line.row.change or 0)))
+    device = "GPU" if section.device == "cuda" else section.device.upper()
+    regressed = [line for line in changed if line.row.regressed and section.head_sha == report.pull.head_sha]
     return BenchTable(
-        title=f"Result of {'GPU' if section.device == 'cuda' else section.device.upper()} Benchmark Tests",
+        title=f"Result of {device} Benchmark Tests",
         status=_status(report, section),
         totals=_totals(rows) if section.comparison else "",
         warnings=section.comparison.warnings if section.comparison else (),
         changed=tuple(changed),
         broken=tuple(broken),
         quiet=tuple(quiet),
+        alert=_alert(regressed, device) if regressed else (),
     )
+
+
+def _alert(regressed: list[Line], device: str) -> Sentence:
+    failing = sum(line.row.fails_on_head for line in regressed)
+    what = "fail" if failing == len(regressed) else "slower or fail" if failing else "slower"
+    names = listed([Span(line.name) for line in regressed], NAMES_IN_ALERT)
+    return f"🔴 This PR makes {counted(len(regressed), f'{device} benchmark')} {what}: ", *names
 
 
 def _short_name(row: BenchRow) -> str:
@@ -78,9 +95,9 @@ def _short_name(row: BenchRow) -> str:
 
 def _outcome(row: BenchRow) -> str:
     if row.problem:
-        return PROBLEMS[row.problem]
-    if row.verdict in CHANGES:
-        return f"{CHANGES[row.verdict]} {percent(row.change)} {row.verdict}"
+        return PROBLEMS[row.problem] + (" in this PR" if row.fails_on_head else "")
+    if row.changed:
+        return f"{CHANGES[row.verdict]} {difference(row.change or 0)}"
     if row.verdict is BenchVerdict.UNCHANGED:
         return percent(row.change)
     return "inconclusive" if row.resolution is None else f"inconclusive, cannot see below {row.resolution:.1%}"
@@ -89,8 +106,9 @@ def _outcome(row: BenchRow) -> str:
 def _totals(rows: tuple[BenchRow, ...]) -> str:
     counts = Counter(row.verdict for row in rows)
     totals = f"Total: {len(rows)}. Improved: {counts[BenchVerdict.FASTER]}. Worsened: {counts[BenchVerdict.SLOWER]}."
-    inconclusive = counts[BenchVerdict.INCONCLUSIVE]
-    return f"{totals} Inconclusive: {inconclusive}." if inconclusive else totals
+    failing = sum(row.fails_on_head for row in rows)
+    others = {"Broken": failing, "Inconclusive": counts[BenchVerdict.INCONCLUSIVE] - failing}
+    return totals + "".join(f" {label}: {count}." for label, count in others.items() if count)
 
 
 def _status(report: Report, section: BenchSection) -> Sentence:

@@ -3,23 +3,26 @@
 from collections import Counter
 
 from drci.model.bench import BenchRow, BenchVerdict, Comparison
+from drci.render.benchmarks import hot_spot
 from drci.render.units import duration, interval, percent
-from drci.render.words import one_line
+from drci.render.words import one_line, plain
 
 
 def as_text(comparison: Comparison) -> str:
-    """A table with the real changes first, then a count of each outcome. Names go last, as they are long."""
+    """A table with the real changes first, the hot spots, and a count of each outcome. Names are long, so go last."""
     rows = sorted(comparison.rows, key=_urgency)
     table = [("Verdict", "Change", "Interval", "Base", "Head", "Pairs", "Benchmark"), *map(_cells, rows)]
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     lines = ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in table]
+    for row in filter(lambda row: row.hot_spots, rows):
+        lines += ["", f"Where {one_line(row.name)} gained time:", *(f"  {plain(hot_spot(s))}" for s in row.hot_spots)]
     counts = [f"{count} {outcome}" for outcome, count in Counter(map(_outcome, rows)).items()]
     return "\n".join([*lines, "", ", ".join([f"{len(rows)} in all", *counts]), *comparison.warnings])
 
 
-def _urgency(row: BenchRow) -> tuple[int, float]:
+def _urgency(row: BenchRow) -> tuple[bool, int, float]:
     order = (BenchVerdict.SLOWER, BenchVerdict.FASTER, BenchVerdict.INCONCLUSIVE, BenchVerdict.UNCHANGED)
-    return order.index(row.verdict), -abs(row.change or 0)
+    return not row.fails_on_head, order.index(row.verdict), -abs(row.change or 0)
 
 
 def _outcome(row: BenchRow) -> str:

@@ -1,8 +1,9 @@
 """Reports and comparisons as JSON. Scripts rely on these keys: add, but never rename."""
 
+from dataclasses import asdict
 from typing import Any
 
-from drci.model.bench import BenchRow, BenchSection, Comparison
+from drci.model.bench import BenchRow, BenchSection, Comparison, Slowdown
 from drci.model.ci import Run
 from drci.model.report import Depth, Finding, Report, Verdict
 from drci.render.summary import headline
@@ -119,5 +120,12 @@ def _benchmark(row: BenchRow) -> Json:
         "head_mean": row.head_mean,
         "head_max": row.head_max,
         "problem": row.problem.value if row.problem else None,
+        "fails_on_head": row.fails_on_head,
         "note": row.note,
+        "hot_spots": list(map(asdict, row.hot_spots)),
     }
+
+
+def slowdown_json(slowdown: Slowdown) -> Json:
+    derived = {"found_at": slowdown.found_at.isoformat(), "culprit": slowdown.culprit, "gone": slowdown.gone}
+    return asdict(slowdown) | derived

@@ -31,9 +31,11 @@ def _report(report: Report) -> Iterator[Text]:
     for sev in report.sevs:
         yield _line(("⚠️ Active CI incident: ", plain((Span(sev.title, sev.url),))), style="yellow")
     yield from map(_line, summary.notices(report, NAMES_SHOWN))
+    tables = bench_tables(report)
+    yield from (_line(table.alert) for table in tables if table.alert)
     for section in sections(report):
         yield from _section(section)
-    for table in bench_tables(report):
+    for table in tables:
         yield from _benchmarks(table)
     yield Text()
     yield _line(summary.history(report.depth, report.trunk), style="dim")
@@ -67,8 +69,9 @@ def _benchmarks(table: BenchTable) -> Iterator[Text]:
         yield _line((f"⚠️ {warning}",), 2)
     for line in table.changed:
         interval = f" ({line.interval})" if line.interval else ""
-        means = f"{duration(line.row.base_mean)} → {duration(line.row.head_mean)}"
-        yield _line((f"{line.outcome}{interval}: ", Span(line.name), f", {means}"), 2)
+        means = f", {duration(line.row.base_mean)} → {duration(line.row.head_mean)}" if line.row.changed else ""
+        yield _line((f"{line.outcome}{interval}: ", Span(line.name), means), 2)
+        yield from (_line(cause, 4) for cause in line.causes)
     for line in table.broken:
         yield _line((f"{line.outcome}: ", Span(line.name), " ", Span(line.row.note)), 2)
 

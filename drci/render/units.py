@@ -17,6 +17,12 @@ def percent(change: float | None) -> str:
     return "" if change is None else f"{change:+z.1%}"
 
 
+def difference(change: float) -> str:
+    """A change in time, in words that need no sign: "22% faster", "8.5% slower"."""
+    digits = 0 if round(abs(change), 3) >= 0.1 else 1
+    return f"{abs(change):.{digits}%} {'slower' if change > 0 else 'faster'}"
+
+
 def interval(changes: tuple[float, float] | None) -> str:
     return " to ".join(map(percent, changes or ()))
 

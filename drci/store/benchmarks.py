@@ -86,8 +86,10 @@ def names(store: RepoStore) -> list[tuple[str, str]]:
     return sorted((row.device, row.name) for row in store.database.rows(query))
 
 
-def has_history(store: RepoStore, device: str) -> bool:
-    return bool(store.database.rows(select(bench_times.c.name).filter_by(repo=store.repo.id, device=device).limit(1)))
+def with_history(store: RepoStore, device: str) -> set[str]:
+    """The benchmarks that have been timed on the trunk."""
+    query = select(bench_times.c.name).filter_by(repo=store.repo.id, device=device).distinct()
+    return set(store.database.values(query))
 
 
 def prune(store: RepoStore, before: datetime) -> None:

@@ -1,14 +1,17 @@
 """The pages about the trunk's benchmarks."""
 
+from dataclasses import asdict
 from itertools import groupby
 
 from starlette.exceptions import HTTPException
 
+from drci.history.slowdowns import chained, slowdowns
+from drci.render.data import slowdown_json
 from drci.store import benchmarks
 from drci.web.charts import line_chart
 from drci.web.page import Page, Visit
 
-BENCHMARKS, TIMINGS = 300, 300  # on one page
+BENCHMARKS, TIMINGS = 300, 100  # on one page
 
 
 def benchmark_list(visit: Visit) -> Page:
@@ -16,10 +19,15 @@ def benchmark_list(visit: Visit) -> Page:
     paging = visit.paging(len(names), BENCHMARKS)
     listed = names[paging.part]
     files = groupby(listed, lambda each: (each[0], each[1].partition("::")[0]))
+    lasting = [each for each in reversed(slowdowns(visit.store, visit.settings)) if not each.gone]
     return Page(
         "benchmarks",
-        {"files": {key: [name for _, name in group] for key, group in files}, "paging": paging},
-        lambda: {**paging.json, "benchmarks": [{"device": device, "name": name} for device, name in listed]},
+        {"files": {key: [name for _, name in group] for key, group in files}, "slowdowns": lasting, "paging": paging},
+        lambda: {
+            **paging.json,
+            "benchmarks": [{"device": device, "name": name} for device, name in listed],
+            "slowdowns": list(map(slowdown_json, lasting)),
+        },
     )
 
 
@@ -30,14 +38,16 @@ def benchmark(visit: Visit) -> Page:
     if not timings:
         raise HTTPException(404, "That benchmark has not been timed on the trunk. Choose one under Benchmarks.")
     paging = visit.paging(len(timings), TIMINGS)
-    shown = timings[paging.part][::-1]
+    own = [each for each in slowdowns(visit.store, visit.settings) if (each.device, each.benchmark) == (device, name)]
+    shown = chained(visit.store, device, name, timings[paging.part][::-1], own)
     return Page(
         "benchmark",
-        {"device": device, "name": name, "chart": line_chart(shown), "paging": paging},
+        {"device": device, "name": name, "chart": line_chart(shown), "slowdowns": own[::-1], "paging": paging},
         lambda: {
             "device": device,
             "name": name,
             **paging.json,
-            "history": [{"sha": sha, "time": time.isoformat(), "seconds": seconds} for sha, time, seconds in shown],
+            "history": [asdict(timing) | {"time": timing.time.isoformat()} for timing in shown],
+            "slowdowns": list(map(slowdown_json, own[::-1])),
         },
     )

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from math import floor, log10
 
-from drci.model.bench import BenchRow
+from drci.model.bench import BenchRow, TrunkTiming
 
 REACHES = (0.05, 0.1, 0.25, 0.5, 1.0)
 GRID_LINES = 4  # at the most, above the one for zero
@@ -28,9 +27,7 @@ def change_scale(rows: Iterable[BenchRow]) -> ChangeScale:
 
 @dataclass(frozen=True, slots=True)
 class Point:
-    sha: str
-    time: datetime
-    seconds: float
+    timing: TrunkTiming
     x: float
     y: float
 
@@ -41,9 +38,9 @@ class LineChart:
     grid: list[tuple[float, float]]  # seconds, and their y
 
 
-def line_chart(timings: Sequence[tuple[str, datetime, float]]) -> LineChart:
+def line_chart(timings: Sequence[TrunkTiming]) -> LineChart:
     """Commits are evenly spaced. Time starts from zero, so that noise looks as small as it is."""
-    slowest = max(seconds for _, _, seconds in timings) or 1
+    slowest = max(timing.chained for timing in timings) or 1
     power = 10.0 ** floor(log10(slowest / GRID_LINES))
     step = next(size * power for size in (1, 2, 5, 10, 20) if size * power * GRID_LINES > slowest)
     lines = [step * number for number in range(int(slowest / step) + 2)]
@@ -52,7 +49,7 @@ def line_chart(timings: Sequence[tuple[str, datetime, float]]) -> LineChart:
         return round(100 - 100 * seconds / lines[-1], 2)
 
     points = [
-        Point(sha, time, seconds, round(100 * (place + 0.5) / len(timings), 2), y(seconds))
-        for place, (sha, time, seconds) in enumerate(timings)
+        Point(timing, round(100 * (place + 0.5) / len(timings), 2), y(timing.chained))
+        for place, timing in enumerate(timings)
     ]
     return LineChart(points, [(seconds, y(seconds)) for seconds in lines])

@@ -9,9 +9,10 @@ from markupsafe import Markup
 from drci.history.trunk import Result
 from drci.model.report import Sentence, Span, Status
 from drci.render import advice, summary, units, words
+from drci.render.benchmarks import hot_spot
 from drci.web import drawings
 from drci.web.charts import change_scale
-from drci.web.urls import chart_url, web_url
+from drci.web.urls import chart_url, commits_url, web_url
 
 
 def link(text: str, url: str | None) -> Markup:
@@ -46,6 +47,9 @@ _environment.filters.update(
     sentence=sentence,
     moment=_moment,
     chart_url=chart_url,
+    commits_url=commits_url,
+    hot_spot=hot_spot,
+    difference=units.difference,
     strip_drawing=drawings.strip,
     interval_drawing=drawings.interval,
     counted=words.counted,

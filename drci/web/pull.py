@@ -51,7 +51,7 @@ def pull(visit: Visit) -> Page:
         "rebase_branch": visit.settings.comment.rebase_branch or report.trunk,
         "artifacts": [(run, _artifacts_url(run)) for run in runs],
         "tables": [
-            (table, section.device, benchmarks.has_history(store, section.device))
+            (table, section.device, benchmarks.with_history(store, section.device))
             for table, section in zip(bench_tables(report), report.benchmarks, strict=True)
         ],
     }

@@ -1,6 +1,9 @@
 """The addresses that pages link to."""
 
+from collections.abc import Sequence
 from urllib.parse import quote
+
+from drci.model.ci import Repo
 
 
 def web_url(url: str | None) -> str:
@@ -10,3 +13,8 @@ def web_url(url: str | None) -> str:
 
 def chart_url(name: str, device: str, home: str) -> str:
     return f"{home}/benchmarks/history?device={quote(device)}&name={quote(name)}"
+
+
+def commits_url(shas: Sequence[str], repo: Repo) -> str:
+    """GitHub's page of these consecutive commits, oldest first."""
+    return web_url(repo.commit_url(shas[0]) if len(shas) == 1 else f"{repo.url}/compare/{shas[0]}%5E...{shas[-1]}")

@@ -1,10 +1,9 @@
-import math
 from random import Random
 
 import pytest
 
-from drci.bench.compare import compare, typical_times
-from drci.bench.results import Results, Timing
+from benchmarks import bench_stopping
+from drci.bench.compare import FIRST_LOOK, compare, early_share, last_share, typical_times, undecided
 from drci.model.bench import BenchVerdict, Problem
 from drci.model.errors import DrciError
 from tests.bench.builders import results
@@ -129,17 +128,34 @@ def test_typical_times_are_medians_of_medians():
     assert typical_times(runs) == {"a": 3.0, "b": 5.0}
 
 
-def test_screening_keeps_the_false_alarm_rate():
-    """Unchanged code, with noise far above the threshold, dropping benchmarks as `bench run` does."""
-    rng, trials, alarms = Random(0), 1000, 0
-    for _ in range(trials):
-        base, head, suspects = [], [], list("abcde")
-        while suspects and len(base) < 8:
-            for side in (base, head):
-                times = {name: math.exp(rng.gauss(0, 0.05)) for name in suspects}
-                side.append(Results({name: Timing(time, time, time, time) for name, time in times.items()}))
-            rows = compare(base, head).rows
-            if len(base) >= 3:
-                suspects = [row.name for row in rows if row.verdict != "unchanged"]
-        alarms += any(row.verdict in ("slower", "faster") for row in rows)
-    assert alarms <= 0.05 * trials + 3 * math.sqrt(0.05 * trials)  # the rate, and the trials' own scatter
+@pytest.mark.parametrize(
+    ("base", "head", "fails"),
+    [(None, "crashed", True), ("skipped", "hung", True), ("hung", "crashed", False), ("crashed", None, False)],
+)
+def test_only_a_failure_that_the_base_lacks_is_the_heads(base, head, fails):
+    def side(problem):
+        return [results({}, problems=[{"fullname": "a", "problem": problem}]) if problem else results({"a": 1.0})]
+
+    assert compare(side(base), side(head)).rows[0].fails_on_head is fails
+
+
+@pytest.mark.parametrize("pairs", [1, 2, 3, 4, 5, 6, 12, 200])
+def test_the_looks_together_spend_the_false_alarm_rate_once(pairs):
+    assert sum(map(early_share, range(FIRST_LOOK, pairs))) + last_share(pairs) == pytest.approx(1)
+    assert last_share(pairs) > 0.5 > early_share(pairs)
+
+
+def test_stopping_takes_more_evidence_than_the_verdict():
+    ratios = [1.09, 1.11, 1.13]
+    base, head = [results({"a": 1.0})] * 3, [results({"a": ratio}) for ratio in ratios]
+    assert (judge(ratios).verdict, undecided(base, head)) == ("slower", ["a"])
+
+
+def test_simulated_runs_on_torchrls_noise_keep_the_false_alarm_rate():
+    assert bench_stopping.false_alarms(Random(0), bench_stopping.NOISE, trials=200) <= 0.05 * 200
+
+
+def test_a_change_of_a_half_is_decided_within_five_pairs():
+    rows = bench_stopping.slowed(Random(0), 0.5, trials=20)
+    assert {row.verdict for row in rows} == {"slower"}
+    assert sum(row.pairs <= 5 for row in rows) >= 0.99 * len(rows)

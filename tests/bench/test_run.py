@@ -169,6 +169,7 @@ def test_each_side_is_set_up_and_no_secret_is_passed_on(tmp_path, bench, monkeyp
         ({"setup": "echo no compiler; exit 3"}, {}, "status 3 on the base: no compiler; see out/base.log"),
         ({"keyword": "nothing"}, {}, "found no test .* check --suite, -k and -m"),
         ({"keyword": "and and"}, {}, "Wrong expression"),
+        ({"only": ("test_work",)}, {}, "has no benchmark test_work; give --only a name as"),
         ({"budget": 0.001}, {}, "raise --budget"),
         ({}, {"out/head/001.json": "{}"}, "out already holds results"),
         ({}, {"out": "a file"}, "cannot run the benchmarks: .*out"),

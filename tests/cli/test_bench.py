@@ -35,6 +35,20 @@ def test_compare_exits_1_only_when_slower(tmp_path, drci, seconds, verdict, stat
     assert row["change"] == pytest.approx(seconds - 1, abs=1e-4)
 
 
+@pytest.mark.parametrize(
+    ("base", "head", "status"),
+    [(None, "crashed", 1), (None, "hung", 1), ("crashed", "crashed", 2), ("crashed", None, 2), (None, "skipped", 2)],
+)
+def test_compare_exits_1_if_the_head_fails_and_2_with_nothing_compared(tmp_path, drci, base, head, status):
+    for side, problem in (("base", base), ("head", head)):
+        file = result_file({}, problems=[{"fullname": "a", "problem": problem}]) if problem else result_file({"a": 1.0})
+        (tmp_path / side).write_bytes(file)
+    done = drci("compare", "base", "head", "--json")
+    [row] = json.loads(done.stdout)["benchmarks"]
+    assert (done.returncode, row["fails_on_head"]) == (status, status == 1)
+    assert ("nothing could be compared" in done.stderr) == (status == 2)
+
+
 def test_compare_judges_single_files_by_history_and_threshold(tmp_path, drci):
     write_runs(tmp_path / "trunk", "a", [1.0, 1.01] * 5)
     write_runs(tmp_path / "pr", "a", [1.3])

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from drci.model.bench import BenchRow, BenchSection, BenchState, BenchVerdict, Comparison, Problem
+from drci.model.bench import BenchRow, BenchSection, BenchState, BenchVerdict, Comparison, HotSpot, Problem
 from drci.model.ci import Commit, Issue, Job, Pull, Repo, Run
 from drci.model.failure import Failure, Kind
 from drci.model.report import Basis, Category, Depth, Finding, Report, Span, Status, Verdict
@@ -82,12 +82,16 @@ def full_report():
         package_changes=(("numpy", "2.3.5", "2.4.0"),),
     )
     lost = finding(Category.UNCLASSIFIED, failure(None, "No log", signature=None), reason=("The log has expired.",))
+    spots = HotSpot("Loss.forward", "rl/ppo.py", 1.1e-4, edited=True), HotSpot("softmax", "", 3e-5)
     rows = (
         row("bench/test_env.py::test_step"),
         row("bench/test_env.py::test_reset", BenchVerdict.FASTER, -0.08),
-        row("bench/test_loss.py::test_ppo[eager]", BenchVerdict.SLOWER, 0.12),
+        row("bench/test_loss.py::test_ppo[eager]", BenchVerdict.SLOWER, 0.12, hot_spots=spots),
         row("bench/test_loss.py::test_sac", BenchVerdict.INCONCLUSIVE, 0.03, resolution=0.15),
         BenchRow("bench/test_io.py::test_save", BenchVerdict.INCONCLUSIVE, problem=Problem.CRASHED, note="SIGSEGV"),
+        BenchRow(
+            "bench/test_io.py::test_load", BenchVerdict.INCONCLUSIVE, problem=Problem.HUNG, note="on head: no answer"
+        ),
     )
     return report(
         verdict(1, new, *imports, flaky),
@@ -115,7 +119,8 @@ def report_full_of(text):
     twin = replace(new, failure=replace(what, test=f"b{text}", signature="b"))
     broken = replace(new, category=Category.BROKEN_TRUNK, advice=((Span(text, URL), " is the fix."),))
     rows = (
-        row(f"a{text}", BenchVerdict.SLOWER),
+        row(f"a{text}", BenchVerdict.SLOWER, hot_spots=(HotSpot(f"h{text}", f"f{text}", 1.0),)),
+        row(f"b{text}", BenchVerdict.INCONCLUSIVE, problem=Problem.HUNG, note=f"on head: {text}"),
         row(text),
         row(f"c{text}", BenchVerdict.INCONCLUSIVE, problem=Problem.CRASHED, note=f"n{text}"),
     )

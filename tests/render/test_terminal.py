@@ -12,7 +12,9 @@ def test_a_report_reads_without_colour():
         "To run it: pytest tests/test_sum.py::test_sum",
         "Fixed on trunk in c7d8e9f",
         "macOS runners are down",
-        "+12.0% slower (+10.0% to +14.0%): test_ppo[eager]",
+        "12% slower (+10.0% to +14.0%): test_ppo[eager]",
+        "+110 μs a call: Loss.forward in rl/ppo.py (edited)",
+        "hung in this PR: test_load\n    on head: no answer",
         "History seen: 30 of 45 commits on main",
     ):
         assert expected in text

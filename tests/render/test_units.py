@@ -1,6 +1,6 @@
 import pytest
 
-from drci.render.units import duration, percent, rate
+from drci.render.units import difference, duration, percent, rate
 
 
 @pytest.mark.parametrize(
@@ -21,3 +21,8 @@ def test_units_scale(seconds, time, calls):
 
 def test_a_change_has_a_sign_but_no_negative_zero():
     assert [percent(change) for change in (0.12, -0.08, -0.0001)] == ["+12.0%", "-8.0%", "+0.0%"]
+
+
+def test_a_difference_has_a_word_and_no_sign():
+    changes = -0.22, 0.085, 0.09996, 7.88
+    assert list(map(difference, changes)) == ["22% faster", "8.5% slower", "10% slower", "788% slower"]

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from drci.bench.folder import read_runs
 from tests.actions.benchmarks.runner import FILE, STEPS, WORKFLOW, dispatched, succeed, told
 from tests.bench.project import LIBRARY, SUITE, write
 
@@ -52,8 +53,31 @@ def test_from_a_label_through_a_real_run_to_the_comment(bot, repo, pull, drci, t
 
     assert drci("poll", "--repo", repo.name).status == 0
     assert "Total: 1. Improved: 0. Worsened: 1." in told(pull)
-    assert "|`test_work`|**🔴 +" in told(pull)
+    assert re.search(r"\|`test_work`\|\*\*🔴 \d+% slower", told(pull))
+    assert "a call: `work` in `lib/__init__.py` (edited)" in told(pull)
     assert len(dispatched(repo)) == 1
+
+
+def test_each_side_is_built_and_only_the_named_benchmarks_are_timed(tmp_path):
+    setup = """
+        import pathlib, sys
+
+        assert sys.argv[1:] == ["build_ext", "--inplace"]
+        pathlib.Path("built.py").write_text("work = int")
+    """
+    suite = """
+        import built, pytest
+
+        @pytest.mark.parametrize("case", ["a b", "$(exit) & *", "other"])
+        def test_work(benchmark, case):
+            benchmark(built.work)
+    """
+    write(tmp_path, {"base/setup.py": setup, "head/setup.py": setup, "trunk/benchmarks/test_it.py": suite})
+    names = [f"benchmarks/test_it.py::test_work[{case}]" for case in ("a b", "$(exit) & *")]
+    inputs = {"device": "cpu", "threshold": "0.03", "only": "\n".join(names)}
+    ran = execute(TIME | {"run": f"{TIME['run'].strip()} --pairs 1"}, inputs, tmp_path)
+    assert ran.returncode == 0, ran.stderr
+    assert list(read_runs(tmp_path / "results/head")[0].timings) == names
 
 
 @pytest.mark.parametrize(
