@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from drci.fake import example
 from drci.history import evidence_file
-from tests.fake import example
 
 SAVED = Path(__file__).parent / "fixtures" / "evidence-1.json"  # never rewritten: every release must open it
 FILE = Path("evidence.json")

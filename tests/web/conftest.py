@@ -6,10 +6,11 @@ import pytest
 
 from drci import web
 from drci.config import Settings
+from drci.fake import example
 from drci.store import Database, RepoStore, benchmarks
 from drci.web import login
 from drci.web.server import listen, serving
-from tests.fake import FakeGitHub, example
+from tests.fake import FakeGitHub
 from tests.web.sites import sweep_into
 
 

@@ -7,8 +7,9 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import sync_playwright
 
+from drci.fake import example
 from drci.store import RepoStore, benchmarks
-from tests.fake import PASS, example, failed, pytest_log
+from tests.fake import PASS, failed, pytest_log
 from tests.render.builders import report_full_of
 from tests.web.sites import store_reports, sweep_into
 

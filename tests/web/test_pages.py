@@ -7,13 +7,14 @@ from weakref import WeakSet
 import pytest
 
 from drci.config import Settings
+from drci.fake import example
 from drci.model.report import Category
 from drci.render.data import as_json
 from drci.render.summary import headline
 from drci.store import RepoStore, overview
 from drci.store.database import StoreError
 from drci.web import markup, snapshots
-from tests.fake import PASS, example
+from tests.fake import PASS
 from tests.render.builders import finding, full_report, report, verdict, verdicts
 from tests.service.process import wait_for
 from tests.web.sites import store_reports, sweep_into
