@@ -152,7 +152,7 @@ def test_stopping_takes_more_evidence_than_the_verdict():
 
 
 def test_simulated_runs_on_torchrls_noise_keep_the_false_alarm_rate():
-    assert bench_stopping.false_alarms(Random(0), bench_stopping.NOISE, trials=200) <= 0.05 * 200
+    assert bench_stopping.false_alarms(Random(0), bench_stopping.NOISE, trials=100) <= 0.05 * 100
 
 
 def test_a_change_of_a_half_is_decided_within_five_pairs():

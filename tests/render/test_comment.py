@@ -99,7 +99,7 @@ def test_quiet_rows_give_way_first():
     body = comment(report(*failed_jobs(100), benchmarks=tables(400)), STYLE)
     assert body.count("To run it") == 100
     assert body.count("Total: 400. Improved: 0. Worsened: 1.") == 2
-    assert body.count("test_slow") == 4
+    assert body.count("|`test_slow`|") == 4
     assert 0 < left_out(body, "quiet row") == 798 - body.count("test_ppo_speed")
 
 

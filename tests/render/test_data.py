@@ -37,5 +37,7 @@ def test_a_headline_is_one_short_line_and_an_unknown_base_is_null():
 
 def test_a_benchmark_comes_with_all_that_is_known_of_it():
     full = full_report()
-    rows = json.dumps([asdict(row) for row in full.benchmarks[0].comparison.rows])
+    rows = json.dumps(
+        [asdict(row) | {"fails_on_head": row.fails_on_head} for row in full.benchmarks[0].comparison.rows]
+    )
     assert as_json(full)["benchmarks"][0]["benchmarks"] == json.loads(rows)
