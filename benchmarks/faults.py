@@ -1,6 +1,8 @@
-"""Three workers on PostgreSQL under kills, a database restart and failing replies: python -m benchmarks.faults
+"""The service under faults: python -m benchmarks.faults
 
-PRs arrive on the fake GitHub all the while. In the end their comments must be those of an undisturbed run.
+First three workers on PostgreSQL meet kills, a database restart and failing replies. Then one on SQLite meets a full
+disk, a locked database and a stalled download. PRs arrive on the fake GitHub all the while. In the end their comments
+must be those of an undisturbed run.
 """
 
 import argparse
@@ -10,10 +12,11 @@ import re
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import timedelta
+from itertools import islice
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -24,12 +27,12 @@ import httpx
 from drci.config import Settings
 from drci.connect import connect
 from tests.actions.benchmarks import runner
-from tests.fake import PASS, RUNNING, FakeGitHub, Job, Outcome, Pull, Run, failed, pytest_log
+from tests.fake import PASS, RUNNING, FakeGitHub, Fault, Job, Outcome, Pull, Run, failed, pytest_log
 from tests.postgres import Postgres, free_port
 from tests.scenes import poll
-from tests.service.process import Service, wait_for
+from tests.service.process import Service, locked, wait_for
 
-WORKERS, FAULT_RATE = 3, 0.1
+WORKERS, FAULT_RATE, OUTAGE_SWEEP_SECONDS = 3, 0.1, 3
 HOUR = timedelta(hours=1)
 NETWORK = failed("fatal: unable to access 'https://git.example/x.git/': Could not resolve host: git.example")
 # What differs between any two fake GitHubs: commits, addresses and times. And the hidden fingerprint, which holds them.
@@ -114,7 +117,9 @@ class Trial:
     pulls: int = 40
     pace: float = 2  # mean seconds between kills
     patience: float = 20  # seconds until a worker, a rerun or a benchmark counts as lost; the last two take minutes
-    settling: float = 300  # seconds allowed after the last kill
+    recovery: float = 300  # seconds allowed after the last fault
+    full: float = 10  # seconds for which the disk is full
+    lock: float = 75  # and the database locked
 
 
 def configuration(story: Story, trial: Trial, database_url: str) -> dict[str, Any]:
@@ -127,8 +132,8 @@ def configuration(story: Story, trial: Trial, database_url: str) -> dict[str, An
     }
 
 
-def undisturbed(trial: Trial, folder: Path) -> Story:
-    with FakeGitHub(quota=10**6) as hub:
+def undisturbed(trial: Trial) -> Story:
+    with FakeGitHub(quota=10**6) as hub, TemporaryDirectory() as folder:
         story = Story(hub, trial.pulls)
         list(story.events())
         with connect(Settings.model_validate(configuration(story, trial, f"sqlite:///{folder}/calm.db"))) as bot:
@@ -184,7 +189,7 @@ class Fleet:
 
 def measure(trial: Trial, folder: Path) -> tuple[dict[str, object], list[str]]:
     """The figures, and all that is wrong at the end."""
-    calm, dice = undisturbed(trial, folder), Random(trial.seed)
+    calm, dice = undisturbed(trial), Random(trial.seed)
     with FakeGitHub(quota=10**6, seed=trial.seed) as hub, closing(Postgres()) as postgres:
         story, hub.fault_rate = Story(hub, trial.pulls), FAULT_RATE
         events, events_a_kill = story.events(), 2.2 * trial.pulls / trial.kills
@@ -204,8 +209,8 @@ def measure(trial: Trial, folder: Path) -> tuple[dict[str, object], list[str]]:
                 fleet.kill(dice.randrange(WORKERS), for_good=dice.random() < 0.5)
             last_kill = time.monotonic()
             with suppress(AssertionError):
-                wait_for(lambda: fleet.revive() or not differences(story, calm), trial.settling, pause=0.5)
-            settled = time.monotonic() - last_kill
+                wait_for(lambda: fleet.revive() or not differences(story, calm), trial.recovery, pause=0.5)
+            recovered = time.monotonic() - last_kill
     bugs = [line["traceback"] for life in fleet.lives for line in life.logged(level="error") if "traceback" in line]
     figures = {
         "pulls": trial.pulls,
@@ -217,9 +222,68 @@ def measure(trial: Trial, folder: Path) -> tuple[dict[str, object], list[str]]:
         "takeovers": sum(life.text.count("took over") for life in fleet.lives),
         "comments equal to the letter": sum(calm.comments()[n] == each for n, each in story.comments().items()),
         "tracebacks": len(bugs),
-        "seconds to settle": round(settled),
+        "seconds to recover": round(recovered),
     }
     return figures, differences(story, calm)
+
+
+def measure_outages(trial: Trial, folder: Path) -> tuple[dict[str, object], list[str]]:
+    """The same for one worker on SQLite, which gets no webhooks."""
+    calm, database_url = undisturbed(trial), f"sqlite:///{folder}/outages.db"
+    figures: dict[str, object] = {}
+    with FakeGitHub(quota=10**6) as hub:
+        story, config = Story(hub, trial.pulls), folder / "outages.json"
+        config.write_text(json.dumps(configuration(story, trial, database_url)))
+        environment = {"GITHUB_API_URL": hub.url, "DRCI_DATABASE_URL": database_url}
+        environment["DRCI_SWEEP__INTERVAL_MINUTES"] = str(OUTAGE_SWEEP_SECONDS / 60)
+        arguments = "--repo", story.repo.name, "--config", str(config)
+        service, events = (
+            Service(folder / "outages.log", *arguments, patience=trial.patience, **environment),
+            story.events(),
+        )
+
+        def arrive() -> None:
+            list(islice(events, trial.pulls // 2))
+
+        try:
+            wait_for(lambda: service.logged(task="sweep"))
+            for name, fault, seconds in (
+                ("full disk", service.disk_full(), trial.full),
+                ("locked database", locked(database_url), trial.lock),
+            ):
+                arrive()
+                time.sleep(OUTAGE_SWEEP_SECONDS)
+                with fault:
+                    figures[f"{name}, seconds until 503"] = noticed = seconds_until(service.problems, trial)
+                    time.sleep(max(0, seconds - noticed))
+                sweeps = len(service.logged(task="sweep", message="done"))
+                figures[f"{name}, seconds until a sweep and 200"] = seconds_until(
+                    lambda sweeps=sweeps: (
+                        len(service.logged(task="sweep", message="done")) > sweeps and not service.problems()
+                    ),
+                    trial,
+                )
+            wait_for(lambda: all(story.comments().values()), trial.recovery)
+            downloads = hub.stats.downloads
+            hub.fail(Fault.TRICKLE, path="/storage")
+            arrive()
+            wait_for(lambda: hub.stats.downloads > downloads)
+            figures["stalled download, seconds until all other PRs have a comment"] = seconds_until(
+                lambda: sum(not each for each in story.comments().values()) <= 1, trial
+            )
+            list(events)
+            with suppress(AssertionError):
+                wait_for(lambda: not differences(story, calm), trial.recovery, pause=0.5)
+            figures["stalls logged"] = len(service.logged(logger="drci.github.wire"))
+        finally:
+            service.kill()
+    return figures, differences(story, calm)
+
+
+def seconds_until(condition: Callable[[], object], trial: Trial) -> float:
+    began = time.monotonic()
+    wait_for(condition, trial.recovery, pause=0.2)
+    return round(time.monotonic() - began, 1)
 
 
 def differences(story: Story, calm: Story) -> list[str]:
@@ -248,6 +312,8 @@ def main() -> None:
         folder = (options.pop("logs") or Path(scratch)).resolve()
         folder.mkdir(exist_ok=True)
         figures, wrong = measure(Trial(**options), folder)
+        more_figures, more_wrong = measure_outages(Trial(**options), folder)
+    figures, wrong = figures | more_figures, wrong + more_wrong
     print(*(f"{name}: {value}" for name, value in figures.items()), *wrong, f"differences: {len(wrong)}", sep="\n")
     sys.exit(bool(wrong))
 
