@@ -33,7 +33,7 @@ def finished(device):
     def wrap(function):
         def synchronized(*args, **kwargs):
             result = function(*args, **kwargs)
-            torch.cuda.synchronize()
+            torch.cuda.synchronize(device)
             return result
 
         return synchronized if device.type == "cuda" else function

@@ -2,6 +2,7 @@ import math
 
 import pytest
 
+from drci.bench.compare import last_share
 from drci.bench.estimate import from_history, from_pairs, t_quantile
 
 
@@ -23,7 +24,7 @@ def test_t_quantiles_agree_with_the_printed_table(tail, freedom, printed):
 def test_the_worked_example_in_the_docs():
     estimate = from_pairs([math.log(ratio) for ratio in (1.09, 1.11, 1.10, 1.08, 1.12, 1.10)])
     assert estimate.change == pytest.approx(0.100, abs=5e-4)
-    assert estimate.interval(0.05 / 2 / 25) == pytest.approx((0.066, 0.134), abs=5e-4)
+    assert estimate.interval(0.05 / 2 * last_share(6) / 25) == pytest.approx((0.062, 0.139), abs=5e-4)
 
 
 def test_only_recent_history_counts():
