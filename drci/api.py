@@ -21,10 +21,14 @@ def classify(repo: str, number: int, *, config: str | Path | None = None) -> dic
 
 
 def explain(log: BinaryIO, *, config: str | Path | None = None) -> dict[str, Any]:
-    """Say why a job failed, from its log, opened in binary mode. Works offline."""
+    """Say why a job failed, from its log or JUnit report, opened in binary mode. Works offline."""
     from drci.config import load
-    from drci.logs import read, saved
+    from drci.logs import saved
+    from drci.model.errors import DrciError
     from drci.render.reading import reading_json
 
     rules = load(Path(config) if config else None).logs.user_rules
-    return reading_json(read(saved.chunks(log), rules))
+    (_, reading), *others = saved.readings(log, "the log", rules)
+    if others:
+        raise DrciError(f"the zip holds the logs of {len(others) + 1} failed jobs; open one of them")
+    return reading_json(reading)

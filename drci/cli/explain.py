@@ -19,7 +19,10 @@ _SHOWN_IN_FULL = 20
 
 
 def explain(
-    logs: Annotated[list[str], typer.Argument(metavar="LOG", help="Log files; - is standard input.")],
+    logs: Annotated[
+        list[str],
+        typer.Argument(metavar="LOG", help="Logs, JUnit reports, or a .gz or zip of them; - is standard input."),
+    ],
     as_json: JsonOption = False,
     config: ConfigOption = None,
     green: Annotated[str | None, typer.Option(metavar="LOG", help="The log of a passing run of the job.")] = None,
@@ -29,10 +32,23 @@ def explain(
     from drci.render.reading import reading_json
 
     rules = _rules(config)
-    baseline = _read(green, rules, passed=True) if green else Reading()
-    for name in logs:
-        reading = against_green(_read(name, rules), baseline)
-        emit(json.dumps({"file": name} | reading_json(reading)) if as_json else "\n".join(_as_text(name, reading)))
+    baseline = _together(_read(green, rules, passed=True)) if green else Reading()
+    refusals = []
+    for file in logs:
+        try:
+            found = _read(file, rules)
+        except DrciError as error:
+            refusals.append(str(error))
+            continue
+        for name, reading in found:
+            reading = against_green(reading, baseline)
+            emit(json.dumps({"file": name} | reading_json(reading)) if as_json else "\n".join(_as_text(name, reading)))
+    if refusals:
+        raise DrciError("; ".join(refusals))
+
+
+def _together(greens: Sequence[tuple[str, Reading]]) -> Reading:
+    return Reading(marks=frozenset(mark for _, green in greens for mark in green.marks))
 
 
 def _rules(config: Path | None) -> Sequence[UserRule]:
@@ -44,25 +60,30 @@ def _rules(config: Path | None) -> Sequence[UserRule]:
     return load(config).logs.user_rules
 
 
-def _read(name: str, rules: Sequence[UserRule], *, passed: bool = False) -> Reading:
-    from drci.logs import read, saved
+def _read(name: str, rules: Sequence[UserRule], *, passed: bool = False) -> list[tuple[str, Reading]]:
+    from drci.logs import saved
 
     try:
         with nullcontext(sys.stdin.buffer) if name == "-" else Path(name).open("rb") as file:
-            return read(saved.chunks(file, name), rules, passed=passed)
+            return saved.readings(file, name, rules, passed=passed)
     except OSError as error:
-        raise DrciError(f"Cannot read {name!r}: {error.strerror}. Name a log file, or - for standard input.") from None
+        raise DrciError(f"Cannot read {name!r}: {error.strerror}. Name a log file, or - for standard input") from None
 
 
 def _as_text(name: str, reading: Reading) -> Iterator[str]:
     from drci.render.words import counted, printable
 
     causes = sum(failure.signature is not None for failure in reading.failures)
-    yield f"{printable(name)}: {counted(causes, 'failure') if causes else 'no cause found'}"
-    if not any(failure.signature or failure.line for failure in reading.failures):  # not even a line to show
-        return
+    nothing = "no cause found" if reading.failures else "no failures"
+    yield f"{printable(name)}: {counted(causes, 'failure') if causes else nothing}"
+    if reading.failures and not any(failure.signature or failure.line for failure in reading.failures):
+        return  # not even a line to show
     for index, failure in enumerate(reading.failures):
         yield from _in_full(failure) if index < _SHOWN_IN_FULL else [f"  {failure.headline}"]
+    if reading.stray_errors:
+        yield "  These lines sound like errors, and belong to no failure:"
+        yield from (f"    {stray.text}" for stray in reading.stray_errors)
+    yield from (f"  Passed on a retry: {failure.test}" for failure in reading.retried)
     if reading.cut_short:
         yield "  The job stopped before its tests or checks finished."
     for note in dict.fromkeys(filter(None, (reading.gap, reading.skipped))):
@@ -71,7 +92,8 @@ def _as_text(name: str, reading: Reading) -> Iterator[str]:
 
 def _in_full(failure: Failure) -> Iterator[str]:
     yield f"\n  {failure.headline}"
-    yield f"    {failure.kind}, by rule {failure.rule}, line {failure.line}, signature {failure.signature or 'none'}"
+    line = f", line {failure.line}" if failure.line else ""
+    yield f"    {failure.kind}, by rule {failure.rule}{line}, signature {failure.signature or 'none'}"
     if failure.command:
         yield f"    rerun: {failure.command}"
     yield from (f"    | {line}" for line in failure.excerpt.splitlines())

@@ -2,18 +2,26 @@
 
 import re
 from bisect import bisect_left
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
 
-from drci.logs import toolchains
+from drci.logs import script, toolchains
 from drci.logs.ending import Ending
 from drci.logs.failures import to_failures
-from drci.logs.network import DISK_FULL
+from drci.logs.guess import as_guesses, rank, with_sequel
+from drci.logs.network import AFTERMATH, DISK_FULL, FAULT, HARDWARE, NO_FAULT
 from drci.logs.pattern import Pattern
-from drci.logs.rule import WHOLE_STEP, Candidate
+from drci.logs.rule import WHOLE_STEP, Candidate, found
 from drci.logs.steps import Step
+from drci.logs.strays import unaccounted
 from drci.logs.text import Region
+from drci.logs.wording import FILE, STRONG, LogLine
 from drci.model.failure import Failure, Kind
+
+UNKNOWN_ERROR = "last-error"  # the rule of a failure that is known only by its wording
+COUNTED = re.compile(r"the log counts (?P<count>\d+) failed tests")  # the gap that `uncounted` gives
+STOPS_THE_WORK = {Kind.BUILD, Kind.CRASH, Kind.TIMEOUT, Kind.INFRA}
 
 _FEW = 100  # retries and crashes are looked into one by one, so only among this many failures
 _RETRY = Pattern(
@@ -25,23 +33,76 @@ _DEATHS = (Kind.CRASH, Kind.TIMEOUT)
 _ORDER = [Kind.CRASH, Kind.TIMEOUT, Kind.BUILD, Kind.TEST, Kind.LINT, Kind.ERROR, Kind.INFRA, Kind.GATE, Kind.UNKNOWN]
 
 
-def causes(step: Step, ending: Ending, *, interrupted: bool) -> list[Failure]:
-    """The step's distinct failures, the most important first. Empty if no rule explains it."""
-    users = {rule.name for rule in step.user_rules}
-    claimed = {candidate.line for candidate in step.candidates if candidate.rule in users}
-    candidates = [f for f in step.candidates if f.rule in users or not (f.line in claimed or _is_wrapper(f))]
-    candidates = [f for f in candidates if not (f.fetching and (interrupted or ending.survived(f)))]
+def causes(step: Step, ending: Ending, *, interrupted: bool) -> list[Candidate]:
+    """What made the step fail, the most important first. Empty if no rule explains it."""
+    users = {rule.name for rule in step.wanted.user_rules}
+    claimed = {each.line for each in step.candidates if each.rule in users}
+    candidates = [
+        each for each in step.candidates if each.rule in users or not (each.line in claimed or _is_wrapper(each))
+    ]
+    candidates = [each for each in candidates if not (each.fetching and (interrupted or ending.survived(each)))]
     candidates = _without_mentions(_without_summaries([each for each in candidates if not each.retried]))
-    candidates = _name_crashes([_blame_disk(candidate) for candidate in candidates], ending)
+    candidates = _name_crashes([_blame_the_machine(each) for each in candidates], ending)
     if interrupted:  # it was still going, so nothing at its end was fatal
-        return list(to_failures(_ranked(candidates, users)))
-    if all(candidate.fetching for candidate in candidates) and (outage := ending.outage(candidates, step.script)):
-        return list(to_failures([outage]))
-    after = max((step.reported_to, *(candidate.line for candidate in candidates)))
+        return _ranked(candidates, users)
+    may_be_outage = all(_may_follow_from_an_outage(each, ending) for each in candidates)
+    if may_be_outage and (outage := ending.outage(candidates, step.script)):
+        return [outage]
+    after = max((step.reported_to, *(each.line for each in candidates)))
     last_words = ending.last_words(after, alone=not candidates)
-    if candidates and not last_words and all(_may_be_incidental(candidate, ending) for candidate in candidates):
-        return list(to_failures(ending.verdict(after) + _ranked(candidates, users)))
-    return list(to_failures(_ranked(candidates, users) + last_words))
+    known = _ranked(candidates, users) + last_words
+    if not known:
+        return []
+    if not last_words and all(_may_be_incidental(each, ending) for each in candidates):
+        return (_tolerated(step, ending, known) or _unknown_error(step, ending, known)) + known
+    return known + _unknown_error(step, ending, known)
+
+
+def stray_lines(step: Step, ending: Ending, known: Sequence[Candidate]) -> list[LogLine]:
+    """The error-like lines that `known` does not account for. At the step's end, a milder complaint counts too."""
+    lines = {line.hit.number: line for line in (*ending.complaints(step.strays.claimed_to), *step.strays.lines)}
+    retried = [each for each in step.candidates if each.retried]
+    return unaccounted((lines[number] for number in sorted(lines) if number > step.restarted_at), [*known, *retried])
+
+
+def _unknown_error(step: Step, ending: Ending, known: list[Candidate]) -> list[Candidate]:
+    """The plain error of a tool that no rule knows, beside what known tools reported."""
+    strays, keeps_going = step.strays, script.keeps_going(step.script)
+    last_test = max((step.reported_to, *(each.line for each in known if each.test)))
+
+    def is_plain(line: LogLine) -> bool:
+        at_the_end = line.hit.number > strays.claimed_to
+        if line.sums_up or not (line.weight >= STRONG or (at_the_end and (keeps_going or FILE.search(line.text)))):
+            return False
+        if line.hit.number < last_test and not strays.saw_a_run_begin:  # a test may have logged it
+            return False
+        return keeps_going or line.hit.number > max(strays.last_progress, ending.last_progress)
+
+    lines = rank(list(filter(is_plain, stray_lines(step, ending, known))))
+    detail = "\n".join(line.text for line in lines)
+    return [
+        found(line.hit, Kind.ERROR, with_sequel(line), detail=detail, rule=UNKNOWN_ERROR, guesses=as_guesses(lines))
+        for line in lines[:1]
+    ]
+
+
+def _tolerated(step: Step, ending: Ending, known: list[Candidate]) -> list[Candidate]:
+    """If the step went on after an installer's error, whatever it said last is the cause."""
+    if not all(each.fetching and (each.final or script.tolerates_errors(step.script)) for each in known):
+        return []
+    lines = [line for line in ending.lines_after(step.strays.claimed_to) if not AFTERMATH.matches(line.text)]
+    if not (lines := unaccounted(lines, known)):
+        return []
+    best = (rank([line for line in lines if line.weight]) or lines[::-1])[0]
+    return [found(best.hit, Kind.ERROR, best.text, detail="\n".join(line.text for line in lines), rule=UNKNOWN_ERROR)]
+
+
+def _may_follow_from_an_outage(candidate: Candidate, ending: Ending) -> bool:
+    """Or else it was survived, as a compiler's error is when a build probes for a feature."""
+    if candidate.test or candidate.kind not in (Kind.BUILD, Kind.ERROR):
+        return False
+    in_passing = not candidate.place and (FAULT.matches(candidate.message) or AFTERMATH.matches(candidate.message))
+    return candidate.fetching or in_passing or ending.survived(candidate)
 
 
 def retried(step: Step) -> list[Failure]:
@@ -54,26 +115,29 @@ def retried(step: Step) -> list[Failure]:
 
 def uncounted(step: Step) -> str | None:
     """Says so if the test tool counted more failures than were found."""
-    found = len({(f.test or f.line, f.file) for f in step.candidates if f.kind is not Kind.LINT})
-    if (step.most_failed or 0) > found:
-        return f"the log counts {step.most_failed} failed tests, but only {found} could be read"
+    named = {(each.test or each.line, each.file) for each in step.candidates if _may_be_a_test(each)}
+    if (step.most_failed or 0) > len(named):
+        return f"the log counts {step.most_failed} failed tests, but only {len(named)} could be read"
     return None
+
+
+def _may_be_a_test(candidate: Candidate) -> bool:
+    return candidate.kind is not Kind.LINT and candidate.unless != WHOLE_STEP
 
 
 def _ranked(candidates: list[Candidate], users: set[str]) -> list[Candidate]:
     last_test = max((candidate.line for candidate in candidates if candidate.test), default=0)
 
-    def rank(candidate: Candidate) -> tuple[bool, bool, int]:
+    def order(candidate: Candidate) -> tuple[bool, bool, int]:
         stopped_the_step = candidate.kind is Kind.BUILD and candidate.line > last_test > 0
         return candidate.rule not in users, not (candidate.test or stopped_the_step), _ORDER.index(candidate.kind)
 
-    return sorted(candidates, key=rank)
+    return sorted(candidates, key=order)
 
 
 def _may_be_incidental(candidate: Candidate, ending: Ending) -> bool:
     """The step may have failed for a later reason, which no rule knows."""
-    vague = candidate.unless == WHOLE_STEP and not candidate.fetching
-    return vague or (not candidate.test and ending.survived(candidate))
+    return candidate.unless == WHOLE_STEP or candidate.fetching or (not candidate.test and ending.survived(candidate))
 
 
 def _is_wrapper(candidate: Candidate) -> bool:
@@ -115,7 +179,8 @@ def _by_words(test: str) -> str:
 
 def _mark_retried(candidates: list[Candidate], output: Region) -> None:
     """A later pass counts only after word of a retry: the test may also pass in another package or environment."""
-    last = {candidate.passed: candidate.line for candidate in candidates if candidate.passed}
+    by_weight = sorted(candidates, key=lambda each: not each.mention_of)  # a closing list may come after the pass
+    last = {candidate.passed: candidate.line for candidate in by_weight if candidate.passed}
     if not 0 < len(last) <= _FEW:
         return
     later = Region(output.buffer, output.buffer.end_of(candidates[0].line - 1), output.end)
@@ -126,7 +191,9 @@ def _mark_retried(candidates: list[Candidate], output: Region) -> None:
             candidate.retried |= candidate.passed in passed
 
 
-def _blame_disk(candidate: Candidate) -> Candidate:
+def _blame_the_machine(candidate: Candidate) -> Candidate:
+    if HARDWARE.matches(candidate.message) and not NO_FAULT.matches(candidate.message):
+        return replace(candidate, kind=Kind.INFRA)
     if candidate.kind is Kind.BUILD and DISK_FULL.matches(candidate.message):
         return replace(candidate, kind=Kind.INFRA, file="", place="")
     return candidate
@@ -137,7 +204,7 @@ def _name_crashes(candidates: list[Candidate], ending: Ending) -> list[Candidate
     kept: list[Candidate] = []
     deaths = count()
     for candidate in candidates:
-        if candidate.kind in _DEATHS and not candidate.test and next(deaths) < _FEW:
+        if candidate.kind in _DEATHS and not (candidate.test or candidate.file) and next(deaths) < _FEW:
             if test := ending.running_test(candidate.line):
                 candidate = replace(candidate, test=test, detail="")  # the test is a steadier mark than the stack
             if kept and kept[-1].kind in _DEATHS and (not candidate.test or _same_place(kept[-1], candidate.test)):

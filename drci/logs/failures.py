@@ -2,32 +2,29 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from drci.logs.pattern import Pattern, decode
 from drci.logs.rule import Candidate
+from drci.logs.secrets import without_secrets
 from drci.logs.signature import forward_slashes, in_workspace, mask, mask_file, mask_test, mask_the_rest, sign
 from drci.model.failure import HEADLINE_LIMIT, Failure, Kind
 
+MAX_FAILURES = 1000
+
+_NO_DIGITS = str.maketrans("0123456789", "ghijklmnop")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 _LONGEST_MESSAGE = 1000
 _LOAD_ERROR = Pattern(r"\w(Error|Exception): |^Cannot find module")
 _SYNTAX_ERROR = Pattern(r"(Syntax|Indentation|Tab)Error")
 _MOST_EXCERPTS = 50  # in a step
-# GitHub masks only the secrets that it was told of, and a comment is mailed to people and outlives its log.
-_SECRET = Pattern(
-    r"(?P<secret>(gh[oprsu]|github_pat)_[A-Za-z\d]{20}[\w.-]*|A[KS]IA[A-Z\d]{16}\b|xox[abeprs]-\d[\w-]{20,}"
-    r"|(hf|npm)_[A-Za-z\d]{34,}|pypi-AgE[\w-]+|eyJ[\w-]{10,}\.eyJ[\w.-]+)",
-    r"://[^\s/:@]*:(?P<secret>[^\s/@]+)@",  # the password in a URL
-    r"[Aa]uthorization\W{1,4}(?i:bearer|basic|token) (?P<secret>[\w.~+/=-]{16,})",
-)
 
 
 def printable(text: str) -> str:
     """Without control characters, and with what looks like a credential hidden."""
     plain = text.replace("\n", " ").replace("\t", " ").isprintable()
-    return _SECRET.replace(text if plain else _CONTROLS.sub("", text), "***")
+    return without_secrets(text if plain else _CONTROLS.sub("", text))
 
 
 def one_line(text: str, limit: int = HEADLINE_LIMIT) -> str:
@@ -35,7 +32,8 @@ def one_line(text: str, limit: int = HEADLINE_LIMIT) -> str:
 
 
 def excerpt(around: bytes) -> str:
-    return decode(b"\n".join([line[:300] for line in around.split(b"\n", 9)[:9]])).strip("\n")
+    lines = printable(decode(b"\n".join(around.split(b"\n", 9)[:9]))).split("\n")
+    return "\n".join(line[:300] for line in lines).strip("\n")
 
 
 def _shortened(line: str, limit: int) -> str:
@@ -61,6 +59,28 @@ def to_failures(candidates: Iterable[Candidate]) -> Iterator[Failure]:
             yield replace(failure, signature=signature, coarse_signature=coarse, error_signature=error)
 
 
+def within_limit(failures: Sequence[Failure]) -> tuple[Failure, ...]:
+    """Past the limit, one failure stands for the rest. It is equal only for an equal rest, in whatever order."""
+    if len(failures) <= MAX_FAILURES:
+        return tuple(failures)
+    rest = sorted(failures, key=lambda each: (each.coarse_signature or "", each.signature or ""))[MAX_FAILURES - 1 :]
+    fingerprint = sign(*(each.coarse_signature or "" for each in rest)).translate(_NO_DIGITS)  # which masks would hide
+    message = f"{len(rest)} more failures, with the fingerprint {fingerprint}"
+    others = Failure(
+        rest[0].kind, message, sign(*(each.signature or "" for each in rest)), message=message, rule="more"
+    )
+    folded = set(rest)
+    return (*(failure for failure in failures if failure not in folded), with_signatures(others))
+
+
+def respelt(failure: Failure, test: str) -> Failure:
+    """Under another spelling of its test's id."""
+    headline = _shortened(failure.headline.replace(failure.test or "", test, 1), HEADLINE_LIMIT)
+    return with_signatures(
+        replace(failure, test=test, headline=headline, signature=sign(test, failure.signature or ""))
+    )
+
+
 def with_signatures(failure: Failure) -> Failure:
     """Give a failure that has a signature its two coarser ones, which follow from its stored fields alone."""
     if failure.signature is None:
@@ -72,9 +92,10 @@ def with_signatures(failure: Failure) -> Failure:
 def to_failure(candidate: Candidate, signature: str | None) -> Failure:
     subject = candidate.test or ":".join(filter(None, (in_workspace(candidate.file), candidate.place)))
     subject, message = " ".join(subject.split()), " ".join(candidate.message.split())
-    subject, message, test, file, command, lines = _all_printable(
-        subject, message, candidate.test, candidate.file, candidate.command, excerpt(candidate.around)
+    subject, message, test, file, command = _all_printable(
+        subject, message, candidate.test, candidate.file, candidate.command
     )
+    is_intact = (command, test) == (candidate.command, candidate.test)
     message = _shortened(message, _LONGEST_MESSAGE)
     if candidate.kind is Kind.TEST and not message:
         headline = f"{subject} failed".lstrip()
@@ -87,10 +108,11 @@ def to_failure(candidate: Candidate, signature: str | None) -> Failure:
         test=test or None,
         message=message,
         file=forward_slashes(file) or None,
-        command=command if command and command == candidate.command and command.isprintable() else None,
+        command=command if is_intact and command and command.isprintable() else None,
         rule=candidate.rule,
         line=candidate.line,
-        excerpt=lines,
+        excerpt=excerpt(candidate.around) if candidate.around else "",
+        guesses=candidate.guesses,
     )
 
 

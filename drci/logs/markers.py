@@ -53,8 +53,9 @@ def _parts(run: bytes, stamped: bool) -> Generator[Part, None, bytes]:
         start, end = span
         output.append(run[taken:start])
         if run.endswith(b"error]", 0, end):
+            yield b"".join(output)
             yield Marked(decode(clean(run[end : end + WIDTH].partition(b"\n")[0])).strip())
-            output.append(b"\n")
+            output = [b"\n"]
         elif run.endswith(b"warning]", 0, end):
             output.append(b"\nWarning: ")
         elif not (closing := _ANY_MARKER.find(run, end, stamped)) and len(run) - start < REACH:

@@ -8,12 +8,27 @@ _BARE_HOST = r"https?://[\w-]+(:\d+)?([/\s\"']|$)"  # with no domain, it is one 
 
 DISK_FULL = Pattern(r"(?i)no space left on device|not enough space on the disk|disk quota exceeded|\bENOSPC: no")
 
-FAULT = Pattern(
+HARDWARE = Pattern(
+    r"(?i)GPU is lost|fallen off the bus|uncorrectable (ECC|NVLink)|ECC error|double.bit ECC|NVRM: Xid",
+    r"(?i)determine the device handle for GPU|couldn't communicate with the NVIDIA driver|GPU requires reset",
+)
+
+# Faults of the machine, of name servers and of quotas, which no server of the job's own can cause.
+NEVER_THE_JOBS = Pattern(
     *DISK_FULL.alternatives,
-    # Names
+    *HARDWARE.alternatives,
+    r"(?i)(cannot|could not|couldn't|failed to|unable to) connect to (the )?docker (daemon|API)",
+    r"(?i)docker daemon (is not )?running",
+    r"(?i)error during connect: .*docker|Failed to initialize NVML|nvidia-container-cli: (init|device|detection)",
+    r"Could not get lock /var/lib/(dpkg|apt)|Hash Sum mismatch|Mirror sync in progress|Artifact download failed after",
+    r"exceeded a secondary rate limit|Please reduce your request rate|API rate limit exceeded|toomanyrequests",
     r"(?i)temporary failure (in name resolution|resolving)|(could not|couldn't|unable to) resolve (host|proxy)",
     r"(?i)name or service not known|nodename nor servname|no such host|server misbehaving|dns error|unknown ?host",
     r"(?i)failed to lookup address|getaddrinfo (failed|ENOTFOUND)|NameResolutionError",
+)
+
+FAULT = Pattern(
+    *NEVER_THE_JOBS.alternatives,
     # Connections
     r"\b(EAI_AGAIN|ECONNRESET|E(SOCKET)?TIMEDOUT|ENETUNREACH|EHOSTUNREACH|ERR_SOCKET_TIMEOUT|UND_ERR_\w*TIMEOUT)\b",
     r"(?i)connection (was )?(reset|timed? ?out|aborted|broken|closed (by|before|prematurely)|failed)|forcibly closed",
@@ -24,17 +39,43 @@ FAULT = Pattern(
     r"(?i)remote end (hung up|closed)|early EOF|RPC failed|unexpected disconnect|IncompleteRead",
     r"(?i)premature end of Content|unexpected end of stream|end of file from server",
     r"(?i)stream error: stream ID|http2: server sent GOAWAY|transfer closed with|empty reply from server",
-    r"was not closed cleanly|Artifact download failed after|Could not get lock /var/lib/(dpkg|apt)",
+    r"was not closed cleanly",
     r"(?i)SSL_ERROR_SYSCALL|SSL connect error|EOF occurred in violation|gnutls_handshake\(\) failed|GnuTLS recv error",
-    r"(?i)remote host terminated the handshake|failure when receiving data|Hash Sum mismatch|Mirror sync in progress",
+    r"(?i)remote host terminated the handshake|failure when receiving data",
     r"(Read|Connect)Timeout|\bCONNECTION FAILED\b|Resource temporarily unavailable \(\S+:443\)",
     # Servers
     rf"(?i)(\bHTTP(/[\d.]+| ?error)?|status( code)?|returned( error)?|response( code)?|\bgot|code E)"
     rf"\W{{0,3}}{_SERVER_ERROR}\b",
     rf"(?i)\b{_SERVER_ERROR}\W{{1,3}}(internal )?server error|too many {_SERVER_ERROR} error|\b{_SERVER_ERROR} from\b",
     r"(?i)bad gateway|service (temporarily )?unavailable|gateway time-?out|too ?many ?requests|rate limit (exce|reach)",
-    r"exceeded a secondary rate limit|Please reduce your request rate",
 )
+
+# The parts of an outage in words that FAULT does not know.
+PASSES = Pattern(
+    rf"(^|[\s(\[=:'\"]){_SERVER_ERROR}($|[\s)\],;'\"]*($|[:A-Z(])|[)\],;'\"]|\.($|\s))",
+    rf"\b{_SERVER_ERROR} (for|from|when|while|on)\b",
+    r"(?i)timed out|(^|[^-_])timeout($|[^=\w])|deadline exceeded|\bEOF\b|reset by|broken pipe|unreachable|unavailable",
+    r"(?i)try again later|temporary (failure|error)|throttl|slow ?down|overloaded|internal (server )?error",
+    r"(?i)handshake|hung up|hang up|closed (unexp|by)",
+    r"(?i)(connection|network|socket|transport|gateway|upstream|server) ?"
+    r"(error|failure|issue|problem|closed|lost|refused)",
+)
+DOWNLOAD = Pattern(
+    r"(?i)download|upload|\b(pull|push|clon|fetch|publish|install)(e|ed|ing)?\b|registry|mirror|artifact|\b(tar|unzip)\b",
+    r"(?i)\b(pip3?|uv|conda|apt|apt-get|brew|npm (ci|error|ERR)|yarn|cargo|git|gem|bundle|nuget|restore|daemon)\b",
+    r"RPC failed",
+)
+TRANSFER = Pattern(
+    *DOWNLOAD.alternatives, r"(?i)\b(get|head|put|post|request\w*|retriev\w+|connect\w*|dial|resolv\w+|curl|wget)\b"
+)
+REMOTE = Pattern(
+    r"\b[a-z][a-z+\d]*://([^\s/@]+@)?([\w-]+\.)+[a-z]{2,}\b",
+    r"\b([a-z\d-]+\.)+(com|org|net|io|dev|co|ai|cloud|example)($|[^\w.]|\.($|\s))",
+    r"(->|connect\w* (to )?|tcp |E[A-Z]{7,} )(\d{1,3}\.){3}\d{1,3}:443\b",
+    r"(host |://)\*\*\*",  # a secret
+)
+OWN_SERVER = Pattern(_LOOPBACK, _BARE_HOST, r"(?i)\b(listening|serving|server (is )?(running|started)) (on|at)\b")
+ANY_HOST = Pattern(*OWN_SERVER.alternatives, *REMOTE.alternatives)
 
 # What is missing or refused, or served by the job itself, is no outage. Nor are words in a test's verdict or in code.
 NO_FAULT = Pattern(
@@ -46,10 +87,6 @@ NO_FAULT = Pattern(
     r"(?i)assert|\bexpected .*\b(got|but)\b|^(raise|throw|return|except|catch|echo|import) |^\d* *\||^[-+] ",
 )
 
-# A command that tries what the job itself serves, and the complaints of it that name no host.
-PROBE = Pattern(rf"\b(curl|wget) .*({_LOOPBACK}|{_BARE_HOST})")
-PROBE_FAILED = Pattern(r"^curl: \((18|22|28|52|56)\) |\bERROR 5\d\d: |awaiting response\.\.\. ")
-
 # The tool is going to try again, so this line is not its last word.
 RETRYING = Pattern(r"(?i)\bretrying\b|will retry|tries remaining|retries left|before retry|trying again")
 LAST_TRY = Pattern(r"Retry\(total=0\b", r"^W: Failed to fetch")
@@ -57,9 +94,13 @@ LAST_TRY = Pattern(r"Retry\(total=0\b", r"^W: Failed to fetch")
 # What a tool goes on to say when a download has failed.
 AFTERMATH = Pattern(
     r"(?i)(fail(ed|ure)?( to)?|could ?n[o']t|unable to|cannot|error( while| during)?) "
-    r"(fetch|download|resolv|install|get\b|load|pull|clon|transfer|retriev|connect|read|access|updat|quer|writ|solv)",
+    r"(fetch|download|resolv|install|get\b|load|pull|clon|transfer|retriev|connect|read|access|updat|quer|writ|solv"
+    r"|push|upload|publish|restor|log ?in|reach)",
     r"(?i)\(from versions: none\)|No matching distribution|Unable to locate package",
     r"(?i)fetch-pack|index-pack|network|proxy|error occurred while installing|acquire the dpkg|\d packages failed",
+    r"(?i)after \d+ (attempts|retries|tries)|giving up|retries exceeded|try again",
+    r"(?i)(check|verify) your (internet|connection)",
+    r"(?i)files failed to download|could not be (resolved|downloaded|fetched|retrieved)|reboot|is not recoverable",
     r"(?i)HTTP error|(download|fetch|request|install|pull|clone)\w* (has )?failed|^npm (error|ERR!)|^(tar|gzip): ",
 )
 

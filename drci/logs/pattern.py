@@ -9,7 +9,7 @@ from typing import Any
 
 import re2
 
-WIDTH = 2000  # the bytes of a line or a group that are kept
+WIDTH = 8000  # the bytes of a line or a group that are kept
 _ANCHORED = re2._Anchor.ANCHOR_START
 _UNANCHORED = re2._Anchor.UNANCHORED
 _ESCAPED = {ord(special): f"\\{special}" for special in r"[]\.^$|?*+(){}"}

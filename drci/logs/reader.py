@@ -5,23 +5,24 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from drci.logs import runner, script
-from drci.logs.causes import causes, retried, uncounted
+from drci.logs.causes import STOPS_THE_WORK, UNKNOWN_ERROR, causes, retried, stray_lines, uncounted
 from drci.logs.ending import Ending
-from drci.logs.facts import Facts
-from drci.logs.failures import one_line, with_signatures
+from drci.logs.failures import MAX_FAILURES, one_line, printable, to_failures, with_signatures, within_limit
+from drci.logs.guess import GUESSES
+from drci.logs.network import AFTERMATH
 from drci.logs.roster import Roster
-from drci.logs.rule import Listed, Rule, report
-from drci.logs.signature import sign
-from drci.logs.steps import Step, split
+from drci.logs.rule import Candidate, Listed, Rule, report
+from drci.logs.signature import mark, sign
+from drci.logs.steps import Search, Step, split
 from drci.logs.stream import BLOCK, Runs
-from drci.model.failure import Failure, Kind, Reading, UserRule
+from drci.model.failure import Failure, Guess, Kind, Reading, UserRule
 
-_VERSION = 2  # raise it whenever a log may read differently
-MAX_FAILURES = 1000
-MAX_MARKS = 2000
+_VERSION = 3  # raise it whenever a log may read differently
+MAX_STRAYS = 200
+MAX_MARKS = 2000  # of the last lines of a green log's steps
+_MOST_FOLDED = 50_000  # failures; past this, further steps are not read
 
 _LAST = {Kind.INFRA: 1, Kind.UNKNOWN: 2}
-_STOPS_THE_WORK = {Kind.BUILD, Kind.CRASH, Kind.TIMEOUT, Kind.INFRA}
 
 
 def version(rules: Sequence[UserRule] = ()) -> str:
@@ -36,8 +37,9 @@ def read(
 
     With `roster`, every step is searched for the tests that ran, were skipped, or passed on a retry.
     """
-    runs, job = Runs(chunks), _Job(passed, Roster() if roster else None)
-    for step in split(runs, [_compile(rule) for rule in rules], job.facts, job.roster, diagnose=roster or not passed):
+    wanted = Search([_compile(rule) for rule in rules], passed, Roster() if roster else None)
+    runs, job = Runs(chunks), _Job(wanted)
+    for step in split(runs, wanted):
         job.add(step)
     reading = job.reading()
     if runs.lines_cut:
@@ -47,13 +49,18 @@ def read(
 
 
 def against_green(reading: Reading, green: Reading) -> Reading:
-    """Where a headline is a guess, prefer one that the job does not also print when it passes."""
+    """Leave out the errors that the job also prints when it passes, and make no guess at one of those."""
 
-    def improve(failure: Failure) -> Failure:
-        best = next((guess.text for guess in failure.guesses if guess.mark not in green.marks), None)
-        return replace(failure, headline=best, message=best) if best else failure
+    def unusual(guesses: Iterable[Guess]) -> tuple[Guess, ...]:
+        return tuple(guess for guess in guesses if guess.mark not in green.marks)
 
-    return replace(reading, failures=tuple(map(improve, reading.failures)))
+    failures = []
+    for failure in reading.failures:
+        if better := unusual(failure.guesses):
+            failures.append(replace(failure, headline=better[0].text, message=better[0].text))
+        elif not (failure.rule == UNKNOWN_ERROR and 0 < len(failure.guesses) < GUESSES):
+            failures.append(failure)
+    return replace(reading, failures=tuple(failures), stray_errors=unusual(reading.stray_errors))
 
 
 @lru_cache(maxsize=256)
@@ -65,60 +72,64 @@ def _compile(rule: UserRule) -> Rule:
 class _Job:
     """What a job's steps add up to."""
 
-    passed: bool
-    roster: Roster | None
+    wanted: Search
     failures: dict[str, Failure] = field(default_factory=dict)  # by signature, or by headline for want of one
     retried: dict[str | None, Failure] = field(default_factory=dict)  # by signature
     cut_short: bool = False
+    gave_up: bool = False
     cleaned_up: bool = False
     lost: bool = False  # the runner is gone, so later steps fail for that reason alone
     gap: str | None = None
     skipped: str | None = None
     running: str | None = None
     running_test: str | None = None
-    facts: Facts = field(default_factory=Facts)
+    strays: dict[int, Guess] = field(default_factory=dict)  # by mark
     marks: list[int] = field(default_factory=list)
     first: Step | None = None  # the runner's set-up
     last: Step | None = None  # the last step before the clean-up
 
     def add(self, step: Step) -> None:
-        failed = step.failed and not self.passed and not self.lost and not (step.clean_up and self.failures)
+        failed = step.failed and not self.wanted.passed and not self.lost and not (step.clean_up and self.failures)
         self.first = self.first or step
         self.cleaned_up |= step.clean_up
-        if self.roster:
+        if self.wanted.roster or self.wanted.passed:
             self._search(step)
         if not step.clean_up:
             self.last = step
-            if self.passed:
+            if self.wanted.passed:
                 self.marks = [*self.marks, *Ending(step.output, ()).marks()][-MAX_MARKS:]
-        if failed and len(self.failures) <= MAX_FAILURES:
+        if failed and len(self.failures) > _MOST_FOLDED:
+            self.gap = self.skipped = "the job reports too many failures to read them all"
+        elif failed:
             self._diagnose(step)
 
     def reading(self) -> Reading:
-        if not self.passed and not self.failures:
+        if not self.wanted.passed and not self.failures:
             self._diagnose_unfinished()
         failures = sorted(self.failures.values(), key=lambda failure: _LAST.get(failure.kind, 0))
-        too_many = f"only the first {MAX_FAILURES} failures were kept" if len(failures) > MAX_FAILURES else None
-        if self.roster:
-            self.roster.add(Listed(failure.test) for failure in (*failures, *self.retried.values()) if failure.test)
+        roster, facts = self.wanted.roster, self.wanted.facts
+        if roster:
+            roster.add(Listed(failure.test) for failure in (*failures, *self.retried.values()) if failure.test)
         return Reading(
-            failures=tuple(failures[:MAX_FAILURES]),
+            failures=within_limit(failures),
             cut_short=self.cut_short,
-            gap=too_many or self.gap,
-            skipped=too_many or self.skipped,
-            checkout=self.facts.checkout,
+            gave_up=self.gave_up,
+            gap=self.gap,
+            skipped=self.skipped,
+            checkout=facts.checkout,
             running=self.running,
             running_test=self.running_test,
-            packages=tuple(sorted(self.facts.packages.items())),
-            marks=frozenset(self.marks),
+            packages=tuple(sorted(facts.packages.items())),
+            marks=frozenset(self.wanted.marks.union(self.marks)),
+            stray_errors=tuple(self.strays.values())[:MAX_STRAYS],
             retried=tuple(self.retried.values())[:MAX_FAILURES],
-            tests=self.roster.ran() if self.roster else frozenset(),
-            skipped_tests=self.roster.skipped() if self.roster else frozenset(),
+            tests=roster.ran() if roster else frozenset(),
+            skipped_tests=roster.skipped() if roster else frozenset(),
             whole=self.cleaned_up or not self._is_a_runners() or self._ends_with_clean_up(),
         )
 
     def _is_a_runners(self) -> bool:
-        return self.facts.from_a_runner or self.first is not self.last
+        return self.wanted.facts.from_a_runner or self.first is not self.last
 
     def _ends_with_clean_up(self) -> bool:
         """A job without an action to clean up after has only the runner's last line."""
@@ -127,24 +138,40 @@ class _Job:
     def _search(self, step: Step) -> None:
         if not step.searched:
             step.search()
-            self.retried |= {failure.signature: failure for failure in retried(step)}
+            self.retried |= {failure.signature: _placed(failure, step) for failure in retried(step)}
 
     def _diagnose(self, step: Step) -> None:
         self._search(step)
         ending = Ending(step.output, step.errors)
         interruption = self._interruption(step, ending)
-        failures = causes(step, ending, interrupted=bool(interruption))
+        known = causes(step, ending, interrupted=bool(interruption))
+        failures = list(to_failures(known))
         failures = [*failures, interruption] if interruption else failures or self._unexplained(step, ending)
         for failure in failures:
-            self.failures.setdefault(failure.signature or failure.headline, with_signatures(failure))
+            self.failures.setdefault(failure.signature or failure.headline, _placed(failure, step))
+        self._note_strays(step, ending, known, failures)
         kinds = {failure.kind for failure in failures}
         finished = step.most_failed is not None or not kinds or kinds & {Kind.TEST, Kind.LINT, Kind.GATE}
-        self.cut_short |= bool(interruption or step.gave_up or kinds & _STOPS_THE_WORK or not finished)
-        test_runs = max(step.test_runs, Kind.TEST in kinds)
-        self.cut_short |= script.left_work_undone(step.script, test_runs, step.failed_targets)
+        undone = script.left_work_undone(step.script, max(step.test_runs, Kind.TEST in kinds), step.failed_targets)
+        self.gave_up |= bool(interruption or step.gave_up or undone)
+        self.cut_short |= bool(self.gave_up or kinds & STOPS_THE_WORK or not finished)
         if step.overflowed:
             self.skipped = "a step reports too many errors to read them all"
         self.gap = self.gap or self.skipped or uncounted(step)
+
+    def _note_strays(self, step: Step, ending: Ending, known: list[Candidate], failures: list[Failure]) -> None:
+        kinds, headlines = {failure.kind for failure in failures}, {failure.line for failure in failures}
+        if Kind.GATE in kinds:
+            return
+        guessed = [Candidate(each.kind, each.message, each.line, b"") for each in failures if each.rule == "guess"]
+        for line in stray_lines(step, ending, known + guessed):
+            follows_an_outage = Kind.INFRA in kinds and (
+                line.hit.number >= min(headlines) or AFTERMATH.matches(line.text)
+            )
+            if line.hit.number not in headlines and not follows_an_outage and len(self.strays) <= MAX_STRAYS:
+                self.strays.setdefault(mark(line.text), Guess(one_line(line.text), mark(line.text)))
+        if step.strays.overflowed or len(self.strays) > MAX_STRAYS:
+            self.gap = self.gap or f"over {MAX_STRAYS} lines sound like errors and belong to no failure"
 
     def _interruption(self, step: Step, ending: Ending) -> Failure | None:
         """What ended the step from outside, if anything did."""
@@ -173,7 +200,9 @@ class _Job:
             return [] if self.failures else [gate]
         if refusal := next(filter(runner.REFUSED.matches, step.errors), None):
             return [ending.locate(runner.lost(refusal), refusal)]
-        guess, message = ending.guess(), step.errors[0] if step.errors else "The log shows no error"
+        last_progress = 0 if script.keeps_going(step.script) else step.strays.last_progress
+        guess = ending.guess([line for line in stray_lines(step, ending, ()) if line.hit.number > last_progress])
+        message = step.errors[0] if step.errors else "The log shows no error"
         if step.errors and not (guess and guess.signature) and (test := ending.running_test()):
             return [ending.locate(_unknown(f"{test}: {message}", "exit-code"), message)]
         if guess:
@@ -190,6 +219,25 @@ class _Job:
         if all(failure.kind is Kind.UNKNOWN for failure in self.failures.values()):
             self._note_running(step, Ending(step.output, ()))
             self.failures = {key: replace(failure, rule="unfinished") for key, failure in self.failures.items()}
+
+
+def _placed(failure: Failure, step: Step) -> Failure:
+    """With its place in its step, and the step's command for want of a narrower one."""
+    command, name = _command_and_name(step.script)
+    hidden = bool(step.echo)  # GitHub's page does not number the line that closes the echoed script
+    return replace(
+        failure if failure.coarse_signature else with_signatures(failure),
+        command=failure.command or command,
+        step=name,
+        step_number=step.number,
+        step_line=max(0, failure.line - step.first_line + 1 - hidden),
+    )
+
+
+@lru_cache(maxsize=1)
+def _command_and_name(echo: str) -> tuple[str | None, str]:
+    command = script.as_command(echo)
+    return command and printable(command), one_line(echo.partition("\n")[0])
 
 
 def _unknown(message: str, rule: str) -> Failure:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from drci.logs.pattern import Pattern
 from drci.logs.text import Hit, Region
-from drci.model.failure import Kind
+from drci.model.failure import Guess, Kind
 
 WHOLE_STEP = range(1 << 62)
 CUE = "§"
@@ -30,12 +30,21 @@ class Candidate:
     unless: range = range(0)  # it only sums up these lines, and yields to any candidate among them
     passed: str = ""  # a pattern for the line that says that a retry of the test passed
     fetching: bool = False  # a download failed, which a network fault would explain
+    final: bool = False  # its tool says no more, so any further output is of a later command
+    guesses: tuple[Guess, ...] = ()
     retried: bool = False  # the test was run again, and this was not its last attempt
 
 
 @dataclass(frozen=True, slots=True)
 class Skip:
     """These lines belong to what was just reported, so no other rule reads them."""
+
+    lines: Region
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """What was reported accounts for these lines, so none is a stray error. Other rules still read them."""
 
     lines: Region
 
@@ -74,12 +83,12 @@ class Listed:
     skipped: bool = False
 
 
-Event = Candidate | Skip | Tally | GaveUp | Restarted | FailedTarget | Listed
+Event = Candidate | Skip | Claim | Tally | GaveUp | Restarted | FailedTarget | Listed
 Events = Iterable[Event]
 Reader = Callable[[Hit], Events]
 
 
-def found(hit: Hit, kind: Kind, message: str | None = None, **facts: str | range | bool) -> Candidate:
+def found(hit: Hit, kind: Kind, message: str | None = None, **facts: object) -> Candidate:
     """A candidate at a line. What is not given comes from the groups `message`, `test`, `file` and `place`."""
     group = hit.groups().get
     test = group("test", "")
@@ -155,6 +164,7 @@ class Toolchain:
     rules: list[Rule] = field(default_factory=list)  # read all through a step that failed
     last_words: list[Rule] = field(default_factory=list)  # read at its end only: programs log such errors and go on
     roster: list[Rule] = field(default_factory=list)  # each test that ran, spelt as its failure would be
+    runs: list[tuple[str, str]] = field(default_factory=list)  # the first and the last line of a test run
     wrappers: list[str] = field(default_factory=list)  # lines that only say that something else failed
     progress: list[str] = field(default_factory=list)  # lines that show that the work went on
     started: list[str] = field(default_factory=list)  # a `test` begins

@@ -20,6 +20,7 @@ OUT_OF_TIME = Pattern(r"exceeded the maximum execution time|^The (action|step) .
 CANCELLED = Pattern(r"^(The operation|A task) was cancell?ed")
 _ON_PURPOSE = Pattern(r"(?i)cancell?ed by @|higher priority waiting request")
 
+_PLACE = ("command", "line", "step", "step_number", "step_line")
 _LAST_LINE = Pattern(r"^(Cleaning up orphan processes|Terminate orphan process|Evaluate and set job outputs)")
 
 _GATE_SCRIPT = Pattern(
@@ -73,5 +74,7 @@ def with_annotations(reading: Reading, messages: Sequence[str]) -> Reading:
 
 def _ended_by(reading: Reading, cause: Failure) -> Reading:
     """The cause takes the place of what was only guessed about the interrupted step."""
+    if replaced := next((f for f in reading.failures if f.rule in (cause.rule, "cancelled", "unfinished")), None):
+        cause = replace(cause, **{name: getattr(replaced, name) for name in _PLACE})
     earlier = [f for f in reading.failures if f.rule not in (cause.rule, "cancelled", "unfinished")]
     return replace(reading, failures=(*earlier, with_signatures(cause)), cut_short=True)

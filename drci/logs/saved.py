@@ -1,27 +1,103 @@
-"""A log as a person saved it."""
+"""Logs and reports as people save them: plain, UTF-16, gzipped, or in the zip that GitHub serves."""
 
+import codecs
+import gzip
+import io
 import re
-from collections.abc import Iterator
+import zipfile
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
-from typing import BinaryIO
+from typing import IO
 
+import webencodings
+
+from drci.logs.junit import BROKEN_ZIP, MAX_FILES, MAX_REPORT, ZIP, read_report
+from drci.logs.reader import read
 from drci.logs.stream import RUN
 from drci.model.errors import DrciError
+from drci.model.failure import Reading, UserRule
 
-_ARCHIVES = (b"PK\x03\x04", b"\x1f\x8b")
-_UTF_16 = (b"\xff\xfe", b"\xfe\xff")
-_JOB_AND_STEP = re.compile(rb"[^\t]{1,300}+\t[^\t]{1,300}+\t(?=(?:\xef\xbb\xbf)?\d{4}-\d\d-\d\dT)")
+MAX_UNPACKED = 1 << 30  # bytes of logs, in a .gz or a zip
+
+_GZIP = b"\x1f\x8b"
+_XML = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|testsuite)")
+_STEP_FILE = re.compile(r"(?P<job>[^/]+)/(?P<step>\d{1,9})_[^/]*\.txt")
 
 
-def chunks(file: BinaryIO, name: str = "the log") -> Iterator[bytes]:
-    """Its bytes, without the two columns that `gh run view --log` puts before each line."""
-    first = file.readline(RUN)
-    if first.startswith(_ARCHIVES):
-        raise DrciError(f"{name} is compressed; unpack it, and name the logs in it")
-    if first.startswith(_UTF_16):
-        raise DrciError(f"{name} is UTF-16; save it as UTF-8")
-    if not _JOB_AND_STEP.match(first):
-        return chain([first], iter(partial(file.read, RUN), b""))
-    lines = chain([first], iter(partial(file.readline, RUN), b""))
-    return (line[columns.end() :] if (columns := _JOB_AND_STEP.match(line)) else line for line in lines)
+def readings(
+    file: IO[bytes], name: str, rules: Sequence[UserRule] = (), *, passed: bool = False
+) -> list[tuple[str, Reading]]:
+    """By name, a file's log or report; or of a zip, its reports as one, or else the log of each job that failed."""
+    try:
+        start = file.read(len(ZIP))
+        if start == ZIP:
+            return _unzipped(start + file.read(MAX_REPORT), name, rules, passed)
+        chunks = chain([start + file.read(RUN)], _chunks(file))
+        if start.startswith(_GZIP):
+            chunks = chain(_gunzipped(_joined(chunks, name), name))
+        first = next(chunks, b"")
+        if not _XML.match(first):
+            return [(name, read(_as_utf_8(chain([first], chunks)), rules, passed=passed))]
+        if report := read_report(_joined(chain([first], chunks), name), name):
+            return [(name, report)]
+        raise DrciError(f"{name} is XML, but no JUnit report")
+    except (*BROKEN_ZIP, gzip.BadGzipFile) as error:
+        raise DrciError(f"{name} is a broken archive: {error}") from None
+
+
+def _chunks(file: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+    return iter(partial(file.read, RUN), b"")
+
+
+def _as_utf_8(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    return codecs.iterencode(webencodings.iter_decode(chunks, "utf-8")[0], "utf-8")
+
+
+def _joined(chunks: Iterable[bytes], name: str) -> bytes:
+    return b"".join(_at_most(MAX_REPORT, chunks, f"{name} is over {MAX_REPORT >> 20} MB"))
+
+
+def _at_most(limit: int, chunks: Iterable[bytes], refusal: str) -> Iterator[bytes]:
+    for chunk in chunks:
+        if (limit := limit - len(chunk)) < 0:
+            raise DrciError(refusal)
+        yield chunk
+
+
+def _gunzipped(data: bytes, name: str) -> Iterator[bytes]:
+    return _at_most(MAX_UNPACKED, _chunks(gzip.GzipFile(fileobj=io.BytesIO(data))), _too_large(name))
+
+
+def _too_large(name: str) -> str:
+    return f"{name} unpacks to over {MAX_UNPACKED >> 30} GB; unpack it, and name the logs in it"
+
+
+def _unzipped(data: bytes, name: str, rules: Sequence[UserRule], passed: bool) -> list[tuple[str, Reading]]:
+    report, archive = read_report(data, name), zipfile.ZipFile(io.BytesIO(data))
+    if len(archive.infolist()) > MAX_FILES:
+        raise DrciError(f"{name} holds over {MAX_FILES:,} files")
+    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED:
+        raise DrciError(_too_large(name))
+    if report:
+        return [(name, report)]
+    found = []
+    for job, members in _jobs(archive.namelist()).items():
+        chunks = (chunk for member in members for chunk in _as_utf_8(_chunks(archive.open(member))))
+        reading = read(chunks, rules, passed=passed)
+        if passed or any(failure.rule != "unfinished" for failure in reading.failures) or not reading.whole:
+            found.append((f"{name}/{job}", reading))
+    if not found:
+        raise DrciError(f"{name} holds neither the log of a job that failed nor a JUnit report")
+    return found
+
+
+def _jobs(members: Sequence[str]) -> dict[str, list[str]]:
+    """GitHub's zip has each job's whole log at its top, or a folder of its steps' logs, or both."""
+    if whole := [member for member in members if member.endswith((".txt", ".log")) and "/" not in member]:
+        return {member: [member] for member in whole}
+    jobs = defaultdict(list)
+    for step in sorted(filter(None, map(_STEP_FILE.fullmatch, members)), key=lambda step: int(step["step"])):
+        jobs[step["job"]].append(step.string)
+    return jobs

@@ -6,7 +6,7 @@ from heapq import heapreplace
 
 from drci.logs.cues import Lead, leads
 from drci.logs.pattern import Pattern
-from drci.logs.rule import Candidate, Event, Rule, Skip
+from drci.logs.rule import Candidate, Claim, Event, Rule, Skip
 from drci.logs.text import Hit, Region
 
 
@@ -42,7 +42,8 @@ class Scanner:
         for index in sorted([index for lead in leads for index in lead.matching(content)]):
             rule, pattern = self._patterns[index]
             if events := apply(rule, Hit(line.buffer, line.start, line.end, pattern)):
-                return events
+                reported = any(isinstance(event, Candidate) for event in events)
+                return [*events, Claim(line.indented().starting_at(line) if reported else line)]
         return []
 
 

@@ -12,6 +12,9 @@ _RUNS_TESTS = Pattern(
 )
 _MAY_RUN_ALL = Pattern(r"^\s*(if|case) |\|\||set \+e")
 _MAKE = Pattern(r"^\s*g?make (-\S+ |\w+=\S+ )*([\w:./-]+ )*(?P<goal>[a-z][\w:./-]*) *$")
+_TOLERATES = Pattern(r"\|\| *(true|:|echo|\w+=)|set \+e")
+_COMPOUND = Pattern(r"^(if|for|while|until|case|function)\b|\|\||<<| #|[|&;({]$")
+_LONGEST_COMMAND = 1000
 _KEEPS_GOING = Pattern(r"\|\| *(\w+=|\(\()|set \+e|make.* -k\b|--(continue|keep-going|no-bail)\b")
 
 
@@ -19,6 +22,20 @@ def commands(echo: str) -> list[str]:
     """The lines of a shell script. An action has none."""
     script, shell, _ = echo.partition("\n")[2].rpartition("\nshell: ")
     return script.replace("\\\n", " ").splitlines() if shell else []
+
+
+def as_command(echo: str) -> str | None:
+    """The script on one line."""
+    lines = [line.strip() for line in commands(echo) if line.strip() and not line.lstrip().startswith("#")]
+    if len(lines) > 1 and any(_COMPOUND.matches(line) or line.count('"') % 2 or line.count("'") % 2 for line in lines):
+        quoted = "\n".join(commands(echo)).replace("\\", "\\\\").replace("'", "\\'").replace("\n", "\\n")
+        lines = [f"bash -ec $'{quoted}'"]
+    command = " && ".join(lines)
+    return command if 0 < len(command) <= _LONGEST_COMMAND else None
+
+
+def tolerates_errors(echo: str) -> bool:
+    return _TOLERATES.matches(echo)
 
 
 def keeps_going(echo: str) -> bool:
@@ -42,4 +59,10 @@ def left_work_undone(echo: str, test_runs: int, targets: set[str]) -> bool:
         return True
     if goals and targets - tasks and not goals & targets:  # a prerequisite
         return True
-    return not any(map(_MAY_RUN_ALL.matches, lines)) and sum(map(_RUNS_TESTS.matches, lines)) > test_runs
+    return not any(map(_MAY_RUN_ALL.matches, lines)) and _has_later_tests(lines, test_runs)
+
+
+def _has_later_tests(lines: list[str], test_runs: int) -> bool:
+    """A script that only runs tests has run them, even if they printed nothing."""
+    tests = sum(map(_RUNS_TESTS.matches, lines))
+    return tests > max(test_runs, tests == len(lines))

@@ -10,36 +10,54 @@ from drci.logs.facts import Facts
 from drci.logs.markers import Marked, parts
 from drci.logs.pattern import Pattern, decode
 from drci.logs.roster import Roster
-from drci.logs.rule import Candidate, Event, FailedTarget, GaveUp, Listed, Restarted, Rule, Skip, Tally
+from drci.logs.rule import Candidate, Claim, Event, FailedTarget, GaveUp, Listed, Restarted, Rule, Skip, Tally
 from drci.logs.scan import apply
+from drci.logs.strays import Strays, note_marks
 from drci.logs.stream import BLOCK, clean, without_prefixes
 from drci.logs.text import REACH, Buffer, Region
 
-_MAX_CANDIDATES = 5000
+_MAX_CANDIDATES = 30_000
+_MOST_WITH_CONTEXT = 2000
+_MOST_MARKED = 5000
 _ONLY_STDERR = Pattern(r"^(\[notice\]|WARNING|DEPRECATION|$)")  # some actions mark all of it as errors
 _ENDS_A_SCRIPT = Pattern(r"exit code|exited with|cancell?ed|timed out|^The (self-hosted |hosted )?runner")
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    """What is wanted of every step of a job, and where that is gathered."""
+
+    user_rules: Sequence[Rule]
+    passed: bool
+    roster: Roster | None
+    facts: Facts = field(default_factory=Facts)
+    marks: set[int] = field(default_factory=set)  # of the error-like lines of a job that passed
 
 
 @dataclass
 class Step:
     """One step's output. A long one is read a window at a time, and only its end is kept."""
 
-    user_rules: Sequence[Rule]
-    facts: Facts  # of the whole job
-    roster: Roster | None  # of the whole job, if it is wanted
+    wanted: Search
+    number: int  # among the steps that the log shows, from 1
+    first_line: int
     last_line: int  # so far
     echo: bytes = b""
     clean_up: bool = False
     errors: deque[str] = field(default_factory=lambda: deque(maxlen=100))  # lines that the runner marked as such
+    strays: Strays = field(default_factory=Strays)
     candidates: list[Candidate] = field(default_factory=list)
     overflowed: bool = False  # there was too much to report, so the rest was not read
     most_failed: int | None = None  # by the test tools' own count; None if no run came to its end
     reported_to: int = 0  # the last line of a test tool's report
     gave_up: bool = False
+    restarted_at: int = 0  # the line at which its command last started again
     searched: bool = False  # to its end
     test_runs: int = 0  # that came to their end
     failed_targets: set[str] = field(default_factory=set)
     _raw: deque[bytes] = field(default_factory=deque)
+    _marked: dict[int, str] = field(default_factory=dict)  # `errors` again, by line
+    _claimed: list[Region] = field(default_factory=list)  # in this window
     _kept: bytes = b""  # the end of the last window, cleaned
     _size: int = 0
     _read_to: int = 0
@@ -61,10 +79,15 @@ class Step:
             return any(map(_ENDS_A_SCRIPT.matches, self.errors))
         return not all(map(_ONLY_STDERR.matches, self.errors))
 
-    def add(self, raw: bytes, *, diagnose: bool) -> None:
+    def mark_next_line(self, error: str) -> None:
+        self.errors.append(error)
+        if len(self._marked) < _MOST_MARKED:
+            self._marked[self.last_line + 1] = error
+
+    def add(self, raw: bytes) -> None:
         if not raw:
             return
-        self.facts.gather(raw)
+        self.wanted.facts.gather(raw)
         self._raw.append(raw)
         self._size += len(raw)
         self.last_line += len(raw) - len(raw.replace(b"\n", b""))  # which leaps, where `count` reads every byte
@@ -72,9 +95,7 @@ class Step:
             buffer = self._buffer()
             region = Region(buffer, self._read_to, buffer.text.rfind(b"\n", 0, max(0, len(buffer.text) - REACH)))
             self._read_to = max(self._read_to, region.end)
-            if diagnose:
-                self._scan(region)
-            self._list(buffer, region.end)
+            self._search(region)
             keep = max(0, region.end - REACH)
             self._listed_to -= keep
             self._kept = buffer.text[keep:]
@@ -89,15 +110,22 @@ class Step:
     def search(self) -> None:
         """Read what no window has."""
         self.searched = True
-        self._scan(Region(self.output.buffer, self._read_to, self.output.end))
-        self._list(self.output.buffer, self.output.end)
+        self._search(Region(self.output.buffer, self._read_to, self.output.end))
 
-    def _list(self, buffer: Buffer, end: int) -> None:
-        """On a buffer of its own, so that the effort is not taken from the search for failures."""
-        if self.roster:
-            lines = Region(Buffer(buffer.text, self.last_line), self._listed_to, end)
-            self.roster.add(event for event in toolchains.ROSTER.scan(lines) if isinstance(event, Listed))
-        self._listed_to = end
+    def _search(self, window: Region) -> None:
+        """The rules have a buffer to themselves, so that no other search uses up their effort."""
+        wanted, buffer = self.wanted, Buffer(window.buffer.text, self.last_line)
+        whole = Region(buffer, self._listed_to, window.end)  # with the lines that a rule has had skipped
+        self._listed_to = window.end
+        if wanted.roster or not wanted.passed:
+            self._scan(window)
+        if wanted.roster:
+            wanted.roster.add(event for event in toolchains.ROSTER.scan(whole) if isinstance(event, Listed))
+        if wanted.passed:
+            note_marks(wanted.marks, whole, self._marked.values())
+        else:
+            self.strays.gather(whole, [Region(buffer, whole.start, window.start - 1), *self._claimed], self._marked)
+        self._claimed = []
 
     def _buffer(self) -> Buffer:
         """Each piece is let go once it is cleaned, which keeps the memory that is touched small."""
@@ -107,7 +135,7 @@ class Step:
     def _scan(self, region: Region) -> None:
         if self.overflowed:
             return
-        for rule in self.user_rules:
+        for rule in self.wanted.user_rules:
             self._note(event for hit in region.find_all(rule.pattern) for event in apply(rule, hit))
         self._note(toolchains.RULES.scan(region))
         self.overflowed |= region.buffer.effort <= 0
@@ -116,11 +144,16 @@ class Step:
         for event in events:
             match event:
                 case Candidate() if len(self.candidates) < _MAX_CANDIDATES:
+                    if len(self.candidates) >= _MOST_WITH_CONTEXT:
+                        event.around = b""
                     self.candidates.append(event)
                 case Candidate():
                     self.overflowed = True
                     return
+                case Claim(lines):
+                    self._claimed.append(lines)
                 case Skip(lines):
+                    self._claimed.append(lines)
                     self._read_to = max(self._read_to, lines.end)
                     self.reported_to = max(self.reported_to, lines.buffer.number(lines.end))
                 case Tally(failed, line):
@@ -134,20 +167,19 @@ class Step:
                 case Restarted(line):
                     self.candidates = [candidate for candidate in self.candidates if candidate.line > line]
                     self.most_failed, self.gave_up = None, False
+                    self.restarted_at = line
 
 
-def split(
-    runs: Iterable[bytes], user_rules: Sequence[Rule], facts: Facts, roster: Roster | None, *, diagnose: bool
-) -> Iterator[Step]:
+def split(runs: Iterable[bytes], wanted: Search) -> Iterator[Step]:
     """Yield each step once its output is complete."""
-    step = Step(user_rules, facts, roster, 0)
+    step = Step(wanted, 1, 1, 0)
     for part in parts(runs):
         if isinstance(part, bytes):
-            step.add(part, diagnose=diagnose)
+            step.add(part)
         elif isinstance(part, Marked):
-            step.errors.append(part.error)
+            step.mark_next_line(part.error)
         else:
             yield step
-            line = step.last_line + part.lines
-            step = Step(user_rules, facts, roster, line, part.echo, clean_up=step.clean_up or not part.echo)
+            line, clean_up = step.last_line, step.clean_up or not part.echo
+            step = Step(wanted, step.number + 1, line + 1, line + part.lines, part.echo, clean_up)
     yield step

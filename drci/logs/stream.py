@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from drci.logs.pattern import Openings
 
@@ -20,6 +21,7 @@ _PREFIX = re.compile(
     rb"|[@a-z][\w./-]{1,80}+(?: {1,40}+\|(?: |(?=\n))"  # docker compose
     rb"|[: ](?:test|build|lint|typecheck)(?::[\w-]{1,20}+)?: ))"  # turbo, pnpm
 )
+_JOB_AND_STEP = re.compile(rb"\n[^\t\n]{1,300}+\t[^\t\n]{1,300}+\t(?=\d{4}-\d\d-\d\dT)")
 _BOM = b"\xef\xbb\xbf"
 
 
@@ -31,6 +33,13 @@ class Runs:
         self.lines_cut = 0
 
     def __iter__(self) -> Iterator[bytes]:
+        """Without the two columns that `gh run view --log` puts before each line."""
+        runs = self._split()
+        first = next(runs)
+        has_columns = _JOB_AND_STEP.match(first)
+        return (_JOB_AND_STEP.sub(b"\n", run) if has_columns else run for run in chain([first], runs))
+
+    def _split(self) -> Iterator[bytes]:
         pending: list[bytes | memoryview] = [b"\n"]
         size = 0
         for piece in (chunk[at : at + RUN] for chunk in self._chunks for at in range(0, len(chunk), RUN)):

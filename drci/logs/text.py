@@ -8,6 +8,7 @@ from drci.logs.pattern import WIDTH, Pattern, decode
 
 REACH = 1 << 20  # the farthest that a rule looks from its line, in bytes
 NEAR = 1 << 14
+_CONTEXT = 1500  # bytes from the start of a line that go with it
 _EFFORT = 50  # how many times over rules may search a buffer, which keeps their time linear
 _SEARCH = 256  # the least that a search counts for, in bytes, since a short one still takes time
 
@@ -183,8 +184,18 @@ class Hit(Region):
                 break
         return chain[:-1]
 
+    def detached(self) -> "Hit":
+        """The same line in a buffer of just the lines around it, which can be kept at little cost."""
+        start = self._context_start()
+        text = self.buffer.text[start : max(self.end, self.start + _CONTEXT)]
+        buffer = Buffer(text, self.number + text.count(b"\n", self.start - start))
+        return Hit(buffer, self.start - start, self.end - start)
+
     def around(self) -> bytes:
         """From two lines above to a little below."""
+        return self.buffer.text[self._context_start() : self.start + _CONTEXT]
+
+    def _context_start(self) -> int:
         text = self.buffer.text
         above = text.rfind(b"\n", 0, max(0, text.rfind(b"\n", 0, max(0, self.start - 1)))) + 1
-        return text[above if self.start - above < 600 else self.start : self.start + 1500]
+        return above if self.start - above < 600 else self.start

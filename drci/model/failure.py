@@ -40,13 +40,16 @@ class Failure:
     test: str | None = None  # the test's id, with its package, crate, suite or file where the log shows that
     message: str = ""  # the error alone, on one line, without the test
     file: str | None = None  # the test's file or the file at fault, as the log spells it, with forward slashes
-    command: str | None = None  # a shell command, safely quoted, that reruns the test
+    command: str | None = None  # a shell command, safely quoted, that reruns the test, or else the failed step
     rule: str = ""  # the name of the rule that found it
     line: int = 0  # where in the log, counted from 1
     excerpt: str = ""  # a few cleaned lines around that place
-    guesses: tuple[Guess, ...] = ()  # for Kind.UNKNOWN: the candidates for the headline, best first
+    guesses: tuple[Guess, ...] = ()  # where no rule matched: the candidates for the headline, best first
     coarse_signature: str | None = None  # as `signature`, less the details in which even repeats may differ
     error_signature: str | None = None  # of the error alone, equal whichever test has it
+    step: str = ""  # the first line of its step's script, or the step's action
+    step_number: int = 0  # among the steps that the log shows, from 1; GitHub also counts those that it skipped
+    step_line: int = 0  # `line` again, counted from the step's start, as in a link that ends in #step:N:LINE
 
 
 def groups_of(test: str) -> tuple[str, ...]:
@@ -84,6 +87,7 @@ class Reading:
     retried: tuple[Failure, ...] = ()  # tests that failed, and then passed on a retry within the job
     tests: frozenset[str] = frozenset()  # that it shows to have run, passed or failed; spelt as in `Failure.test`
     skipped_tests: frozenset[str] = frozenset()
+    gave_up: bool = False  # `cut_short` by the word of a tool, the script or the runner, not for want of a result
     whole: bool = True  # the log goes on to the runner's clean-up, so GitHub has served all of it
 
 

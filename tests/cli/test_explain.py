@@ -1,10 +1,13 @@
 import gzip
+import io
 import json
+import zipfile
 
 import pytest
 from typer.testing import CliRunner
 
 from drci.cli import app
+from drci.logs import saved
 from drci.model.errors import DrciError
 from tests.logs.builders import stamped, step
 
@@ -25,7 +28,9 @@ def explain(*arguments, stdin=None):
 
 def test_json_has_a_line_for_each_log(write):
     log = write("a.log", "FAILED a.py::test_b - Boom")
-    first, second = map(json.loads, explain(log, "-", "--json", stdin=step("Error: read ECONNRESET")).splitlines())
+    first, second = map(
+        json.loads, explain(log, "-", "--json", stdin=step("Error: read ECONNRESET", "npm ci")).splitlines()
+    )
     assert (first["file"], first["tests"], first["infra"]) == (log, ["a.py::test_b"], False)
     assert (second["file"], second["headline"], second["infra"]) == ("-", "Error: read ECONNRESET", True)
     assert first["signature"] != second["signature"]
@@ -81,11 +86,61 @@ def test_a_log_saved_by_gh_reads_like_the_raw_one():
     assert explain("-", stdin=saved) == explain("-", stdin=raw)
 
 
-@pytest.mark.parametrize(
-    ("data", "cure"),
-    [(gzip.compress(b"log"), "unpack it"), ("log".encode("utf-16"), "as UTF-8")],
-    ids=["gzip", "utf-16"],  # gzip's bytes hold the time, and every worker must name a test alike
-)
-def test_what_is_not_plain_text_is_refused(data, cure):
-    with pytest.raises(DrciError, match=cure):
-        explain("-", stdin=data)
+def zipped(files):
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return data.getvalue()
+
+
+RED = stamped(step("FAILED a.py::test_b - Böm") + "Post job cleanup.")
+GREEN = stamped(step("All is well", end="") + "Post job cleanup.")
+REPORT = b'<testsuite><testcase name="a.py::test_b"><failure message="Boom"/></testcase></testsuite>'
+SAVED = {
+    "UTF-16": RED.decode().replace("\n", "\r\n").encode("utf-16"),
+    "gzip": gzip.compress(RED),
+    "GitHub's zip": zipped({"0_lint.txt": GREEN, "1_test.txt": RED, "test/2_Run.txt": RED}),
+    "a zip of steps": zipped({"test/10_Post.txt": RED[-46:], "test/2_Run.txt": RED[:-46]}),
+}
+
+
+@pytest.mark.parametrize("data", SAVED.values(), ids=SAVED)
+def test_a_log_reads_alike_however_it_was_saved(data):
+    plain, other = (json.loads(explain("-", "--json", stdin=each)) for each in (RED, data))
+    assert other["failures"] == plain["failures"]
+
+
+@pytest.mark.parametrize("data", [REPORT, zipped({"out/a.xml": REPORT})], ids=["plain", "zip"])
+def test_a_junit_report(data):
+    assert "a.py::test_b: Boom" in explain("-", stdin=data)
+
+
+def test_a_report_may_have_no_failure():
+    assert explain("-", stdin="<testsuite/>") == "-: no failures\n"
+    assert json.loads(explain("-", "--json", stdin="<testsuite/>"))["headline"] is None
+
+
+REFUSED = {
+    "broken archive": gzip.compress(RED)[:-20],
+    "broken zip": zipped({"a.txt": RED})[:-20],
+    "neither the log": zipped({"0_lint.txt": GREEN}),
+    "no JUnit report": b'<?xml version="1.0"?><coverage/>',
+    "unpacks to over": gzip.compress(RED * 100),
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_a_refused_file_stops_no_other(cause, write, tmp_path, monkeypatch):
+    monkeypatch.setattr(saved, "MAX_UNPACKED", 10_000)
+    (refused := tmp_path / "refused").write_bytes(REFUSED[cause])
+    result = CliRunner().invoke(app, ["explain", str(refused), write("a.log", "FAILED a.py::test_b - Boom")])
+    assert "a.py::test_b: Boom" in result.stdout
+    assert isinstance(result.exception, DrciError) and cause in str(result.exception)
+
+
+def test_a_green_log_leaves_only_the_stray_errors_that_it_lacks(write):
+    usual = "probe of zlib failed with a timeout\n"
+    red = write("red.log", f"{usual}the schema check failed for orders\nFAILED a.py::test_b - Boom")
+    text = explain(red, "--green", write("ok.log", usual + "Working\n" * 100, end=""))
+    assert "\n    the schema check failed for orders" in text and "\n    probe of zlib" not in text

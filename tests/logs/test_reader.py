@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from drci.logs import against_green, check_pattern, read, version, with_annotations
-from drci.logs.reader import MAX_FAILURES
+from drci.logs.failures import MAX_FAILURES
 from drci.logs.stream import BLOCK, RUN
 from drci.logs.text import UNINDENTED, Buffer, Region
 from drci.model.failure import HEADLINE_LIMIT, Checkout, Kind, Reading, UserRule
@@ -109,10 +109,15 @@ def test_a_count_that_is_off_leaves_a_gap():
     assert "counts 3 failed" in reading_of(f"{FAILED}\n=== 3 failed in 1.0s ===").gap
 
 
-def test_too_many_failures_leave_a_gap():
-    reading = reading_of("\n".join(f"FAILED a.py::test_b[{n}] - Boom" for n in range(MAX_FAILURES + 1)))
-    assert len(reading.failures) == MAX_FAILURES
-    assert reading.gap
+def test_past_the_limit_one_failure_stands_for_the_rest():
+    def coarse(numbers):
+        reading = reading_of("\n".join(f"FAILED a.py::test_b[{n}] - Boom" for n in numbers))
+        assert (len(reading.failures), reading.gap) == (MAX_FAILURES, None)
+        return {failure.coarse_signature for failure in reading.failures}
+
+    many = range(MAX_FAILURES + 200)
+    assert coarse(many) == coarse(reversed(many))
+    assert coarse([*many[1:], -1]) - coarse(many)
 
 
 def test_rules_give_up_on_a_step_that_is_too_costly_to_search():
@@ -293,6 +298,14 @@ RANDOM = "a1B2" * 9
         (f"hf_{RANDOM}", "***"),
         (f"eyJ{RANDOM}.eyJ{RANDOM}.{RANDOM}", "***"),
         (f"https://bot:{RANDOM}@git.example/a", "https://bot:***@git.example/a"),
+        (f"https://bot:p@{RANDOM}@git.example/a", "https://bot:***@git.example/a"),
+        (f"sk-proj-{RANDOM}", "***"),
+        (f"sk_live_{RANDOM[:24]}", "***"),
+        (f"AWS_SECRET_ACCESS_KEY={RANDOM}/+ab", "***"),
+        ("{'db_password': 'a1B2', 'key': 'price'}", "{'db_password': '***', 'key': 'price'}"),
+        ("login --token a1B2 failed", "login --token *** failed"),
+        (f"url=/a?apiKey={RANDOM}&b=1", "url=/a?apiKey=***&b=1"),
+        ("bad password: too short, missing key: price", "bad password: too short, missing key: price"),
         (f"Authorization: Bearer {RANDOM}", "Authorization: Bearer ***"),
         (
             "ssh://git@git.example:22/a ghs_count hf_hub_download",

@@ -127,6 +127,7 @@ CUT_SHORT = {
     "cmake": ["FindAbsent.cmake"],
     "gtest-crash": ["Crash.Pointer: Segmentation fault"],
     "ctest": ["crash: Exception: SegFault", "slow: Timeout", *GTEST, "script: the totals differ"],
+    "meson": ["shop:crash: killed by signal 11", "unit - shop:total: the totals differ"],
     "ctest-quiet": ["crash: Exception: SegFault", "slow: Timeout", "cart: Failed", "script: Failed"],
     "javac": ["cannot find symbol variable price"],
     "apt": ["Unable to locate package absent-package"],
@@ -166,8 +167,8 @@ def read_fixture(name, prefix=""):
     return read_steps(step("\n".join(["Starting", *(prefix + line for line in lines)])))
 
 
-def signatures(name, prefix=""):
-    return {failure.signature for failure in read_fixture(name, prefix).failures}
+def signatures(name, prefix="", which="signature"):
+    return {getattr(failure, which) for failure in read_fixture(name, prefix).failures}
 
 
 @pytest.mark.parametrize("name", FINISHED | CUT_SHORT)
@@ -178,6 +179,8 @@ def test_every_failure_is_found(name):
     assert [words for words in expected if not any(words in headline for headline in headlines)] == []
     assert reading.cut_short == (name in CUT_SHORT)
     assert reading.gap is None
+    assert reading.stray_errors == ()
+    assert all(failure.command for failure in reading.failures)
     assert ("infra" in kinds(reading)) == name.endswith("-outage")
 
 
@@ -212,7 +215,7 @@ def test_kinds(name, expected):
     ],
 )
 def test_verbosity_does_not_change_signatures(names):
-    assert all(signatures(name) == signatures(names[0]) for name in names[1:])
+    assert len({frozenset(signatures(name, which="coarse_signature")) for name in names}) == 1
 
 
 def test_gradles_executors_do_not_change_signatures():
@@ -240,7 +243,7 @@ def test_prefixes_do_not_change_signatures(name, prefix):
         ("gradle", "./gradlew :test --tests CartTest", None),
         ("gradle", "./gradlew :test --tests StoreTest", None),
         ("bazel", "bazel test //cart:schema", None),
-        ("dotnet-sdk", None, None),
+        ("dotnet-sdk", "make ci", None),
     ],
 )
 def test_rerun_command_and_file(name, command, file):

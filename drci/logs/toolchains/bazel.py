@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from drci.logs.pattern import Pattern
-from drci.logs.rule import WHOLE_STEP, Events, Rule, Skip, Toolchain, found, gave_up, listed, report, shell
+from drci.logs.rule import WHOLE_STEP, Claim, Events, Rule, Skip, Toolchain, found, gave_up, listed, report, shell
 from drci.logs.text import REACH, Hit
 from drci.model.failure import Kind
 
@@ -84,6 +84,7 @@ TOOLCHAIN = Toolchain(
             r"^ERROR: (?P<file>\S+(BUILD|WORKSPACE|\.bazel|\.bzl)):\d+:\d+: (?P<message>.+)",
             r"^ERROR: Traceback .*:$",
         ),
+        Rule("bazel", lambda hit: [Claim(hit.below().until(_ACTION_END))], r"^ERROR: package contains errors"),
         Rule(
             "bazel",
             report(Kind.BUILD, unless=WHOLE_STEP, fetching=True),
@@ -95,6 +96,7 @@ TOOLCHAIN = Toolchain(
     ],
     wrappers=[
         r"Build did NOT complete|^Target \S+ failed to build|^Executed \d+ out of|Analysis of target .* failed",
-        r"^ERROR: (No test targets were found|Couldn't start the build)",
+        r"^ERROR: (No test targets were found|Couldn't start the build|Skipping '|Error evaluating ')",
+        r"^\[[\d,]+ / [\d,]+\] |^There were tests whose specified size|^Use --verbose_failures",
     ],
 )

@@ -4,7 +4,8 @@ import re
 from itertools import islice
 
 from drci.logs.pattern import Pattern, escape, other_than
-from drci.logs.rule import Candidate, Events, Listed, Rule, Skip, Toolchain, found, listed, report, shell, tally
+from drci.logs.rule import Candidate, Claim, Events, Listed, Rule, Skip, Toolchain, found, listed, report, shell, tally
+from drci.logs.signature import mask
 from drci.logs.text import NEAR, REACH, UNINDENTED, Hit, Region
 from drci.model.failure import Kind
 
@@ -15,6 +16,8 @@ _PACKAGE_RESULT = Pattern(
 )
 _VERDICT = Pattern(r"^\s*--- (PASS|FAIL|(?P<skipped>SKIP)): (?P<test>\S+)")
 _STARTED = Pattern(r"^=== (RUN|CONT) +(?P<test>\S+)")
+_TEST_OUTPUT = Pattern(r"^(=== RUN|--- FAIL|\d{4}[/-]\d\d[/-]\d\d|[IWEF]\d{4} |time=|\{\")")
+_RUNS = Pattern(r"^DONE ((?P<count>\d{1,3}) runs)?")
 _DURATION = re.compile(r"(?:(\d{1,6})h)?(?:(\d{1,6})m(?!s))?(?:(\d{1,6})[.\d]*s)?")
 _BOUNDARY = Pattern(r"^ *(--- (FAIL|PASS|SKIP)|=== [A-Z]+\b)", r"^(FAIL|PASS|ok|DONE)\b")
 _ENTRY = Pattern(r"^\s+(?P<file>[\w./-]+\.go):\d+:( (?P<message>.*)|$)")
@@ -75,13 +78,33 @@ def _entry(entry: Hit, output: Region) -> str:
     return f"{entry['message']} {rest.words(3)}" if entry["message"][-1:] in ("", ":") else entry["message"]
 
 
-def _explain(candidate: Candidate, output: Region) -> None:
-    """Logs and errors look alike, so the entries that complain are taken, or else the last."""
-    entries = list(output.find_all(_ENTRY))[-50:]
-    entries = [entry for entry in entries if _COMPLAINT.matches(entry.text)] or entries[-1:]
-    messages = [_entry(entry, output) for entry in entries[:5]] or [output.words(2)]
-    candidate.message, candidate.detail = messages[0], "\n".join(messages[1:])
-    candidate.file = entries[0]["file"] if entries else ""
+def explain(candidate: Candidate, output: Region) -> None:
+    """Logs and errors look alike, so the entries that complain are taken, or else those from the last one's place.
+
+    A loop over a map prints its entries in any order, so the message is the least of those from one place.
+    """
+    entries = list(output.find_all(_ENTRY))[-200:]
+    complaints = [entry for entry in entries if _COMPLAINT.matches(entry.text)]
+    entries = complaints or [entry for entry in entries if _place(entry) == _place(entries[-1])]
+    if not entries:
+        candidate.message = output.words(2)
+        return
+    candidate.message = min((_entry(each, output) for each in entries if _place(each) == _place(entries[0])), key=mask)
+    candidate.file = entries[0]["file"]
+    said = [(each["message"], *output.after(each).until(_ENTRY).until(UNINDENTED).lines(30)) for each in entries]
+    candidate.detail = "\n".join(line for lines in said for line in lines)
+
+
+def explain_in_report(candidate: Candidate, text: Region) -> None:
+    """A JUnit report holds a test's output with the lines that begin and end it."""
+    explain(candidate, text.since(_STARTED).until(_VERDICT) if not text.find(_ENTRY) else text)
+    candidate.message = "" if _BOUNDARY.matches(candidate.message) else candidate.message
+    if panic := text.find(_PANIC):
+        candidate.kind, candidate.message = Kind.CRASH, panic.text.partition(" [recovered")[0]
+
+
+def _place(entry: Hit) -> str:
+    return entry.text.partition(" ")[0]
 
 
 def _test(hit: Hit) -> Events:
@@ -90,7 +113,7 @@ def _test(hit: Hit) -> Events:
     package = escape(candidate.test.removesuffix(test).rpartition("/")[2])
     candidate.passed = rf"--- PASS: {escape(test)} \(|^PASS (\S*/)?{package}{escape(test)} \("
     output = _output(hit)
-    _explain(candidate, output)
+    explain(candidate, output)
     if not candidate.file and _has_failed_subtest(hit, test):
         return
     if panic := hit.below().until(_BOUNDARY).find(_PANIC):
@@ -98,7 +121,11 @@ def _test(hit: Hit) -> Events:
         yield Skip(panic)
     if not candidate.message or hit["package"]:  # gotestsum's closing list repeats what it has printed
         candidate.mention_of = candidate.test
+    if hit["package"] and (runs := hit.below(REACH).group(_RUNS, "count")):  # it lists every attempt that failed
+        last_attempt = f"=== FAIL: {hit['package']} {test} (re-run {int(runs) - 1})"
+        candidate.retried = not hit.below(REACH).starting_at(hit).find_text(last_attempt)
     yield candidate
+    yield Claim(output)
 
 
 def _has_failed_subtest(hit: Hit, test: str) -> bool:
@@ -109,6 +136,7 @@ def _has_failed_subtest(hit: Hit, test: str) -> bool:
 
 def _crash(hit: Hit) -> Events:
     stack = hit.below(4 * NEAR).until(_PACKAGE_RESULT)
+    yield Claim(stack)
     if "test timed out" in hit.text:
         limit, running = _seconds(hit.text.rpartition(" ")[2]), list(stack.until(UNINDENTED).find_all(_HUNG))
         hung = [line["test"] for line in running if _seconds(line["time"]) >= limit / 2]
@@ -145,9 +173,17 @@ def _ginkgo(hit: Hit) -> Events:
     yield found(hit, Kind.TEST, message, test=body.words())
 
 
+def _package_output(hit: Hit) -> Events:
+    """A package's verdict speaks for what its tests printed. Above the first package may be another tool's output."""
+    above = hit.above(REACH)
+    start = above.find_last(_PACKAGE_RESULT) or above.find(_TEST_OUTPUT)
+    yield Claim(above.starting_at(start or hit))
+
+
 def _package(hit: Hit) -> Events:
     """A package can fail with no failed test, as when TestMain exits."""
     output = hit.above(REACH).since(_PACKAGE_RESULT)
+    yield from _package_output(hit)
     if last := [line for line in output.last_lines(4) if line != "FAIL"]:
         yield found(hit, Kind.ERROR, " ".join(last), file=hit["package"], unless=output.numbers())
 
@@ -168,7 +204,8 @@ TOOLCHAIN = Toolchain(
     rules=[
         Rule("go-test", _test, r"^\s*--- FAIL: (?P<test>\S+)", r"^=== FAIL: (?P<package>\S+) (?P<test>[^\s(]\S*) \("),
         Rule("go-test", _package, r"^FAIL\t(?P<package>\S+)\t[\d.]+s"),
-        Rule("go-test", tally, r"^DONE \d+ tests"),
+        Rule("go-test", _package_output, r"^ok  \t"),
+        Rule("go-test", tally, r"^DONE (\d+ runs, )?\d+ tests"),
         Rule("go-panic", _crash, _FATAL),
         Rule("ginkgo", _ginkgo, r"^• \[(FAILED|PANICKED|TIMEDOUT)\]"),
         Rule(
@@ -194,7 +231,11 @@ TOOLCHAIN = Toolchain(
             r"^(✓|✖)  (?P<test>[\w./-]+) \((\d|cached)",
         ),
     ],
-    wrappers=[r"^FAIL(\s+\S+\s+([\d.]+s|\[\w+ failed\]))?$|^exit status \d+$|^# \S+( \[\S+\])?$|issues found$"],
+    runs=[(r"^=== RUN ", r"^((ok|FAIL) *\t|DONE \d|(PASS|FAIL)( \S+)?$)"), (r"^=== Failed$", r"^DONE \d")],
+    wrappers=[
+        r"^(FAIL|✖) +\S+( \(re-run \d+\))?( \([\d.]+m?s\))?$",
+        r"^FAIL(\s+\S+\s+([\d.]+s|\[\w+ failed\]))?$|^exit status \d+$|^# \S+( \[\S+\])?$|issues found$",
+    ],
     progress=[r"^ok  \t", r"^\s*--- PASS: "],
     started=[*_STARTED.alternatives],
     ended=[r"^\s*--- (PASS|FAIL|SKIP): (?P<test>\S+)", r"^=== PAUSE (?P<test>\S+)", r"^ok  \t"],

@@ -1,7 +1,10 @@
 """JavaScript's test runners: Jest, Vitest, Mocha, Karma, Playwright and node:test."""
 
+from drci.logs.detail import substance
 from drci.logs.pattern import Pattern, escape
 from drci.logs.rule import (
+    Candidate,
+    Claim,
     Events,
     Listed,
     Rule,
@@ -27,8 +30,10 @@ _JEST_FILE = Pattern(r"^ ?FAIL +(\S+ +)?(?P<file>\S+\.\w+)( \(.*)?$", needle="FA
 _JEST_END = Pattern(r"^ *● ", r"^ ?(FAIL|PASS) ", r"^(Test Suites:|Summary of all|Process completed)")
 _NO_FAILURE = Pattern(r"^(Console$|(Validation|Deprecation) Warning|Cannot log after|[A-Z]+WRAP|Timeout$)")
 _NOT_VITEST_FAIL = Pattern(r"^ *([^F\s]|F[^A])")
+_VITEST_END = Pattern(r"^ *(⎯|FAIL |Test Files )")
 _NUMBERED = Pattern(r"^ {2}\d+\) (?P<title>.+)")
 _MOCHA_END = Pattern(r"^ {2}\d+ passing", r"^Process completed")
+_MOCHA_ENTRY_END = Pattern(r"^ +at .*(node:internal|node_modules)", r"^(npm |-{5}|={5}|error Command)")
 _NO_TITLE = Pattern(r"^ {0,6}(\S|$)", r"^ +\w*(Error|Exception)\b.*: ")
 _NOT_BLANK = Pattern(r"\S")
 _FLAKY = Pattern(r"^ +\d+ flaky$")
@@ -36,11 +41,18 @@ _TOOK = r"( \([\d.]+ ?m?s\))?"
 _PLAYWRIGHT = rf"(?P<project>\[.+?\] › )?(?P<file>{_SOURCE}):(?P<at>\d+:\d+) › (?P<name>.+?)"
 _JEST_TREE = Pattern(rf"^ +(✓|√|✕|×|(?P<skipped>○ skipped|✎ todo)) (?P<test>.+?){_TOOK}$", r"^ +(?P<suite>\S.*)")
 _MOCHA_TREE = Pattern(rf"^ +(✔|✓|√|\d+\)|(?P<skipped>-)) (?P<test>.+?){_TOOK}$", r"^(  )+(?P<suite>\S.*)")
+_PLAYWRIGHT_END = Pattern(r"^ +(Retry #\d|\d+\) |\d+ (failed|flaky|passed)|attachment #)")
+_LOCATOR = Pattern(r"^ +(- waiting for|Locator:) +(?P<locator>\S.*)")
+_PLAYWRIGHT_DETAIL = Pattern(r"^ +(\w*Error: |Expected|Received|[-+] {2,})")
 _NODE_SUITE = Pattern(r"^ *▶ (?P<suite>.+)")
 _NODE_TEST = r"(✔|✖|(?P<skipped>﹣)) (?P<test>.+?) \([\d.]+ms\)( # .*)?$"
 _NODE_TREE = Pattern(rf"^ +{_NODE_TEST}", *_NODE_SUITE.alternatives)
 _NODE_PLACE = Pattern(r"^test at (?P<file>\S+):\d+:\d+$")
 _NODE_FAILURE = Pattern(r"^✖ (?P<test>.+?)( \([\d.]+ms\))?$")
+
+
+def failed(hit: Hit, body: Region, **facts: object) -> Candidate:
+    return found(hit, Kind.TEST, _message(body), detail=substance(body), **facts)
 
 
 def _message(body: Region) -> str:
@@ -59,21 +71,25 @@ def _jest(hit: Hit) -> Events:
         yield found(hit, kind, message, test="", file=file, command=file and shell("npx", "jest", file))
     elif (header or " › " in title) and not _NO_FAILURE.matches(title):
         command = shell("npx", "jest", file, "-t", escape(title.replace(" › ", " ")))
-        yield found(
-            hit, Kind.TEST, _message(body), test=f"{file} › {title}".removeprefix(" › "), file=file, command=command
-        )
+        test = f"{file} › {title}".removeprefix(" › ")
+        yield failed(hit, hit.indented().until(_JEST_END), test=test, file=file, command=command)
     yield Skip(hit.indented().until(_JEST_END))
+
+
+def vitest_command(file: str, name: str) -> str:
+    return shell("npx", "vitest", "run", file, "-t", escape(name.replace(" > ", " ")))
 
 
 def _vitest(hit: Hit) -> Events:
     """Tests that fail alike are listed together, above their one error."""
     error = hit.below(REACH).find(_NOT_VITEST_FAIL)
-    message = _message(error.below().starting_at(error)) if error else ""
+    body = error.below().starting_at(error).until(_VITEST_END) if error else hit.below(0)
+    yield Claim(body)
     if hit["name"]:
-        command = shell("npx", "vitest", "run", hit["file"], "-t", escape(hit["name"].replace(" > ", " ")))
-        yield found(hit, Kind.TEST, message, test=f"{hit['file']} > {hit['name']}", command=command)
+        command = vitest_command(hit["file"], hit["name"])
+        yield failed(hit, body, test=f"{hit['file']} > {hit['name']}", command=command)
     else:
-        yield found(hit, Kind.BUILD, message, command=shell("npx", "vitest", "run", hit["file"]))
+        yield found(hit, Kind.BUILD, _message(body), command=shell("npx", "vitest", "run", hit["file"]))
 
 
 def _unhandled(hit: Hit) -> Events:
@@ -88,14 +104,14 @@ def _mocha(hit: Hit) -> Events:
         titles = [entry, *body.until(_NO_TITLE).find_all(_NOT_BLANK)]
         title = " ".join(line.text for line in titles).partition(") ")[2].removesuffix(":")
         command = shell("npx", "mocha", "--fgrep", title)
-        yield found(entry, Kind.TEST, _message(body.after(titles[-1])), test=title, command=command)
+        yield failed(entry, body.after(titles[-1]).until(_MOCHA_ENTRY_END), test=title, command=command)
         yield Skip(entry.indented())
     yield Tally(int(hit["failed"][:9]), hit.number)
 
 
 def _karma(hit: Hit) -> Events:
     body = hit.indented()
-    yield found(hit, Kind.TEST, _message(body))
+    yield failed(hit, body)
     yield Skip(body)
 
 
@@ -107,7 +123,11 @@ def _playwright(hit: Hit) -> Events:
     flaky = hit.below(REACH).find(_FLAKY)
     retried = bool(flaky and flaky.indented().find_text(f"{hit['project']} {hit['file']}:{hit['at']} › {hit['name']}"))
     command = shell("npx", "playwright", "test", f"{hit['file']}:{hit['at'].partition(':')[0]}")
-    yield found(hit, Kind.TEST, _message(hit.below()), test=_playwright_id(hit), command=command, retried=retried)
+    attempt = hit.below().until(_PLAYWRIGHT_END)
+    message, locator = _message(attempt), attempt.group(_LOCATOR, "locator")
+    message = message if locator in message else f"{message} {locator}"
+    detail = "\n".join(line.text for line in attempt.find_all(_PLAYWRIGHT_DETAIL))
+    yield found(hit, Kind.TEST, message, test=_playwright_id(hit), command=command, retried=retried, detail=detail)
     yield Skip(hit.indented())
 
 
@@ -118,9 +138,7 @@ def _node(hit: Hit) -> Events:
         verdict = hit.above(REACH).find_text(f" {entry.text}\n", last=True)  # the same line, under its suites
         suites = [line["suite"] for line in verdict.parents(_NODE_SUITE)] if verdict else []
         file = entry.above(500).since(BLANK).group(_NODE_PLACE, "file")
-        yield found(
-            entry, Kind.TEST, _message(body), test=" > ".join([*suites, entry["test"]]), file=file, command=command
-        )
+        yield failed(entry, body, test=" > ".join([*suites, entry["test"]]), file=file, command=command)
         yield Skip(body)
 
 
@@ -146,6 +164,7 @@ TOOLCHAIN = Toolchain(
     rules=[
         Rule("jest", _jest, r"^ *● (?P<test>.+)"),
         Rule("jest", mention, r"^ +✕ (?P<test>.+?)( \([\d.]+ ?m?s\))?$"),
+        Rule("jest", lambda hit: [Claim(hit.indented())], r"^  console\.(log|info|warn|error)$"),
         Rule("jest", tally, r"^Tests: +((?P<failed>\d+) failed)?.* total"),
         Rule("jest", gave_up, r"^Test Suites: .* \d+ of \d+ total"),
         Rule("jest", report(Kind.LINT), r"^Jest: .*[Cc]overage .*threshold.*"),
@@ -157,6 +176,7 @@ TOOLCHAIN = Toolchain(
         Rule("karma", tally, r"^TOTAL: (?P<failed>\d+) FAILED"),
         Rule("playwright", _playwright, rf"^ +\d+\) {_PLAYWRIGHT}( (─)+)? *$"),
         Rule("playwright", gave_up, r"^ +\d+ (did not run|interrupted)$", r"^Testing stopped early"),
+        Rule("node-test", tally, r"^(ℹ|#) fail \d+$"),
         Rule("node-test", _node, r"^✖ failing tests:"),
     ],
     roster=[
@@ -174,8 +194,15 @@ TOOLCHAIN = Toolchain(
         Rule("node-test", _node_ran, r"^▶ "),
         Rule("node-test", listed, rf"^{_NODE_TEST}"),
     ],
+    runs=[
+        (rf"^ ?(PASS|FAIL) +{_SOURCE}( \(.*)?$", r"^Tests: "),
+        (r"^ RUN  v\d", r"^ +Duration  "),
+        (r"^Running \d+ tests? using", r"^  \d+ (passed|failed)"),
+        (r"^> (nyc |c8 )?mocha\b", r"^  \d+ passing"),
+        (r"^(▶ |(✔|✖) .* \([\d.]+ms\)$)", r"^ℹ duration_ms"),
+    ],
     wrappers=[rf"^(Test Suites|Tests|Snapshots): |^ ?FAIL +{_SOURCE}( \(.*\))?$|^Ran all test suites"],
-    progress=[rf"^ ?PASS +{_SOURCE}"],
+    progress=[r"^(ℹ|#) fail 0$", rf"^ ?PASS +{_SOURCE}"],
     started=[rf"^ *RUNS +(?P<test>{_SOURCE})"],
     ended=[rf"^ *(PASS|FAIL) +(?P<test>{_SOURCE})"],
 )

@@ -3,16 +3,20 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
+from drci.logs.detail import substance
 from drci.logs.pattern import Pattern
 from drci.logs.rule import (
     WHOLE_STEP,
     Candidate,
+    Claim,
     Events,
     FailedTarget,
     GaveUp,
     Rule,
     Skip,
+    Tally,
     Toolchain,
     found,
     gave_up,
@@ -21,7 +25,6 @@ from drci.logs.rule import (
     shell,
     tally,
 )
-from drci.logs.signature import COMPARED
 from drci.logs.text import BLANK, NEAR, REACH, UNINDENTED, Hit, Region
 from drci.model.failure import Kind
 
@@ -54,6 +57,7 @@ _STYLE = Pattern(r"(?i)checkstyle|spotless|format|lint|detekt|pmd|spotbugs|licen
 _FETCHING = Pattern(
     r"(?i)Could not (resolve|collect|find|get|download|transfer|install)|could not be resolved|Non-resolvable"
 )
+_GRADLE_FAILED = Pattern(r"^[^\s>].* > .+ FAILED$", needle=" FAILED")
 _TASK = Pattern(r"^> Task (?P<name>\S+)")
 _FAILED_TASK = Pattern(r"^Execution failed for task '(?P<name>[^']+)'")
 _TASK_END = Pattern(r"^(> Task |FAILURE: |\[Incubating\]|Deprecated Gradle|\d+ actionable)")
@@ -69,19 +73,20 @@ _FORK_DIED = "The forked VM terminated without properly saying goodbye"
 _VERDICT = Pattern(r"<<< (FAILURE|ERROR)! *$", needle="<<< ")
 _MAVEN_END = Pattern(rf"{_ERROR}(-> |To see the full|The project )", r"^([^\[E]|\[[^E])")
 _PROBLEM = Pattern(rf"{_ERROR}    (?P<message>\S.*?)( -> \[Help.*)?$")
+_PROBLEMS_END = Pattern(r"^ @ *$", r"The build could not read")
 _SIGNAL = Pattern(r"^# +(?P<signal>SIG[A-Z]+|EXCEPTION_\w+) \(0x")
 _VIOLATIONS = Pattern(r"You have \d+ \w+ violation|rule violations were found")
 _CRASHED = Pattern(r"Crashed tests:")
 
 
-def _failed(hit: Hit, test: str, trace: Region, command: str) -> Candidate:
+def failed(hit: Hit, test: str, trace: Region, command: str) -> Candidate:
     """A test, with the exception in its stack trace and that exception's root cause."""
     message, root = trace.until(_FRAME).words(5), ""
     if cause := trace.find_last(_CAUSE):
         root = cause["cause"] or trace.after(cause).words()
         message += "" if root in message else f" Caused by: {root}"
     kind = Kind.CRASH if "OutOfMemoryError" in message else Kind.TEST
-    return found(hit, kind, message, test=test, command=command, detail=root if len(message) > COMPARED else "")
+    return found(hit, kind, message, test=test, command=command, detail=f"{root}\n{substance(trace)}")
 
 
 def _class_output(hit: Hit) -> Events:
@@ -91,7 +96,7 @@ def _class_output(hit: Hit) -> Events:
         yield Skip(below.before(end))
 
 
-def _surefire_command(test: str) -> str:
+def surefire_command(test: str) -> str:
     """A failure in a class's set-up names no method."""
     path, _, name = re.split(r"[(\[{]", test)[0].rpartition(".")
     owner = path.rpartition(".")[2]
@@ -109,7 +114,7 @@ def _surefire(hit: Hit) -> Events:
     flakes = hit.below(REACH).find(_FLAKES)
     entries = flakes.below().until(_LIST_END) if flakes else None
     retried = bool(entries and any(entries.find_text(f"{test}{end}") for end in ("\n", "(", " ")))
-    yield replace(_failed(hit, test, trace, _surefire_command(test)), retried=retried)
+    yield replace(failed(hit, test, trace, surefire_command(test)), retried=retried)
     yield Skip(trace)
 
 
@@ -119,17 +124,14 @@ def _results(hit: Hit) -> Events:
     if not hit.above(REACH).find(_VERDICT):
         for entry in entries.find_all(_LISTED):
             message = f"{entry['message']} {entry.below().until(_MAVEN_LINE).words(4)}".strip()
-            yield found(entry, Kind.TEST, message, mention_of=entry["test"], command=_surefire_command(entry["test"]))
+            yield found(entry, Kind.TEST, message, mention_of=entry["test"], command=surefire_command(entry["test"]))
     yield Skip(entries)
 
 
-def _gradle_command(hit: Hit) -> str:
+def gradle_command(test: str, task: str) -> str:
     """Gradle shows display names but filters by real ones, so the whole class runs where the method is not plain."""
-    if not (names := _GRADLE_ID.match(hit["test"])):
-        return ""
-    task = hit.above(REACH).find_last(_TASK)
-    wanted = ".".join(filter(None, names.groups()))
-    return shell("./gradlew", task["name"] if task else "test", "--tests", wanted)
+    names = _GRADLE_ID.match(test)
+    return shell("./gradlew", task, "--tests", ".".join(filter(None, names.groups()))) if names else ""
 
 
 def _gradle_test(hit: Hit) -> Events:
@@ -137,8 +139,16 @@ def _gradle_test(hit: Hit) -> Events:
     if hit["test"]:
         rest = hit.below().until(_TASK)
         retried = any(rest.find_text(f"{start}{hit['test']} PASSED") for start in ("\n", "> "))
-        yield replace(_failed(hit, hit["test"], body, _gradle_command(hit)), retried=retried)
+        task = hit.above(REACH).find_last(_TASK)
+        command = gradle_command(hit["test"], task["name"] if task else "test")
+        yield replace(failed(hit, hit["test"], body, command), retried=retried)
     yield Skip(body)
+
+
+def _gradle_totals(hit: Hit) -> Events:
+    """Each attempt of a test counts, so the count matters only where it passes the failures that are printed."""
+    count, printed = int(hit["failed"][:9]), hit.above(4 * REACH).find_all(_GRADLE_FAILED)
+    yield Tally(count if len(list(islice(printed, count))) < count else 0, hit.number)
 
 
 def _scalatest(hit: Hit) -> Events:
@@ -178,9 +188,15 @@ def _fork_died(hit: Hit) -> Events:
 def _maven(hit: Hit) -> Events:
     message, ends, _ = hit["message"].partition("-> [Help")
     more = [] if ends else [line.partition(" ")[2].strip() for line in hit.below().until(_MAVEN_END).lines(20)]
+    yield Claim(hit.below().until(_MAVEN_END))
     if not any(_FORK_DIED in line for line in more):
         output = hit.above(4 * NEAR).since(_GOAL).until(_REACTOR)
         yield from _goal(hit, [message, *more], 3, [line for line in output.lines() if not line.startswith("[INFO]")])
+
+
+def _problems(hit: Hit) -> Events:
+    """Maven lists them again below, by project."""
+    yield Claim(hit.below().until(_PROBLEMS_END))
 
 
 def _pom(hit: Hit) -> Events:
@@ -190,6 +206,7 @@ def _pom(hit: Hit) -> Events:
 
 def _gradle(hit: Hit) -> Events:
     account = hit.below().until(_GRADLE_END)
+    yield Claim(account)
     if code := account.group(_EXECUTOR, "code"):
         yield found(hit, Kind.CRASH, f"The tests' JVM ended early, with status {code}")
     else:
@@ -226,7 +243,7 @@ TOOLCHAIN = Toolchain(
             rf"^{_EXECUTORS}(?P<test>[^\s>].* > .+) §FAILED$",
             r"^\S.* §STANDARD_(OUT|ERROR)$",
         ),
-        Rule("gradle-test", tally, r"^\d+ tests? completed, \d+ failed"),
+        Rule("gradle-test", _gradle_totals, r"^\d+ tests? completed, (?P<failed>\d+) failed"),
         Rule("scalatest", _scalatest, r"^\[info\] +- (?P<test>.+) \*\*\* FAILED \*\*\*"),
         Rule(
             "javac",
@@ -241,6 +258,8 @@ TOOLCHAIN = Toolchain(
         Rule("surefire", _fork_died, rf"{_ERROR}.*{_FORK_DIED}"),
         Rule("maven", _maven, rf"{_ERROR}(?P<message>(Failed to execute goal|Plugin \S+ or one of) .+)"),
         Rule("maven", gave_up, r"^\[INFO\] \S.* \.* ?§SKIPPED$"),
+        Rule("maven", _problems, rf"{_ERROR}\[ERROR\] Some problems were encountered"),
+        Rule("surefire", lambda hit: [Claim(hit.below().until(_LIST_END))], *_FLAKES.alternatives),
         Rule("maven", _pom, rf"{_ERROR}The project .* has \d+ errors?$"),
         Rule("gradle", _gradle, r"^\* What went wrong:"),
         Rule("jvm-crash", _jvm_crash, r"^# (A fatal error has been detected by the Java|There is insufficient memory)"),
@@ -258,9 +277,11 @@ TOOLCHAIN = Toolchain(
             "scalatest", listed, r"^\[info\] +- (?P<test>.+?)( \(\d+ \w*seconds?.*\)| \*\*\* .*|(?P<skipped> !!! .*))?$"
         ),
     ],
+    runs=[(r"^(\[INFO\] )? ?T E S T S$", r"^(\S+ +)?(Tests run: \d+(, \w+: \d+)*$|BUILD )")],
     wrappers=[
         r"BUILD FAIL|^FAILURE: Build|^> Task \S+ FAILED|^\* (What went wrong|Try|Get more help)|^> (Run with|Get more)",
-        r"^\[ERROR\]$",
+        r"^> Check your code and dependencies",
+        rf"^\[ERROR\]$|{_ERROR}(There are test failures|Please refer to |The build could not read)",
         rf"{_ERROR}(-> \[Help|\[Help|To see the full|Re-run Maven|For more information|After correcting|mvn <args>)",
         r"COMPILATION ERROR|^\d+ actionable tasks?|^\[INFO\] .* (FAILURE \[|SKIPPED$)|^\d+ errors?$",
     ],

@@ -3,7 +3,7 @@
 from itertools import islice
 
 from drci.logs.pattern import Pattern
-from drci.logs.rule import WHOLE_STEP, Events, Rule, Skip, Toolchain, found, report
+from drci.logs.rule import WHOLE_STEP, Claim, Events, Rule, Skip, Toolchain, found, report
 from drci.logs.text import REACH, UNINDENTED, Hit
 from drci.model.failure import Kind
 
@@ -18,6 +18,7 @@ _HEADING = Pattern(r"^(?P<file>\S+\.\w+)$")
 _STYLISH_END = Pattern(r"^ +\d+:\d+ +(error|✖)", r"^([^W\s]|W[^a])")
 _LINTED_FILE = Pattern(r"^>>> Lint for (?P<file>.+):$")
 _DIFF_END = Pattern(r"^([^-+@ \\id]|diff |--- )")
+_AFTER_DIFFS = Pattern(r"^([^-+@ \\idw]|diff |--- )")  # black's "would reformat" may land inside a diff
 _CHANGE = Pattern(r"^[-+]($|[^-+])")
 _SHELLCHECK = Pattern(r"^In (?P<file>.+) line (?P<place>\d+):$")
 
@@ -65,6 +66,7 @@ def _diff(hit: Hit) -> Events:
         changes = "\n".join(line.text for line in islice(hunks.find_all(_CHANGE), 50))
         yield found(hit, Kind.LINT, "differs from what the check expects", detail=changes, unless=WHOLE_STEP)
         yield Skip(hunks)
+        yield Claim(hit.below(REACH).until(_AFTER_DIFFS))
 
 
 TOOLCHAIN = Toolchain(

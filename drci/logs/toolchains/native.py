@@ -1,5 +1,7 @@
 """C and C++: gcc, clang, linkers, CMake, Meson, ninja, CTest, GoogleTest, Catch2 and the sanitizers."""
 
+from itertools import chain
+
 from drci.logs.pattern import Pattern, escape
 from drci.logs.rule import (
     WHOLE_STEP,
@@ -28,7 +30,15 @@ _CTEST = r"^ *(\d+/\d+ )?Test +#(?P<number>\d+): (?P<test>.+?) \.* *"
 _CTEST_END = Pattern(r"^ *(\d+/\d+ )?Test +#\d+: |^ +Start +\d+: |^\d+% tests passed")
 _CTEST_PROGRESS = Pattern(r"^ *(?P<done>\d+)/(?P<all>\d+) Test +#")
 _TIDY = Pattern(r"\[[a-z]+-[\w.,-]+\]$")
+_SYSTEM = Pattern(
+    r"^/(usr|opt|Library|Applications|nix)/|/(site-packages|_deps|third_party|vcpkg\w*|\.conan2?|Program Files.*)/"
+)
+_ERROR = Pattern(r": (fatal )?error: ")
+_PLACE = r"(?P<file>[^\s:]+):(?P<place>\d+(:\d+)?)"
+_ORIGIN = Pattern(rf"^{_PLACE}: +required from", rf"^(In file included| +) from {_PLACE}[:,]$")
+_REQUESTED = Pattern(rf"^{_PLACE}: note: .*requested here")
 _NINJA_END = Pattern(r"^ *(\[\d+/\d+\] |FAILED: |ninja: )")
+_CMAKE_FETCHES = Pattern(r"ownload|clone|FetchContent|ExternalProject")
 _CATCH_TITLE = Pattern(r"^-{79}$")
 _SANITIZER_END = Pattern(r"SUMMARY: \w+Sanitizer")
 _PASSING_TEST = Pattern(
@@ -80,12 +90,22 @@ def _catch(hit: Hit) -> Events:
 def _diagnostic(hit: Hit) -> Events:
     verdict = hit.below(2000).find(_PASSING_TEST)
     if not (verdict and verdict["passed"]):
-        yield found(hit, Kind.LINT if _TIDY.matches(hit["message"]) else Kind.BUILD)
+        yield found(hit, Kind.LINT if _TIDY.matches(hit["message"]) else Kind.BUILD, **_project_place(hit))
+
+
+def _project_place(hit: Hit) -> dict[str, str]:
+    """An error inside a system header lies with the project's line that led to it: gcc names it above, clang below."""
+    if _SYSTEM.matches(hit["file"]):
+        above, below = hit.above().since(_ERROR).find_backwards(_ORIGIN), hit.below().until(_ERROR).find_all(_REQUESTED)
+        for line in chain(below, above):
+            if not _SYSTEM.matches(line["file"]):
+                return line.groups()
+    return {}
 
 
 def _cmake(hit: Hit) -> Events:
     message = f"{hit['message']} {hit.indented().words(3)}"
-    yield found(hit, Kind.BUILD, f"CMake Error: {message}", fetching="ownload" in message or "clone" in message)
+    yield found(hit, Kind.BUILD, f"CMake Error: {message}", fetching=_CMAKE_FETCHES.matches(f"{hit.text} {message}"))
 
 
 def _ninja(hit: Hit) -> Events:
@@ -110,6 +130,12 @@ TOOLCHAIN = Toolchain(
         Rule("ctest", _ctest, rf"{_CTEST}(?P<verdict>(Subprocess|Child) aborted)\*\*\*Exception"),
         Rule("ctest", _ctest_totals, r"^\d+% tests passed, (?P<failed>\d+) tests failed"),
         Rule("make", failed_target, r"^g?make: \*\*\* \[(\S+:\d+: )?(?P<target>[^\]]+)\] Error \d+$"),
+        Rule(
+            "make",
+            report(Kind.CRASH, unless=WHOLE_STEP),
+            r"^g?make\S*: \*\*\* \[(\S+:\d+: )?(?P<file>[^\]]+)\] "
+            r"(?P<message>(Terminated|Killed|Hangup|Segm|Abort|Bus|Illegal).*)",
+        ),
         Rule("make", gave_up, r"^g?make\S*: (\*\*\* Waiting for unfinished|Target .* not remade)"),
         Rule("catch2", _catch, r"^(?P<file>\S+):\d+§: FAILED:$"),
         Rule(
@@ -147,14 +173,21 @@ TOOLCHAIN = Toolchain(
         Rule("gtest", listed, rf"^\[ +(OK|FAILED|(?P<skipped>SKIPPED)) +\] {_GTEST_NAME}"),
         Rule("ctest", listed, rf"{_CTEST}(Passed|\*\*\*(Failed|Timeout|Exception|(?P<skipped>Skipped|Not Run)))"),
     ],
+    runs=[(r"^\[=+\] Running \d+ test", r"^\[=+\] \d+ tests? from"), (r"^Test project ", r"^\d+% tests passed")],
     wrappers=[
+        r"^ *\d+ FAILED TESTS?$|^\d+ - .* \((Failed|Timeout|SEGFAULT|Not Run|\w+ aborted)\)|^Use \"--rerun-failed",
         r"^ *(g?make|mingw32-make)\S*: (\*\*\* (\[|Waiting)|Leaving|Entering|Target .* not remade)",
         r"ninja: build stopped",
         r"lto-wrapper|ld returned \d|linker command failed",
         r"compilation terminated|errors? generated|too many errors emitted",
-        r"Configuring incomplete|^Errors while running CTest|^The following tests FAILED|^ *FAILED: \S+ *$",
+        r"Configuring incomplete|^Errors while running CTest|^The following tests FAILED",
+        r"^ *FAILED: (\[code=\d+\] )?\S+ *$",
     ],
-    progress=[r"^\[       OK \] ", r"^-- Build files have been written"],
+    progress=[
+        r"^(-- (Performing Test|Looking for|Detecting|Fetching|Downloading)|checking .*\.\.\.) ",
+        r"^\[       OK \] ",
+        r"^-- Build files have been written",
+    ],
     started=[rf"^\[ RUN      \] {_GTEST_NAME}", r"^ +Start +\d+: (?P<test>.+)"],
     ended=[rf"\[ +(OK|FAILED|SKIPPED) +\] {_GTEST_NAME}", rf"{_CTEST}(Passed|\*\*\*(Failed|Skipped))"],
 )

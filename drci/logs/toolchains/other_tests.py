@@ -2,8 +2,9 @@
 
 from itertools import takewhile
 
+from drci.logs.detail import substance
 from drci.logs.pattern import Pattern, escape
-from drci.logs.rule import Events, Rule, Skip, Toolchain, found, listed, nested, report, tally
+from drci.logs.rule import Events, Listed, Rule, Skip, Toolchain, found, listed, nested, report, shell, tally
 from drci.logs.text import BLANK, REACH, UNINDENTED, Hit, Region
 from drci.model.failure import Kind
 
@@ -18,6 +19,10 @@ _TAP_FILE = Pattern(r"^\s+(location|fileName|file): '?(?P<file>[^\s']+?)(:\d+:\d
 _TAP_VALUE = Pattern(r"^\s+(severity|exitcode|signal|expected|wanted|actual|found|got|diff|operator|stack):")
 _TAP_FILLER = Pattern(r"^(\w+: [|>]-?|--- expected|\+\+\+ actual|@@ .*)$|:\d+:\d+\)?$|\((<anonymous>|index \d+)\)$")
 _NO_DIAGNOSTIC = Pattern(r"^[^\s#]")
+_MESON = r"^ *\d+/\d+ (?P<test>\S.*?) +(?P<verdict>{}) +[\d.]+s( +(?P<reason>.*))?$"
+_MESON_END = Pattern(_MESON.format("[A-Z]+"), r"^(Ok: |Summary of Failures)")
+_MESON_OUTPUT = Pattern(r"^(―)+ ✀ ")
+_MESON_OUTPUT_END = Pattern(r"^(―)+$")
 _PHPUNIT_HEADING = Pattern(r"^There (was|were) \d+ (?P<what>\w+)")
 _EXUNIT_END = Pattern(r"^\s+stacktrace:")
 
@@ -56,6 +61,27 @@ def _subtests_ran(hit: Hit) -> Events:
     yield from nested(hit.below(REACH).until(_TOP_VERDICT).starting_at(hit), _TAP_TREE, " > ")
 
 
+def _meson(hit: Hit) -> Events:
+    """With --print-errorlogs, the test's output follows its verdict."""
+    test, verdict, reason = _meson_id(hit), hit["verdict"], hit["reason"]
+    kind = Kind.TIMEOUT if verdict == "TIMEOUT" else Kind.CRASH if "signal" in reason else Kind.TEST
+    rest = hit.below(REACH).until(_MESON_END)
+    output = rest.after(start).until(_MESON_OUTPUT_END) if (start := rest.find(_MESON_OUTPUT)) else hit.below(0)
+    last = [line for line in output.last_lines(3) if line not in ("stdout:", "stderr:")]
+    command = shell("meson", "test", test.rpartition(" ")[2])
+    message = " ".join(last or [reason or verdict])
+    yield found(hit, kind, message, test=test, command=command, mention_of="" if last else test)
+    yield Skip(output.starting_at(hit) if start else hit)
+
+
+def _meson_id(hit: Hit) -> str:
+    return " ".join(hit["test"].split())
+
+
+def _meson_ran(hit: Hit) -> Events:
+    yield Listed(_meson_id(hit), hit["verdict"] == "SKIP")
+
+
 def _xctest(hit: Hit) -> Events:
     yield found(hit, Kind.TEST, passed=rf"^Test Case '{escape(hit['test'])}' passed")
 
@@ -63,19 +89,23 @@ def _xctest(hit: Hit) -> Events:
 def _phpunit(hit: Hit) -> Events:
     heading = hit.above().find_last(_PHPUNIT_HEADING)
     if not heading or heading["what"].startswith(("failure", "error")):
-        yield found(hit, Kind.TEST, hit.below().until(BLANK).words(3))
+        yield found(hit, Kind.TEST, hit.below().until(BLANK).words(3), detail=substance(hit.below().until(BLANK)))
 
 
 def _exunit(hit: Hit) -> Events:
     body = hit.indented()
     place, *lines = body.until(_EXUNIT_END).lines(6) or [""]
-    yield found(hit, Kind.TEST, " ".join(lines), file=place.partition(":")[0])
+    yield found(
+        hit, Kind.TEST, " ".join(lines), file=place.partition(":")[0], detail=substance(body.until(_EXUNIT_END))
+    )
     yield Skip(body)
 
 
 TOOLCHAIN = Toolchain(
     rules=[
         Rule("tap", _tap, rf"^\s*not ok {_TAP_TEST}"),
+        Rule("meson", _meson, _MESON.format("FAIL|ERROR|TIMEOUT|UNEXPECTEDPASS")),
+        Rule("meson", tally, r"^Fail: +(?P<failed>\d+) *$"),
         Rule("phpunit", _phpunit, r"^\d+\) (?P<test>[\w\\]+::\w+.*)"),
         Rule(
             "phpunit", tally, r"^Tests: \d+, Assertions: \d+(, Errors: (?P<errors>\d+))?(, Failures: (?P<failed>\d+))?"
@@ -92,9 +122,20 @@ TOOLCHAIN = Toolchain(
     roster=[
         Rule("tap", _subtests_ran, r"^# Subtest: "),
         Rule("tap", listed, rf"^(not )?ok {_TAP_TEST}"),
+        Rule("meson", _meson_ran, _MESON.format("[A-Z]+")),
         Rule("xctest", listed, r"^Test Case '(?P<test>.+)' (passed|failed|(?P<skipped>skipped))"),
         Rule("swift-test", listed, r"^(✔|✘|➜) Test (?P<test>\S+\(.*\)|\".+\") (passed|failed|(?P<skipped>skipped))"),
     ],
+    runs=[
+        (r"^TAP version \d", r"^(1\.\.\d+$|# (tests|\{ total))"),
+        (r"^Test Suite '.*' started", r"^Test Suite '.*' (failed|passed)"),
+        (r"^PHPUnit \d", r"^(Tests: |OK \()"),
+    ],
+    wrappers=[
+        r"^\*\* (TEST|BUILD) FAILED|^Test (Suite|Case) '.*' failed|^Failing tests:$|^# \{ total: |^Full log written",
+        r"^Summary of Failures:$",
+    ],
+    progress=[r"^ok \d+ "],
     started=[r"^Test Case '(?P<test>.+)' started"],
     ended=[r"^Test Case '(?P<test>.+)' (passed|failed|skipped)"],
 )

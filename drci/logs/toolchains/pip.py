@@ -48,7 +48,7 @@ TOOLCHAIN = Toolchain(
     ],
     wrappers=[
         r"subprocess-exited-with-error|metadata-generation-failed|did not run successfully|See above for",
-        r"Encountered error while",
+        r"Encountered error while|ERROR: No matching distribution found",
         r"^ *(ERROR: )?Failed (building (wheel|editable)|to build (one or more|installable|\S+$))",
         r"finished with status 'error'|\[end of output\]|pip's dependency resolver does not|which is incompatible\.$",
     ],

@@ -3,12 +3,13 @@
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 
 from drci.logs.pattern import Pattern, escape
 from drci.logs.rule import Candidate, Events, Listed, Rule, Skip, Tally, Toolchain, found, gave_up, report, shell
 from drci.logs.signature import forward_slashes
 from drci.logs.text import REACH, Hit, Region
-from drci.logs.toolchains.python import CHAINED, raised
+from drci.logs.toolchains.python import CHAINED, detail, raised
 from drci.model.failure import Kind
 
 _ID = r"[^\s:]+\.\w+::[^\s\[]+(\[.*?\])?"
@@ -24,7 +25,10 @@ _CAPTURED = Pattern(r"^-{3,} (Captured|generated|coverage)", r"^={3,} \w")
 _CAPTURED_OUTPUT = Pattern(r"^-{3,} Captured stdout")
 _EXPLANATION = Pattern(r"^E( +(?P<message>.*))?$")
 _EXCEPTION = Pattern(r"^E +[\w.]*(Error|Exception)\b")
-_BARE_ASSERTION = Pattern(r"^(AssertionError|(AssertionError: )?assert (False|None|not True))$")
+_ASIDE = Pattern(r"^(\+ +(where|and) |\? |Use -v|Skipping \d+ |Omitting \d+ |\.\.\.Full output|Full diff|Falsifying)")
+_OF_A_PROCESS = Pattern(r"(?i)return ?code|exit.?(code|status)|returned|subprocess|CalledProcess|os\.system")
+_CAPTURED_ERRORS = Pattern(r"^-{3,} Captured stderr call")
+_PROCESS_ERROR = Pattern(r"^[\w.]*(Error|Exception)\b", r"(?i)\b(error|fatal)\b")
 _STATEMENT = Pattern(r"^> ")
 _LOCATION = Pattern(r"^(?P<file>[^\s:]+\.py):\d+: ")
 _DOCTEST = Pattern(r"^(Expected( nothing|:)|UNEXPECTED EXCEPTION|Differences)")
@@ -37,7 +41,7 @@ def _spelt(test: str) -> str:
     return f"{forward_slashes(file)}::{name}" if separator else test
 
 
-def _test(hit: Hit, test: str, message: str, *, full: bool) -> Candidate:
+def failed(hit: Hit, test: str, message: str, *, full: bool) -> Candidate:
     test = _spelt(test)
     file, _, name = test.partition("::") if "::" in test else ("", "", "")
     short = escape(test.rpartition("/")[2] if "/" not in name else test)
@@ -54,11 +58,11 @@ def _test(hit: Hit, test: str, message: str, *, full: bool) -> Candidate:
     )
 
 
-def _uncollected(hit: Hit, file: str, message: str) -> Candidate:
+def uncollected(hit: Hit, file: str, message: str) -> Candidate:
     return found(hit, Kind.BUILD, message or "could not be collected", file=file, command=shell("pytest", file))
 
 
-def _error(body: Region) -> str:
+def error(body: Region) -> str:
     """The last exception of a section. The summary has it too, but cut to the width of the terminal."""
     body = body.until(_CAPTURED).since(CHAINED)
     if first := body.find(_EXPLANATION):
@@ -70,6 +74,22 @@ def _error(body: Region) -> str:
     if doctest := body.find(_DOCTEST):
         return f"{doctest.text} {body.after(doctest).words(3)}"
     return raised(body)
+
+
+def details(section: Region) -> str:
+    """All that is said of each exception, the statement that failed, and the last error of a process that did."""
+    body = section.until(_CAPTURED)
+    lines = [line["message"] for line in islice(body.find_all(_EXPLANATION), 60)]
+    if not lines:
+        return detail(body)
+    statement = body.since(CHAINED).find(_STATEMENT) or body.find(_LOCATION)
+    source = statement and (statement.text[1:] if statement.text[0] == ">" else statement.indented().words())
+    lines = [*(line for line in lines if not _ASIDE.matches(line)), source or ""]
+    if any(map(_OF_A_PROCESS.matches, lines)) and (heading := section.find(_CAPTURED_ERRORS)):
+        errors = section.after(heading).until(_CAPTURED)
+        last = errors.find_last(_PROCESS_ERROR)
+        lines += [last.text] if last else errors.last_lines(1)
+    return "\n".join(lines)
 
 
 def _sections(whole: Region) -> Iterator[tuple[Hit, Region]]:
@@ -105,15 +125,14 @@ def _report(hit: Hit) -> Events:
     for header, body in _sections(whole):
         title = forward_slashes(header["title"]) if header["collecting"] else header["title"]
         entry = listed[title].popleft() if listed[title] else None
-        message = _error(body) or (entry["message"] if entry else body.words())
+        message = error(body) or (entry["message"] if entry else body.words())
         if header["collecting"]:
-            yield _uncollected(header, title, message)
+            yield uncollected(header, title, message)
         elif died := body.find(_WORKER_DIED):
-            yield _test(header, died["test"], died.text, full=False)
+            yield failed(header, died["test"], died.text, full=False)
         elif entry or not nested:
-            candidate = _test(header, entry["test"] if entry else _id(title, body), message, full=True)
-            if _BARE_ASSERTION.matches(message) and (statement := body.until(_CAPTURED).find_last(_STATEMENT)):
-                candidate.detail = statement.text
+            candidate = failed(header, entry["test"] if entry else _id(title, body), message, full=True)
+            candidate.detail = details(body)
             yield candidate
     for lines in listed.values():
         for line in lines:
@@ -139,13 +158,13 @@ def _id(title: str, body: Region) -> str:
 
 def _listed(hit: Hit) -> Events:
     if hit["test"]:
-        yield _test(hit, hit["test"], hit["message"], full=False)
+        yield failed(hit, hit["test"], hit["message"], full=False)
     else:
-        yield _uncollected(hit, hit["file"], hit["message"])
+        yield uncollected(hit, hit["file"], hit["message"])
 
 
 def _rerun(hit: Hit) -> Events:
-    yield replace(_test(hit, hit["test"], "", full=False), retried=True)
+    yield replace(failed(hit, hit["test"], "", full=False), retried=True)
 
 
 def _ran(hit: Hit) -> Events:
@@ -162,7 +181,7 @@ def _totals(hit: Hit) -> Events:
 
 def _consistent(hit: Hit) -> Events:
     for test in hit["tests"].strip("'").split("', '"):
-        yield _test(hit, test, "", full=False)
+        yield failed(hit, test, "", full=False)
 
 
 TOOLCHAIN = Toolchain(
@@ -201,6 +220,7 @@ TOOLCHAIN = Toolchain(
         ),
         Rule("pytest", _file_ran, r"^(?P<file>[^\s:]+\.py) (?P<marks>[.sxXFER]+) *(\[ *\d+%\])?$"),
     ],
+    runs=[(r"^=+ test session starts", _TOTALS)],
     wrappers=[_TOTALS, r"^[=!_-]{3,} .* [=!_-]{3,}$"],
     progress=[r"^=+ test session starts", rf"^{_ID} PASSED"],
     started=[rf"^(?P<test>{_ID})( |$)", r"^(?P<test>[^\s:]+\.py) [.sxXFE]*($|[A-Z+][a-z+])"],

@@ -1,5 +1,8 @@
 """Python itself: tracebacks, fatal errors, unittest and doctest."""
 
+from itertools import islice
+
+from drci.logs.detail import substance
 from drci.logs.pattern import Pattern, escape
 from drci.logs.rule import WHOLE_STEP, Events, Listed, Rule, Skip, Toolchain, found, report, shell, tally
 from drci.logs.text import Hit, Region
@@ -32,6 +35,14 @@ def raised(traceback: Region) -> str:
     return _sentence(exception) if exception else ""
 
 
+def detail(traceback: Region) -> str:
+    """Each exception of a chain, all that the last one says, and the statement at which the stack starts."""
+    causes = [raised(traceback.before(link)) for link in islice(traceback.find_all(CHAINED), 5)]
+    exception, first = _exception(traceback), traceback.since(CHAINED).find(_FRAME)
+    said = substance(traceback.starting_at(exception)) if exception else ""
+    return "\n".join([*causes, said, first.indented().words() if first else ""])
+
+
 def _case(hit: Hit) -> Events:
     name, path = hit["name"], hit["path"].removesuffix(f".{hit['name']}")  # only Python 3.11 and later repeat the name
     body = hit.below().until(_CASE_END)
@@ -44,6 +55,7 @@ def _case(hit: Hit) -> Events:
             raised(body),
             test=f"{path}.{name} {hit['parameters']}".strip(),
             command=shell("python", "-m", "unittest", f"{path}.{name}"),
+            detail=detail(body),
             passed=rf"^{escape(name)} \({escape(path)}[\w.]*\) \.\.\. ok",
         )
     yield Skip(body)
@@ -81,9 +93,9 @@ def _uncaught(hit: Hit) -> Events:
     if exception and len(source := Region(hit.buffer, hit.end, exception.start).lines()) < 6:
         if not rest.after(exception).until(_FRAME).find(CHAINED):
             file = "" if ", in " in hit.text else hit["path"]  # a syntax error is in no function
-            yield found(
-                exception, Kind.ERROR, _sentence(exception), file=file, detail=" ".join([hit.text, *source[:1]])
-            )
+            link = hit.above().find_last(CHAINED)
+            place, cause = " ".join([hit.text, *source[:1]]), raised(link.above()) if link else ""
+            yield found(exception, Kind.ERROR, _sentence(exception), file=file, detail=f"{place}\n{cause}")
         yield Skip(exception)
 
 
@@ -101,9 +113,11 @@ TOOLCHAIN = Toolchain(
     ],
     last_words=[Rule("python-traceback", _uncaught, *_FRAME.alternatives)],
     roster=[Rule("unittest", _ran, r"^(?P<name>test\w*) \((?P<path>[\w.]+)\)( \.\.\.|$)")],
+    runs=[(r"^test\w* \([\w.]+\)( \.\.\.|$)", r"^Ran \d+ tests? in ")],
     wrappers=[
         r"^Traceback \(most recent|^(During handling of|The above exception was)|^FAILED \(\w+=\d",
         r"^nox > |^\S+: (FAIL code|exit) \d|evaluation failed :\(|InvocationError|\d+/\d+ failed!$",
+        r"^\d+ items? had failures:",
     ],
     started=[r"^(?P<test>\w+ \([\w.]+\))( \.\.\.|$)"],
     ended=[r"^(?P<test>\w+ \([\w.]+\)) \.\.\. (ok|FAIL|ERROR|skipped|expected)", r"^Ran \d+ tests? in "],

@@ -1,5 +1,6 @@
 """Ruby: RSpec, Minitest, RuboCop and Bundler."""
 
+from drci.logs.detail import substance
 from drci.logs.pattern import Pattern
 from drci.logs.rule import Events, Rule, Skip, Toolchain, found, listed, nested, report, shell, tally
 from drci.logs.text import BLANK, REACH, Hit
@@ -25,7 +26,7 @@ def _rspec(hit: Hit) -> Events:
         listed = rest.find_text(f" # {entry['test']}\n")
         rerun = listed and listed.find(_RERUN)
         file, command = (rerun["file"], shell("bundle", "exec", "rspec", rerun["target"])) if rerun else ("", "")
-        yield found(entry, Kind.TEST, message, file=file, command=command)
+        yield found(entry, Kind.TEST, message, file=file, command=command, detail=substance(body))
         yield Skip(body)
 
 
@@ -70,6 +71,7 @@ TOOLCHAIN = Toolchain(
         Rule("rspec", _rspec_ran, *_FINISHED.alternatives),
         Rule("minitest", listed, r"^(?P<test>[A-Z][\w:]*#test_.*) = [\d.]+ s = ([.FE]|(?P<skipped>S))$"),
     ],
-    wrappers=[r"^rake aborted!|^Tasks: TOP|^\(See full trace"],
+    runs=[(r"^Run options: ", r"^\d+ (runs|examples?), ")],
+    wrappers=[r"^Failed examples:$|^rspec \S+ # ", r"^rake aborted!|^Tasks: TOP|^\(See full trace"],
     progress=[r"^Bundle complete!"],
 )

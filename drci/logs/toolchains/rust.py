@@ -25,6 +25,7 @@ _RUN_STARTS = Pattern(r"^running \d+ tests?$", needle="running ")
 _HEADING = Pattern(
     r"^ +Running .*deps[/\\](?P<binary>\w+)-[\da-f]{16}", r"^ +Doc-tests (?P<binary>\S+)", "^test result: "
 )
+_RERUN = Pattern(r"^error: test failed, to rerun pass `(-p \S+ --test |--test |-p )(?P<package>[\w-]+)")
 _RESULT = Pattern(r"^test result: ")
 _VERDICT = Pattern(r"^test (?P<test>.+?) \.\.\. ((?P<skipped>ignored)|ok|FAILED)")
 _ALL_TARGETS_RAN = Pattern(r"^error: \d+ targets? failed")
@@ -67,7 +68,9 @@ def _binary(hit: Hit) -> str:
     above = hit.above(REACH)
     start = hit if hit.text.startswith("running ") else above.find_last(_RUN_STARTS)
     heading = start and start.above().find_last(_HEADING)
-    return heading["binary"] if heading else ""
+    if heading and heading["binary"]:
+        return heading["binary"]
+    return hit.below(REACH).until(_RUN_STARTS).group(_RERUN, "package").replace("-", "_")  # with -q
 
 
 def _spelt(binary: str, name: str) -> str:
@@ -83,6 +86,7 @@ def failed(hit: Hit, binary: str, printed: str, output: Region) -> Candidate:
         test=_spelt(binary, name),
         file=file,
         command="cargo test --doc" if " (line " in printed else shell("cargo", "test", "--", "--exact", name),
+        detail="\n".join(output.after(panic).until(_PANIC_END).lines(40)) if (panic := output.find(_PANIC)) else "",
         mention_of="" if message else _spelt(binary, name),
         passed=rf"^test {escape(name)} \.\.\. ok",
     )
@@ -210,8 +214,10 @@ TOOLCHAIN = Toolchain(
         Rule("cargo-test", _binary_ran, *_RUN_STARTS.alternatives),
         Rule("nextest", _nextest_ran, rf"^ *(TRY \d+ )?(PASS|FAIL|LEAK|(?P<skipped>SKIP)) {_NEXTEST}"),
     ],
+    runs=[(r"^running \d+ tests?$", r"^test result: "), (r"^ +Starting \d+ tests? across", r"^ +Summary \[")],
     wrappers=[
         r"^(Warning: )?error: (could not compile|aborting due to|(doc)?test( run)? failed|\d+ targets? failed)",
+        r"^could not compile `|^Some errors have detailed",
         r"^error: command `.*` exited with code",
         r"^ *(process didn't exit successfully|Caused by:$|failures:$|test result: |For more information about)",
     ],

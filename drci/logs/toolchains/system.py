@@ -35,7 +35,7 @@ def _signal(hit: Hit) -> Events:
 
 def _broken_packages(hit: Hit) -> Events:
     unmet = [line.text for line in islice(hit.above().find_all(_UNMET), 3)]
-    yield found(hit, Kind.BUILD, " ".join([hit.text, *unmet]), fetching=True)
+    yield found(hit, Kind.BUILD, " ".join([hit.text, *unmet]), fetching=True, final=True)
 
 
 def _chain(hit: Hit) -> Events:
@@ -65,7 +65,7 @@ TOOLCHAIN = Toolchain(
         ),
         Rule(
             "apt",
-            report(Kind.BUILD, fetching=True),
+            report(Kind.BUILD, fetching=True, final=True),
             r"^E: (Unable to locate package|Version .* was not found).*",
             r"^E: Package .* has no installation candidate",
         ),
@@ -88,7 +88,7 @@ TOOLCHAIN = Toolchain(
             r"^ERROR: (failed to build: )?(?P<message>failed to solve: .*)",
         ),
     ],
-    progress=[r"^Fetched .* in \d"],
+    progress=[r"^Fetched .* in \d", r"^Cloning into '"],
     wrappers=[
         rf"(?i)\b{_EXIT}\W*$",
         rf"(?i)\b(process|command|script|step|job|task|container)\b.*\b({_EXIT}|non-?zero|exited \(?\d)",
@@ -97,6 +97,7 @@ TOOLCHAIN = Toolchain(
         r"^(The operation|A task) was cancell?ed|^The (action|step) .*timed out|^Executing the custom container",
         r"^(Cleaning up orphan|Terminate orphan|Post job cleanup|Uploading runner diagnostic)|^ *-{5,}$",
         r"^No (files were found with the provided path|test (report files|results) (were )?found)",
+        r"^ *└> |^\$ melos ",
         r"^ *> \[.*\] .*:$|^Dockerfile:\d+$|^#\d+ (CANCELED|DONE|CACHED)|^buildx (bake )?failed with",
     ],
 )

@@ -1,0 +1,25 @@
+"""What a failed test's report says in substance, beside its message."""
+
+import re
+
+from drci.logs.pattern import Pattern
+from drci.logs.text import Region
+
+_MOST_LINES = 60
+_FRAME = Pattern(r"^(at \S|❯ \S+( \S+)?:\d|# \S+:\d|\S+:\d+:in |\.\.\. \d+ more)")
+_LIBRARY = Pattern(
+    r"node_modules|node:|<anonymous>\)|/gems/|\(index \d",
+    r"^at (\S+/)?(java|jdk|sun|kotlin|scala|junit|System|Microsoft|Xunit|NUnit)\.",
+    r"^at (\S+/)?org\.(junit|opentest4j|assertj|hamcrest|testng|mockito|gradle|apache\.maven)\.",
+)
+_FILLER = Pattern(r"^\d* *\|", r"^[\W_]*$", r"^(⎯|\? |@@ )")  # the code around a statement, and marks below a line
+_NUMBERING = re.compile(r"^> *\d+ *\||(?<=lambda)\$\w+\$\d+")
+
+
+def substance(report: Region) -> str:
+    """Its lines, such as a diff and the statement that failed, and of its stack the project's innermost frame."""
+    lines = report.lines(4 * _MOST_LINES)
+    frames = dict.fromkeys(filter(_FRAME.matches, lines))
+    said = [line for line in lines if line not in frames and not _FILLER.matches(line)][:_MOST_LINES]
+    own = next((frame for frame in frames if not _LIBRARY.matches(frame)), "")
+    return "\n".join(_NUMBERING.sub("", line) for line in (*said, own))

@@ -1,0 +1,123 @@
+"""Lines that sound like errors and that no rule accounts for, wherever they stand in a step."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from drci.logs import network, toolchains
+from drci.logs.pattern import Pattern
+from drci.logs.rule import WHOLE_STEP, Candidate
+from drci.logs.signature import mark
+from drci.logs.text import Hit, Region
+from drci.logs.wording import ANY_COMPLAINT, ERROR_LIKE, NAMED, LogLine, only_sums_up, says_something
+
+_MOST_LINES = 3000  # in a step, repeats included
+_MOST_MARKS = 20_000
+_MOST_COMPARED = 200  # candidates whose words a line is compared with
+_PYTHON_FRAME = Pattern(r'^[ |]*File ".*", line \d+')
+_COUNT = re.compile(r"(?i)(\d{1,9}) (?:\w+ )?(?:fail|error|problem|issue)|(?:fail|error)\w*\W{1,9}(\d{1,9})")
+_LEVEL = re.compile(r"(?i)^\W*(?:error|fatal)\W+(?=\w.{10})| -> \[Help \d\]$")
+_NAME = re.compile(r"[\w-]{5,}")
+
+
+@dataclass(slots=True)
+class Strays:
+    """Gathers a step's error-like lines outside its test runs, whose verdicts speak for whatever the tests print."""
+
+    lines: list[LogLine] = field(default_factory=list)
+    overflowed: bool = False
+    last_progress: int = 0  # the last line that shows the work going on after one of `lines`
+    claimed_to: int = 0  # the last line that a rule or a test run accounts for
+    saw_a_run_begin: bool = False
+    _run_ends: Pattern | None = None  # of the test run that is under way
+
+    def gather(self, window: Region, claimed: Sequence[Region], marked: Mapping[int, str]) -> None:
+        """`marked` has the lines that the runner marked as errors, by number."""
+        regions = sorted([*claimed, *self._runs(window)], key=lambda region: region.start)
+        for gap in _gaps(window, regions):
+            self._note(gap, marked)
+        if regions:
+            self.claimed_to = max(self.claimed_to, window.buffer.number(max(region.end for region in regions)))
+        if self.lines and (progress := window.find_last(toolchains.PROGRESS)):
+            self.last_progress = progress.number
+
+    def _runs(self, rest: Region) -> Iterator[Region]:
+        while rest.start < rest.end:
+            first = rest.start
+            if not self._run_ends:
+                if not (start := rest.find(toolchains.RUN_BEGINS)):
+                    return
+                self._run_ends = next(ends for begins, ends in toolchains.RUNS if start.find(begins))
+                self.saw_a_run_begin, first, rest = True, start.start, rest.after(start)
+            end = rest.find(self._run_ends)
+            yield Region(rest.buffer, first, end.end if end else rest.end)
+            if not end:
+                return
+            self._run_ends, rest = None, rest.after(end)
+
+    def _note(self, gap: Region, marked: Mapping[int, str]) -> None:
+        numbers = gap.numbers() if marked else ()
+        texts = {marked[number] for number in numbers if number in marked}
+        hits = [*gap.find_all(ERROR_LIKE), *filter(None, (gap.find_text(text) for text in texts if text))]
+        for hit in sorted({hit.start: hit for hit in hits}.values(), key=lambda hit: hit.start):
+            line = LogLine(hit, hit.text, hit.text in texts)
+            if line.weight >= NAMED and says_something(line.text) and not _is_quoted_code(hit):
+                if len(self.lines) >= _MOST_LINES:
+                    self.overflowed = True
+                    return
+                line.hit = hit.detached()
+                self.lines.append(line)
+
+
+def _gaps(window: Region, claimed: Iterable[Region]) -> Iterator[Region]:
+    start = window.start
+    for region in claimed:
+        if start < min(region.start - 1, window.end):
+            yield Region(window.buffer, start, min(region.start - 1, window.end))
+        start = max(start, region.end + 1)
+    if start < window.end:
+        yield Region(window.buffer, start, window.end)
+
+
+def _is_quoted_code(hit: Hit) -> bool:
+    return bool(hit.indent and (above := next(hit.above(500).backwards(), None)) and above.find(_PYTHON_FRAME))
+
+
+def unaccounted(lines: Iterable[LogLine], candidates: Sequence[Candidate]) -> list[LogLine]:
+    """Less those that lie within what was found or repeat it, and faults of the network."""
+    places, is_repeat = {each.line for each in candidates}, repeats(candidates)
+    summed = [each.unless for each in candidates[:_MOST_COMPARED] if each.unless != WHOLE_STEP]
+    lines = (line for line in lines if not any(line.hit.number in numbers for numbers in (places, *summed)))
+    return [line for line in lines if not is_repeat(line.text) and not network.FAULT.matches(line.text)]
+
+
+def repeats(candidates: Sequence[Candidate]) -> Callable[[str], bool]:
+    """Tells whether a line only quotes one of them, names a failed test, or counts no more failures than they are."""
+    few = candidates[:_MOST_COMPARED]
+    said = "\n".join(" ".join(f"{each.message} {each.detail}".split()) for each in few)
+    messages = {each.message.strip() for each in few if len(each.message.strip()) > 15}
+    names = {name for each in few for name in _NAME.findall(each.test.partition("[")[0])[-1:]}
+    names |= {each.file.rpartition("/")[2] for each in few if each.test and each.file}
+
+    def is_repeat(text: str) -> bool:
+        if only_sums_up(text):
+            return max((int("".join(count)) for count in _COUNT.findall(text)), default=1) <= len(candidates)
+        quotes = _LEVEL.sub("", " ".join(text.split())) in said or any(each in text for each in messages)
+        return quotes or any(_names(text, name) for name in names)
+
+    return is_repeat
+
+
+def _names(text: str, name: str) -> bool:
+    """A name that is a plain word would be found in too many lines."""
+    return name in text and not (name.isalpha() and name.islower())
+
+
+def note_marks(marks: set[int], window: Region, marked: Iterable[str]) -> None:
+    """Add the fingerprint of each line that could be a stray error, were it in a failed step."""
+    marks.update(map(mark, marked))
+    for hit in window.find_all(ANY_COMPLAINT):
+        if len(marks) >= _MOST_MARKS:
+            return
+        if LogLine(hit, hit.text, marked=False).weight:
+            marks.add(mark(hit.text))

@@ -1,0 +1,91 @@
+"""How much a line of any tool sounds like an error."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from drci.logs import network, toolchains
+from drci.logs.pattern import Pattern
+from drci.logs.text import Hit
+
+MARKED, STRONG, NAMED = 4, 3, 2  # weights; below these, 1 only sounds wrong
+
+WARNING = Pattern(r"(?i)^\W*(npm )?(warn|notice|debug|deprecat)|warning:|^(Ign|W):")
+PASSING = Pattern(
+    r"(?i)^\W*(ok|pass(ed)?|skip(ped)?)\W|^\s*(✓|✔|√)|\.\.\. ok$|^=== (RUN|PAUSE|CONT|NAME)|^\s*# Subtest",
+    r"\b(PASSED|SKIPPED|XFAIL|STARTED)\b|^\[ +(RUN|OK) +\]|^Test Case .* (started|passed)",
+    r"\.{3}(Passed|Skipped)$| skipped \(",
+)
+_HARMLESS = Pattern(
+    *WARNING.alternatives,
+    *PASSING.alternatives,
+    r"(?i)^\W*info\b|(errors?|fail\w*)\W{1,30}0\b|\bignor(ed|ing)\b|\b(0|no|without) (errors?|fail\w+)",
+    r"^-- .* - (?i:failed|not found)$|^(\[[\d/ %]+\] )?(Compiling |Building [A-Z]+ object|Running `)",
+)
+_OPENS_AS_ERROR = Pattern(
+    r"(?i)^\W*([\w./-]+: |\[?[\d:. TZ-]+\]? )?\[?(error|fatal|panic|fail(ed|ure)?|critical|err)\b[^-/.]",
+    r"^\s*(E: |Write-Error: |❌|✖|✗|✘|×|CONFLICT)",
+    r"\b(FAIL|FAILED|FAILURE|ERROR|FATAL)\b",
+)
+NAMES_AN_ERROR = Pattern(
+    r"(?i)(^|[^\w/.-])(errors?|fail(s|ed|ures?|ing)?|fatal|denied|timed out|abort(ed|ing)|violations?)"
+    r"($|[^\w/.-]|\.($|\W))",
+    r"\w(Error|Exception)($|[^\w/.+-]|\.($|\W))",
+)
+_SOUNDS_WRONG = Pattern(
+    r"(?i)(^|[^\w/.+-])(cannot|can't|could ?n[o']t|unable to|not found|no such|refused|invalid|missing|unexpected"
+    r"|mismatch|exceed(s|ed)|forbidden|unauthorized|(does|did|is|are|was) ?n[o']t|out of (date|sync|bounds|memory)"
+    r"|unrecogni[sz]ed|unsupported|must|too (many|large|long|big)|outdated|broken|vulnerabilit\w+"
+    r"|ha(s|ve) no|lacks|rejected|stale|differs?|(over|above|below) (the|its) .*(budget|limit|threshold)"
+    r"|undefined|unresolved|incompatible|regress(ed|ions?)|not (met|allowed|permitted|supported))($|[^\w/-])"
+)
+ERROR_LIKE = Pattern(*_OPENS_AS_ERROR.alternatives, *NAMES_AN_ERROR.alternatives)
+ANY_COMPLAINT = Pattern(*ERROR_LIKE.alternatives, *_SOUNDS_WRONG.alternatives)
+_WEIGHTS = [(STRONG, _OPENS_AS_ERROR), (NAMED, NAMES_AN_ERROR), (1, _SOUNDS_WRONG)]
+_SIDE_JOB = Pattern(r"(?i)upload|telemetry|\b(sc)?cache\b|metric")
+_SUMS_UP = Pattern(  # numbers, and words that would fit any failure
+    r"(?i)^[^a-z]*((errors?|fail(s|ed|ures?|ing)?|problems?|issues?|warnings?|violations?|vulnerabilit(y|ies)|offenses?"
+    r"|found|detected|total|summary|results?|tests?|checks?|build|compile|lint(ed|ing)?|validation|files?|modules?|code"
+    r"|passed|skipped|suppressed|contexts|finished|completed|aborted|treated|affected|strict|mode|expected|unexpected"
+    r"|high|moderate|low|critical|severity|emitted|while|running|packages?|projects?|workspaces?|targets?|tasks?|run"
+    r"|see|above|below|logs?|reports?|output|details|for|did|not|pass|occurred|encountered|during|have|has|out"
+    r"|then|are|the|your|some|one|or|more|and|with|in|of|from|by|to|as|there|is|was|were|m?s)([^a-z]+|$))+$",
+    r"(?i)^\W*(failed( \w+)?: +[\w@/#:-]+(, [\w@/#:-]+)*|[\w@/#:-]+\W+failed( in [\d.]+ ?m?s)?\W*)$",  # a name
+)
+_NOISE = Pattern(
+    r"^([^A-Za-z]|[A-Za-z][^A-Za-z])*[A-Za-z]?$",  # no word at all
+    r"^(##\[|\[command\]|\++ |(real|user|sys)\t|at \S+( ?\(|$)|File \"|raise |from \S+:\d|\d+: +0x|\.\.\. \d+ more)",
+    r"^(>? *\d+ *\||\||\[?(?i:hint|note|help|tip)\b)|:\d+: note: ",
+)
+FILE = re.compile(r"(?<!\S)[\w./-]{1,200}\w\.[a-z][a-z\d]{0,4}(?![^\s:,])")
+
+
+def says_something(text: str) -> bool:
+    """Not so a frame of a stack, quoted code, or a line that only says that something else failed."""
+    return bool(text) and not _NOISE.matches(text) and not toolchains.WRAPPER.matches(text)
+
+
+def only_sums_up(text: str) -> bool:
+    """It says that something failed, or how much did, but not why."""
+    return not text.endswith(":") and _SUMS_UP.matches(text)
+
+
+@dataclass(eq=False)
+class LogLine:
+    hit: Hit
+    text: str
+    marked: bool  # as an error, by the runner
+
+    @cached_property
+    def weight(self) -> int:
+        """How much it looks like an error, from 0 to MARKED."""
+        if self.marked:
+            return MARKED
+        weight = next((weight for weight, pattern in _WEIGHTS if pattern.matches(self.text)), 0)
+        if not weight or _HARMLESS.matches(self.text) or network.RETRYING.matches(self.text):
+            return 0
+        return 1 if _SIDE_JOB.matches(self.text) else weight
+
+    @cached_property
+    def sums_up(self) -> bool:
+        return only_sums_up(self.text)
