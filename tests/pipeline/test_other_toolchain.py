@@ -46,14 +46,17 @@ def verdicts(hub, start_bot):
 def test_a_flake_on_another_port_and_a_broken_platform_are_excused(verdicts):
     assert verdicts("Backend", {LINUX: go(TestGossip=port_clash()), WINDOWS: go(TestEncode=BROKEN)}) == (
         "clear",
-        {LINUX: ("flaky", "TestGossip"), WINDOWS: ("broken_trunk", "TestEncode")},
+        {LINUX: ("flaky", "example.org/mesh.TestGossip"), WINDOWS: ("broken_trunk", "example.org/mesh.TestEncode")},
     )
 
 
 def test_own_failures_do_not_hide_behind_them(verdicts):
     refused = "dial tcp 127.0.0.1:80: connect: connection refused"
     jobs = {LINUX: go(TestGossip=refused), WINDOWS: go(TestEncode=BROKEN, TestJoin="no peers")}
-    assert verdicts("Backend", jobs) == ("blocked", {LINUX: ("new", "TestGossip"), WINDOWS: ("new", "TestJoin")})
+    assert verdicts("Backend", jobs) == (
+        "blocked",
+        {LINUX: ("new", "example.org/mesh.TestGossip"), WINDOWS: ("new", "example.org/mesh.TestJoin")},
+    )
 
 
 @pytest.mark.parametrize(
