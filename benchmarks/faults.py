@@ -14,7 +14,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from itertools import islice
 from pathlib import Path
@@ -117,6 +117,7 @@ class Trial:
     pulls: int = 40
     pace: float = 2  # mean seconds between kills
     patience: float = 20  # seconds until a worker, a rerun or a benchmark counts as lost; the last two take minutes
+    interval: float = 10  # seconds between sweeps
     recovery: float = 300  # seconds allowed after the last fault
     full: float = 10  # seconds for which the disk is full
     lock: float = 75  # and the database locked
@@ -126,7 +127,7 @@ def configuration(story: Story, trial: Trial, database_url: str) -> dict[str, An
     return {
         "database_url": database_url,
         "github": {"api_url": story.hub.url, "token": story.hub.token, "write_interval": 0},
-        "sweep": {"interval_minutes": trial.patience / 2 / 60},
+        "sweep": {"interval_minutes": trial.interval / 60},
         "rerun": {"enabled": True},
         "bench": {"runners": {"cpu": "linux"}},
     }
@@ -229,13 +230,13 @@ def measure(trial: Trial, folder: Path) -> tuple[dict[str, object], list[str]]:
 
 def measure_outages(trial: Trial, folder: Path) -> tuple[dict[str, object], list[str]]:
     """The same for one worker on SQLite, which gets no webhooks."""
+    trial = replace(trial, interval=OUTAGE_SWEEP_SECONDS)
     calm, database_url = undisturbed(trial), f"sqlite:///{folder}/outages.db"
     figures: dict[str, object] = {}
     with FakeGitHub(quota=10**6) as hub:
         story, config = Story(hub, trial.pulls), folder / "outages.json"
         config.write_text(json.dumps(configuration(story, trial, database_url)))
         environment = {"GITHUB_API_URL": hub.url, "DRCI_DATABASE_URL": database_url}
-        environment["DRCI_SWEEP__INTERVAL_MINUTES"] = str(OUTAGE_SWEEP_SECONDS / 60)
         arguments = "--repo", story.repo.name, "--config", str(config)
         service, events = (
             Service(folder / "outages.log", *arguments, patience=trial.patience, **environment),
@@ -252,7 +253,7 @@ def measure_outages(trial: Trial, folder: Path) -> tuple[dict[str, object], list
                 ("locked database", locked(database_url), trial.lock),
             ):
                 arrive()
-                time.sleep(OUTAGE_SWEEP_SECONDS)
+                time.sleep(trial.interval)
                 with fault:
                     figures[f"{name}, seconds until 503"] = noticed = seconds_until(service.problems, trial)
                     time.sleep(max(0, seconds - noticed))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from drci.service.tasks import Task, TaskType
 
 SLOW_SECONDS, HUNG_SECONDS = 5.0, 30 * 60.0
-MOST_ASIDE = 8
+MOST_ASIDE = 4  # more would mostly slow each other down
 
 log = logging.getLogger(__name__)
 
