@@ -17,6 +17,8 @@ def first_problem(error: ValidationError, root: type[BaseModel]) -> tuple[list[s
         return place, f"no such setting; {cure}"
     if first["type"] in ("model_type", "tuple_type"):
         return place, "should be a list" if first["type"] == "tuple_type" else "should be `key: value` lines"
+    if first["type"].startswith("date_"):
+        return place, "should be a date, written as 2027-06-30"
     return place, first["msg"].removeprefix("Value error, ").removeprefix("Input ")
 
 

@@ -80,6 +80,7 @@ def test_a_repository_overrides_single_settings_in_any_letter_case(configure):
         ("logs: {rules: [{name: a, pattern: '(x'}]}", "logs.rules.1.pattern: "),
         ("logs: {rules: [{name: a, pattern: '(?<=a)b'}]}", "(?<=; mend the pattern (RE2: no look-around"),
         ("triage: {flaky_rules: [{captures: '(?=x)'}]}", "triage.flaky_rules.1.captures.1: "),
+        ("triage: {flaky_rules: [{captures: x, expires: 01/02/2027}]}", "expires: should be a date, written as"),
         ("history: {days: many}", "history.days: should be a valid number"),
         ("history: {days: 3}\nhistory: {budget: 9}", "line 2: 'history' is set twice"),
         ("history:\n\tdays: 3", "line 2"),
