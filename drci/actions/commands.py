@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class LedgerEntry:
     """What became of one comment."""
 
     id: int
@@ -45,7 +45,7 @@ class Entry:
     done: bool = False
 
 
-Ledger = tuple[Entry, ...]
+Ledger = tuple[LedgerEntry, ...]
 
 
 def is_command(body: str) -> bool:
@@ -128,7 +128,7 @@ def _obey(project: Project, comment: Comment) -> bool:
         last_hour = [entry for entry in others if entry.time > comment.created_at - HOUR]
         plans = {command.verb: _plan(project, comment, command, last_hour) for command in _commands(project, comment)}
         granted = tuple(verb for verb, steps in plans.items() if steps is not None)
-        entry = earlier or Entry(
+        entry = earlier or LedgerEntry(
             comment.id, comment.number, comment.author, comment.created_at, granted, len(granted) < len(plans)
         )
         project.store.save_note("commands", (*others, entry), Ledger)
@@ -142,7 +142,7 @@ def _obey(project: Project, comment: Comment) -> bool:
         return ours
 
 
-def _plan(project: Project, comment: Comment, command: Command, last_hour: Sequence[Entry]) -> list[Step] | None:
+def _plan(project: Project, comment: Comment, command: Command, last_hour: Sequence[LedgerEntry]) -> list[Step] | None:
     """What the command comes to, or None if it is refused."""
     if command.verb is Verb.REFRESH:
         return [] if _may_refresh(comment, last_hour) else None
@@ -163,7 +163,7 @@ def _may_write(project: Project, login: str) -> bool:
         return False
 
 
-def _may_refresh(comment: Comment, last_hour: Sequence[Entry]) -> bool:
+def _may_refresh(comment: Comment, last_hour: Sequence[LedgerEntry]) -> bool:
     refreshes = [entry for entry in last_hour if Verb.REFRESH in entry.granted]
     return (
         sum(entry.number == comment.number for entry in refreshes) < REFRESHES_PER_PULL

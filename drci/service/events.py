@@ -21,13 +21,13 @@ class Label(BaseModel):
     name: str = ""
 
 
-class Issue(BaseModel):
+class EventIssue(BaseModel):
     number: int = Field(gt=0, lt=2**31)
     pull_request: dict[str, object] | None = None
     labels: list[Label] = []
 
 
-class Comment(BaseModel):
+class EventComment(BaseModel):
     body: str | None = None
 
 
@@ -46,9 +46,9 @@ class Activity(BaseModel):
 class Event(BaseModel):
     action: str = ""
     repository: Repository | None = None
-    issue: Issue | None = Field(None, validation_alias=AliasChoices("issue", "pull_request"))
+    issue: EventIssue | None = Field(None, validation_alias=AliasChoices("issue", "pull_request"))
     activity: Activity | None = Field(None, validation_alias=AliasChoices(*CI_EVENTS))
-    comment: Comment | None = None
+    comment: EventComment | None = None
     label: Label | None = None
     ref: str = ""
     sha: str = ""

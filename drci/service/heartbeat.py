@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from drci.service.health import Problem
+from drci.service.health import HealthProblem
 from drci.store import Database, workers
 from drci.store.database import StoreError
 
@@ -26,10 +26,14 @@ class Heartbeat:
         finally:
             self._began = None
 
-    def problem(self, now: datetime) -> Problem | None:
+    def problem(self, now: datetime) -> HealthProblem | None:
         began, error = self._began, self._error
         if error:
-            return Problem("the database cannot be written, as when its disk is full or it is locked or down", error)
+            return HealthProblem(
+                "the database cannot be written, as when its disk is full or it is locked or down", error
+            )
         if began and now - began > workers.DEAD_AFTER:
-            return Problem("the database is locked", f"a write has waited {(now - began).total_seconds():.0f} seconds")
+            return HealthProblem(
+                "the database is locked", f"a write has waited {(now - began).total_seconds():.0f} seconds"
+            )
         return None

@@ -11,7 +11,7 @@ from starlette.responses import JSONResponse, Response
 
 from drci.config import Settings
 from drci.service import failed_refreshes, health
-from drci.service.health import Problem
+from drci.service.health import HealthProblem
 from drci.service.heartbeat import Heartbeat
 from drci.service.metrics import Watched, exposition
 from drci.service.queues import Queues
@@ -52,10 +52,10 @@ class Monitor:
             return Response(NO_DATABASE, HTTPStatus.SERVICE_UNAVAILABLE, media_type="text/plain")
         return Response(text, media_type=CONTENT_TYPE_LATEST)
 
-    def _problems(self, *, trusted: bool) -> Iterator[tuple[str, Problem]]:
+    def _problems(self, *, trusted: bool) -> Iterator[tuple[str, HealthProblem]]:
         now, interval = datetime.now(UTC), timedelta(minutes=self.settings.sweep.interval_minutes)
         for task in self.queues.threads.hung():
-            yield WORKER, Problem("a task hangs", task.key)
+            yield WORKER, HealthProblem("a task hangs", task.key)
         if problem := self.heartbeat.problem(now):
             yield WORKER, problem
             return  # a read might wait as long
@@ -68,7 +68,7 @@ class Monitor:
                     found += health.of_reads(repo.project.api.outages.current(), cutoff)
                 yield from ((repo.label, problem) for problem in found)
         except StoreError as error:
-            yield WORKER, Problem(NO_DATABASE, str(error))
+            yield WORKER, HealthProblem(NO_DATABASE, str(error))
 
     def _watched(self, *, trusted: bool) -> list[Watched]:
         records, found = sweeps.records(self.database), []

@@ -23,7 +23,7 @@ READ_SECONDS = 10  # after which GitHub has given up
 FORM_PREFIX = b"payload="
 
 
-class Refusal(Exception):
+class BadDelivery(Exception):
     def __init__(self, status: HTTPStatus, text: str) -> None:
         self.status, self.text = status, text
 
@@ -38,15 +38,15 @@ class Webhook:
         try:
             body = await self._signed_body(request)
             status, text = HTTPStatus.ACCEPTED, self._note(request.headers.get("X-GitHub-Event", ""), _parse(body))
-        except Refusal as refusal:
-            status, text = refusal.status, refusal.text
+        except BadDelivery as bad:
+            status, text = bad.status, bad.text
         WEBHOOKS.labels(status.value).inc()
         return PlainTextResponse(text, status)
 
     async def _signed_body(self, request: Request) -> bytes:
         secret = self.settings.github.webhook_secret
         if not secret:
-            raise Refusal(HTTPStatus.FORBIDDEN, "Webhooks are off. Set github.webhook_secret to turn them on.")
+            raise BadDelivery(HTTPStatus.FORBIDDEN, "Webhooks are off. Set github.webhook_secret to turn them on.")
         _check_size(int(request.headers.get("Content-Length", 0)))
         signature = hmac.new(secret.get_secret_value().encode(), digestmod="sha256")
         with SpooledTemporaryFile(IN_MEMORY) as body:
@@ -57,10 +57,12 @@ class Webhook:
                         signature.update(chunk)
                         body.write(chunk)
             except (TimeoutError, ClientDisconnect):
-                raise Refusal(HTTPStatus.REQUEST_TIMEOUT, "The body did not arrive in time.") from None
+                raise BadDelivery(HTTPStatus.REQUEST_TIMEOUT, "The body did not arrive in time.") from None
             given = request.headers.get("X-Hub-Signature-256", "")
             if not hmac.compare_digest(given.encode(), f"sha256={signature.hexdigest()}".encode()):
-                raise Refusal(HTTPStatus.UNAUTHORIZED, "The signature is wrong. Give GitHub and drci the same secret.")
+                raise BadDelivery(
+                    HTTPStatus.UNAUTHORIZED, "The signature is wrong. Give GitHub and drci the same secret."
+                )
             body.seek(0)
             return body.read()
 
@@ -71,13 +73,13 @@ class Webhook:
             return "Ignored: it is about no repository that is served here."
         tasks = tasks_for(name, event, repo, self.settings.for_repo(repo, about.full_name))
         if not all(self.inbox.add(task, minor=is_minor(name, event)) for task in tasks):
-            raise Refusal(HTTPStatus.SERVICE_UNAVAILABLE, "Too many events are waiting. The next sweep catches up.")
+            raise BadDelivery(HTTPStatus.SERVICE_UNAVAILABLE, "Too many events are waiting. The next sweep catches up.")
         return "Accepted." if tasks else "Ignored: it changes nothing."
 
 
 def _check_size(size: int) -> None:
     if size > LARGEST_BODY:
-        raise Refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"The body is larger than {LARGEST_BODY // 2**20} MB.")
+        raise BadDelivery(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"The body is larger than {LARGEST_BODY // 2**20} MB.")
 
 
 def _parse(body: bytes) -> Event:
@@ -86,4 +88,4 @@ def _parse(body: bytes) -> Event:
     try:
         return Event.model_validate_json(body)
     except ValidationError:
-        raise Refusal(HTTPStatus.BAD_REQUEST, "The body is not one of GitHub's events.") from None
+        raise BadDelivery(HTTPStatus.BAD_REQUEST, "The body is not one of GitHub's events.") from None
