@@ -23,7 +23,7 @@ service:
   # public_url: https://drci.example.org  # comments then link to the dashboard
 
 history:
-  days: 21
+  days: 45
   budget: 160  # requests that one PR may spend on history
 
 triage:

@@ -27,14 +27,14 @@ import httpx
 
 from drci import web
 from drci.config import Settings
+from drci.history.evidence import with_history
+from drci.history.outline import outline
 from drci.model.bench import BenchRow, BenchSection, BenchState, BenchVerdict, Comparison
 from drci.model.ci import Changes, Commit, Job, Pull, Repo, Run
 from drci.model.evidence import Evidence
 from drci.model.failure import Failure, Kind, Reading
 from drci.store import Database, RepoStore, benchmarks
-from drci.sync.trunk import load_history
 from drci.triage import assess
-from drci.triage.index import index_of
 from drci.web.server import listen, serving, shorten_pauses
 
 PULLS, COMMITS, WORKFLOWS, JOBS_EACH, BENCHMARKS = 1200, 210, 6, 10, 170
@@ -82,17 +82,13 @@ def ci_runs(sha: str, event: str, at: datetime, failures: list[list[Failure]]) -
             reading = Reading(tuple(found), packages=PACKAGES)
             jobs.append(replace(job, conclusion="failure", reading=reading) if found else job)
         conclusion = "failure" if any(job.red for job in jobs) else "success"
-        runs.append(Run(number, file, name, url, event, sha, conclusion, at, at, jobs=tuple(jobs)))
+        runs.append(Run(number, file, name, url, event, sha, conclusion, at, at, branch="main", jobs=tuple(jobs)))
     return runs
 
 
 def save_runs(store: RepoStore, runs: list[Run]) -> None:
-    store.save_runs([replace(run, jobs=None) for run in runs], [runs[0].head_sha], NOW, history=True)
-    for run in runs:
-        store.save_jobs(run, [replace(job, reading=None) for job in run.executions], history=True)
-        for job in run.executions:
-            if job.reading:
-                store.save_reading(job, job.reading, "", history=True)
+    store.save_runs([], [runs[0].head_sha], NOW)
+    store.import_runs(runs)
 
 
 def new_sha() -> str:
@@ -118,7 +114,7 @@ def fill(store: RepoStore) -> None:
     store.save_commits(trunk)
     store.save_tip("main", trunk[-1].sha)
 
-    history = load_history(store, "main", trunk[0].time)
+    history = outline(store, "main", trunk[0].time)
     rows = (BenchRow(name, BenchVerdict.UNCHANGED, 0.01, (0, 0.02), None, 6, 2e-3, 2e-3, 3e-3) for name in NAMES)
     timed = BenchSection("cpu", BenchState.DONE, new_sha(), new_sha(), comparison=Comparison(tuple(rows)))
     for number in range(1, PULLS + 1):
@@ -128,7 +124,8 @@ def fill(store: RepoStore) -> None:
         if number == 1:  # the heaviest page: every job fails, each in five ways of its own
             failures = [[failure(f"own_{job}_{test}") for test in range(5)] for job in jobs]
         runs = ci_runs(pull.head_sha, "pull_request", pull.updated_at, failures)
-        report = assess(Evidence(REPO, pull, history, NOW, Changes(trunk[place]), tuple(runs))).report
+        evidence = Evidence(REPO, pull, history, NOW, Changes(trunk[place]), tuple(runs))
+        report = assess(with_history(store, evidence)).report
         store.save_pulls([pull])
         store.save_report(replace(report, benchmarks=(timed,)))
         if number <= 2:
@@ -188,8 +185,6 @@ def main() -> int:
             store = RepoStore(database, REPO)
             if not store.tip("main"):
                 fill(store)
-            index_of.cache_clear()
-            index_of(load_history(store, "main", NOW - timedelta(days=21)))  # as a service's worker holds it
             visitor.submit(int).result()  # starts its process
             with serving(web.routes(database, Settings()), listen("127.0.0.1", 0)) as address:
                 return 0 if measure(store, lambda path: visitor.submit(fetch, address + path).result()) else 1

@@ -15,14 +15,13 @@ from drci.config.policy import policy
 from drci.config.settings import RepoSettings
 from drci.github import RepoApi
 from drci.model.errors import DrciError
-from drci.model.evidence import History
 from drci.render.comment import CommentStyle, Link, check_template
 from drci.store import Database, RepoStore
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-SLOWDOWN = 4  # how many times more rarely a thrifty project looks at its quiet PRs
+SLOWDOWN = 4  # how many times more rarely a project that saves quota looks at its quiet PRs
 
 
 class Stopped(Exception):
@@ -49,7 +48,6 @@ class Project:
         self.style = comment_style(settings)
         own = settings.model_dump_json(include=set(RepoSettings.model_fields))
         self.settings_digest = digest(__version__, own, self.parser, self.policy, self.style)
-        self.histories: dict[str, tuple[int, History]] = {}  # by branch, with the store's revision
         self.synced_at: dict[str, datetime] = {}  # by branch
         self.store.register()
 

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -46,11 +47,14 @@ def _tally(done: "Audit", claim: str) -> dict[str, int]:
 
 
 def _as_json(done: "Audit") -> dict[str, object]:
+    from drci.triage.audit import bands
+
     return {
         "repo": done.repo.name,
         "trunk": done.trunk,
         "pulls": done.pulls,
         **{claim: _tally(done, claim) for claim in CLAIMS},
+        "bands": [asdict(band) for band in bands(done.reviews)],
         "budget": done.budget,
         "spent": done.spent,
         "jobs": [_job(review) for review in done.reviews],
@@ -67,6 +71,7 @@ def _job(review: "Review") -> dict[str, object]:
         "workflow": job.workflow_name,
         "url": job.url,
         "category": review.verdict.category.value,
+        "own_chance": review.verdict.own_chance,
         "headline": review.finding.failure.headline,
         "outcome": review.outcome.value,
         "reason": review.proof.words,
@@ -75,6 +80,7 @@ def _job(review: "Review") -> dict[str, object]:
 
 def _as_text(done: "Audit") -> Iterator[str]:
     from drci.render.words import counted
+    from drci.triage.audit import bands
 
     merged, failed = counted(done.pulls, "PR"), counted(len(done.reviews), "failed job")
     yield f"{done.repo.name}: {merged} merged into {done.trunk}, with {failed} at the time of merging."
@@ -85,6 +91,9 @@ def _as_text(done: "Audit") -> Iterator[str]:
         right, wrong, unjudged = _tally(done, claim).values()
         share = f" ({wrong / (right + wrong):.1%})" if right + wrong else ""
         yield f"Wrongly {claim}: {wrong} of {right + wrong} judged{share}; {unjudged} could not be judged."
+    yield from ("", "HOW THE CHANCES HELD", "  Band          Jobs  Judged  Expected to be the PR's  Were")
+    for band in bands(done.reviews):
+        yield f"  {band.category:12}{band.jobs:6}{band.judged:8}{band.expected:25.1f}{band.own:6}"
     for claim in CLAIMS:
         if mistakes := [review for review in done.reviews if (review.claim, review.outcome) == (claim, "wrong")]:
             yield from ("", f"WRONGLY {claim.upper()}")

@@ -1,6 +1,7 @@
 """`drci flaky`: rank a repository's flaky tests by what they cost."""
 
 import json
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -28,7 +29,7 @@ def flaky(
     from drci.config import load
     from drci.connect import connect
     from drci.history.data import flake_json
-    from drci.pipeline.flaky import rank_flakes
+    from drci.pipeline.flaky import read_and_study
     from drci.project import Context
     from drci.render.summary import history
     from drci.render.words import counted, plain
@@ -37,7 +38,8 @@ def flaky(
     with progress() as say, connect(settings, Context(progress=say)) as bot:
         project = bot.project(name)
         budget = BUDGETS * project.settings.history.budget
-        flakes, depth = rank_flakes(project, budget)
+        trunk = read_and_study(project, budget)
+    flakes, depth = trunk.flakes, trunk.outline.depth
     notes = [plain(history(depth, project.default_trunk))]
     if len(flakes) > limit:
         notes.insert(0, f"And {counted(len(flakes) - limit, 'more flaky test')}; raise --limit to list them.")
@@ -52,10 +54,10 @@ def flaky(
         emit("\n".join(notes))
 
 
-def _print_ranking(flakes: list["Flake"]) -> None:
+def _print_ranking(flakes: Sequence["Flake"]) -> None:
     from drci.render.words import one_line
 
     emit(" PRs  Minutes  Failed jobs  Last seen   Test and error" if flakes else "No flaky test was found.")
     for flake in flakes:
         cost = f"{len(flake.pulls):4}  {flake.minutes:7,.0f}  {flake.failed_jobs:11}"
-        emit(f"{cost}  {flake.latest.time:%Y-%m-%d}  {one_line(flake.failure.headline)}")
+        emit(f"{cost}  {flake.latest.began:%Y-%m-%d}  {one_line(flake.failure.headline)}")

@@ -40,7 +40,7 @@ class ServiceSettings(Section):
 
 
 class HistorySettings(Section):
-    days: Days = 21
+    days: Days = 45
     budget: PositiveInt = 160
     branch: str | None = None
 

@@ -128,10 +128,13 @@ class File(Payload):
     previous_filename: str | None = None
 
 
-class Comparison(Payload):
+class Changed(Payload):
+    files: list[File] = []
+
+
+class Comparison(Changed):
     merge_base_commit: Commit
     commits: list[Revision]
-    files: list[File] = []
 
 
 class OwnedRepo(Identified):
@@ -192,9 +195,12 @@ class Pull(Topic):
 
 class Issue(Topic):
     pull_request: Payload | None = None
+    state_reason: str | None = None
+    closed_at: Time | None = None
 
     def value(self) -> ci.Issue:
-        return ci.Issue(self.number, self.title, self.html_url, self.body or "", self.label_names)
+        closed_at = self.closed_at if self.state_reason in (None, "completed") else None
+        return ci.Issue(self.number, self.title, self.html_url, self.body or "", self.label_names, closed_at)
 
 
 class Comment(Identified):

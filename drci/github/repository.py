@@ -102,6 +102,10 @@ class RepoApi:
             for commit in _unique(self._list(list[payloads.Commit], "commits", sha=branch), "sha"):
                 yield commit.value()
 
+    def commit_files(self, sha: str) -> tuple[str, ...]:
+        """The first 300 that it changes."""
+        return tuple(file.filename for file in self._get(payloads.Changed, f"commits/{sha}").files)
+
     # Runs, jobs and checks
 
     def runs_at(self, sha: str) -> list[Run]:
@@ -244,8 +248,10 @@ class RepoApi:
 
     # Issues and comments
 
-    def issues(self, label: str) -> list[Issue]:
-        issues = self._list(list[payloads.Issue], "issues", labels=label, state="open")
+    def issues(self, label: str, closed_since: datetime | None = None) -> list[Issue]:
+        """The open ones, or else the closed ones that have changed since then."""
+        which = {"state": "closed", "since": _timestamp(closed_since)} if closed_since else {"state": "open"}
+        issues = self._list(list[payloads.Issue], "issues", False, labels=label, **which)
         return [issue.value() for issue in _unique(issues, "number") if issue.pull_request is None]
 
     def comments(self, number: int) -> list[Comment]:

@@ -1,1 +1,1 @@
-"""What a trunk's history says as a whole: its breaks, its flaky tests and its good commits. Pure."""
+"""Asks the store: a PR's evidence, the trunk's breaks, its flaky tests. The one source for every view."""

@@ -1,15 +1,15 @@
 """The stretches of commits over which a trunk was broken."""
 
 from collections import defaultdict
-from collections.abc import Container, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 
-from drci.history.patterns import alike_failures
-from drci.model.ci import Commit, Job, JobKey
+from drci.history.pasts import Pasts
+from drci.model.ci import Commit
 from drci.model.failure import Failure
-from drci.triage.episodes import Episode
-from drci.triage.executions import Execution
-from drci.triage.index import Index
+from drci.model.history import Execution
+from drci.triage.episodes import Episode, fix_of
+from drci.triage.timeline import Timeline
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,7 +17,7 @@ class Break:
     """Failures that began together and ended together."""
 
     failures: tuple[Failure, ...]
-    jobs: tuple[Job, ...]  # each job that had them, in its first such run
+    jobs: tuple[Execution, ...]  # each job that had them, in its first such run
     last_good: Commit | None  # None where the history holds no run without them before
     first_bad: Commit
     last_bad: Commit
@@ -26,43 +26,33 @@ class Break:
     exact: bool  # the commit just before `first_bad` is known not to have it
 
 
-def find_breaks(index: Index, lanes: Container[JobKey], flaky: Container[str | None]) -> list[Break]:
-    """In those jobs: the breaks that last, and then the fixed ones, each newest first."""
+def find_breaks(timeline: Timeline, pasts: Pasts, counts: Callable[[Execution], bool]) -> list[Break]:
+    """In the jobs that count: the breaks that last, and then the fixed ones, each newest first."""
     together: dict[Hashable, list[tuple[list[Failure], Episode]]] = defaultdict(list)
-    for failures in alike_failures(index):
-        for episode in index.trunk_episodes(failures[0]):
-            known_flake = failures[0].signature in flaky
-            if _is_break(index, episode, known_flake=known_flake) and any(lane in lanes for lane in episode.lanes):
-                together[episode.seen[0].sha, episode.after and episode.after.sha].append((failures, episode))
-    breaks = [_break(index, parts) for parts in together.values()]
-    return sorted(breaks, key=lambda each: (each.fixed_in is not None, -index.position[each.first_bad.sha]))
+    for failures, past in pasts:
+        for episode in past.on_trunk:
+            if past.breaks_the_trunk(episode) and any(map(counts, episode.seen)):
+                fix = fix_of(timeline, failures[0], episode)
+                # One that a rerun of its first commit ended was never the code's.
+                if fix is None or (fix.sha != episode.seen[0].sha and fix.time >= timeline.history.since):
+                    together[episode.seen[0].sha, fix and fix.sha].append((failures, episode))
+    breaks = [_break(timeline, parts) for parts in together.values()]
+    return sorted(breaks, key=lambda each: (each.fixed_in is not None, -timeline.chain.places[each.first_bad.sha]))
 
 
-def _is_break(index: Index, episode: Episode, *, known_flake: bool) -> bool:
-    """One that goes on needs no more proof. One that a rerun of its first commit ended was never the code's."""
-    if episode.after is None:
-        return episode.lasting or not known_flake
-    return episode.lasting and episode.after.sha != episode.seen[0].sha and episode.after.time >= index.history.since
-
-
-def _break(index: Index, parts: list[tuple[list[Failure], Episode]]) -> Break:
-    episodes = [episode for _, episode in parts]
-    seen = sorted((each for episode in episodes for each in episode.seen), key=lambda each: index.position[each.sha])
-    first, last = index.position[seen[0].sha], index.position[seen[-1].sha]
-    good = max(_places(index, (episode.before for episode in episodes)) - {first}, default=None)
-    fix = min(_places(index, (episode.after for episode in episodes)), default=None)
-    first_runs = {each.job.key: each.job for each in reversed(seen)}
+def _break(timeline: Timeline, parts: list[tuple[list[Failure], Episode]]) -> Break:
+    commits, place, episodes = timeline.chain.commits, timeline.code_of, [episode for _, episode in parts]
+    seen = sorted((each for episode in episodes for each in episode.seen), key=place)
+    first, fix = place(seen[0]), fix_of(timeline, parts[0][0][0], episodes[0])
+    good = max({place(episode.before) for episode in episodes if episode.before} - {first}, default=None)
+    first_runs = {each.job: each for each in reversed(seen)}
     return Break(
         failures=tuple(failure for failures, _ in parts for failure in failures),
-        jobs=tuple(sorted(first_runs.values(), key=lambda job: job.full_name)),
-        last_good=None if good is None else index.commits[good],
-        first_bad=index.commits[first],
-        last_bad=index.commits[last],
-        fixed_in=None if fix is None else index.commits[fix],
-        places=range(0 if good is None else good + 1, len(index.commits) if fix is None else fix),
+        jobs=tuple(sorted(first_runs.values(), key=lambda each: each.full_name)),
+        last_good=None if good is None else commits[good],
+        first_bad=commits[first],
+        last_bad=commits[place(seen[-1])],
+        fixed_in=commits[place(fix)] if fix else None,
+        places=range(0 if good is None else good + 1, place(fix) if fix else len(commits)),
         exact=good == first - 1,
     )
-
-
-def _places(index: Index, executions: Iterable[Execution | None]) -> set[int]:
-    return {index.position[each.sha] for each in executions if each}

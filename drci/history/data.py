@@ -1,10 +1,11 @@
-"""Insights as JSON. Scripts rely on these keys: add, but never rename."""
+"""Views of the history as JSON. Scripts rely on these keys: add, but never rename."""
 
 from drci.history.breaks import Break
 from drci.history.flakes import Flake
 from drci.history.strip import Mark
 from drci.history.trunk import Row
 from drci.model.ci import Commit, Job
+from drci.model.history import Execution
 from drci.render.data import Json
 
 
@@ -15,8 +16,8 @@ def flake_json(flake: Flake) -> Json:
         "pulls": list(flake.pulls),
         "minutes": round(flake.minutes, 1),
         "failed_jobs": flake.failed_jobs,
-        "last_seen": flake.latest.time.isoformat(),
-        "url": flake.latest.job.url,
+        "last_seen": flake.latest.began.isoformat(),
+        "url": flake.latest.url,
     }
 
 
@@ -41,7 +42,7 @@ def mark_json(mark: Mark) -> Json:
     return {"sha": mark.commit.sha, "failed": mark.failed, "tested": mark.tested}
 
 
-def _job(job: Job) -> Json:
+def _job(job: Job | Execution) -> Json:
     return {"name": job.name, "workflow": job.workflow_name, "url": job.url}
 
 

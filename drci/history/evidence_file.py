@@ -10,12 +10,13 @@ from pydantic import TypeAdapter, ValidationError
 
 from drci import __version__, logs
 from drci.config.files import read_bytes
+from drci.history.evidence_1 import WholeHistory, from_format_1
 from drci.model.errors import DrciError
 from drci.model.evidence import Evidence
 from drci.model.report import Report
 from drci.triage import assess
 
-FORMAT = 1  # a field that is added to Evidence needs a default; any other change needs a new format
+FORMAT = 2  # a field that is added to Evidence needs a default; any other change needs a new format
 SIZE_LIMIT = 64 << 20
 _CURE = "make one with `drci classify PR --save-evidence FILE`"
 
@@ -48,8 +49,9 @@ def save(evidence: Evidence, path: Path) -> None:
 
 
 def replay(path: Path) -> Report:
-    evidence = _load(path)
+    saved = _load(path)
     try:
+        evidence = saved if isinstance(saved, Evidence) else from_format_1(*saved)
         for pattern in (pattern for rule in evidence.policy.flaky_rules for pattern in rule.captures):
             logs.check_pattern(pattern)
         return assess(evidence).report
@@ -57,7 +59,7 @@ def replay(path: Path) -> Report:
         raise DrciError(f"{path} holds evidence that cannot be judged ({error!r:.200}); {_CURE}") from None
 
 
-def _load(path: Path) -> Evidence:
+def _load(path: Path) -> Evidence | tuple[Evidence, WholeHistory]:
     try:
         document = json.loads(read_bytes(path, "the evidence file", SIZE_LIMIT))
     except (ValueError, RecursionError) as error:
@@ -68,7 +70,12 @@ def _load(path: Path) -> Evidence:
     if version > FORMAT:
         raise DrciError(f"{path} has format {version}, and this drci reads up to format {FORMAT}; upgrade drci")
     try:
-        return _DOCUMENT.validate_python(document).evidence
+        evidence = _DOCUMENT.validate_python(document).evidence
+        return (
+            (evidence, TypeAdapter(WholeHistory).validate_python(document["evidence"]["history"]))
+            if version == 1
+            else evidence
+        )
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))

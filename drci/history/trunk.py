@@ -1,16 +1,24 @@
-"""A trunk's commits against its jobs, and the newest commit that is good to rebase onto."""
+"""A trunk as a whole: its breaks, its flaky tests, its commits against its jobs, and the commit to rebase onto."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence, Set
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import accumulate
 
 from drci.history.breaks import Break, find_breaks
-from drci.model.ci import Commit, Job, JobKey
+from drci.history.evidence import with_failures
+from drci.history.flakes import Flake, rank
+from drci.history.pasts import all_pasts
+from drci.model.ci import Commit, Job, JobKey, Run
 from drci.model.current import current_jobs
 from drci.model.failure import Kind
-from drci.triage.index import Index, is_read
+from drci.model.history import History, identity
+from drci.store import RepoStore, overview
 from drci.triage.marks import named
+from drci.triage.timeline import Timeline
+
+CANDIDATES = 60  # commits that are tried for the one to rebase onto, the least broken and newest first
+AT_ONCE = 10
 
 
 class Result(StrEnum):
@@ -44,58 +52,87 @@ class Row:
 
 @dataclass(frozen=True, slots=True)
 class Trunk:
-    jobs: Mapping[JobKey, str]  # their full names; those that failed most recently come first
-    rows: tuple[Row, ...]  # newest first
+    outline: History
+    left_out: tuple[str, ...]  # patterns of the jobs that do not count
     breaks: tuple[Break, ...]
-    rebase_onto: Row | None  # the newest good commit, or else the newest of the least broken
+    flakes: tuple[Flake, ...]
+    flaky: frozenset[str | None]  # the identities of their failures
+    rebase_onto: Row | None = None  # the newest good commit, or else the newest of the least broken
+
+    @property
+    def places(self) -> list[int]:
+        """Of the window's commits, newest first."""
+        commits = self.outline.commits
+        return [place for place in range(len(commits) - 1, -1, -1) if commits[place].time >= self.outline.since]
 
 
-def survey(index: Index, flaky: Set[str | None], left_out: Collection[str] = ()) -> Trunk:
-    """`flaky` holds the signatures of known flakes, and `left_out` the patterns of jobs that do not count."""
-    runs = (run for commit in index.commits for run in index.history.runs.get(commit.sha, ()))
-    every = {job.key: job for run in runs for job in run.jobs or () if job.conclusion != "skipped"}
-    counted = {lane: job for lane, job in every.items() if not named(job, left_out)}
-    breaks = find_breaks(index, counted, flaky)
-    jobs = _jobs_by_place(index, counted)
-    window = [place for place, commit in enumerate(index.commits) if commit.time >= index.history.since]
-    rows = [_row(index, place, jobs[place].values(), breaks, flaky) for place in reversed(window)]
-    failing = [lane for row in rows for lane, cell in sorted(row.cells.items()) if cell.result is Result.FAILED]
-    ran = sorted({lane for row in rows for lane in row.cells}, key=lambda lane: (counted[lane].full_name, lane))
-    finished = (row for row in rows if row.finished)
-    best = min(finished, key=lambda row: (not row.good, row.breaks, row.count(Result.FAILED)), default=None)
-    return Trunk({lane: counted[lane].full_name for lane in (*failing, *ran)}, tuple(rows), tuple(breaks), best)
+def study(store: RepoStore, outline: History, left_out: Collection[str] = ()) -> Trunk:
+    """It reads every failure in the window, so it is slow on a large repository."""
+    timeline = Timeline(with_failures(store, outline))
+    pasts = all_pasts(timeline)
+    breaks = find_breaks(timeline, pasts, lambda each: not (left_out and named(each, left_out)))
+    flakes = rank(timeline, pasts, overview.pull_numbers(store, outline.since))
+    flaky = frozenset(identity(failure) for failures, past in pasts if past.flakes for failure in failures)
+    trunk = Trunk(outline, tuple(left_out), tuple(breaks), tuple(flakes), flaky)
+    return replace(trunk, rebase_onto=_least_broken(store, trunk))
 
 
-def _jobs_by_place(index: Index, lanes: Mapping[JobKey, Job]) -> dict[int | None, dict[JobKey, Job]]:
-    """Each job's newest result. Where a green run's jobs were never listed, the index vouches for them."""
-    found: dict[int | None, dict[JobKey, Job]] = defaultdict(dict)
-    for lane, usual in lanes.items():
-        for unlisted in (each for each in index.on_trunk(lane) if not each.job.id):
-            found[unlisted.position][lane] = replace(unlisted.job, workflow_name=usual.workflow_name)
-    for place, commit in enumerate(index.commits):
-        for run in sorted(index.history.runs.get(commit.sha, ()), key=lambda run: run.created_at):
-            ran = (job for job in current_jobs(run) if job.key in lanes and job.conclusion != "skipped")
-            found[place] |= {job.key: job for job in ran}
-    return found
+def rows(store: RepoStore, trunk: Trunk, places: Sequence[int]) -> list[Row]:
+    commits = trunk.outline.commits
+    runs = store.good_runs([commits[place].sha for place in places])
+    usual = {job.key: job for each in runs.values() for run in each for job in run.jobs or () if job.passed}
+    unread = {need.sha for need in trunk.outline.unread}
+    return [
+        _row(trunk, place, runs.get(commits[place].sha, []), usual, commits[place].sha in unread) for place in places
+    ]
 
 
-def _row(index: Index, place: int, jobs: Collection[Job], breaks: Sequence[Break], flaky: Set[str | None]) -> Row:
-    commit, lasting = index.commits[place], [each for each in breaks if place in each.places]
-    excused = flaky - {failure.signature for each in lasting for failure in each.failures}
-    cells = {job.key: Cell(_result(job, jobs, excused), job) for job in jobs}
-    runs = [run for run in index.history.runs.get(commit.sha, ()) if run.conclusion != "skipped"]
+def columns(found: Sequence[Row]) -> dict[JobKey, str]:
+    """The full names of those rows' jobs. The ones that failed most recently come first."""
+    names = {key: cell.job.full_name for row in reversed(found) for key, cell in row.cells.items()}
+    failing = [key for row in found for key, cell in sorted(row.cells.items()) if cell.result is Result.FAILED]
+    return {key: names[key] for key in (*failing, *sorted(names, key=lambda key: (names[key], key)))}
+
+
+def _least_broken(store: RepoStore, trunk: Trunk) -> Row | None:
+    changes = [0] * (len(trunk.outline.commits) + 1)
+    for each in trunk.breaks:
+        changes[each.places.start] += 1
+        changes[each.places.stop] -= 1
+    broken = list(accumulate(changes))
+    unfinished = store.commits_with_unfinished_runs() | {need.sha for need in trunk.outline.unread}
+    places = [place for place in trunk.places if trunk.outline.commits[place].sha not in unfinished]
+    places, finished = sorted(places, key=broken.__getitem__)[:CANDIDATES], list[Row]()
+    for start in range(0, len(places), AT_ONCE):
+        finished += (row for row in rows(store, trunk, places[start : start + AT_ONCE]) if row.finished)
+        if any(row.good for row in finished):
+            break
+    return min(finished, key=lambda row: (not row.good, row.breaks, row.count(Result.FAILED)), default=None)
+
+
+def _row(trunk: Trunk, place: int, runs: Sequence[Run], usual: Mapping[JobKey, Job], unread: bool) -> Row:
+    runs, jobs = [run for run in runs if run.conclusion != "skipped"], dict[JobKey, Job]()
+    for run in sorted(runs, key=lambda run: run.created_at):
+        if run.jobs is None and run.conclusion == "success":  # a pass of the jobs that its workflow usually runs
+            jobs |= {key: replace(job, url=run.url) for key, job in usual.items() if key[0] == run.workflow}
+        jobs |= {job.key: job for job in current_jobs(run) if job.conclusion != "skipped"}
+    counted = [job for job in jobs.values() if not (trunk.left_out and named(job, trunk.left_out))]
+    breaks = [each for each in trunk.breaks if place in each.places]
+    broken = {identity(failure) for each in breaks for failure in each.failures}
+    excused = {key for job in counted for key in map(identity, job.failures) if key in trunk.flaky} - broken
+    cells = {job.key: Cell(_result(job, counted, excused), job) for job in counted}
     ended = bool(runs) and all(run.conclusion == "success" or (run.conclusion and run.jobs) for run in runs)
     cut_short = any(cell.result in (Result.RUNNING, Result.CANCELLED) for cell in cells.values())
-    return Row(commit, cells, len(lasting), ended and not cut_short and is_read(index.history, commit.sha))
+    return Row(trunk.outline.commits[place], cells, len(breaks), ended and not cut_short and not unread)
 
 
-def _result(job: Job, beside: Collection[Job], flaky: Set[str | None]) -> Result:
+def _result(job: Job, beside: Collection[Job], flaky: Collection[str | None]) -> Result:
     if not job.red:
         return Result.PASSED if job.passed else Result.RUNNING
     if _is_gate(job):  # it follows the jobs that it waited for
         causes = [other for other in beside if other.run_id == job.run_id and other.red and not _is_gate(other)]
         return Result.FLAKY if {_result(other, (), flaky) for other in causes} == {Result.FLAKY} else Result.FAILED
-    if job.failures and all(failure.kind is Kind.INFRA or failure.signature in flaky for failure in job.failures):
+    if job.failures and all(failure.kind is Kind.INFRA or identity(failure) in flaky for failure in job.failures):
         return Result.FLAKY
     timed_out = any(failure.kind is Kind.TIMEOUT for failure in job.failures)
     return Result.CANCELLED if job.cancelled and not timed_out else Result.FAILED

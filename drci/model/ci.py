@@ -141,6 +141,11 @@ class Run:
     jobs: tuple[Job, ...] | None = None  # of every attempt; None until they have been listed
 
     @property
+    def unfinished(self) -> bool:
+        """GitHub can list a run as completed a little before all of its jobs."""
+        return self.conclusion is None or any(job.pending for job in self.jobs or () if job.attempt == self.attempt)
+
+    @property
     def executions(self) -> list[Job]:
         """Its jobs, oldest attempt first. A job that GitHub copied into a later attempt is there once, as the copy."""
         found: list[Job] = []
@@ -171,6 +176,7 @@ class Issue:
     url: str
     body: str = ""
     labels: tuple[str, ...] = ()
+    closed_at: datetime | None = None  # set only if it was closed as completed
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,22 +1,10 @@
-"""Everything that triage may look at, and what it would still like to see."""
+"""Everything that triage may look at."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
-from drci.model.ci import Changes, Commit, Issue, Job, Pull, Repo, Run
-
-
-@dataclass(frozen=True, eq=False)
-class History:
-    """How CI went on code known to be good. Compared by identity, so that one index serves many PRs."""
-
-    branch: str
-    since: datetime  # the start of the window; older commits serve only as a baseline
-    commits: tuple[Commit, ...] = ()  # the trunk's first-parent chain, oldest first
-    merged: tuple[Pull, ...] = ()
-    runs: Mapping[str, tuple[Run, ...]] = field(default_factory=dict)  # by SHA; absent until they have been listed
-    reruns: tuple[Run, ...] = ()  # runs of several attempts, on any commit
+from drci.model.ci import Changes, Issue, Job, Pull, Repo, Run
+from drci.model.history import History
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,11 +30,12 @@ class Policy:
 
 @dataclass(frozen=True, slots=True)
 class Issues:
-    """Open issues that carry the configured labels, which only maintainers can set."""
+    """Issues that carry the configured labels, which only maintainers can set."""
 
     unstable: tuple[Issue, ...] = ()
     disabled: tuple[Issue, ...] = ()
     sevs: tuple[Issue, ...] = ()
+    enabled_again: tuple[Issue, ...] = ()  # those that disabled a test, and were closed within the window
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,13 +50,3 @@ class Evidence:
     issues: Issues = field(default_factory=Issues)
     policy: Policy = field(default_factory=Policy)
     warnings: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True, slots=True)
-class Need:
-    """A piece of history that has not been read: a commit's runs, or one workflow's jobs, or one job's log."""
-
-    sha: str
-    workflow: str | None = None
-    job: str | None = None
-    green: bool = False  # read the job's log even though it passed

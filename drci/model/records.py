@@ -18,9 +18,9 @@ class Head:
     progress: tuple[tuple[int, int], ...] = ()  # as in Checks
     warnings: tuple[str, ...] = ()
     runs_digest: str = ""  # of the runs as GitHub listed them
-    settled: bool = False  # all was long finished and read, so unchanged runs mean an unchanged head
+    finished: bool = False  # all ended long ago and was read, so unchanged runs mean an unchanged head
     checked_at: datetime | None = None  # when other apps' checks were last read
-    quiet_since: datetime | None = None  # when the CI of a settled head last did something
+    quiet_since: datetime | None = None  # when the CI of a finished head last did something
 
 
 @dataclass(frozen=True, slots=True)

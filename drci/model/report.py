@@ -1,12 +1,13 @@
 """What drci concludes. The comment, the terminal, the JSON, the check run and the web page all show one Report."""
 
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, field
 from enum import StrEnum
+from math import prod
 
 from drci.model.bench import BenchSection
 from drci.model.ci import Commit, Issue, Job, Pull, Repo, Run
 from drci.model.failure import Failure
+from drci.model.history import Depth
 
 
 class Category(StrEnum):
@@ -30,7 +31,8 @@ class Basis(StrEnum):
     NEVER_SEEN = "never_seen"
     CAME_BACK = "came_back"  # trunk had it, but not at the tested commit
     TOO_OFTEN = "too_often"  # known elsewhere, but it hits this PR far more
-    UNCONFIRMED = "unconfirmed"  # a known flake, in the only run of a test whose code the PR changes
+    UNCONFIRMED = "unconfirmed"  # its chance lies between the bands
+    ONE_OFF = "one_off"  # never seen, but like the failures that good code often has once
     NEVER_EXCUSED = "never_excused"
     ON_TRUNK = "on_trunk"
     OUTSIDE_CHANGE = "outside_change"  # trunk began to fail at about the same time
@@ -77,6 +79,9 @@ class Finding:
     siblings_passed: int = 0  # jobs of the same matrix that ran to their end without this failure
     siblings_failed: int = 0  # and those that have it too
     package_changes: tuple[tuple[str, str, str], ...] = ()  # name, version in the last green run, version now
+    own_chance: float | None = None  # that the PR caused it; None where data is missing or a maintainer decided
+    times_passed: int = 0  # the PR's jobs and attempts that ran it without this failure
+    other_pulls: tuple[Span, ...] = ()  # links to open PRs that have it too
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,15 +107,12 @@ class Verdict:
         """The trunk commit from which the job's break is gone. A break that lasts sorts before a fixed one."""
         return self.decisive.fixed_in
 
-
-@dataclass(frozen=True, slots=True)
-class Depth:
-    """How much history stood behind the verdicts."""
-
-    commits: int = 0  # trunk commits whose results were read
-    known_commits: int = 0  # trunk commits within the window
-    merged_pulls: int = 0
-    since: datetime | None = None  # the time of the oldest commit read
+    @property
+    def own_chance(self) -> float | None:
+        """That the PR caused at least one of the job's failures. Unknown where the deciding one's is."""
+        if self.decisive.own_chance is None:
+            return None
+        return 1 - prod(1 - (finding.own_chance or 0) for finding in self.findings)
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,10 +127,11 @@ class Report:
     pending: tuple[str, ...] = ()  # full names of unfinished jobs, and of workflows that have no jobs yet
     awaiting_approval: tuple[Run, ...] = ()
     not_started: tuple[Run, ...] = ()  # workflows that failed or were cancelled with no job to show; they block
-    untested: tuple[str, ...] = ()  # full names of excused jobs that were cut short, with no sibling to stand in
+    untested: tuple[str, ...] = ()  # full names of excused jobs that were cut short, whose tests ran nowhere else
+    to_get_tested: tuple[Sentence, ...] = ()  # the steps that would get those tests run
     warnings: tuple[str, ...] = ()  # what drci could not see, in its own words
     sevs: tuple[Issue, ...] = ()
-    depth: Depth = Depth()
+    depth: Depth = field(default_factory=Depth)
     benchmarks: tuple[BenchSection, ...] = ()
 
     @property

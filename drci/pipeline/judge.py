@@ -1,32 +1,37 @@
-"""Gathers the evidence on PRs, reading as much history as their failures call for."""
+"""Judges PRs, reading as much history as their failures call for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from typing import Protocol, Self, TypeVar
 
 from drci import logs
 from drci.actions import benchmarks
 from drci.github import RateLimited
+from drci.history.evidence import with_history
+from drci.history.outline import outline_of
 from drci.model.bench import BenchSection
 from drci.model.ci import Job, Pull
 from drci.model.errors import DrciError
-from drci.model.evidence import Evidence, History, Need
+from drci.model.evidence import Evidence
+from drci.model.history import Extent, History, Need
 from drci.model.records import Head
 from drci.model.report import Report
 from drci.project import Project, digest
 from drci.sync.backfill import Backfill
 from drci.sync.head import head_runs, read_logs, sync_head
 from drci.sync.pulls import issues, sync_issues, sync_merged_pulls
-from drci.sync.trunk import history, sync_trunk
+from drci.sync.trunk import sync_trunk
 from drci.triage import Assessment, assess
-from drci.triage.episodes import by_commit
-from drci.triage.index import index_of
+
+MANY_PULLS = 20  # between them they need most of the history, so it is read before any is judged
 
 
 @dataclass(frozen=True, slots=True)
 class Judged:
     evidence: Evidence
     assessment: Assessment
+    revision: int  # of the store, when the evidence was taken
 
     @property
     def report(self) -> Report:
@@ -36,15 +41,37 @@ class Judged:
     def needs(self) -> Sequence[Need]:
         return self.assessment.needs
 
-    def given(self, known: History) -> "Judged":
-        return self if self.evidence.history is known else weigh(replace(self.evidence, history=known))
+    @property
+    def doubts(self) -> frozenset[tuple[str, str]]:
+        return self.assessment.doubts
+
+    def again(self, project: Project) -> "Judged":
+        """With what the store now holds."""
+        if (revision := project.store.revision()) == self.revision:
+            return self
+        return judge(project, replace(self.evidence, history=outline_of(project, self.report.trunk)), revision)
 
     def with_benchmarks(self, sections: tuple[BenchSection, ...]) -> "Judged":
         return replace(self, assessment=replace(self.assessment, report=replace(self.report, benchmarks=sections)))
 
 
+class Open(Protocol):
+    """Verdicts, and what more history could do for them."""
+
+    @property
+    def needs(self) -> Sequence[Need]: ...
+
+    @property
+    def doubts(self) -> frozenset[tuple[str, str]]: ...
+
+    def again(self, project: Project) -> Self: ...
+
+
+V = TypeVar("V", bound=Open)
+
+
 def classify(project: Project, numbers: Sequence[int]) -> list[Judged | DrciError]:
-    """For the command line: writes nothing to GitHub. Each PR gets its judged, or its own error."""
+    """For the command line: writes nothing to GitHub. Each PR gets its verdicts, or its own error."""
     began, heads = project.now(), []
     results: dict[int, Judged | DrciError] = {}
 
@@ -61,17 +88,16 @@ def classify(project: Project, numbers: Sequence[int]) -> list[Judged | DrciErro
     heads.sort(key=lambda each: -each[0].number)
     try:
         project.context.progress("Reading logs")
-        project.each(lambda each: read_logs(project, *each), heads)
+        project.each(lambda each: read_logs(project, *each, broken_off=True), heads)
         backfill = Backfill(project, project.settings.history.budget * len(heads))
         if heads:
             sync_issues(project)
             sync_merged_pulls(project)
-        all_judged = judge_pulls(project, heads, backfill, began)
+        found = judge_pulls(project, heads, backfill, began)
     except RateLimited as error:  # what could not be read is unclassified
-        all_judged = [
-            judge_stored(project, pull, replace(head, warnings=(*head.warnings, str(error)))) for pull, head in heads
-        ]
-    for (pull, head), judged in zip(heads, all_judged, strict=True):
+        warned = ((pull, replace(head, warnings=(*head.warnings, str(error)))) for pull, head in heads)
+        found = [judge_stored(project, pull, head) for pull, head in warned]
+    for (pull, head), judged in zip(heads, found, strict=True):
         results[pull.number] = judged.with_benchmarks(benchmarks.look_up(project, pull, head))
     return [results[number] for number in numbers]
 
@@ -79,32 +105,50 @@ def classify(project: Project, numbers: Sequence[int]) -> list[Judged | DrciErro
 def judge_pulls(
     project: Project, heads: Sequence[tuple[Pull, Head]], backfill: Backfill, fresh_since: datetime
 ) -> list[Judged]:
-    """First what the verdicts rest on; then, while a failure is unexplained, ever older history."""
     found: dict[int, Judged] = {}
     for branch in sorted({head.trunk for _, head in heads}):
         sync_trunk(project, branch, fresh_since)
-        own = backfill.settle(
-            branch, [judge_stored(project, pull, head) for pull, head in heads if head.trunk == branch]
-        )
-        if doubted := [each.assessment for each in own if _worth_a_search(project, each)]:
-            for _ in backfill.search(branch, doubted):
-                own = backfill.settle(branch, own)
-                if not any(each.assessment.doubts for each in own):
-                    break
-            own = backfill.settle(branch, own)  # another worker may have done the reading
-            if not backfill.hindered:
-                for each in own:
-                    project.store.save_note(_search_key(each), _search_terms(project, each))
-        found |= {each.report.pull.number: each for each in own}
+        on_branch = [(pull, head) for pull, head in heads if head.trunk == branch]
+        if len(on_branch) >= MANY_PULLS:
+            backfill.complete(branch)
+        own = [judge_stored(project, pull, head) for pull, head in on_branch]
+        own = with_enough_history(backfill, branch, own, lambda each: _is_new_doubt(project, each))
+        for each in own:
+            if not backfill.hindered and _is_new_doubt(project, each):
+                project.store.save_note(_search_key(each), _search_terms(project, each))
+            found[each.report.pull.number] = each
     return [found[pull.number] for pull, _ in heads]
+
+
+def with_enough_history(
+    backfill: Backfill, branch: str, verdicts: Sequence[V], worth_a_search: Callable[[V], bool] = lambda each: True
+) -> list[V]:
+    """Reads what the verdicts rest on; then, while a failure is unexplained, ever older history."""
+    verdicts = _with_needs_met(backfill, branch, verdicts)
+    doubts = (doubt for each in verdicts if each.doubts and worth_a_search(each) for doubt in each.doubts)
+    if workflows := {workflow for workflow, _ in doubts}:
+        for _ in backfill.search(branch, workflows):
+            verdicts = [each.again(backfill.project) if each.doubts else each for each in verdicts]
+            verdicts = _with_needs_met(backfill, branch, verdicts)
+            if not any(each.doubts for each in verdicts):
+                break
+    return _with_needs_met(backfill, branch, [each.again(backfill.project) for each in verdicts])
+
+
+def _with_needs_met(backfill: Backfill, branch: str, verdicts: Sequence[V]) -> list[V]:
+    backfill.project.context.progress(f"Comparing with {branch}")
+    while tried := backfill.read(branch, [need for each in verdicts for need in each.needs]):
+        verdicts = [each if tried.isdisjoint(each.needs) else each.again(backfill.project) for each in verdicts]
+    return list(verdicts)
 
 
 def judge_stored(project: Project, pull: Pull, head: Head) -> Judged:
     """From the store alone."""
+    revision = project.store.revision()
     evidence = Evidence(
         repo=project.repo,
         pull=pull,
-        history=history(project, head.trunk),
+        history=outline_of(project, head.trunk),
         now=project.now(),
         changes=head.changes,
         runs=tuple(run for run in head_runs(project, pull) if not benchmarks.is_benchmark(project, run)),
@@ -113,32 +157,32 @@ def judge_stored(project: Project, pull: Pull, head: Head) -> Judged:
         policy=project.policy,
         warnings=head.warnings,
     )
-    return weigh(evidence)
+    return judge(project, evidence, revision)
 
 
-def weigh(evidence: Evidence) -> Judged:
+def judge(project: Project, evidence: Evidence, revision: int) -> Judged:
+    """The evidence comes with an outline of its history."""
+    evidence = with_history(project.store, evidence)
     runs = tuple(
         replace(run, jobs=tuple(_beside_green(job, evidence.history) for job in run.jobs)) if run.jobs else run
         for run in evidence.runs
     )
     evidence = replace(evidence, runs=runs)
-    return Judged(evidence, assess(evidence))
+    return Judged(evidence, assess(evidence), revision)
 
 
-def _beside_green(job: Job, known: History) -> Job:
+def _beside_green(job: Job, history: History) -> Job:
     """An unknown tool's cause is most likely a line that the job's last green run lacks."""
     if job.reading is None or not any(failure.guesses for failure in job.failures):
         return job
-    read = [each for each in index_of(known).on_trunk(job.key) if each.job.passed and each.job.reading]
-    green = max(read, key=by_commit).job.reading if read else None
+    passes = (each for each in reversed(history.executions) if each.job == job.key and each.extent is Extent.PASSED)
+    green = next((history.green_logs[each.id] for each in passes if each.id in history.green_logs), None)
     return replace(job, reading=logs.against_green(job.reading, green)) if green else job
 
 
-def _worth_a_search(project: Project, judged: Judged) -> bool:
+def _is_new_doubt(project: Project, judged: Judged) -> bool:
     """Asking again about the same failures does not spend the budget again."""
-    if not judged.assessment.doubts:
-        return False
-    return project.store.note(_search_key(judged), str) != _search_terms(project, judged)
+    return bool(judged.doubts) and project.store.note(_search_key(judged), str) != _search_terms(project, judged)
 
 
 def _search_key(judged: Judged) -> str:
@@ -146,4 +190,4 @@ def _search_key(judged: Judged) -> str:
 
 
 def _search_terms(project: Project, judged: Judged) -> str:
-    return digest(sorted(judged.assessment.doubts), project.settings.history, project.now().date())
+    return digest(sorted(judged.doubts), project.settings.history, project.now().date())

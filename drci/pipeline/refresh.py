@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from drci.actions import benchmarks
 from drci.actions.publish import own_comments, publish_check, publish_comment
 from drci.actions.rerun import start_reruns, wanted_reruns
+from drci.history.outline import window_start
 from drci.model.ci import Pull
 from drci.model.records import Head
 from drci.model.report import Report
@@ -14,7 +15,7 @@ from drci.project import SLOWDOWN, Project, digest
 from drci.render.comment import fingerprint
 from drci.sync.backfill import Backfill
 from drci.sync.head import DORMANT, is_about, read_logs, sync_head
-from drci.sync.trunk import sync_trunk, window_start
+from drci.sync.trunk import sync_trunk
 
 FULL_LOOK = timedelta(hours=2)  # how often a quiet PR's comment and other apps' checks are looked at
 
@@ -28,10 +29,10 @@ class Refreshed:
 def needs_refresh(project: Project, pull: Pull, fresh_since: datetime, *, probe: bool = True) -> bool:
     """The probe costs one request, which is free unless CI has done something or the token is new."""
     head = project.store.head(pull.number)
-    if head is None or not is_about(head, pull) or not head.settled or _is_due(project, pull, head):
+    if head is None or not is_about(head, pull) or not head.finished or _is_due(project, pull, head):
         return True
     if probe and digest(project.api.runs_at(pull.head_sha)) != head.runs_digest:
-        project.store.save_head(pull.number, replace(head, settled=False))
+        project.store.save_head(pull.number, replace(head, finished=False))
         return True
     if benchmarks.is_busy(project, pull):
         return True
@@ -86,22 +87,22 @@ def _look(
     project: Project, pull: Pull, swept_at: datetime | None, *, verify: bool, dry_run: bool = False
 ) -> tuple[Judged, str]:
     head = project.store.head(pull.number)
-    if head is None or verify or not is_about(head, pull) or not (head.settled or _was_just_synced(project, head)):
+    is_current = head and is_about(head, pull) and not verify and (head.finished or _was_just_synced(project, head))
+    if head is None or not is_current:
         head = sync_head(project, pull)
     if not dry_run:
         benchmarks.advance(project, pull, head)
-    runs = read_logs(project, pull, head)
+    runs = read_logs(project, pull, head, broken_off=not is_current)
     backfill = Backfill(project, project.settings.history.budget)
     is_red = any(job.red for run in runs for job in run.jobs or ())
     fresh_since = swept_at or project.now() - (timedelta() if is_red else FULL_LOOK)  # only failures need the trunk
     [judged] = judge_pulls(project, [(pull, head)], backfill, fresh_since)
     judged = judged.with_benchmarks(benchmarks.sections(project.store, project.settings, pull))
-    revision, known = project.histories[head.trunk]  # another thread may have loaded a newer one meanwhile
-    return judged, _inputs(project, pull, head, revision) if known is judged.evidence.history else ""
+    return judged, _inputs(project, pull, head, judged.revision)
 
 
 def _was_just_synced(project: Project, head: Head) -> bool:
-    """So lately, by an event, that a thrifty sweep leaves it to the next."""
+    """So lately, by an event, that a sweep which saves quota leaves it to the next."""
     recently = project.now() - timedelta(minutes=project.settings.sweep.interval_minutes / 2)
     return project.saves_quota and head.checked_at is not None and head.checked_at > recently
 
@@ -134,13 +135,13 @@ def _lock_name(project: Project, number: int) -> str:
 
 
 def _inputs(project: Project, pull: Pull, head: Head, revision: int) -> str:
-    """Stands for all that a settled PR's report is made from. The head is in it since `classify` syncs heads too."""
+    """Stands for all that a finished PR's report is made from. The head is in it since `classify` syncs heads too."""
     content = asdict(pull) | {"updated_at": None}  # every comment moves it, ours too
     return digest(content, head.runs_digest, head.external, revision, project.settings_digest, window_start(project))
 
 
 def _is_due(project: Project, pull: Pull, head: Head) -> bool:
-    dormant = head.settled and head.quiet_since and project.now() - head.quiet_since > DORMANT
+    dormant = head.finished and head.quiet_since and project.now() - head.quiet_since > DORMANT
     period = DORMANT if dormant else FULL_LOOK * (SLOWDOWN if project.saves_quota else 1)
     return has_turn(pull, period, head.checked_at, project.now())
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import PureWindowsPath
 
 from drci.model.failure import Kind
-from drci.model.report import Category, Finding, Sentence, Span, Verdict
+from drci.model.report import Basis, Category, Finding, Sentence, Span, Verdict
 from drci.render.causes import Entry, Section, cause
 from drci.render.words import counted, listed, one_line
 
 COMMAND_LIMIT = 1000
-PACKAGES_SHOWN = 10
+PACKAGES_SHOWN, PULLS_SHOWN = 10, 5
 
 
 def places(entry: Entry, limit: int) -> list[Sentence]:
@@ -27,9 +27,9 @@ def places(entry: Entry, limit: int) -> list[Sentence]:
 def details(entry: Entry, limit: int) -> list[Sentence]:
     """The evidence for a cause's category, and what to do about it."""
     finding = entry.finding
-    found = [finding.reason, *finding.advice, _packages(finding)]
-    if finding.category is Category.NEW:
-        found += [_clues(finding), _rerun(finding)]
+    found = [finding.reason, _other_pulls(finding), *finding.advice, _packages(finding)]
+    if finding.category is Category.NEW or finding.basis is Basis.UNCONFIRMED:
+        found += [_changes_file(finding), _rerun(finding)]
     if finding.category.excused:
         found += _cut_short(entry, limit)
     return [sentence for sentence in (*found, _other_failures(entry)) if sentence]
@@ -56,16 +56,16 @@ def _packages(finding: Finding) -> Sentence:
     return ("Installed differently from the last green run: ", *listed(changes, PACKAGES_SHOWN)) if changes else ()
 
 
-def _clues(finding: Finding) -> Sentence:
-    clues: list[str | Span] = []
-    if finding.touches_file is not None and finding.failure.file:
-        verb = "changes" if finding.touches_file else "does not change"
-        clues += [f"This PR {verb} ", *_file(finding.failure.file, finding.failure.test), ". "]
-    if finding.siblings_passed:
-        clues.append(f"{counted(finding.siblings_passed, 'sibling job')} finished without this failure.")
-    elif finding.siblings_failed:
-        clues.append("No sibling job passed it.")
-    return tuple(clues)
+def _other_pulls(finding: Finding) -> Sentence:
+    others = listed(finding.other_pulls, PULLS_SHOWN)
+    return ("Other open PRs fail alike, which excuses nothing: ", *others) if others else ()
+
+
+def _changes_file(finding: Finding) -> Sentence:
+    if finding.touches_file is None or not finding.failure.file:
+        return ()
+    verb = "changes" if finding.touches_file else "does not change"
+    return f"This PR {verb} ", *_file(finding.failure.file, finding.failure.test), "."
 
 
 def _file(file: str, test: str | None) -> Sentence:

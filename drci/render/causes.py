@@ -6,13 +6,14 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from drci.model.failure import Failure
+from drci.model.history import identity
 from drci.model.report import Category, Finding, Report, Verdict
 from drci.render.words import counted
 
 FAILURE_LIMIT = 10_000  # far more than a comment or a screen can name
 HEADINGS = {
     Category.NEW: ("NEW FAILURES", "failed in a way that nothing outside this PR explains"),
-    Category.UNCLASSIFIED: ("UNCLASSIFIED", "failed, with too little evidence to say why"),
+    Category.UNCLASSIFIED: ("UNCLASSIFIED", "failed, and it is too soon to say whose failure that is"),
     Category.CANCELLED: ("CANCELLED", "did not run to the end"),
     Category.BROKEN_TRUNK: ("BROKEN TRUNK", "failed in a way that the trunk does too"),
     Category.FLAKY: ("FLAKY", "failed, most likely through flakiness or infrastructure"),
@@ -94,7 +95,7 @@ def origins(verdicts: Sequence[Verdict]) -> dict[int, Verdict]:
 
 
 def cause(failure: Failure) -> str:
-    return failure.signature or failure.headline
+    return identity(failure) or failure.headline
 
 
 def _section(category: Category, verdicts: list[Verdict], echoes: Mapping[int, list[Verdict]]) -> Section:

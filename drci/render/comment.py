@@ -10,7 +10,8 @@ from functools import cache
 from markupsafe import Markup
 
 from drci.model.errors import DrciError
-from drci.model.report import Depth, Report, Verdict
+from drci.model.history import Depth
+from drci.model.report import Report, Span, Verdict
 from drci.render import markdown, summary, template
 from drci.render.benchmarks import bench_tables
 from drci.render.causes import abridged, sections
@@ -108,7 +109,11 @@ def _steady(report: Report) -> Report:
 
 
 def _steady_verdict(verdict: Verdict) -> Verdict:
-    return replace(verdict, findings=tuple(replace(finding, reason=(finding.basis,)) for finding in verdict.findings))
+    findings = (
+        replace(each, reason=(each.basis,), own_chance=None, other_pulls=(Span("#"),) if each.other_pulls else ())
+        for each in verdict.findings
+    )
+    return replace(verdict, findings=tuple(findings))
 
 
 def _text(report: Report, style: CommentStyle) -> str:

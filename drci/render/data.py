@@ -5,7 +5,8 @@ from typing import Any
 
 from drci.model.bench import BenchRow, BenchSection, Comparison, Slowdown
 from drci.model.ci import Run
-from drci.model.report import Depth, Finding, Report, Verdict
+from drci.model.history import Depth
+from drci.model.report import Finding, Report, Verdict
 from drci.render.summary import headline
 from drci.render.words import one_line, plain
 
@@ -27,6 +28,7 @@ def as_json(report: Report) -> Json:
         "awaiting_approval": [_run(run) for run in report.awaiting_approval],
         "not_started": [_run(run) for run in report.not_started],
         "untested": list(report.untested),
+        "to_get_tested": [plain(step) for step in report.to_get_tested],
         "warnings": list(report.warnings),
         "sevs": [{"number": sev.number, "title": sev.title, "url": sev.url} for sev in report.sevs],
         "history": _history(report.depth),
@@ -42,6 +44,7 @@ def _job(verdict: Verdict) -> Json:
         "workflow": job.workflow_name,
         "url": job.url,
         **_judgement(verdict.decisive),
+        "own_chance": _rounded(verdict.own_chance),
         "cut_short": verdict.cut_short,
         "blocking": verdict.blocking,
         "echo_of": verdict.echo_of,
@@ -64,6 +67,8 @@ def _failure(finding: Finding) -> Json:
     failure = finding.failure
     return {
         **_judgement(finding),
+        "own_chance": _rounded(finding.own_chance),
+        "other_pulls": [int(link.text.removeprefix("#")) for link in finding.other_pulls],
         "test": failure.test,
         "signature": failure.signature,
         "file": failure.file,
@@ -73,6 +78,10 @@ def _failure(finding: Finding) -> Json:
         "siblings_failed": finding.siblings_failed,
         "package_changes": [{"name": name, "old": old, "new": new} for name, old, new in finding.package_changes],
     }
+
+
+def _rounded(chance: float | None) -> float | None:
+    return None if chance is None else round(chance, 4)
 
 
 def _run(run: Run) -> Json:

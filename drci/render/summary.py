@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from drci.model.report import Category, Depth, Report, Sentence, Span, Status
+from drci.model.history import Depth
+from drci.model.report import Category, Report, Sentence, Span, Status
 from drci.render.words import commit_link, counted, listed
 
 ICONS = {Status.CLEAR: "✅", Status.BLOCKED: "❌", Status.PENDING: "⏳"}
@@ -18,7 +19,7 @@ def headline(report: Report) -> str:
     clear = report.status is Status.CLEAR
     if report.untested and not _has_own_trouble(report):
         stopped = counted(len(report.untested), "Job")
-        return f"{'⚠️' if clear else icon} Not Fully Tested: {stopped} Stopped Early{aside}"
+        return f"{icon} Not Fully Tested: {stopped} Stopped Early{aside}"
     if clear:
         return f"{icon} You can merge normally!{aside}" if counts else f"{icon} No Failures"
     if report.status is Status.BLOCKED and not _has_own_trouble(report):
@@ -68,6 +69,7 @@ def notices(report: Report, limit: int) -> list[Sentence]:
         ("⏳ Still to finish: ", [*map(Span, sorted(report.pending))]),
     )
     found: list[Sentence] = [(lead, *listed(names, limit)) for lead, names in lists if names]
+    found += [("👉 To get those tests run: ", *step) for step in report.to_get_tested[:limit]]
     if report.no_ci:
         found.append(("⏳ No workflow run, check or status has been reported for this commit.",))
     found += [(f"⚠️ {warning}",) for warning in report.warnings[:limit]]

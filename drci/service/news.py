@@ -2,12 +2,14 @@
 
 from datetime import datetime, timedelta
 
+from drci.history.outline import outline_of
 from drci.model.ci import Pull, Run
-from drci.model.evidence import History
 from drci.project import Project
+from drci.store import overview
 from drci.sync.head import head_runs, is_about
-from drci.sync.trunk import history, sync_trunk
+from drci.sync.trunk import TRUNK_EVENTS, sync_trunk
 
+LATEST_COMMITS = 50  # a workflow that has not run on any of them is left to the sweep
 PROGRESS_TURNS = 8  # refreshes an hour, in a repository, that can change no more than what is still to finish
 
 
@@ -31,16 +33,18 @@ def _jobs_left(run: Run) -> int:
 
 def trunk_has_news(project: Project, branch: str, passed_run: int | None) -> bool:
     """Whether a streak of failures has begun or ended, after a push or a run that passed."""
-    failing = _failing(history(project, branch))
+    failing = _failing(project, branch)
     if passed_run and not failing:
         return False
     sync_trunk(project, branch, project.now())
-    return failing != _failing(history(project, branch))
+    return failing != _failing(project, branch)
 
 
-def _failing(known: History) -> set[str]:
+def _failing(project: Project, branch: str) -> set[str]:
     """The workflows whose newest finished run did not pass."""
-    runs = (run for commit in known.commits for run in known.runs.get(commit.sha, ()))
+    shas = [commit.sha for commit in outline_of(project, branch).commits[-LATEST_COMMITS:]]
+    runs = sorted(overview.runs_at(project.store, shas), key=lambda run: run.created_at)
+    runs = [run for run in runs if run.event in TRUNK_EVENTS and not run.from_fork]
     newest = {run.workflow: run for run in runs if run.conclusion not in (None, "skipped", "cancelled")}
     return {workflow for workflow, run in newest.items() if run.conclusion != "success"}
 

@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -99,10 +100,18 @@ def upsert(connection: Connection, table: Table, rows: Sequence[Values]) -> None
     if not rows:
         return
     keys = table.primary_key.columns.keys()
-    insert = sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
-    changed = {name: insert.excluded[name] for name in rows[0] if name not in keys}
     in_order = sorted(rows, key=lambda row: [row[key] for key in keys])  # so that rival writers cannot deadlock
-    connection.execute(insert.on_conflict_do_update(index_elements=keys, set_=changed), in_order)
+    connection.execute(_upsert_statement(connection.dialect.name, table, tuple(rows[0])), in_order)
+
+
+@cache
+def _upsert_statement(dialect: str, table: Table, columns: tuple[str, ...]) -> Executable:
+    keys = table.primary_key.columns.keys()
+    insert = sqlite.insert(table) if dialect == "sqlite" else postgresql.insert(table)
+    changed = {name: insert.excluded[name] for name in columns if name not in keys}
+    return (
+        insert.on_conflict_do_update(index_elements=keys, set_=changed) if changed else insert.on_conflict_do_nothing()
+    )
 
 
 @contextmanager

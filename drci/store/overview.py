@@ -1,12 +1,12 @@
 """Summaries that are quick to read, however many PRs there are."""
 
 from collections import Counter
+from collections.abc import Collection
 from datetime import datetime
-from functools import lru_cache
 
-from sqlalchemy import ColumnElement, Text, cast, func, select
+from sqlalchemy import ColumnElement, func, select
 
-from drci.model.ci import Job, Pull, Run
+from drci.model.ci import Pull, Run
 from drci.model.report import Category, Report, Status
 from drci.store.repository import RepoStore
 from drci.store.tables import load, pulls, runs
@@ -35,25 +35,16 @@ def list_open(store: RepoStore, status: Status | None, part: slice) -> list[tupl
     return [(load(Pull, pull), outline and load(Report, outline)) for pull, outline in store.database.rows(query)]
 
 
-def flaked_jobs(store: RepoStore, since: datetime) -> dict[int, tuple[Job, ...]]:
-    """By PR, open or closed: the jobs that its last report put down to flaky tests."""
-    wanted = (pulls.c.repo == store.repo.id, pulls.c.updated_at >= since, pulls.c.flaked != "[]")
-    # As one value: SQLite's driver gives way to any busy thread at every row.
-    lines = func.aggregate_strings(cast(pulls.c.number, Text) + " " + pulls.c.flaked, "\n")
-    text = store.database.value(select(lines).where(*wanted))
-    rows = (line.split(" ", 1) for line in text.split("\n")) if text else ()
-    return {int(number): _jobs(jobs) for number, jobs in rows}
+def pull_numbers(store: RepoStore, since: datetime) -> dict[str, int]:
+    """By head commit, of the PRs that were active since then."""
+    query = select(pulls.c.head_sha, pulls.c.number).where(pulls.c.repo == store.repo.id, pulls.c.updated_at >= since)
+    return {row.head_sha: row.number for row in store.database.rows(query)}
 
 
-def runs_at(store: RepoStore, sha: str) -> list[Run]:
+def runs_at(store: RepoStore, shas: Collection[str]) -> list[Run]:
     """Without their jobs."""
-    query = select(runs.c.data).filter_by(repo=store.repo.id, head_sha=sha)
+    query = select(runs.c.data).where(runs.c.repo == store.repo.id, runs.c.head_sha.in_(shas))
     return [load(Run, data) for data in store.database.values(query)]
-
-
-@lru_cache(maxsize=4096)
-def _jobs(document: str) -> tuple[Job, ...]:
-    return load(tuple[Job, ...], document)
 
 
 def _open(store: RepoStore) -> ColumnElement[bool]:

@@ -1,24 +1,22 @@
 """One repository's share of the database."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from operator import itemgetter
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Connection, Table, and_, bindparam, select, update
+from sqlalchemy import ColumnElement, Connection, Table, bindparam, func, select, update
 
 from drci.model.ci import Commit, Job, Pull, Repo, Run
 from drci.model.failure import Reading
 from drci.model.records import Head, Publication
 from drci.model.report import Report
+from drci.store import rosters, rows
 from drci.store.database import Database, upsert
-from drci.store.outline import flaked_jobs, outline, without_readings
+from drci.store.outline import outline, without_readings
 from drci.store.tables import commits, dump, jobs, listings, load, notes, pulls, repos, runs
 
 T = TypeVar("T")
-IN_LIMIT = 5000  # values in one IN (...), well within what either database binds
 
 # An idle sweep asks these once for each PR, so they are built once.
 _PULL_ROW = (pulls.c.repo == bindparam("repo")) & (pulls.c.number == bindparam("number"))
@@ -26,11 +24,12 @@ _PULL_COLUMN = {name: select(pulls.c[name]).where(_PULL_ROW) for name in ("data"
 _REVISION = select(repos.c.revision).where(repos.c.id == bindparam("repo"))
 
 
+@dataclass(frozen=True)
 class RepoStore:
-    """Writes that pass `history=True` move `revision`, which tells every process to load the history again."""
+    """`revision` moves with every change to the history, which tells each process that verdicts may be out of date."""
 
-    def __init__(self, database: Database, repo: Repo, reading: type[Reading] = Reading) -> None:
-        self.database, self.repo, self._reading = database, repo, reading
+    database: Database
+    repo: Repo
 
     @classmethod
     def all(cls, database: Database) -> list["RepoStore"]:
@@ -42,10 +41,10 @@ class RepoStore:
     def revision(self) -> int:
         return int(self.database.value(_REVISION, {"repo": self.repo.id}) or 0)
 
-    def write(self, table: Table, rows: Sequence[dict[str, Any]], *, history: bool = False) -> None:
-        if rows:
+    def write(self, table: Table, found: Sequence[rows.Row], *, history: bool = False) -> None:
+        if found:
             with self.database.transaction() as connection:
-                upsert(connection, table, [row | {"repo": self.repo.id} for row in rows])
+                self._upsert(connection, table, found)
                 self.touch(connection, history=history)
 
     def touch(self, connection: Connection, *, history: bool) -> None:
@@ -58,9 +57,12 @@ class RepoStore:
         fresh = {pull.number: pull for pull in found}
         stored = {pull.number: pull for pull in self._documents(Pull, pulls, pulls.c.number.in_(list(fresh)))}
         changed = [pull for number, pull in fresh.items() if _is_news(pull, stored.get(number))]
-        columns = ("number", "open", "head_sha", "updated_at", "merged_at")
-        rows = [{name: getattr(pull, name) for name in columns} | {"data": dump(pull)} for pull in changed]
-        self.write(pulls, rows, history=any(pull.merged_at for pull in changed))
+        columns = ("number", "open", "head_sha", "updated_at", "merged_at", "base_ref", "merge_commit")
+        merged = {pull.head_sha for pull in changed if pull.merged_at and not _was_merged(stored.get(pull.number))}
+        with self.database.transaction() as connection:
+            self._upsert(connection, pulls, [_row(pull, columns) for pull in changed])
+            self._rebuild_at(connection, merged)
+            self.touch(connection, history=bool(merged))
 
     def pull(self, number: int) -> Pull | None:
         return self._about_pull(Pull, "data", number)
@@ -93,17 +95,31 @@ class RepoStore:
             report=dump(without_readings(report)),
             status=report.status.value,
             outline=dump(outline(report)),
-            flaked=dump(flaked_jobs(report), tuple[Job, ...]),
         )
 
     # Commits
 
     def save_commits(self, found: Iterable[Commit]) -> None:
-        rows = {commit.sha: {"sha": commit.sha, "time": commit.time, "data": dump(commit)} for commit in found}
-        self.write(commits, list(rows.values()))
+        """Runs at those commits may become a trunk's, as a merge queue's do once they land."""
+        by_sha = {commit.sha: _row(commit, ("sha", "time")) for commit in found}
+        with self.database.transaction() as connection:
+            self._upsert(connection, commits, list(by_sha.values()))
+            self._rebuild_at(connection, by_sha)
+            self.touch(connection, history=bool(by_sha))
+
+    def save_files(self, changed: Mapping[str, tuple[str, ...]]) -> None:
+        """By commit."""
+        statement = update(commits).filter_by(repo=self.repo.id, sha=bindparam("of"))
+        with self.database.transaction() as connection:
+            for sha, files in changed.items():
+                connection.execute(statement, {"of": sha, "files": dump(files, tuple[str, ...])})
+            self.touch(connection, history=True)
 
     def commits(self) -> dict[str, Commit]:
         return {commit.sha: commit for commit in self._documents(Commit, commits)}
+
+    def count_commits(self) -> int:
+        return int(self.database.value(select(func.count()).where(commits.c.repo == self.repo.id)))
 
     def tip(self, branch: str) -> str | None:
         return self.note(f"tip:{branch}", str)
@@ -113,48 +129,75 @@ class RepoStore:
 
     # Runs and jobs
 
-    def save_runs(self, found: Iterable[Run], listed: Collection[str], now: datetime, *, history: bool) -> None:
+    def save_runs(self, found: Iterable[Run], listed: Collection[str], now: datetime) -> None:
         """`listed` names the commits of which `found` holds all the runs."""
         fresh = {run.id: run for run in found}
         stored = {run.id: run for run in self._documents(Run, runs, runs.c.id.in_(list(fresh)))}
         changed = [run for run in fresh.values() if _supersedes(run, stored.get(run.id))]
-        columns = ("id", "head_sha", "attempt", "updated_at")
-        rows = [{name: getattr(run, name) for name in columns} | {"data": dump(run)} for run in changed]
-        self.write(runs, rows, history=history)
-        first_time = len(self.listed_at(listed)) < len(listed)
-        self.write(listings, [{"sha": sha, "listed_at": now} for sha in listed], history=history and first_time)
+        first_listed = set(listed) - self.listed_at(listed).keys()
+        with self.database.transaction() as connection:
+            self._upsert(connection, runs, list(map(_run_row, changed)))
+            self._upsert(connection, listings, [{"sha": sha, "listed_at": now} for sha in listed])
+            rebuilt = rows.rebuild(connection, self.repo.id, [run.id for run in changed])
+            self.touch(connection, history=rebuilt or self._holds_good_code(connection, first_listed))
 
     def listed_at(self, shas: Collection[str]) -> dict[str, datetime]:
         query = select(listings.c.sha, listings.c.listed_at).where(listings.c.repo == self.repo.id)
-        found = (self.database.rows(query.where(listings.c.sha.in_(part))) for part in _parts(shas))
-        return {row.sha: row.listed_at for rows in found for row in rows}
+        found = (self.database.rows(query.where(listings.c.sha.in_(part))) for part in rows.parts(shas))
+        return {row.sha: row.listed_at for each in found for row in each}
 
-    def save_jobs(self, run: Run, found: Sequence[Job], *, history: bool) -> None:
-        rows = {job.id: {"repo": self.repo.id, "id": job.id, "run_id": run.id, "data": dump(job)} for job in found}
-        this_run = (runs.c.repo == self.repo.id) & (runs.c.id == run.id)
+    def save_jobs(self, run: Run, found: Sequence[Job]) -> None:
+        by_id = {job.id: _job_row(run, job) for job in found}
         with self.database.transaction() as connection:
-            upsert(connection, jobs, list(rows.values()))
-            gone = (jobs.c.repo == self.repo.id) & (jobs.c.run_id == run.id) & jobs.c.id.not_in(list(rows))
-            connection.execute(jobs.delete().where(gone))
-            connection.execute(update(runs).where(this_run).values(jobs_stamp=_stamp(run)))
-            self.touch(connection, history=history)
+            state = {"jobs_stamp": rows.stamp(run), "finished": not replace(run, jobs=tuple(found)).unfinished}
+            connection.execute(update(runs).filter_by(repo=self.repo.id, id=run.id).values(state))
+            self._upsert(connection, jobs, list(by_id.values()))
+            of_run = jobs.delete().filter_by(repo=self.repo.id, run_id=run.id)
+            connection.execute(of_run.where(jobs.c.id.not_in(list(by_id))))
+            self.touch(connection, history=rows.rebuild(connection, self.repo.id, [run.id]))
 
-    def save_reading(self, job: Job, reading: Reading, parser: str, *, history: bool) -> None:
-        this_job = (jobs.c.repo == self.repo.id) & (jobs.c.id == job.id)
+    def save_reading(self, job: Job, reading: Reading) -> None:
+        kept, repo = _dump_reading(reading), self.repo.id
         with self.database.transaction() as connection:
-            connection.execute(update(jobs).where(this_job).values(reading=dump(reading), parser=parser))
-            self.touch(connection, history=history)
+            # The run first, as in `save_jobs`, so that rival writers cannot deadlock.
+            connection.execute(update(runs).filter_by(repo=repo, id=job.run_id).values(attempt=runs.c.attempt))
+            connection.execute(update(jobs).filter_by(repo=repo, id=job.id).values(reading=kept))
+            rebuilt = rows.rebuild(connection, repo, [job.run_id], job.name)
+            self.touch(connection, history=rebuilt)
+            rosters.offer(connection, repo, replace(job, reading=reading))
 
-    def runs(self, shas: Collection[str], parser: str | None) -> dict[str, tuple[Run, ...]]:
-        """The runs of those commits whose runs have been listed, with the readings of that parser (None: of any)."""
+    def import_runs(self, found: Iterable[Run]) -> None:
+        """Runs from elsewhere than GitHub's lists, each with its jobs and their readings, all at once."""
+        by_id = {run.id: run for run in found}
+        every = [(run, job) for run in by_id.values() for job in run.jobs or ()]
+        with self.database.transaction() as connection:
+            self._upsert(connection, runs, [{"jobs_stamp": None} | _run_row(run) for run in by_id.values()])
+            read = [_job_row(run, job) | {"reading": job.reading and _dump_reading(job.reading)} for run, job in every]
+            self._upsert(connection, jobs, read)
+            self.touch(connection, history=rows.rebuild(connection, self.repo.id, list(by_id)))
+            for _, job in every:
+                if job.reading and job.reading.tests:
+                    rosters.offer(connection, self.repo.id, job)
+
+    def runs(self, shas: Collection[str]) -> dict[str, tuple[Run, ...]]:
+        """The runs of those commits whose runs have been listed."""
         found: dict[str, list[Run]] = {sha: [] for sha in self.listed_at(shas)}
-        for part in _parts(found):
-            for run in self._runs(runs.c.head_sha.in_(part), parser):
-                found[run.head_sha].append(run)
+        with self.database.transaction() as connection:
+            for part in rows.parts(sorted(rows.runs_at(connection, self.repo.id, found))):
+                for run in rows.load_runs(connection, self.repo.id, part):
+                    found[run.head_sha].append(run)
         return {sha: tuple(of_commit) for sha, of_commit in found.items()}
 
-    def reruns(self, since: datetime, parser: str | None) -> list[Run]:
-        return self._runs((runs.c.attempt > 1) & (runs.c.updated_at >= since), parser)
+    def good_runs(self, shas: Collection[str]) -> dict[str, list[Run]]:
+        """The same, less those that tested no good code, such as a fork's or a dispatched one at a trunk commit."""
+        found = self.runs(shas)
+        with self.database.transaction() as connection:
+            good = rows.good_code(connection, self.repo.id, [run for each in found.values() for run in each])
+        return {sha: [run for run in each if run.id in good] for sha, each in found.items()}
+
+    def commits_with_unfinished_runs(self) -> set[str]:
+        query = select(runs.c.head_sha).filter_by(repo=self.repo.id, finished=False)
+        return set(self.database.values(query))
 
     # Notes: small values under a name
 
@@ -165,19 +208,16 @@ class RepoStore:
         row = {"key": key, "data": dump(value, kind), "written_at": datetime.now(UTC)}
         self.write(notes, [row], history=history)
 
-    def _runs(self, condition: ColumnElement[bool], parser: str | None) -> list[Run]:
-        """Sorted here, and with no join: either would tempt SQLite to walk all of the repository's rows."""
-        wanted = and_(runs.c.repo == self.repo.id, condition)
-        of_them = and_(jobs.c.repo == self.repo.id, jobs.c.run_id.in_(select(runs.c.id).where(wanted)))
-        # Stamps first: a rival's write in between can then only make the jobs newer than their stamp says.
-        run_rows = self.database.rows(select(runs.c.id, runs.c.data, runs.c.jobs_stamp).where(wanted))
-        job_rows = self.database.rows(select(*jobs.c["id", "run_id", "data", "parser", "reading"]).where(of_them))
-        by_run: dict[int, list[Job]] = defaultdict(list)
-        for _, run_id, data, read_by, reading in sorted(job_rows, key=itemgetter(0)):
-            job, current = load(Job, data), reading and parser in (None, read_by)
-            by_run[run_id].append(replace(job, reading=load(self._reading, reading)) if current else job)
-        stamped = ((load(Run, data), stamp) for _, data, stamp in sorted(run_rows, key=itemgetter(0)))
-        return [replace(run, jobs=tuple(by_run[run.id])) if stamp == _stamp(run) else run for run, stamp in stamped]
+    def _upsert(self, connection: Connection, table: Table, found: Sequence[rows.Row]) -> None:
+        upsert(connection, table, [row | {"repo": self.repo.id} for row in found])
+
+    def _rebuild_at(self, connection: Connection, shas: Collection[str]) -> None:
+        rows.rebuild(connection, self.repo.id, rows.runs_at(connection, self.repo.id, shas))
+
+    def _holds_good_code(self, connection: Connection, shas: Collection[str]) -> bool:
+        on_trunk = select(commits.c.sha).where(commits.c.repo == self.repo.id, commits.c.sha.in_(shas))
+        merged = select(pulls.c.merged_at).where(pulls.c.repo == self.repo.id, pulls.c.head_sha.in_(shas))
+        return bool(shas) and any(found for query in (on_trunk, merged) for found in connection.scalars(query).all())
 
     def _documents(self, kind: type[T], table: Table, *conditions: ColumnElement[bool]) -> list[T]:
         query = select(table.c.data).where(table.c.repo == self.repo.id, *conditions)
@@ -195,8 +235,27 @@ def _is_news(pull: Pull, stored: Pull | None) -> bool:
     return stored is None or (pull != stored and pull.updated_at >= stored.updated_at)
 
 
-def _stamp(run: Run) -> str:
-    return f"{run.attempt} {run.conclusion} {run.updated_at.timestamp():.0f}"
+def _was_merged(stored: Pull | None) -> bool:
+    return stored is not None and stored.merged_at is not None
+
+
+def _row(value: object, columns: Iterable[str]) -> rows.Row:
+    return {name: getattr(value, name) for name in columns} | {"data": dump(value)}
+
+
+def _run_row(run: Run) -> rows.Row:
+    listed = {} if run.jobs is None else {"jobs_stamp": rows.stamp(run)}
+    columns = ("id", "head_sha", "attempt", "updated_at")
+    return _row(replace(run, jobs=None), columns) | {"finished": not run.unfinished} | listed
+
+
+def _job_row(run: Run, job: Job) -> rows.Row:
+    return {"id": job.id, "run_id": run.id, "data": dump(replace(job, reading=None))}
+
+
+def _dump_reading(reading: Reading) -> str:
+    """Its tests go to the job's roster, and are not kept for each execution."""
+    return dump(replace(reading, tests=frozenset()))
 
 
 def _supersedes(run: Run, stored: Run | None) -> bool:
@@ -207,8 +266,3 @@ def _supersedes(run: Run, stored: Run | None) -> bool:
         run.attempt == stored.attempt and run.conclusion is None and run.updated_at < stored.updated_at
     )
     return run != stored and not behind
-
-
-def _parts(values: Collection[str]) -> list[list[str]]:
-    listed = list(values)
-    return [listed[start : start + IN_LIMIT] for start in range(0, len(listed), IN_LIMIT)]

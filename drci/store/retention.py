@@ -12,7 +12,20 @@ from drci.model.records import Head
 from drci.store import benchmarks, tables
 from drci.store.database import Database
 from drci.store.repository import RepoStore
-from drci.store.tables import commits, jobs, listings, load, notes, pulls, reruns, runs
+from drci.store.tables import (
+    commits,
+    executions,
+    failures,
+    job_rosters,
+    jobs,
+    listings,
+    load,
+    notes,
+    pulls,
+    reruns,
+    roster_tests,
+    runs,
+)
 
 
 def trunks(store: RepoStore, since: datetime) -> set[str]:
@@ -38,6 +51,10 @@ def prune_repo(store: RepoStore, before: datetime, branches: Collection[str], sh
         # A listing vouches for all of its commit's runs.
         runs: (runs.c.updated_at < before) & unneeded(runs.c.head_sha) & runs.c.head_sha.not_in(own(listings, "sha")),
         jobs: ~own(runs, "id").where(runs.c.id == jobs.c.run_id).exists(),
+        executions: ~own(runs, "id").where(runs.c.id == executions.c.run_id).exists(),
+        failures: ~own(executions, "id").where(executions.c.id == failures.c.execution).exists(),
+        job_rosters: ~own(executions, "id").where(executions.c.id == job_rosters.c.execution).exists(),
+        roster_tests: roster_tests.c.roster.not_in(own(job_rosters, "roster").where(job_rosters.c.roster != "")),
         # Notes about one PR or branch are named KIND:SUBJECT. The others are few.
         notes: (notes.c.written_at < before) & notes.c.key.contains(":") & notes.c.key.not_in(tips),
         reruns: reruns.c.asked_at < before,
@@ -53,7 +70,7 @@ def prune_repo(store: RepoStore, before: datetime, branches: Collection[str], sh
 
 
 def prune_shared(database: Database, before: datetime) -> None:
-    times = tables.replies.c.written_at, tables.workers.c.seen_at, tables.brakes.c.held_at, tables.sweeps.c.asked_at
+    times = tables.replies.c.written_at, tables.workers.c.seen_at, tables.pauses.c.held_at, tables.sweeps.c.asked_at
     with database.transaction() as connection:
         for time in times:
             connection.execute(time.table.delete().where(time < before))

@@ -5,6 +5,7 @@ from pathlib import Path
 from sqlalchemy import Connection, inspect, text
 
 from drci.model.errors import DrciError
+from drci.store import rows
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds the migrations inside the package; a checkout holds them beside it.
@@ -37,3 +38,5 @@ def upgrade(connection: Connection, name: str, target: str = "head") -> None:
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, target)
+    if target == "head":
+        rows.rebuild_all(connection)

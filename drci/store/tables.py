@@ -16,10 +16,13 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
-def dump(value: object, kind: Any = None) -> str:
-    """A model's value as JSON. A field that is added later needs a default, so that stored documents still load."""
+def dump(value: object, kind: Any = None, *, brief: bool = False) -> str:
+    """A model's value as JSON. A field that is added later needs a default, so that stored documents still load.
+
+    A `brief` one leaves out the fields that have their default.
+    """
     kind = kind or type(value)
-    return _adapter(kind).dump_json(value).decode()
+    return _adapter(kind).dump_json(value, exclude_defaults=brief).decode()
 
 
 def load(kind: type[T], text: str | bytes) -> T:
@@ -61,14 +64,17 @@ pulls = Table(
     Column("head_sha", Text, nullable=False),
     Column("updated_at", Moment, nullable=False),
     Column("merged_at", Moment),
+    Column("base_ref", Text),
+    Column("merge_commit", Text),
     Column("data", Text, nullable=False),
     Column("head", Text),
     Column("publication", Text),
     Column("status", Text),
-    Column("flaked", Text),
     Column("outline", Text),
-    Column("report", Text),  # last: SQLite reads through a long value to reach the columns after it
+    Column("report", Text),
     Index("pulls_by_head", "repo", "head_sha"),
+    Index("pulls_by_merge", "repo", "merge_commit"),
+    Index("pulls_by_base", "repo", "base_ref", "merged_at", "head_sha"),
 )
 
 commits = Table(
@@ -78,6 +84,7 @@ commits = Table(
     Column("sha", Text, primary_key=True),
     Column("time", Moment, nullable=False),
     Column("data", Text, nullable=False),
+    Column("files", Text),  # that it changes; read only where a verdict needs them
 )
 
 listings = Table(  # the commits whose runs have been listed
@@ -98,7 +105,9 @@ runs = Table(
     Column("updated_at", Moment, nullable=False),
     Column("data", Text, nullable=False),
     Column("jobs_stamp", Text),  # the run's state when its jobs were listed
+    Column("finished", Boolean),  # with all of its jobs
     Index("runs_by_head", "repo", "head_sha"),
+    Index("runs_by_state", "repo", "finished"),
 )
 
 jobs = Table(
@@ -108,9 +117,77 @@ jobs = Table(
     Column("id", BigInteger, primary_key=True),
     Column("run_id", BigInteger, nullable=False),
     Column("data", Text, nullable=False),
-    Column("parser", Text),
     Column("reading", Text),
     Index("jobs_by_run", "repo", "run_id"),
+)
+
+# The next two are made from the runs and jobs above, by store/rows.py.
+executions = Table(  # those on good code, and any other that has a failure
+    "executions",
+    metadata,
+    _repo_key(),
+    Column("id", BigInteger, primary_key=True),  # the job's; for a run whose jobs are not listed, minus the run's
+    Column("run_id", BigInteger, nullable=False),
+    Column("sha", Text, nullable=False),
+    Column("workflow", Text, nullable=False),
+    Column("job", Text, nullable=False),
+    Column("branch", Text),  # the trunk for which it is good code
+    Column("on_trunk", Boolean, nullable=False),
+    Column("time", Moment, nullable=False),
+    Column("known_at", Moment, nullable=False),  # when it had ended and, on a PR, the PR had been merged
+    Column("extent", Text, nullable=False),
+    Column("parser", Text),  # of a log that could be read again
+    Column("data", Text, nullable=False),
+    Index("executions_by_commit", "repo", "sha", "workflow"),
+    Index("executions_by_job", "repo", "workflow", "job", "branch", "on_trunk", "time", "extent", "known_at"),
+    Index("executions_by_extent", "repo", "branch", "extent", "workflow", "time", "known_at"),
+)
+
+failures = Table(
+    "failures",
+    metadata,
+    _repo_key(),
+    Column("execution", BigInteger, primary_key=True),
+    Column("place", Integer, primary_key=True),  # among the execution's failures
+    Column("identity", Text, nullable=False),
+    Column("test", Text),
+    Column("error", Text),  # its error signature
+    Column("kind", Text, nullable=False),
+    Column("retried", Boolean, nullable=False),  # it passed on a retry within the job, so it did not fail the job
+    Column("passed_at", Moment),  # when a rerun or a retry ended without it
+    # As in its execution:
+    Column("sha", Text, nullable=False),
+    Column("workflow", Text, nullable=False),
+    Column("job", Text, nullable=False),
+    Column("branch", Text),
+    Column("time", Moment, nullable=False),
+    Column("known_at", Moment, nullable=False),
+    Column("url", Text, nullable=False),
+    Column("data", Text, nullable=False),
+    Index("failures_by_identity", "repo", "identity", "time"),
+    Index("failures_by_test", "repo", "test", "time"),
+    Index("failures_by_error", "repo", "error", "time"),
+    Index("failures_by_workflow", "repo", "workflow", "branch", "time"),
+    Index("failures_by_kind", "repo", "kind", "workflow", "job"),
+)
+
+job_rosters = Table(  # each job's roster, from one recent execution on good code
+    "job_rosters",
+    metadata,
+    _repo_key(),
+    Column("workflow", Text, primary_key=True),
+    Column("job", Text, primary_key=True),
+    Column("roster", Text),  # None where the log lists no tests
+    Column("execution", BigInteger, nullable=False),
+    Column("time", Moment, nullable=False),
+)
+
+roster_tests = Table(  # jobs that run the same tests share a roster
+    "roster_tests",
+    metadata,
+    _repo_key(),
+    Column("roster", Text, primary_key=True),
+    Column("test", Text, primary_key=True),
 )
 
 notes = Table(
@@ -181,8 +258,8 @@ workers = Table(
     Column("seen_at", Moment, nullable=False),
 )
 
-brakes = Table(  # times before which an account must not call GitHub
-    "brakes",
+pauses = Table(  # times before which an account must not call GitHub
+    "pauses",
     metadata,
     Column("account", Text, primary_key=True),
     Column("until", Moment, primary_key=True),

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from sqlalchemy import select
 
 from drci.store.database import Database
-from drci.store.tables import brakes, workers
+from drci.store.tables import pauses, workers
 
 BEAT = timedelta(seconds=3)
 DEAD_AFTER = timedelta(seconds=20)
@@ -30,10 +30,10 @@ class SharedPauses:
         self._database = database
 
     def until(self, account: str) -> float:
-        latest = select(brakes.c.until).where(brakes.c.account == account).order_by(brakes.c.until.desc()).limit(1)
+        latest = select(pauses.c.until).where(pauses.c.account == account).order_by(pauses.c.until.desc()).limit(1)
         until = self._database.value(latest)
         return until.timestamp() if until else 0.0
 
     def hold(self, account: str, until: float) -> None:
         row = {"account": account, "until": datetime.fromtimestamp(until, UTC), "held_at": datetime.now(UTC)}
-        self._database.upsert(brakes, [row])
+        self._database.upsert(pauses, [row])

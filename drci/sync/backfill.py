@@ -1,35 +1,27 @@
 """Reads history, newest first and within a budget of requests."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Protocol, Self, TypeVar
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from typing import TypeVar
 
 from drci.github import NotFound, Rejected, Unreachable
+from drci.history.outline import outline_of, searching
 from drci.model.ci import Job, Run
-from drci.model.evidence import History, Need
+from drci.model.history import Need
 from drci.project import Project
-from drci.sync.jobs import list_jobs, list_runs, read_job, unread_jobs
-from drci.sync.trunk import good_runs, history, latest_merges
-from drci.triage import Assessment
-from drci.triage.index import index_of, is_read
+from drci.sync.jobs import is_unread, list_jobs, list_runs, read_job, unread_jobs
+from drci.sync.trunk import list_page
 
 QUOTA_RESERVE = 0.4  # the share of the hour's quota that a search leaves to the PRs themselves
 FIRST_BATCH, LARGEST_BATCH = 4, 64
+WORTH_A_PAGE = 3  # unlisted commits in a row, from which a page of the branch's runs is cheaper than a request for each
 
 log = logging.getLogger(__name__)
 
-
-class Judgement(Protocol):
-    """Verdicts, and the unread history that bears on them."""
-
-    @property
-    def needs(self) -> Sequence[Need]: ...
-
-    def given(self, known: History) -> Self: ...
-
-
 T = TypeVar("T")
-J = TypeVar("J", bound=Judgement)
+Allowance = Callable[[], int]
 
 
 class Backfill:
@@ -37,8 +29,8 @@ class Backfill:
 
     def __init__(self, project: Project, requests: int) -> None:
         self.project, self._limit = project, project.api.counted + requests
-        self._tried: set[tuple[str, Need]] = set()
-        self._stumbled = False
+        self._tried: set[Need] = set()
+        self._met_an_error = False
 
     @property
     def left(self) -> int:
@@ -53,39 +45,26 @@ class Backfill:
     @property
     def hindered(self) -> bool:
         """Whether an error or the quota, rather than the budget, left something unread."""
-        return self._stumbled or self.spare <= 1 < self.left
+        return self._met_an_error or self.spare <= 1 < self.left
 
-    def meet(self, branch: str, needs: Sequence[Need]) -> bool:
-        """Reads what triage asked for. False if there was nothing new to try."""
-        fresh = [need for need in dict.fromkeys(needs) if (branch, need) not in self._tried]
-        if not fresh or self.left <= 0:
-            return False
-        self._tried.update((branch, need) for need in fresh)
-        self._fill(branch, fresh, lambda: self.left, green_runs=True)
-        return True
+    def read(self, branch: str, needs: Sequence[Need]) -> set[Need]:
+        """What triage asked for. Returns those that it tried, which are none once the budget is spent."""
+        fresh = [need for need in dict.fromkeys(needs) if need not in self._tried and self.left > 0]
+        self._tried.update(fresh)
+        self._fill(branch, fresh, lambda: self.left, asked=True)
+        return set(fresh)
 
-    def settle(self, branch: str, judgements: Sequence[J]) -> list[J]:
-        """Reads what they ask for and judges again, until they ask for nothing new."""
-        while True:
-            known = history(self.project, branch)
-            judgements = [each.given(known) for each in judgements]
-            self.project.context.progress(f"Comparing with {branch}")
-            if not self.meet(branch, [need for each in judgements for need in each.needs]):
-                return judgements
-
-    def search(self, branch: str, doubted: Iterable[Assessment] = ()) -> Iterator[None]:
-        """Reads the window's failures, the doubted workflows' first. The caller may stop after any batch."""
-        known = history(self.project, branch)
-        workflows = sorted({workflow for each in doubted for workflow, _ in each.doubts})
-        unread = [sha for sha in _newest_first(known) if not is_read(known, sha)]
-        passes = [[[Need(sha, workflow) for workflow in workflows] for sha in unread]] if workflows else []
-        for commits in (*passes, [[Need(sha)] for sha in unread]):
+    def search(self, branch: str, workflows: Collection[str] = ()) -> Iterator[None]:
+        """Reads the window's failures, those workflows' first. The caller may stop after any batch."""
+        unread, outdated = self.unread_commits(branch), self._outdated(branch, workflows)
+        passes = [[[Need(sha, workflow) for workflow in sorted(workflows)] for sha in unread]] if workflows else []
+        for commits in (*passes, [[need] for need in outdated], [[Need(sha)] for sha in unread]):
             start, size = 0, FIRST_BATCH
             while start < len(commits) and self.spare > 1:
                 self.project.context.progress(f"Searching the history of {branch}: {start} of {len(commits)} commits")
                 size = max(1, min(size, self.spare // 10))  # so that the budget ends on few half-read commits
                 batch = [need for needs in commits[start : start + size] for need in needs]
-                self._fill(branch, batch, lambda: self.spare, green_runs=False)
+                self._fill(branch, batch, lambda: self.spare, asked=False)
                 start, size = start + size, min(size * 2, LARGEST_BATCH)
                 yield
 
@@ -93,60 +72,93 @@ class Backfill:
         """Reads the whole window, and then lists the jobs of the trunk's green runs too."""
         for _ in self.search(branch):
             pass
-        known = history(self.project, branch)
-        on_trunk = index_of(known).position
-        runs = (run for sha in _newest_first(known) if sha in on_trunk for run in known.runs.get(sha, ()))
-        self._spend(self._list_jobs, [run for run in runs if run.jobs is None], lambda: self.spare)
+        outline = outline_of(self.project, branch)
+        green = [run for run in outline.green_runs if run.on_trunk and run.time >= outline.since]
+        newest = [Need(run.sha, run.job[0]) for run in sorted(green, key=lambda run: run.time, reverse=True)]
+        self._fill(branch, newest[: max(0, self.spare)], lambda: self.spare, asked=True)
 
-    def _fill(self, branch: str, needs: Sequence[Need], allowance: Callable[[], int], *, green_runs: bool) -> None:
-        project, shas = self.project, list(dict.fromkeys(need.sha for need in needs))
-        known = project.histories[branch][1]  # only for its chain, which digging does not change
-        on_trunk = {commit.sha for commit in known.commits}
+    def unread_commits(self, branch: str) -> list[str]:
+        """Trunk commits, and then merged PRs, which tell about flakes but little about breaks. Each newest first."""
+        outline = outline_of(self.project, branch)
+        unread = {need.sha for need in outline.unread}
+        with searching(self.project.store, outline) as search:
+            merged = [sha for sha, listed in search.merged_heads() if not listed or sha in unread]
+        commits = (commit.sha for commit in reversed(outline.commits) if commit.time >= outline.since)
+        return list(dict.fromkeys([*(sha for sha in commits if sha in unread), *merged]))
+
+    def _outdated(self, branch: str, workflows: Collection[str]) -> list[Need]:
+        with searching(self.project.store, outline_of(self.project, branch)) as search:
+            return search.read_by_others(self.project.parser, workflows) if workflows else []
+
+    def _fill(self, branch: str, needs: Sequence[Need], allowance: Allowance, *, asked: bool) -> None:
+        """Only what triage `asked` for is worth listing the jobs of a green run."""
+        if not needs:
+            return
+        project, by_sha = self.project, defaultdict(list)
+        self._spend(self._read_files, [need.sha for need in needs if need.files], allowance)
+        for need in (need for need in needs if not need.files):
+            by_sha[need.sha].append(need)
 
         def wanted_runs() -> Iterator[tuple[Need, Run]]:
-            stored = project.store.runs(shas, project.parser)
-            for need in needs:
-                runs = good_runs(stored.get(need.sha, ()), on_trunk=need.sha in on_trunk)
-                yield from ((need, run) for run in runs if need.workflow in (None, run.workflow))
+            stored = project.store.good_runs(by_sha)
+            for sha, of_commit in by_sha.items():
+                for run in stored.get(sha, ()):
+                    yield from ((need, run) for need in of_commit if need.workflow in (None, run.workflow))
 
-        listed = project.store.listed_at(shas)
-        self._spend(lambda sha: list_runs(project, sha), [sha for sha in shas if sha not in listed], allowance)
-        runs = {
-            run.id: run
-            for _, run in wanted_runs()
-            if run.jobs is None and (green_runs or run.conclusion != "success" or run.attempt > 1)
-        }
-        self._spend(self._list_jobs, list(runs.values()), allowance)
-        jobs = {job.id: job for need, run in wanted_runs() for job in _jobs_to_read(need, run)}
-        self._spend(self._read_job, list(jobs.values()), allowance, cost=2)
+        self._list_runs(branch, list(by_sha), allowance)
+        unlisted = {run.id: run for _, run in wanted_runs() if run.jobs is None}
+        runs = [run for run in unlisted.values() if asked or run.conclusion != "success" or run.attempt > 1]
+        self._spend(lambda run: list_jobs(project, run), runs, allowance)
+        tried: set[int] = set()
+        while jobs := {
+            job.id: (run, job) for need, run in wanted_runs() for job in self._to_read(need, run) if job.id not in tried
+        }:
+            self._spend(lambda each: read_job(project, *each, for_history=True), list(jobs.values()), allowance, 2)
+            tried.update(jobs)
+            if all(run.attempt == 1 for run, _ in jobs.values()):  # else their failures may call for a rerun's log
+                break
 
-    def _list_jobs(self, run: Run) -> None:
-        list_jobs(self.project, run, history=True)
+    def _list_runs(self, branch: str, shas: Sequence[str], allowance: Allowance) -> None:
+        listed = self.project.store.listed_at(shas)
+        unlisted = [sha for sha in shas if sha not in listed]
+        while len(unlisted) >= WORTH_A_PAGE and allowance() > 0:
+            if (whole := self._list_page(branch, set(unlisted))).isdisjoint(unlisted):
+                break
+            unlisted = [sha for sha in unlisted if sha not in whole]
+        self._spend(lambda sha: list_runs(self.project, sha), unlisted, allowance)
 
-    def _read_job(self, job: Job) -> None:
-        read_job(self.project, job, history=True, skim=True)
+    def _list_page(self, branch: str, unlisted: Collection[str]) -> set[str]:
+        """From the newest of those commits back. Its runs began before the first run of the commit after it."""
+        commits = outline_of(self.project, branch).commits
+        place = max((place for place, commit in enumerate(commits) if commit.sha in unlisted), default=len(commits))
+        later = self.project.store.good_runs([commit.sha for commit in commits[place + 1 : place + 6]])
+        pushes = [run.created_at for runs in later.values() for run in runs if run.event == "push"]
+        return list_page(self.project, branch, commits[: place + 1], min(pushes)) if pushes else set()
 
-    def _spend(self, work: Callable[[T], None], items: list[T], allowance: Callable[[], int], cost: int = 1) -> None:
+    def _to_read(self, need: Need, run: Run) -> list[Job]:
+        """Only a need for one job has a log read again that another version of the reader has read."""
+        if need.green:
+            jobs = [job for job in run.executions if job.passed and is_unread(self.project, job)]
+        else:
+            jobs = [job for job in unread_jobs(self.project, run) if need.job or job.reading is None]
+        return [job for job in jobs if need.job in (None, job.name)]
+
+    def _read_files(self, sha: str) -> None:
+        files: tuple[str, ...] = ()
+        with suppress(NotFound, Rejected):  # too large a change to list
+            files = self.project.api.commit_files(sha)
+        self.project.store.save_files({sha: files})
+
+    def _spend(self, work: Callable[[T], None], items: list[T], allowance: Allowance, cost: int = 1) -> None:
         def tolerant(item: T) -> None:
             try:
                 work(item)
             except (NotFound, Rejected, Unreachable) as error:
                 if isinstance(error, Unreachable) and not error.status:
                     raise
-                self._stumbled = True
+                self._met_an_error = True
                 log.warning("a piece of history stays unread: %s", error)
 
         while items and (count := allowance() // cost) > 0:
             self.project.each(tolerant, items[:count])
             items = items[count:]
-
-
-def _jobs_to_read(need: Need, run: Run) -> list[Job]:
-    jobs = [job for job in run.executions if job.passed and not job.reading] if need.green else unread_jobs(run)
-    return [job for job in jobs if need.job in (None, job.name)]
-
-
-def _newest_first(known: History) -> list[str]:
-    """Trunk commits, and then merged PRs, which tell about flakes but little about breaks."""
-    commits = [commit.sha for commit in reversed(known.commits) if commit.time >= known.since]
-    return list(dict.fromkeys([*commits, *(pull.head_sha for pull in latest_merges(known))]))

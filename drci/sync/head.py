@@ -10,7 +10,7 @@ from drci.model.ci import Changes, Checks, Job, Pull, Run
 from drci.model.current import current_runs
 from drci.model.records import Head
 from drci.project import Project, digest
-from drci.sync.jobs import is_unfinished, keep_jobs, list_jobs, read_job, unread_jobs
+from drci.sync.jobs import breaks_off, keep_jobs, list_jobs, read_runs, unread_jobs
 
 AFTERGLOW = timedelta(minutes=20)  # coverage and preview services report some time after CI ends
 DORMANT = timedelta(days=1)  # with no CI for this long, a PR is looked at in full only this often
@@ -26,15 +26,13 @@ def sync_head(project: Project, pull: Pull) -> Head:
     if head is None or not is_about(head, pull) or head.changes is None or head.trunk != trunk:
         head = Head(pull.head_sha, pull.base_ref, trunk, _changes(project, pull, trunk))
     listed = project.api.runs_at(pull.head_sha)
-    store.save_runs(listed, [pull.head_sha], now, history=any(run.attempt > 1 for run in listed))
+    store.save_runs(listed, [pull.head_sha], now)
     runs = head_runs(project, pull)
     checks, warnings = _other_checks(project, pull, runs)
     # The count of a run's finished checks tells whether its jobs are worth listing again.
     quiet = {suite for suite, _ in set(checks.progress) & set(head.progress)}
     stale = [
-        run
-        for run in runs
-        if run.jobs is None or (is_unfinished(run) and (run.conclusion or run.suite_id not in quiet))
+        run for run in runs if run.jobs is None or (run.unfinished and (run.conclusion or run.suite_id not in quiet))
     ]
     shown = dict(checks.jobs)
     project.each(lambda run: _sync_jobs(project, run, shown.get(run.id, ())), stale)
@@ -44,23 +42,23 @@ def sync_head(project: Project, pull: Pull) -> Head:
         progress=checks.progress,
         warnings=warnings,
         runs_digest=digest(listed),
-        settled=False,
+        finished=False,
         checked_at=now,
     )
     store.save_head(pull.number, head)
     return head
 
 
-def read_logs(project: Project, pull: Pull, head: Head) -> list[Run]:
+def read_logs(project: Project, pull: Pull, head: Head, *, broken_off: bool) -> list[Run]:
     """Reads the head's red jobs, notes whether anything more is to come, and returns the head's runs."""
-    unread = [(run, job) for run in head_runs(project, pull) for job in unread_jobs(run)]
-    project.each(lambda each: read_job(project, each[1], history=each[0].attempt > 1), unread)
+    read_runs(project, lambda: head_runs(project, pull), broken_off=broken_off)
     runs = head_runs(project, pull)
     last_activity = max((run.updated_at for run in runs), default=pull.updated_at)
-    busy = any(run.jobs is None or is_unfinished(run) or unread_jobs(run) for run in runs)
+    busy = any(run.jobs is None or run.unfinished or unread_jobs(project, run) for run in runs)
     awaited = any(job.pending or job.red for job in head.external)  # a red one may be rerun, unseen by any probe
+    awaited = awaited or any(breaks_off(job) for run in runs for job in run.executions)
     if not busy and project.now() - last_activity > (DORMANT if awaited else AFTERGLOW):
-        project.store.save_head(pull.number, replace(head, settled=True, quiet_since=last_activity))
+        project.store.save_head(pull.number, replace(head, finished=True, quiet_since=last_activity))
     return runs
 
 
@@ -69,16 +67,16 @@ def is_about(head: Head, pull: Pull) -> bool:
 
 
 def head_runs(project: Project, pull: Pull) -> list[Run]:
-    return current_runs(project.store.runs([pull.head_sha], project.parser).get(pull.head_sha, ()))
+    return current_runs(project.store.runs([pull.head_sha]).get(pull.head_sha, ()))
 
 
 def _sync_jobs(project: Project, run: Run, shown: Sequence[Job]) -> None:
     """While all goes well, the commit's checks have shown a run's jobs, which spares a request for each run."""
     trouble = run.attempt > 1 or run.conclusion not in (None, "success") or any(job.red for job in shown)
     if shown and not trouble:
-        keep_jobs(project, run, shown, history=False)
+        keep_jobs(project, run, shown)
     else:
-        list_jobs(project, run, history=run.attempt > 1)
+        list_jobs(project, run)
 
 
 def _trunk(project: Project, pull: Pull) -> str:

@@ -1,8 +1,8 @@
 """Brings runs, jobs and what their logs say from GitHub into the store."""
 
 import logging
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from http import HTTPStatus
@@ -11,69 +11,102 @@ from drci import logs
 from drci.github import Forbidden, LogUnavailable, NotFound
 from drci.model.ci import Job, Run
 from drci.model.errors import DrciError
-from drci.model.failure import Kind, Reading
+from drci.model.failure import Kind, Reading, groups_of
 from drci.project import Project
 
 LOG_DELAY = timedelta(minutes=30)  # a log that is missing after this long will not come
+BREAKS_OFF = "the log that GitHub has served so far breaks off"
 
 log = logging.getLogger(__name__)
 
 
 def list_runs(project: Project, sha: str) -> None:
-    project.store.save_runs(project.api.runs_at(sha), [sha], project.now(), history=True)
+    project.store.save_runs(project.api.runs_at(sha), [sha], project.now())
 
 
-def list_jobs(project: Project, run: Run, *, history: bool) -> None:
+def list_jobs(project: Project, run: Run) -> None:
     try:
         jobs = project.api.jobs(run)
     except NotFound:  # the run was deleted
         jobs = []
-    keep_jobs(project, run, jobs, history=history)
+    keep_jobs(project, run, jobs)
 
 
-def keep_jobs(project: Project, run: Run, jobs: Sequence[Job], *, history: bool) -> None:
+def keep_jobs(project: Project, run: Run, jobs: Sequence[Job]) -> None:
     listed = [(job.id, job.conclusion) for job in sorted(jobs, key=lambda job: job.id)]
     if run.jobs is None or listed != [(job.id, job.conclusion) for job in run.jobs]:
-        project.store.save_jobs(run, jobs, history=history)
+        project.store.save_jobs(run, jobs)
 
 
-def is_unfinished(run: Run) -> bool:
-    return run.conclusion is None or any(job.pending for job in run.jobs or () if job.attempt == run.attempt)
+def is_unread(project: Project, job: Job) -> bool:
+    """By this version of the reader, which may yet do so."""
+    return job.reading is None or (job.reading.parser != project.parser and not job.reading.log_gone)
 
 
-def unread_jobs(run: Run) -> list[Job]:
-    return [job for job in run.executions if job.red and job.reading is None]
+def unread_jobs(project: Project, run: Run) -> list[Job]:
+    """The red ones, and any green rerun of a failed test, which may have skipped it. Earlier attempts come first."""
+    jobs = run.executions
+    return [job for job in jobs if (job.red or (job.passed and _failed_earlier(job, jobs))) and is_unread(project, job)]
 
 
-def read_job(project: Project, job: Job, *, history: bool, skim: bool = False) -> None:
+def read_runs(project: Project, runs: Callable[[], Sequence[Run]], *, broken_off: bool = False) -> None:
+    """Reads the unread jobs of the runs that a function loads. With `broken_off`, also the logs that were not whole."""
+    tried: set[int] = set()
+    while True:
+        wanted = [
+            (run, job)
+            for run in runs()
+            for job in (*unread_jobs(project, run), *filter(breaks_off, run.executions if broken_off else ()))
+            if job.id not in tried
+        ]
+        if not wanted:
+            return
+        # A rerun is held against the attempts before it, so those are read first.
+        first = min(job.attempt for _, job in wanted)
+        batch = {job.id: (run, job) for run, job in wanted if job.attempt == first}
+        project.each(lambda each: read_job(project, *each), list(batch.values()))
+        tried.update(batch)
+
+
+def breaks_off(job: Job) -> bool:
+    return job.reading is not None and job.reading.gap == BREAKS_OFF and not job.reading.log_gone
+
+
+def read_job(project: Project, run: Run, job: Job, *, for_history: bool = False) -> None:
     """Stores what the job's log and annotations say. A log that may yet come leaves the job unread.
 
-    With `skim`, a cancelled job's log is read only if the job hit its time limit.
+    For history, a cancelled job's log is read only if the job hit its time limit.
     """
-    annotations = _annotations(project, job) if job.cancelled else None
-    if skim and annotations is not None:
+    annotations = _annotations(project, job) if job.cancelled else []
+    if for_history and job.cancelled and annotations is not None:
         reading = logs.with_annotations(Reading(cut_short=True, gap="it was cancelled"), annotations)
         if not any(failure.kind is Kind.TIMEOUT for failure in reading.failures):
-            project.store.save_reading(job, reading, project.parser, history=history)
+            project.store.save_reading(job, replace(reading, parser=project.parser))
             return
     reading, final = _read_log(project, job)
-    if job.red and annotations is None and (job.conclusion == "timed_out" or not _has_cause(reading)):
+    if reading.log_gone and job.reading:  # what was read before it expired stays
+        project.store.save_reading(job, replace(job.reading, log_gone=True))
+        return
+    if job.red and not job.cancelled and (job.conclusion == "timed_out" or not (_has_cause(reading) and reading.whole)):
         annotations = _annotations(project, job)
-    if annotations:
-        reading = logs.with_annotations(reading, annotations)
+    reading = logs.with_annotations(reading, annotations or ())
+    if not (reading.whole or reading.gap or any(failure.rule == "runner" for failure in reading.failures)):
+        reading = replace(reading, gap=BREAKS_OFF)
+        final = _is_overdue(project, job) or not for_history  # a PR's own logs are read again while they break off
     if final or (_has_cause(reading) and not reading.gap):
-        project.store.save_reading(job, reading, project.parser, history=history)
+        skipped = _skipped(reading, _failed_earlier(job, run.executions))
+        facts = {"annotations_refused": annotations is None, "parser": project.parser, "skipped_tests": skipped}
+        project.store.save_reading(job, replace(reading, **facts))  # type: ignore[arg-type]
 
 
 def _read_log(project: Project, job: Job) -> tuple[Reading, bool]:
     """The reading, and whether asking again would give the same."""
     try:
-        return project.api.read_log(job, partial(logs.read, rules=project.rules, passed=job.passed)), True
+        return project.api.read_log(job, partial(logs.read, rules=project.rules, passed=job.passed, roster=True)), True
     except LogUnavailable as error:
-        overdue = job.completed_at is None or project.now() - job.completed_at > LOG_DELAY
-        never_coming = error.status == HTTPStatus.NOT_FOUND and (overdue or job.cancelled)
+        missing = error.status == HTTPStatus.NOT_FOUND and (_is_overdue(project, job) or job.cancelled)
         gap = "the log has expired" if error.expired else "GitHub has no log of it"
-        return Reading(gap=gap), error.expired or never_coming
+        return Reading(gap=gap, log_gone=error.expired or missing), error.expired or missing
     except DrciError:
         raise
     except Exception as error:  # one log that trips the reader must not hide a PR's other jobs
@@ -81,11 +114,33 @@ def _read_log(project: Project, job: Job) -> tuple[Reading, bool]:
         return Reading(gap=f"drci failed to read the log ({type(error).__name__})"), True
 
 
+def _is_overdue(project: Project, job: Job) -> bool:
+    return job.completed_at is None or project.now() - job.completed_at > LOG_DELAY
+
+
+def _failed_earlier(job: Job, jobs: Sequence[Job]) -> set[str]:
+    earlier = [each for each in jobs if each.attempt < job.attempt and each.name == job.name] if job.attempt > 1 else []
+    return {failure.test for each in earlier for failure in each.failures if failure.test}
+
+
+def _skipped(reading: Reading, tests: set[str]) -> frozenset[str]:
+    """Those of the tests that the log shows as skipped, or leaves out though it lists the others of their file."""
+
+    def is_left_out(test: str) -> bool:
+        _, *groups = names = groups_of(test)
+        lists_others = groups and any(other.startswith(groups[0]) for other in reading.tests)
+        return bool(lists_others) and reading.tests.isdisjoint(names) and not reading.cut_short
+
+    return frozenset(test for test in tests if test in reading.skipped_tests or is_left_out(test))
+
+
 def _has_cause(reading: Reading) -> bool:
     return any(failure.kind is not Kind.UNKNOWN for failure in reading.failures)
 
 
-def _annotations(project: Project, job: Job) -> list[str]:
-    with suppress(Forbidden):  # a fine-grained token cannot have the Checks permission
+def _annotations(project: Project, job: Job) -> list[str] | None:
+    """None where the token may not read them: a fine-grained one cannot have the Checks permission."""
+    try:
         return project.api.annotations(job)
-    return []
+    except Forbidden:
+        return None

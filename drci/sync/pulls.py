@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 from itertools import islice, takewhile
 
 from drci.github import PAGE_SIZE, Forbidden, NotFound
+from drci.history.outline import window_start
 from drci.model.ci import Issue, Pull
 from drci.model.evidence import Issues
 from drci.project import Project
-from drci.sync.trunk import window_start
 
 OVERLAP = timedelta(minutes=2)  # GitHub's lists can lag a little
 RECENTLY_CLOSED = 200
@@ -46,7 +46,11 @@ def sync_issues(project: Project) -> None:
     options = project.settings.triage
     try:
         labels = (options.unstable_label, options.disabled_label, options.sev_label)
-        found = Issues(*project.each(lambda label: _labelled(project, label), labels))
+        unstable, disabled, sevs = project.each(lambda label: _labelled(project, label), labels)
+        # From a Monday on, so that the listing keeps its address, and with it its ETag, for a week.
+        since = window_start(project) - timedelta(days=window_start(project).weekday())
+        closed = _labelled(project, options.disabled_label, since)
+        found = Issues(unstable, disabled, sevs, tuple(issue for issue in closed if issue.closed_at))
     except (Forbidden, NotFound) as error:  # issues may be switched off
         log.info("no issue is taken into account: %s", error)
         found = Issues()
@@ -58,6 +62,6 @@ def issues(project: Project) -> Issues:
     return project.store.note("issues", Issues) or Issues()
 
 
-def _labelled(project: Project, label: str) -> tuple[Issue, ...]:
-    found = project.api.issues(label) if label else []
+def _labelled(project: Project, label: str, closed_since: datetime | None = None) -> tuple[Issue, ...]:
+    found = project.api.issues(label, closed_since) if label else []
     return tuple(issue for issue in found if label.lower() in map(str.lower, issue.labels))

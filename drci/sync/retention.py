@@ -3,8 +3,8 @@
 from datetime import datetime
 
 from drci.config import Settings
+from drci.history.outline import chain_from, days_back
 from drci.store import Database, RepoStore, retention
-from drci.sync.trunk import chain_from, days_back
 
 
 def prune(database: Database, settings: Settings, now: datetime) -> None:

@@ -1,19 +1,18 @@
 """The report on a whole PR."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from drci.model.ci import Job, Run
-from drci.model.current import current_jobs
-from drci.model.evidence import Evidence, Need
+from drci.model.evidence import Evidence
 from drci.model.failure import Kind
-from drci.model.report import Basis, Category, Report, Status, Verdict
+from drci.model.history import Need, identity
+from drci.model.report import Basis, Report, Status
 from drci.triage.case import Case
 from drci.triage.marks import named
-from drci.triage.matrix import family
-from drci.triage.verdicts import external_verdict, run_verdicts
+from drci.triage.untested import steps, untested
+from drci.triage.verdicts import external_verdict, run_verdicts, with_skipped_failures
 
-_OPEN_TO_DOUBT = (Basis.NEVER_SEEN, Basis.CAME_BACK, Basis.TOO_OFTEN, Basis.MISSING_DATA)
+_OPEN_TO_DOUBT = (Basis.NEVER_SEEN, Basis.CAME_BACK, Basis.TOO_OFTEN, Basis.UNCONFIRMED, Basis.MISSING_DATA)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,12 +22,13 @@ class Assessment:
 
     @property
     def doubts(self) -> frozenset[tuple[str, str]]:
-        """The workflow and signature of each failure that a deeper look at history might yet excuse."""
+        """The workflow and identity of each failure that a deeper look at history might yet excuse."""
         return frozenset(
-            (verdict.job.workflow, finding.failure.signature)
+            (verdict.job.workflow, key)
             for verdict in self.report.verdicts
             for finding in verdict.findings
-            if finding.basis in _OPEN_TO_DOUBT and finding.failure.signature and finding.failure.kind is not Kind.LINT
+            if finding.basis in _OPEN_TO_DOUBT and finding.failure.kind is not Kind.LINT
+            if (key := identity(finding.failure))
         )
 
 
@@ -38,7 +38,7 @@ def assess(evidence: Evidence) -> Assessment:
     verdicts = [external_verdict(case, job) for job in jobs if job.red]
     pending, awaiting, not_started = [job.full_name for job in jobs if job.pending], [], []
     for run in (run for run in case.runs.values() if not named(_as_job(run), ignored)):
-        current = current_jobs(run)
+        current = with_skipped_failures(run)
         shown = [job for job in current if not named(job, ignored)]
         jobs += shown
         verdicts += run_verdicts(case, current, shown)
@@ -49,21 +49,24 @@ def assess(evidence: Evidence) -> Assessment:
             pending.append(run.name)
         elif _as_job(run).red and not any(job.red for job in current):
             not_started.append(run)
+    verdicts.sort(key=lambda verdict: (verdict.job.full_name, verdict.job.id))
+    cut_short = untested(case, jobs, verdicts)
     report = Report(
         repo=evidence.repo,
         pull=evidence.pull,
         trunk=evidence.history.branch,
         merge_base=evidence.changes.merge_base if evidence.changes else None,
         status=Status.PENDING,
-        verdicts=tuple(sorted(verdicts, key=lambda verdict: (verdict.job.full_name, verdict.job.id))),
+        verdicts=tuple(verdicts),
         passed=sum(job.passed for job in jobs),
         pending=tuple(pending),
         awaiting_approval=tuple(awaiting),
         not_started=tuple(not_started),
-        untested=_untested(jobs, verdicts),
+        untested=tuple(verdict.job.full_name for verdict in cut_short),
+        to_get_tested=tuple(steps(case, cut_short, verdicts)),
         warnings=evidence.warnings,
         sevs=evidence.issues.sevs,
-        depth=case.index.depth,
+        depth=evidence.history.depth,
     )
     needs = sorted(case.needs, key=lambda need: not case.needs[need])
     return Assessment(replace(report, status=_status(report, evidence.policy.block_untested)), tuple(needs))
@@ -74,18 +77,11 @@ def _as_job(run: Run) -> Job:
     return Job(run.id, "", run.url, run.conclusion, run.workflow, run.name)
 
 
-def _untested(jobs: Sequence[Job], verdicts: Sequence[Verdict]) -> tuple[str, ...]:
-    short = {verdict.job.id for verdict in verdicts if verdict.cut_short}
-    tested = {family(job) for job in jobs if job.id not in short and job.conclusion != "skipped"}
-    excused = (each for each in verdicts if not each.blocking and each.category is not Category.UNSTABLE)
-    return tuple(sorted(each.job.full_name for each in excused if each.cut_short and family(each.job) not in tested))
-
-
 def _status(report: Report, block_untested: bool) -> Status:
-    if (
-        any(verdict.blocking for verdict in report.verdicts)
-        or report.not_started
-        or (block_untested and report.untested)
-    ):
+    if any(verdict.blocking for verdict in report.verdicts) or report.not_started:
         return Status.BLOCKED
-    return Status.PENDING if report.pending or report.awaiting_approval or report.no_ci else Status.CLEAR
+    if report.pending or report.awaiting_approval or report.no_ci:
+        return Status.PENDING  # an unfinished job may yet run the tests that another did not
+    if report.untested:
+        return Status.BLOCKED if block_untested else Status.PENDING
+    return Status.CLEAR

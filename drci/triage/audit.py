@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from enum import Enum, StrEnum
 
 from drci.model.ci import JobKey, Pull
-from drci.model.evidence import Evidence, Need
+from drci.model.evidence import Evidence
 from drci.model.failure import Failure, Kind
+from drci.model.history import Execution, Need, identity
 from drci.model.report import Category, Finding, Verdict
-from drci.triage.baseline import nearest
 from drci.triage.case import Case
-from drci.triage.executions import Execution
-from drci.triage.index import is_revert
+from drci.triage.chain import is_revert
 
 
 class Outcome(StrEnum):
@@ -56,7 +55,7 @@ class Review:
 
     @property
     def outcome(self) -> Outcome:
-        if self.proof.own is None:
+        if self.proof.own is None or self.claim is None:
             return Outcome.UNJUDGED
         return Outcome.RIGHT if self.proof.own == (self.claim == "blamed") else Outcome.WRONG
 
@@ -68,7 +67,7 @@ def review(today: Evidence, verdicts: Sequence[Verdict]) -> tuple[list[Review], 
 
 
 def _review(case: Case, verdict: Verdict) -> Review:
-    if not verdict.category.excused and verdict.category is not Category.NEW:
+    if not verdict.category.excused and verdict.category is not Category.NEW and verdict.own_chance is None:
         return Review(case.pull, verdict, verdict.decisive, Proof.NO_VERDICT)
     reviews = (
         Review(case.pull, verdict, finding, _proof(case, verdict.job.key, finding.failure))
@@ -78,47 +77,65 @@ def _review(case: Case, verdict: Verdict) -> Review:
     return min(reviews, key=lambda each: (True, None, False).index(each.proof.own))
 
 
-def _proof(case: Case, lane: JobKey, failure: Failure) -> Proof:
-    commits, merge = case.index.commits, case.index.position.get(case.pull.merge_commit or "")
-    if merge is None:
+def _proof(case: Case, job: JobKey, failure: Failure) -> Proof:
+    timeline, commits = case.timeline, case.chain.commits
+    if (merge := case.chain.places.get(case.pull.merge_commit or "")) is None:
         return Proof.NO_MERGE
-    if failure.signature is None:
+    if identity(failure) is None:
         return Proof.NO_CAUSE
-    before, known_before = nearest(case, lane, failure, range(merge - 1, -1, -1))
-    after, known_after = nearest(case, lane, failure, range(merge, len(commits)))
-    if known_before and before and before.shows(failure):
+    before = case.nearest(job, failure, range(merge - 1, -1, -1))
+    after = case.nearest(job, failure, range(merge, len(commits)))
+    if not before.unread and before.execution and timeline.shows(before.execution, failure):
         return Proof.HAD_IT
-    if not (known_before and known_after):
+    if before.unread or after.unread:
         return Proof.UNREAD
-    if after is None:
+    if after.execution is None:
         return Proof.NOT_RUN
-    if after.shows(failure):
-        return _shown(case, failure, after, merge) if before else Proof.NO_BASELINE
-    if any(map(is_revert, commits[merge + 1 : _place(after) + 1])):
+    if timeline.shows(after.execution, failure):
+        return _shown(case, failure, after.execution, merge) if before.execution else Proof.NO_BASELINE
+    if any(map(is_revert, commits[merge + 1 : timeline.code_of(after.execution) + 1])):
         return Proof.REVERTED
-    came_later = any(_place(each) >= merge for each in case.index.sightings.get(failure.signature, ()))
+    came_later = any(timeline.code_of(each.seen[-1]) >= merge for each in case.past(failure).on_trunk)
     return Proof.UNSURE if came_later and not _known_before(case, failure, merge) else Proof.STAYED_CLEAN
 
 
 def _shown(case: Case, failure: Failure, first: Execution, merge: int) -> Proof:
     """The job's first run after the merge had the failure, and its last one before did not."""
-    _, known = nearest(case, first.job.key, failure, range(_place(first) + 1, len(case.index.commits)))
-    episode = next(each for each in case.index.trunk_episodes(failure) if first in each.seen)
-    if _place(episode.seen[0]) < merge:
+    place = case.timeline.code_of
+    following = case.nearest(first.job, failure, range(place(first) + 1, len(case.chain.commits)))
+    episode = next(each for each in case.past(failure).on_trunk if first in each.seen)
+    if place(episode.seen[0]) < merge:
         return Proof.HAD_IT
-    if episode.lasting:
+    if episode.is_break:
         return Proof.BROKE
-    if not known:
+    if following.unread:
         return Proof.UNREAD
     return Proof.FLAKED if episode.after and _known_before(case, failure, merge) else Proof.UNSURE
 
 
 def _known_before(case: Case, failure: Failure, merge: int) -> bool:
     """Whether the failure needs no change of this PR's to happen."""
-    index, merged_at = case.index, case.index.commits[merge].time
-    seen = (*index.sightings.get(failure.signature, ()), *index.rerun_passes.get(failure.signature, ()))
-    return failure.kind is Kind.INFRA or any(each.time < merged_at and not case.is_kin(each.sha) for each in seen)
+    merged_at, flakes = case.chain.commits[merge].time, case.past(failure).flakes
+    earlier = (each for each in flakes if each.began < merged_at and not case.is_own_work(each.sha))
+    return failure.kind is Kind.INFRA or any(earlier)
 
 
-def _place(execution: Execution) -> int:
-    return -1 if execution.position is None else execution.position
+@dataclass(frozen=True, slots=True)
+class Band:
+    """How the chances of the weighed jobs of one category held."""
+
+    category: Category
+    jobs: int
+    judged: int  # those of which the trunk showed whose failure it was
+    expected: float  # how many of those should be the PRs' own, by their chances
+    own: int  # and how many were
+
+
+def bands(reviews: Sequence[Review]) -> list[Band]:
+    found = []
+    for category in (Category.FLAKY, Category.UNCLASSIFIED, Category.NEW):
+        weighed = [e for e in reviews if e.verdict.category is category and e.verdict.own_chance is not None]
+        judged = [each for each in weighed if each.proof.own is not None]
+        expected, own = sum(e.verdict.own_chance or 0 for e in judged), sum(bool(e.proof.own) for e in judged)
+        found.append(Band(category, len(weighed), len(judged), expected, own))
+    return found

@@ -1,116 +1,202 @@
-"""Whether a failure is the trunk's: there at the commit that was tested, or there at the time."""
+"""Whether a failure is the trunk's, and what has become of that break. It is a matter of evidence, and no chance."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import timedelta
+from enum import Enum, auto
 
-from drci.model.ci import Job
-from drci.model.failure import Failure
-from drci.model.report import Basis
-from drci.triage.baseline import baseline, nearest
-from drci.triage.case import Case
-from drci.triage.episodes import Episode
-from drci.triage.executions import Execution
-from drci.triage.index import is_revert
+from drci.model.ci import Job, JobKey
+from drci.model.failure import Failure, Kind
+from drci.model.history import Execution, Need, identity
+from drci.model.report import Basis, Category, Finding, Sentence
+from drci.triage.case import Case, job_link
+from drci.triage.chain import is_revert
+from drci.triage.episodes import Episode, fix_of, hides
+from drci.triage.timeline import Nearest
 
 CLOSE_IN_TIME = timedelta(hours=36)  # long enough to hold a run of a daily job
 
 
 @dataclass(frozen=True, slots=True)
-class Break:
-    basis: Basis  # ON_TRUNK or OUTSIDE_CHANGE
+class OnTrunk:
+    """An episode that covers the PR's job."""
+
+    basis: Basis  # ON_TRUNK at the tested commit, or OUTSIDE_CHANGE at the time
     episode: Episode
     witness: Execution
 
+    @property
+    def stands_alone(self) -> bool:
+        """A single sighting is enough if trunk had it at the tested commit, or has not been seen without it since."""
+        return self.witness.on_trunk and (self.basis is Basis.ON_TRUNK or self.episode.after is None)
 
-def find_break(case: Case, job: Job, failure: Failure, tested: int) -> Break | None:
-    """The episode that explains the failure. One that does not last may yet turn out to be a flake."""
+
+class Details(Enum):
+    """How the details of a failure compare with those of its sightings, with which it shares a coarse signature."""
+
+    SAME = auto()  # or the sightings differ among themselves, so that the details are noise
+    OTHER = auto()
+    UNSURE = auto()
+
+
+def compare_details(job: Job, failure: Failure, seen: Sequence[Execution]) -> Details:
+    """Where repeats agree on a detail, the PR must agree too. Only one version of the log reader can be compared."""
+    alike = [each for each in seen if job.reading and each.parser == job.reading.parser]
+    details = [
+        {other.signature for other in (*each.failures, *each.passed_later) if identity(other) == identity(failure)}
+        for each in alike
+    ]
+    if not details or any(failure.signature in each for each in details):
+        return Details.SAME
+    if set.intersection(*details):
+        return Details.OTHER if len(details) > 1 else Details.UNSURE
+    # A figure such as coverage moves with each commit, and is substance all the same.
+    varies_by_itself = failure.test is not None or len({each.sha for each in alike}) < len(alike)
+    return Details.SAME if varies_by_itself else Details.UNSURE
+
+
+def baseline(case: Case, job: JobKey, failure: Failure, place: int) -> Nearest:
+    """The job's result at that commit, or else the nearest before it, or else the nearest after it."""
+    timeline, sha = case.timeline, case.chain.commits[place].sha
+    unlisted = any(run.sha == sha for run in timeline.green_runs_of(job[0]))  # the job may have failed there, tolerated
+    if unlisted or timeline.unread(job, range(place, place + 1)):
+        need = Need(sha, *job) if failure.kind is Kind.LINT else Need(sha, job[0])  # another shard may hold the test
+        case.ask([need], essential=True)
+        return Nearest(timeline.nearest(job, failure, range(place, -1, -1)).execution, (need,))
+    before = case.nearest(job, failure, range(place, -1, -1))
+    if before.execution and before.execution.sha == sha:
+        return before
+    after = case.nearest(job, failure, range(place + 1, len(case.chain.commits)))
+    return Nearest(before.execution or after.execution, before.unread + after.unread)
+
+
+def find_on_trunk(case: Case, job: Job, failure: Failure, tested: int) -> OnTrunk | None:
+    """An episode that is no break may yet be what explains the failure, or may be a flake."""
     found = [_at_commit(case, job, failure, tested), _at_the_time(case, job, failure, tested)]
-    return max((each for each in found if each), key=lambda each: each.episode.lasting, default=None)
+    return max((each for each in found if each), key=lambda each: each.episode.is_break, default=None)
 
 
-def _at_commit(case: Case, job: Job, failure: Failure, tested: int) -> Break | None:
-    for episode in case.index.trunk_episodes(failure):
-        places = [each.position or 0 for each in episode.seen]
-        if (episode.before and _place(episode.before) >= tested) or (episode.after and _place(episode.after) <= tested):
+def _at_commit(case: Case, job: Job, failure: Failure, tested: int) -> OnTrunk | None:
+    place = case.timeline.code_of
+    for episode in case.past(failure).on_trunk:
+        if (episode.before and place(episode.before) >= tested) or (episode.after and place(episode.after) <= tested):
             continue
-        witness = min(episode.seen, key=lambda each: (abs(_place(each) - tested), each.job.key != job.key))
-        if _place(witness) != tested and not baseline(case, witness.job.key, failure, tested).known:
+        witness = min(episode.seen, key=lambda each: (abs(place(each) - tested), each.job != job.key))
+        if place(witness) != tested and baseline(case, witness.job, failure, tested).unread:
             continue
-        if tested < places[0] and _brought_by_kin(case, episode, tested):
+        if tested < place(episode.seen[0]) and _brought_by_own_work(case, episode, tested):
             continue
-        if tested > places[-1] and _may_have_ended(case, failure, episode, tested):
+        if tested > place(episode.seen[-1]) and _may_have_ended(case, failure, episode, tested):
             continue
         if not _spreads(case, job, failure, episode, tested):
-            return Break(Basis.ON_TRUNK, episode, witness)
+            return OnTrunk(Basis.ON_TRUNK, episode, witness)
     return None
 
 
-def _at_the_time(case: Case, job: Job, failure: Failure, tested: int) -> Break | None:
+def _at_the_time(case: Case, job: Job, failure: Failure, tested: int) -> OnTrunk | None:
     """Something outside the code, such as a dependency's release, breaks every commit that runs while it lasts."""
-    time, index = case.started(job), case.index
-    tip = index.tip_at(time) or 0
-    nearest(case, job.key, failure, range(tip, tested - 1, -1))
-    nearest(case, job.key, failure, range(tip + 1, len(index.commits)))
-    for episode in index.timed_episodes(failure):
-        if (episode.before and episode.before.time > time) or (episode.after and episode.after.time < time):
-            continue
+    time, place = case.started(job), case.timeline.code_of
+    tip = case.chain.tip_at(time) or 0
+    case.nearest(job.key, failure, range(tip, tested - 1, -1))
+    case.nearest(job.key, failure, range(tip + 1, len(case.chain.commits)))
+    for episode in (each for each in case.past(failure).in_time if each.covers(time)):
         # A streak that ended before the tested commit excuses nothing, however recent.
-        witnesses = [each for each in episode.seen if code_of(case, each) >= tested and not case.is_kin(each.sha)]
-        witness = min(witnesses, key=lambda each: abs(each.time - time), default=None)
-        if witness is None or abs(witness.time - time) > CLOSE_IN_TIME:
+        witnesses = [each for each in episode.seen if place(each) >= tested and not case.is_own_work(each.sha)]
+        witness = min(witnesses, key=lambda each: abs(each.began - time), default=None)
+        if witness is None or abs(witness.began - time) > CLOSE_IN_TIME:
             continue
         on_trunk = trunk_episode(case, failure, episode)
-        if on_trunk and _place(on_trunk.seen[0]) > tested and _brought_by_kin(case, on_trunk, tested):
+        if on_trunk and place(on_trunk.seen[0]) > tested and _brought_by_own_work(case, on_trunk, tested):
             continue
-        if not _spreads(case, job, failure, episode, code_of(case, witness)):
-            return Break(Basis.OUTSIDE_CHANGE, episode, witness)
+        if not _spreads(case, job, failure, episode, place(witness)):
+            return OnTrunk(Basis.OUTSIDE_CHANGE, episode, witness)
     return None
 
 
 def trunk_episode(case: Case, failure: Failure, episode: Episode) -> Episode | None:
     """The stretch of trunk commits that an episode belongs to."""
     seen = set(episode.seen)
-    return next((each for each in reversed(case.index.trunk_episodes(failure)) if not seen.isdisjoint(each.seen)), None)
+    return next((each for each in reversed(case.past(failure).on_trunk) if not seen.isdisjoint(each.seen)), None)
 
 
-def _place(execution: Execution) -> int:
-    assert execution.position is not None
-    return execution.position
-
-
-def code_of(case: Case, execution: Execution) -> int:
-    """The place of the trunk commit that an execution held; -1 if unknown."""
-    if execution.position is not None:
-        return execution.position
-    checkout = execution.job.reading.checkout if execution.job.reading else None
-    return case.index.position.get(checkout.merged_into or "", -1) if checkout else -1
-
-
-def _brought_by_kin(case: Case, episode: Episode, tested: int) -> bool:
+def _brought_by_own_work(case: Case, episode: Episode, tested: int) -> bool:
     """Whether this PR, its stack or a copy of it may be what broke the trunk, after the commit that was tested."""
-    start = max(tested, _place(episode.before) if episode.before else -1) + 1
-    return any(case.is_kin(commit.sha) for commit in case.index.commits[start : _place(episode.seen[0]) + 1])
+    place = case.timeline.code_of
+    start = max(tested, place(episode.before) if episode.before else -1) + 1
+    return any(case.is_own_work(commit.sha) for commit in case.chain.commits[start : place(episode.seen[0]) + 1])
 
 
 def _may_have_ended(case: Case, failure: Failure, episode: Episode, tested: int) -> bool:
-    """No run tells between the last sighting and the tested commit, but there are signs that the break is over."""
-    if episode.after and case.changes_subject(failure):  # the fix may have come first, and the PR undone it
+    """No run lies between the last sighting and the tested commit, but there are signs that the break is over."""
+    if (
+        episode.after and failure.test and case.edits_subject(failure)
+    ):  # the fix may have come first, and the PR undone it
         return True
-    commits, first, last = case.index.commits, _place(episode.seen[0]), _place(episode.seen[-1])
-    culprits = commits[_place(episode.before) + 1 if episode.before else first : first + 1]
-    since = (each for lane in episode.lanes for each in case.index.on_trunk(lane) if last < _place(each) <= tested)
+    commits, place = case.chain.commits, case.timeline.code_of
+    first, last = place(episode.seen[0]), place(episode.seen[-1])
+    culprits = commits[place(episode.before) + 1 if episode.before else first : first + 1]
+    since = (each for job in episode.jobs for each in case.timeline.on_trunk(job) if last < place(each) <= tested)
     # Had the PR held the trunk's code unchanged, it would have stopped where the trunk now stops.
-    replaced = any(other.kind is failure.kind for each in since for other in each.job.failures)
-    return replaced or any(map(is_revert, commits[last + 1 : tested + 1])) or any(case.is_kin(c.sha) for c in culprits)
+    replaced = any(failure.kind in each.kinds for each in since)
+    reverted = any(map(is_revert, commits[last + 1 : tested + 1]))
+    return replaced or reverted or any(case.is_own_work(commit.sha) for commit in culprits)
 
 
 def _spreads(case: Case, job: Job, failure: Failure, episode: Episode, place: int) -> bool:
     """Whether the PR has the failure in jobs that pass on trunk. A test that moved to another shard has not spread."""
-    if job.key in episode.lanes:
+    jobs = episode.jobs
+    if job.key in jobs:
         return False
-    mine, seen_at = case.lanes_showing(failure), {each: code_of(case, each) for each in episode.seen}
+    mine = {each.key for each in case.showing[identity(failure)]}
+    seen_at = {each: case.timeline.code_of(each) for each in episode.seen}
     places = range(min(place, max(seen_at.values())), place + 1)
-    trunk = {lane: case.index.telling(lane, failure) for lane in mine - episode.lanes}
-    clean = {lane for lane, telling in trunk.items() if any(at in telling for at in places)}
-    left = {each.job.key for each, at in seen_at.items() if at >= place} - mine
+    clean = {key for key in mine - jobs if any(at in places for at in case.timeline.results(key, failure))}
+    left = {each.job for each, at in seen_at.items() if at >= place} - mine
     return job.key in clean and len(clean) > len(left)
+
+
+def as_finding(case: Case, job: Job, failure: Failure, found: OnTrunk) -> Finding:
+    """With where the break began on the trunk, and whether it has ended there."""
+    witness = found.witness
+    who = job_link(witness, "This job" if witness.job == job.key else "Another job")
+    reason: Sentence
+    if found.basis is Basis.ON_TRUNK:
+        exact = case.timeline.place(witness) == case.tested(job)
+        which = ", the commit that was tested." if exact else ", the nearest run to the commit that was tested."
+        reason = (who, " failed the same way on ", case.trunk, " at ", case.commit_link(witness.sha), which)
+    else:
+        where = (case.trunk,) if witness.on_trunk else ("a PR that has been merged",)
+        reason = (who, " failed the same way on ", *where, " at about the same time, as after a dependency's release.")
+    finding = Finding(failure, Category.BROKEN_TRUNK, found.basis, reason, own_chance=0.0)
+    if (first := trunk_episode(case, failure, found.episode)) is None:
+        advice = "It has passed elsewhere since; rerun the job." if found.episode.after else "Rebasing will not help."
+        return replace(finding, advice=((advice,),))
+    newest = case.past(failure).on_trunk[-1]
+    episode = newest if newest.after is None and newest.is_break else first  # it may have come back since
+    key = witness.job if witness.job in episode.jobs else episode.seen[-1].job
+    start_known, since = _bisect(case, key, episode, later=False), episode.seen[0].sha
+    _bisect(case, key, episode, later=True)
+    if episode.after and hides(episode.after, failure):
+        later = range(len(case.chain.commits) - 1, case.timeline.code_of(episode.after), -1)
+        case.ask(case.timeline.unread(episode.after.job, later)[:1], essential=False)
+    if fix := fix_of(case.timeline, failure, episode):
+        cure = "; rebase to get the fix." if found.basis is Basis.ON_TRUNK else "; rerun the job, or rebase."
+        fixed = ("Fixed on ", case.trunk, " in ", *case.commit_and_pull(fix.sha), cure)
+        return replace(finding, broken_since=since, fixed_in=fix.sha, advice=(fixed,))
+    words = " since " if start_known and episode.before else " since at least "
+    still = ("Still broken on ", case.trunk, words, *case.commit_and_pull(since), "; rebasing will not help.")
+    return replace(finding, broken_since=since, advice=(still,))
+
+
+def _bisect(case: Case, job: JobKey, episode: Episode, *, later: bool) -> bool:
+    """Asks for the next commit to read on the way to one end of an episode. True once that end is known."""
+    timeline, commits = case.timeline, case.chain.commits
+    inside, outside = (episode.seen[-1], episode.after) if later else (episode.seen[0], episode.before)
+    step, window_start = 1 if later else -1, case.chain.tip_at(timeline.history.since)
+    stop = timeline.code_of(outside) if outside else len(commits) if later else -1
+    if not later and window_start is not None:
+        stop = max(stop, window_start)
+    if unread := timeline.unread(job, range(timeline.code_of(inside) + step, stop, step)):
+        # A lone sighting may be a flake, which only its neighbours can show.
+        case.ask([unread[0 if len(episode.seen) == 1 else len(unread) // 2 if outside else -1]], essential=False)
+    return not unread

@@ -25,15 +25,14 @@ def awaited(job: Job, run_jobs: Sequence[Job]) -> list[Job]:
 
 
 def stopped_by(job: Job, failed: Sequence[Job]) -> list[Job]:
-    """The failed jobs of its run that may have stopped a cancelled job."""
-    if job.reading and job.reading.cancelled_on_purpose:
+    """The failed jobs of its run that may have stopped a cancelled job. Fail-fast acts at once."""
+    if job.reading is None or job.reading.cancelled_on_purpose:  # unread, it may as well have hit its time limit
         return []
-    siblings = [each for each in failed if family(each) == family(job)]
-    return siblings or [each for each in failed if _just_before(each, job)]
-
-
-def _just_before(cause: Job, job: Job) -> bool:
-    """Where a matrix names its jobs freely, only the timing shows fail-fast."""
-    if cause.completed_at is None or job.completed_at is None:
-        return False
-    return timedelta() <= job.completed_at - cause.completed_at <= FAIL_FAST_DELAY
+    delays = {
+        each.id: job.completed_at - each.completed_at for each in failed if job.completed_at and each.completed_at
+    }
+    in_time = [each for each in failed if each.id in delays and delays[each.id] <= FAIL_FAST_DELAY]
+    just_before = [each for each in in_time if delays[each.id] >= timedelta()]
+    # Only an annotation shows a time limit. Without one to read, the timing must fit exactly.
+    candidates = just_before if job.reading.annotations_refused else in_time
+    return [each for each in candidates if family(each.key) == family(job.key)] or just_before

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from typing import Any
@@ -11,14 +12,17 @@ import re2
 from drci.model.ci import Issue, Job
 from drci.model.evidence import Evidence
 from drci.model.failure import Failure
+from drci.model.history import Execution
 from drci.model.report import Basis, Category, Finding, Sentence, Span
+from drci.triage.case import Case, same_file
 
 _DISABLED = re.compile(r"DISABLED\s+(.+?)(?:\s+\(([^()]+)\))?\s*$")
 _PLATFORMS = re.compile(r"^platforms:(.*)$", re.IGNORECASE | re.MULTILINE)
+_FILE = re.compile(r"^(?:test )?file(?: path)?: *`?([^\s`]+)", re.IGNORECASE | re.MULTILINE)
 _CLOSES = r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?:(?:{repo})?#|{url}/issues/){number}\b"
 
 
-def named(job: Job, patterns: Iterable[str]) -> bool:
+def named(job: Job | Execution, patterns: Iterable[str]) -> bool:
     """Whether the job's name, with or without its workflow, fits a pattern in which only `*` is special.
 
     The spaces that GitHub sets around a slash or after a comma may be left out.
@@ -62,10 +66,11 @@ def _covers(name: str, full_name: str) -> bool:
     return full_name == name or full_name.startswith((f"{name} (", f"{name.removesuffix(')')}, "))
 
 
-def failure_mark(evidence: Evidence, job: Job, failure: Failure) -> Finding | None:
+def failure_mark(case: Case, job: Job, failure: Failure) -> Finding | None:
     """A declaration about one failure."""
+    evidence = case.evidence
     for issue in evidence.issues.disabled:
-        if failure.test and _disables(issue, job, failure.test):
+        if failure.test and _is_about(case, issue, failure.test) and _covers_platform(issue, job):
             if _says_it_fixes(evidence, issue):
                 reason = ("This PR says that it fixes ", _link(issue), ", but the test still fails.")
                 return Finding(failure, Category.NEW, Basis.NEVER_EXCUSED, reason)
@@ -82,13 +87,43 @@ def failure_mark(evidence: Evidence, job: Job, failure: Failure) -> Finding | No
     return None
 
 
-def _disables(issue: Issue, job: Job, test: str) -> bool:
+def enabled_again_at(case: Case, failure: Failure) -> datetime | None:
+    """When an issue that disabled the test was closed as done. Its flakes from before then were mended."""
+    issues = case.evidence.issues.enabled_again
+    times = (each.closed_at for each in issues if failure.test and _is_about(case, each, failure.test))
+    return max(filter(None, times), default=None)
+
+
+def disabled_name(issue: Issue, test: str) -> str | None:
+    """The name in the issue's title, if it fits the test, as do the class and the file where the issue gives them."""
     found = _DISABLED.match(issue.title.strip())
     if not found:
-        return False
+        return None
     parts = {test, *re.split(r"::| > ", test), *re.split(r"::|[\s.#/()]+", test.partition("[")[0])}
     if found[1] not in parts or (found[2] and found[2].rpartition(".")[2] not in parts):
+        return None
+    file, named = test.partition("::")[0], _FILE.search(issue.body)
+    return None if named and file != test and not same_file(file, named[1]) else found[1]
+
+
+def _is_about(case: Case, issue: Issue, test: str) -> bool:
+    """Where tests of several files fit the issue, it is about those that good code has failed."""
+    if disabled_name(issue, test) is None:
         return False
+    failed = {failure.test for key, failure in case.timeline.failures.items() if key in case.timeline.sightings}
+    in_rosters = (other for roster in case.evidence.history.rosters.values() for other in roster)
+    in_pull = (failure.test for jobs in case.attempts.values() for job in jobs for failure in job.failures)
+    fitting = {other for other in {*failed, *in_rosters, *in_pull} if other and disabled_name(issue, other)}
+    return len(set(map(_without_parameters, fitting))) == 1 or _without_parameters(test) in {
+        _without_parameters(other) for other in fitting & failed
+    }
+
+
+def _without_parameters(test: str) -> str:
+    return test.partition("[")[0]
+
+
+def _covers_platform(issue: Issue, job: Job) -> bool:
     listed = _PLATFORMS.search(issue.body)
     platforms = re.findall(r"\w+", listed[1].lower()) if listed else []
     return not platforms or any(platform in job.full_name.lower() for platform in platforms)

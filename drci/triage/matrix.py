@@ -1,10 +1,51 @@
-"""What the names of jobs say about the matrix that they belong to."""
+"""What the names of jobs say about the matrix that they belong to, for where their logs list no tests."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 
-from drci.model.ci import Job
+from drci.model.ci import JobKey
+
+_WORD = re.compile(r"\d+(?:\.[\dx]+)+|\d+|[a-z]+")
+_PLATFORM = re.compile(
+    r"\d+(\.[\dx]+)+|ubuntu|linux|debian|alpine|windows|win|macos|mac|osx|darwin|latest|x|arm|amd|aarch|intel"
+    r"|stable|oldstable|beta|nightly|lts|msrv|py|pypy|gcc|clang|msvc"
+)
 
 
-def family(job: Job) -> tuple[str, str]:
+def family(job: JobKey) -> JobKey:
     """What the jobs of one matrix share: the workflow, and the name less its values."""
-    return job.workflow, " ".join(re.sub(r"\([^()]*\)?|\[[^\[\]]*\]?|[\d.]+", " ", job.name).split())
+    return job[0], " ".join(re.sub(r"\([^()]*\)?|\[[^\[\]]*\]?|[\d.]+", " ", job[1]).split())
+
+
+class Matrix:
+    """A whole number in a name is a shard's if jobs that differ in nothing else count up from 0 or 1 there."""
+
+    def __init__(self, jobs: Iterable[JobKey]) -> None:
+        self._words = {job: _WORD.findall(job[1].lower()) for job in jobs}
+        self._numbers: dict[tuple[str, ...], set[int]] = defaultdict(set)
+        for job in self._words:
+            for rest, number in self._slots(job):
+                self._numbers[rest].add(number)
+
+    def are_shards(self, one: JobKey, other: JobKey) -> bool:
+        """Whether they are different parts of one run of the tests."""
+        return one != other and not self._shard(one).keys().isdisjoint(self._shard(other))
+
+    def are_twins(self, one: JobKey, other: JobKey) -> bool:
+        """Whether they differ only in their systems and versions, and so most likely run the same tests."""
+        return self._work(one) == self._work(other)
+
+    def _work(self, job: JobKey) -> tuple[object, ...]:
+        words = [word for word in self._words[job] if not word.isdecimal() and not _PLATFORM.fullmatch(word)]
+        return job[0], words, list(self._shard(job).values())
+
+    def _shard(self, job: JobKey) -> dict[tuple[str, ...], int]:
+        counted = ((rest, number, self._numbers[rest]) for rest, number in self._slots(job))
+        return {rest: number for rest, number, all_numbers in counted if len(all_numbers) > 1 and min(all_numbers) <= 1}
+
+    def _slots(self, job: JobKey) -> list[tuple[tuple[str, ...], int]]:
+        """Each whole number in the name, with the rest of the name around it."""
+        words = self._words[job]
+        places = (place for place, word in enumerate(words) if word.isdecimal() and len(word) < 4)
+        return [((job[0], *words[:place], "#", *words[place + 1 :]), int(words[place])) for place in places]

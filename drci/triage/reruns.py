@@ -1,4 +1,4 @@
-"""Which jobs a rerun would tell something about."""
+"""Which jobs to rerun: those whose rerun can change the PR's status."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from drci.model.ci import Job, Run
 from drci.model.current import current_jobs, current_runs
 from drci.model.failure import Kind
-from drci.model.report import Basis, Category, Report, Verdict
+from drci.model.report import Basis, Category, Finding, Report, Verdict
+from drci.triage.untested import helped_by_rerun
 
+BEYOND_DOUBT = 0.99  # a chance from which a rerun is not worth its runner, unless the failure was seen only once
 MAY_FLAKE = (Kind.TEST, Kind.CRASH, Kind.TIMEOUT)
-UNPROVEN = (Basis.NEVER_SEEN, Basis.UNCONFIRMED)
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,33 +19,51 @@ class Rerun:
     """GitHub takes one request for a run at a time: for one job, or for all that did not pass."""
 
     run: Run
-    jobs: tuple[Job, ...]  # those worth a rerun
-    all_failed: tuple[Job, ...] | None  # every red job of the run, where the others only echo those
+    jobs: tuple[Job, ...]  # those worth a rerun, the likeliest to be the PR's first
+    all_failed: tuple[Job, ...] | None  # every red job of the run, where most of them are worth it or echo those
 
 
 def worth_rerunning(report: Report, runs: Sequence[Run], per_job: int) -> list[Rerun]:
     current = current_runs(runs)
-    hits = Counter(failure.signature for run in current for job in run.executions for failure in job.failures)
+    attempts = Counter(job.key for run in current for job in run.executions)
+    standing = {job.id for run in current for job in current_jobs(run)}
+
+    def can_help(verdict: Verdict) -> bool:
+        tried = attempts[verdict.job.key]
+        return verdict.job.id in standing and tried <= per_job and _may_change(verdict, report, tried)
+
+    causes = [verdict for verdict in report.verdicts if verdict.echo_of is None]
+    if report.not_started or not all(can_help(verdict) for verdict in causes if verdict.blocking):
+        return []  # it stays blocked whatever the others do
+    wanted = sorted(filter(can_help, causes), key=lambda verdict: -(verdict.own_chance or 0))
     found = []
     for run in (run for run in current if run.conclusion is not None):
-        tries = Counter(job.name for job in run.executions)
-        verdicts = [verdict for verdict in report.verdicts if verdict.job.run_id == run.id]
-        jobs = tuple(each.job for each in verdicts if tries[each.job.name] <= per_job and _in_doubt(each, hits, report))
+        jobs = tuple(verdict.job for verdict in wanted if verdict.job.run_id == run.id)
         ids = {job.id for job in jobs}
-        ids |= {each.job.id for each in verdicts if each.echo_of in ids}
+        ids |= {verdict.job.id for verdict in report.verdicts if verdict.echo_of in ids}
         red = tuple(job for job in current_jobs(run) if job.red)
         if jobs:
-            found.append(Rerun(run, jobs, red if all(job.id in ids for job in red) else None))
+            found.append(Rerun(run, jobs, red if 2 * len(ids) > len(red) else None))
     return found
 
 
-def _in_doubt(verdict: Verdict, hits: Counter[str | None], report: Report) -> bool:
-    findings = verdict.findings
-    if verdict.echo_of is not None or any(each.category is Category.BROKEN_TRUNK for each in findings):
-        return False
-    blamed = [each for each in findings if not each.category.excused]
-    if not blamed:
-        return any(each.basis is Basis.INFRASTRUCTURE for each in findings)
-    failure = blamed[0].failure
-    lone = len(blamed) == 1 and failure.signature is not None and hits[failure.signature] == 1
-    return lone and blamed[0].basis in UNPROVEN and failure.kind in MAY_FLAKE and not report.pending
+def _may_change(verdict: Verdict, report: Report, attempts: int) -> bool:
+    if verdict.blocking:
+        blocking = [finding for finding in verdict.findings if not finding.category.excused]
+        lost = all(finding.failure.kind is Kind.INFRA for finding in blocking)
+        return all(_is_open(finding, verdict.job, attempts) for finding in blocking) and (lost or not report.pending)
+    stopped = {each.echo_of or each.job.id for each in report.verdicts if each.job.full_name in report.untested}
+    if verdict.job.id in stopped:
+        return helped_by_rerun(verdict)
+    # A PR that makes a flake fail always looks just like that flake, until the test has passed somewhere.
+    flakes = (each for each in verdict.findings if each.basis in (Basis.COMES_AND_GOES, Basis.ONE_OFF))
+    return any(not finding.times_passed for finding in flakes) and not report.pending
+
+
+def _is_open(finding: Finding, job: Job, attempts: int) -> bool:
+    """Whether another attempt could excuse it, or be rid of it."""
+    if finding.own_chance is None:
+        return finding.category is Category.UNCLASSIFIED and job.reading is not None and job.reading.gap is not None
+    kind = finding.failure.kind
+    seen_once = attempts == 1 and (kind is Kind.INFRA or (kind in MAY_FLAKE and not finding.siblings_failed))
+    return seen_once or finding.own_chance < BEYOND_DOUBT

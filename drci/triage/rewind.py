@@ -3,18 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
-from itertools import takewhile
 
 from drci.model.ci import Job, Run
-from drci.model.evidence import Evidence, History, Issues
+from drci.model.evidence import Evidence, Issues
 
 
 def before_merge(evidence: Evidence, moment: datetime) -> Evidence:
-    """Issues and labels are left out altogether: what GitHub lists is how they stand today."""
+    """All but its history. Issues and labels are left out altogether: what GitHub lists is how they stand today."""
     return replace(
         evidence,
         pull=replace(evidence.pull, open=True, labels=(), merged_at=None, merge_commit=None),
-        history=_history(evidence.history, moment, evidence.pull.merge_commit),
         now=moment,
         runs=runs_at(evidence.runs, moment),
         external=tuple(_job(job, moment) for job in evidence.external if _began(job, moment)),
@@ -24,22 +22,6 @@ def before_merge(evidence: Evidence, moment: datetime) -> Evidence:
 
 def runs_at(runs: Iterable[Run], moment: datetime) -> tuple[Run, ...]:
     return tuple(_run(run, moment) for run in runs if run.created_at < moment)
-
-
-def _history(history: History, moment: datetime, merge_commit: str | None) -> History:
-    # A merge queue makes the merge's commits ahead of time, and a rebase makes several at once.
-    made = min([moment, *(commit.time for commit in history.commits if commit.sha == merge_commit)])
-    commits = tuple(takewhile(lambda commit: commit.time < made, history.commits))
-    merged = tuple(pull for pull in history.merged if pull.merged_at and pull.merged_at < moment)
-    good = {commit.sha for commit in commits} | {pull.head_sha for pull in merged}
-    later = {commit.sha for commit in history.commits[len(commits) :]}
-    return replace(
-        history,
-        commits=commits,
-        merged=merged,
-        runs={sha: runs_at(runs, moment) for sha, runs in history.runs.items() if sha in good},
-        reruns=tuple(run for run in runs_at(history.reruns, moment) if run.attempt > 1 and run.head_sha not in later),
-    )
 
 
 def _run(run: Run, moment: datetime) -> Run:

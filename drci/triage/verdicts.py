@@ -3,15 +3,35 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from drci.model.ci import Job, Source
+from drci.model.ci import Job, Run, Source
+from drci.model.current import current_jobs
 from drci.model.failure import HEADLINE_LIMIT, Failure, Kind
+from drci.model.history import Need, identity
 from drci.model.report import Basis, Category, Finding, Span, Verdict
 from drci.triage.case import Case
 from drci.triage.echoes import awaited, stopped_by
-from drci.triage.judge import RERUN, judge, unclassified
+from drci.triage.judge import judge, read_again, unclassified
 from drci.triage.marks import job_mark
 
 _PRECEDENCE = {category: rank for rank, category in enumerate(Category)}
+
+
+def with_skipped_failures(run: Run) -> list[Job]:
+    """The run's current jobs. A test that failed and that the rerun skipped has not passed, so its failure stands."""
+    jobs = []
+    for job in current_jobs(run):
+        skipped = job.reading.skipped_tests if job.reading else ()
+        earlier = (
+            [each for each in run.executions if each.name == job.name and each.attempt < job.attempt] if skipped else []
+        )
+        for attempt in reversed(earlier):
+            known = {failure.test for failure in job.failures}
+            if left := tuple(each for each in attempt.failures if each.test in skipped and each.test not in known):
+                shown = attempt if job.passed else job
+                assert shown.reading is not None
+                job = replace(shown, reading=replace(shown.reading, failures=(*job.failures, *left)))
+        jobs.append(job)
+    return jobs
 
 
 def run_verdicts(case: Case, jobs: Sequence[Job], shown: Sequence[Job]) -> list[Verdict]:
@@ -54,17 +74,41 @@ def _on_its_own(case: Case, job: Job) -> Verdict:
         findings = [mark for failure in failures if (mark := job_mark(case.evidence, job, failure))]
     else:
         findings = [judge(case, job, failure) for failure in (causes if gap else failures)]
+        rerun = case.how_to_rerun(job)
         if gap and all(finding.category.excused for finding in findings):
-            findings.append(unclassified(failures[0], ("Not every failure is known: ", Span(gap), "."), RERUN))
+            findings.append(unclassified(failures[0], ("Not every failure is known: ", Span(gap), "."), rerun))
+        elif all(finding.category.excused for finding in findings):
+            findings += _stray_error(case, job, findings)
     findings.sort(key=lambda finding: _rank(case, finding))
     cut_short = reading is not None and reading.cut_short
     return Verdict(job, tuple(findings), cut_short, blocking=not findings[0].category.excused)
 
 
-def _rank(case: Case, finding: Finding) -> tuple[int, int]:
-    """By category; among breaks, the one that lasts or was fixed last, since a rebase must get past them all."""
-    fixed_at = case.index.position.get(finding.fixed_in or "", len(case.index.commits))
-    return _PRECEDENCE[finding.category], -fixed_at
+def _stray_error(case: Case, job: Job, excused: Sequence[Finding]) -> list[Finding]:
+    """A job is excused only if the runs that excuse it, or a green run, also have each of its other error lines."""
+    lines, timeline = job.reading.stray_errors if job.reading else (), case.timeline
+    if not lines or any(each.basis in (Basis.INFRASTRUCTURE, Basis.MARKED) for each in excused):
+        return []
+    keys = {identity(finding.failure) for finding in excused}
+    seen = [each for key in keys for each in (*timeline.sightings.get(key, ()), *timeline.passed_later.get(key, ()))]
+    seen = [each for each in seen if not case.is_own_work(each.sha)]
+    known = {mark for each in seen for mark in each.stray_errors}
+    known.update(*(green.marks for green in timeline.history.green_logs.values()))
+    if (line := next((each for each in lines if each.mark not in known), None)) is None:
+        return []
+    if seen:
+        read_again(case, max(seen, key=lambda each: (each.job == job.key, each.time)))
+    last_pass = timeline.records[job.key].last_pass if job.key in timeline.records else None
+    if last_pass and timeline.can_read(last_pass):
+        case.ask([Need(last_pass.sha, *job.key, green=True)], essential=True)
+    reason = ("Its other failures are excused, but no run that excuses them has this line, nor does a green run.",)
+    return [unclassified(_placeholder(line.text), reason, ("Read the log around this line.",))]
+
+
+def _rank(case: Case, finding: Finding) -> tuple[int, int, float]:
+    """By category, then by chance. Among breaks, the one that was fixed last, since a rebase must get past them all."""
+    fixed_at = case.chain.places.get(finding.fixed_in or "", len(case.chain.commits))
+    return _PRECEDENCE[finding.category], -fixed_at, -round(1 if finding.own_chance is None else finding.own_chance, 2)
 
 
 def _worst(case: Case, verdicts: Sequence[Verdict]) -> Verdict:
@@ -76,9 +120,9 @@ def _cancelled(case: Case, job: Job, causes: Sequence[Verdict]) -> Verdict:
     mark = job_mark(case.evidence, job, failure)
     if mark and mark.category.excused:
         return Verdict(job, (mark,), cut_short=True)
-    if not causes or job.reading is None:  # unread, it may as well have hit its time limit
+    if not causes:
         reason = ("It was cancelled, and no other job's failure explains that.",)
-        finding = Finding(failure, Category.CANCELLED, Basis.CANCELLED, reason, (RERUN,))
+        finding = Finding(failure, Category.CANCELLED, Basis.CANCELLED, reason, (case.how_to_rerun(job),))
         return Verdict(job, (finding,), cut_short=True, blocking=True)
     cause = _worst(case, causes)
     finding = Finding(failure, Category.CANCELLED, Basis.ECHO, ("Cancelled when ", _link(cause.job), " failed."))

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from starlette.exceptions import HTTPException
 
+from drci.history import trunk as trunks
 from drci.history.data import break_json, flake_json, row_json
-from drci.history.flakes import rank
 from drci.model.ci import Pull
 from drci.model.report import Report, Status
 from drci.render.data import Json
@@ -54,13 +54,14 @@ def pull_json(pull: Pull, report: Report | None) -> Json:
 
 
 def trunk(visit: Visit) -> Page:
-    snapshot = visit.snapshots.get(visit.store)
-    found, branch = snapshot.trunk, snapshot.branch
-    paging = visit.paging(len(found.rows), min(max(CELLS // (len(found.jobs) or 1), COMMITS[0]), COMMITS[-1]))
-    rows, best = found.rows[paging.part], found.rebase_onto
+    found = visit.snapshots.get(visit.store).trunk
+    branch, places, best = found.outline.branch, found.places, found.rebase_onto
+    width = len(best.cells) if best else 1
+    paging = visit.paging(len(places), min(max(CELLS // (width or 1), COMMITS[0]), COMMITS[-1]))
+    rows = trunks.rows(visit.store, found, places[paging.part])
     return Page(
         "trunk",
-        {"branch": branch, "trunk": found, "rows": rows, "paging": paging},
+        {"branch": branch, "trunk": found, "rows": rows, "jobs": trunks.columns(rows), "paging": paging},
         lambda: {
             "trunk": branch,
             "rebase_onto": {"sha": best.commit.sha, "good": best.good} if best else None,
@@ -72,12 +73,12 @@ def trunk(visit: Visit) -> Page:
 
 
 def flaky(visit: Visit) -> Page:
-    snapshot = visit.snapshots.get(visit.store)
-    ranking = rank(snapshot.suspects, overview.flaked_jobs(visit.store, snapshot.since))
+    found = visit.snapshots.get(visit.store).trunk
+    ranking, outline = found.flakes, found.outline
     paging = visit.paging(len(ranking), FLAKES)
     flakes, most = ranking[paging.part], max((flake.minutes for flake in ranking), default=0)
     return Page(
         "flaky",
-        {"flakes": flakes, "most_minutes": most, "depth": snapshot.depth, "branch": snapshot.branch, "paging": paging},
+        {"flakes": flakes, "most_minutes": most, "depth": outline.depth, "branch": outline.branch, "paging": paging},
         lambda: {**paging.json, "flaky": [flake_json(flake) for flake in flakes]},
     )

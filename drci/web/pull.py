@@ -1,11 +1,13 @@
 """A pull request's page: the comment's report, with what a comment has no room for."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from starlette.exceptions import HTTPException
 
 from drci.history.data import mark_json
-from drci.history.strip import Mark
+from drci.history.outline import days_back, outline
+from drci.history.strip import Mark, strip
 from drci.model.ci import Run
 from drci.model.current import current_runs
 from drci.model.report import Report
@@ -42,7 +44,7 @@ def pull(visit: Visit) -> Page:
     entries = [(section, entry) for section in sections(report) for entry in section.entries]
     paging = visit.paging(len(entries), CAUSES)
     causes = [Cause(section, entry, _history(visit, report, entry)) for section, entry in entries[paging.part]]
-    runs = current_runs(overview.runs_at(store, report.pull.head_sha))
+    runs = current_runs(overview.runs_at(store, [report.pull.head_sha]))
     values = {
         "pull": found,
         "report": report,
@@ -72,8 +74,8 @@ def _history(visit: Visit, report: Report, entry: Entry) -> list[Mark]:
     finding = entry.finding
     if finding.failure.signature is None:
         return []
-    strips = visit.snapshots.get(visit.store, report.trunk).strips
-    return strips.of(finding.failure, (verdict.job.key for verdict in entry.verdicts), finding.tested)
+    trunk = outline(visit.store, report.trunk, days_back(datetime.now(UTC), visit.settings.history.days))
+    return strip(visit.store, trunk, finding.failure, {verdict.job.key for verdict in entry.verdicts}, finding.tested)
 
 
 def _artifacts_url(run: Run) -> str:

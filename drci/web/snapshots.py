@@ -9,15 +9,10 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from drci.config import Settings
-from drci.history.flakes import Suspect, find_suspects
-from drci.history.strip import Strips
-from drci.history.trunk import Trunk, survey
+from drci.history.outline import days_back, outline
+from drci.history.trunk import Trunk, study
 from drci.model.ci import Repo
-from drci.model.report import Depth
 from drci.store import Database, RepoStore
-from drci.store.outline import BriefReading
-from drci.sync.trunk import days_back, load_history
-from drci.triage.index import Index
 
 QUICK = 0.08  # seconds: a history that loads within this is never shown out of date
 PAUSE, AFTER_ERROR = 1, 10  # seconds between two looks for changes, at the least
@@ -29,13 +24,6 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True, slots=True)
 class Snapshot:
-    """It lets the history itself go, which would lengthen every full garbage collection."""
-
-    branch: str
-    since: datetime
-    depth: Depth
-    strips: Strips
-    suspects: list[Suspect]
     trunk: Trunk
     revision: int
     cost: float  # seconds of processor time
@@ -72,7 +60,7 @@ class Snapshots:
 
         def is_current() -> bool:
             held = self._held.get(key)
-            return held is not None and held.revision >= revision and held.since >= since
+            return held is not None and held.revision >= revision and held.trunk.outline.since >= since
 
         if not is_current():
             with self._loading.setdefault(key, threading.Lock()):
@@ -83,11 +71,8 @@ class Snapshots:
 
 def _take(store: RepoStore, settings: Settings, branch: str, since: datetime) -> Snapshot:
     began, revision = time.thread_time(), store.revision()
-    index = Index(load_history(RepoStore(store.database, store.repo, BriefReading), branch, since))
-    suspects = find_suspects(index, store.open_pulls() if index.history.reruns else ())
-    flaky = {suspect.failure.signature for suspect in suspects if suspect.proven}
-    trunk = survey(index, flaky, (*settings.triage.ignore, *settings.triage.unstable))
-    return Snapshot(branch, since, index.depth, Strips(index), suspects, trunk, revision, time.thread_time() - began)
+    trunk = study(store, outline(store, branch, since), (*settings.triage.ignore, *settings.triage.unstable))
+    return Snapshot(trunk, revision, time.thread_time() - began)
 
 
 def _follow(reference: weakref.ref[Snapshots]) -> None:

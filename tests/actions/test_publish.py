@@ -165,7 +165,8 @@ def test_drafts_and_named_authors_can_be_left_out(hub, repo, start_bot, configur
     configure("comment: {drafts: false, skip_authors: [Dependabot]}")
     draft, _ = pull_with(repo, OWN, draft=True)
     bots = [pull_with(repo, OWN, author="dependabot[bot]")[0] for _ in range(11)]
-    poll(start_bot())
+    for _ in range(2):  # the second tells each of the others that fail alike
+        poll(start_bot())
     assert (poll(start_bot()).refreshed, hub.stats.writes) == (0, 0)
     draft.draft = False
     draft.touch()

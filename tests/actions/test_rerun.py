@@ -25,10 +25,10 @@ def test_what_passes_on_a_rerun_excuses_it_on_another_pr(hub, repo, start_bot):
     assert "Pending" in first.comments[0].body
     run.finish(PASS)
     poll(start_bot())
-    second, _ = pull_with(repo, OTHER, title="Other work")
+    second, _ = pull_with(repo, {"test": OTHER, "test (3.12)": PASS}, title="Other work")
     poll(start_bot())
+    assert hub.stats.reruns == 1  # its twin passed the test
     assert "Unrelated Failure" in second.comments[0].body
-    assert hub.stats.reruns == 1
 
 
 def test_a_failure_that_repeats_is_the_prs_own(hub, repo, start_bot):
@@ -37,6 +37,23 @@ def test_a_failure_that_repeats_is_the_prs_own(hub, repo, start_bot):
     run.finish(OWN)
     poll(start_bot())
     assert ("1 New Failure" in pull.comments[0].body, hub.stats.reruns) == (True, 1)
+
+
+def test_a_known_flake_in_its_only_job_is_rerun_until_it_passes_or_is_in_doubt(hub, repo, start_bot):
+    for age, outcome in enumerate([PASS, PASS, OTHER] * 3 + [PASS], 1):
+        repo.run(repo.commit(ago=timedelta(hours=9, minutes=-10 * age)), "CI", {"test": outcome})
+    (lucky, passes), (broken, fails) = (pull_with(repo, OTHER, title=title) for title in ("One", "Two"))
+    poll(start_bot())
+    passes.finish(PASS)
+    fails.finish(OTHER)
+    poll(start_bot())
+    fails.finish(OTHER)
+    poll(start_bot())
+    assert ("No Failures" in lucky.comments[0].body, "❌" in broken.comments[0].body, hub.stats.reruns) == (
+        True,
+        True,
+        3,
+    )
 
 
 def test_the_hours_cap_survives_restarts_and_lifts(hub, repo, configure, start_bot):

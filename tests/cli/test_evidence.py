@@ -47,7 +47,7 @@ def changed(change):
         ("", "not valid JSON"),
         pytest.param("[" * 100_000, "not valid JSON", id="nested"),
         ("[]", "not an evidence file"),
-        ('{"format": 2}', "upgrade drci"),
+        ('{"format": 3}', "upgrade drci"),
         (changed(lambda evidence: evidence["pull"].pop("number")), "evidence.pull.number"),
         (changed(lambda evidence: evidence["runs"][0].update(id=1)), "cannot be judged"),
         (changed(lambda evidence: evidence["runs"][0].update(created_at="2026-01-01T00:00")), "cannot be judged"),

@@ -18,7 +18,7 @@ def problem(**options):
 
 def test_the_defaults():
     settings = load()
-    assert (settings.sweep.interval_minutes, settings.sweep.active_days, settings.history.days) == (15, 14, 21)
+    assert (settings.sweep.interval_minutes, settings.sweep.active_days, settings.history.days) == (15, 14, 45)
     assert not settings.rerun.enabled
 
 
@@ -61,7 +61,7 @@ def test_the_environment_wins_over_the_file(configure, monkeypatch):
 def test_the_folders_config_is_read_only_when_asked(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("config.yaml").write_text("history: {days: 7}")
-    assert (load().history.days, load(here=True).history.days) == (21, 7)
+    assert (load().history.days, load(here=True).history.days) == (45, 7)
 
 
 def test_a_repository_overrides_single_settings_in_any_letter_case(configure):

@@ -1,9 +1,16 @@
 import pytest
 
-from drci.triage.index import Index
+from drci.history.outline import outline
+from drci.history.trunk import study
+from tests.triage.story import START
 
 
 @pytest.fixture
-def indexed():
-    """A story's history, as triage indexes it."""
-    return lambda story: Index(story.evidence().history)
+def studied():
+    """A story's trunk as a whole."""
+
+    def studied(story, left_out=()):
+        story.last_store = store = story.store()
+        return study(store, outline(store, "main", START), left_out)
+
+    return studied

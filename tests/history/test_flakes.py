@@ -1,15 +1,18 @@
-from dataclasses import replace
-
 import pytest
 
-from drci.history.flakes import find_suspects, rank
-from drci.model.failure import Kind
-from tests.triage.story import HOUR, START, Story, X, Y, failure, job, pull, run
+from drci.model.failure import Checkout, Kind
+from tests.triage.story import HEAD, HOUR, START, Story, X, Y, failure, job, pull, run, sha
 
 
 @pytest.fixture
-def ranking(indexed):
-    return lambda story, judged=None, open_pulls=(): rank(find_suspects(indexed(story), open_pulls), judged or {})
+def ranking(studied):
+    return lambda story: list(studied(story).flakes)
+
+
+def on_open_pull(story, number, *jobs, hour=1):
+    head = f"{number:040}"
+    story.open_pulls.append(pull(number, head=head))
+    story.runs[head] = (run(head, jobs, START + hour * HOUR, "pull_request"),)
 
 
 def rerun(head, what, hour=1):
@@ -20,14 +23,12 @@ def rerun(head, what, hour=1):
 def test_a_flake_costs_the_minutes_of_the_jobs_that_it_failed(ranking):
     [flake] = ranking(Story("..X...X....X."))
     assert (flake.name, flake.failed_jobs, flake.minutes, flake.pulls) == (X.test, 3, 60, ())
-    assert flake.latest.time == START + 11 * HOUR
+    assert flake.latest.began == START + 11 * HOUR
 
 
-@pytest.mark.parametrize(
-    "lane", ["..XXX...", "....XXXX", "...X....", ".......X", ".XXX..XXX.", ".!..!..!.", "........"]
-)
-def test_breaks_outages_and_single_failures_are_no_flakes(ranking, lane):
-    assert ranking(Story(lane)) == []
+@pytest.mark.parametrize("marks", ["..XXX...", "....XXXX", ".......X", ".XXX..XXX.", ".!..!..!.", "........"])
+def test_breaks_outages_and_what_has_not_gone_away_are_no_flakes(ranking, marks):
+    assert ranking(Story(marks)) == []
 
 
 def test_a_build_error_that_returns_is_no_flake(ranking):
@@ -53,18 +54,26 @@ def test_pulls_weigh_more_than_minutes(ranking):
     ]
 
 
-def test_a_failure_that_only_merged_pulls_have_may_be_an_old_break(ranking):
-    story = Story("........")
-    for hour in (1.5, 3.5, 5.5):
-        story.add_merged(job("test", X), hour=hour)
+def test_merged_pulls_are_not_charged_for_a_break_that_they_had_from_the_trunk(ranking):
+    story = Story(".XXX....")
+    for hour in (4.5, 5.5, 6.5):
+        story.add_merged(job("test", X, checkout=Checkout(HEAD, sha(2))), hour=hour)
     assert ranking(story) == []
 
 
 def test_a_pass_on_a_rerun_is_proof_and_counts_for_its_pull(ranking):
     story = Story("....")
-    story.reruns += [rerun("1" * 40, X), replace(rerun("2" * 40, X), branch="topic", title="Pushed again")]
-    [flake] = ranking(story, open_pulls=[pull(5, head="1" * 40), pull(6, "Pushed again")])
-    assert (flake.pulls, flake.failed_jobs) == ((6, 5), 2)
+    on_open_pull(story, 5, *rerun("", X).jobs)
+    story.reruns.append(rerun("2" * 40, X))
+    [flake] = ranking(story)
+    assert (flake.pulls, flake.failed_jobs) == ((5,), 2)
+
+
+def test_a_retry_within_the_job_is_proof_and_costs_nothing(ranking):
+    story = Story("....")
+    story.runs[sha(2)] = (run(sha(2), [job("test", retried=(X,))], START + 2 * HOUR),)
+    [flake] = ranking(story)
+    assert (flake.name, flake.minutes) == (X.test, 0)
 
 
 def test_a_rerun_after_a_break_has_ended_proves_nothing(ranking):
@@ -73,13 +82,15 @@ def test_a_rerun_after_a_break_has_ended_proves_nothing(ranking):
     assert ranking(story) == []
 
 
-def test_a_job_that_triage_called_flaky_counts_once(ranking):
-    story, struck = Story("......"), rerun("1" * 40, X)
-    story.reruns.append(struck)
-    [flake] = ranking(story, {5: [struck.jobs[0]], 8: [job("test", X, minutes=7)]})
-    assert (flake.pulls, flake.failed_jobs, flake.minutes) == ((8, 5), 2, 27)
+def test_a_known_flake_is_charged_for_every_pull_that_it_failed(ranking):
+    story = Story(".X..X..")
+    for number in range(1, 38):
+        on_open_pull(story, number, job("test", X, minutes=1))
+    [flake] = ranking(story)
+    assert (len(flake.pulls), flake.failed_jobs, flake.minutes) == (37, 39, 77)
 
 
 def test_failures_share_the_minutes_of_their_job(ranking):
-    flakes = ranking(Story(".X..X..Y..Y.."), {5: [job("test", X, Y, minutes=10)]})
-    assert [flake.minutes for flake in flakes] == [45, 45]
+    story = Story(".X..X..Y..Y..")
+    on_open_pull(story, 5, job("test", X, Y, minutes=10))
+    assert [flake.minutes for flake in ranking(story)] == [45, 45]

@@ -32,9 +32,9 @@ def test_history_that_a_rival_reads_meanwhile_counts(repo, start_bot, monkeypatc
     trunk(repo, PASS, OTHER, PASS, PASS, PASS)
     pull, search = pull_with(repo, OTHER)[0], Backfill.search
 
-    def after_a_rival(backfill, branch, doubted):
+    def after_a_rival(backfill, branch, workflows):
         list(search(Backfill(backfill.project, 100), branch))
-        return search(backfill, branch, doubted)
+        return search(backfill, branch, workflows)
 
     monkeypatch.setattr(Backfill, "search", after_a_rival)
     assert categories(report_on(start_bot(), pull)) == ["flaky"]

@@ -62,7 +62,7 @@ def test_own_failures_do_not_hide_behind_them(verdicts):
 @pytest.mark.parametrize(
     ("log", "category", "status"),
     [
-        ("npm error code ECONNRESET\nnpm error network aborted", "flaky", "clear"),
+        ("npm error code ECONNRESET\nnpm error network aborted", "flaky", "pending"),
         ("npm error code ETARGET\nnpm error notarget No matching version found for left@^9.", "new", "blocked"),
     ],
 )

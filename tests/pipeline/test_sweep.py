@@ -17,8 +17,8 @@ def crowd(repo):
 
 
 def test_an_idle_sweep_is_free_and_asks_once_for_each_pr(hub, crowd, start_bot):
-    poll(start_bot())
-    poll(start_bot())
+    for _ in range(3):  # the second tells the first PR that the others fail alike, and the third finds that edit
+        poll(start_bot())
     writes, requests = hub.stats.writes, hub.stats.requests
     assert cost(hub, lambda: poll(start_bot())) == 0
     assert hub.stats.writes == writes
@@ -143,7 +143,7 @@ def test_other_apps_checks_are_followed_only_until_they_pass(hub, repo, crowd, s
     assert "Down by a half" in pull.comments[0].body
     repo.status(pull.head, "coverage", "success")
     poll(bot)
-    assert bot.project(repo.name).store.head(pull.number).settled
+    assert bot.project(repo.name).store.head(pull.number).finished
 
 
 def test_it_leaves_old_and_closed_prs_alone(repo, start_bot):

@@ -35,8 +35,8 @@ def test_a_rebase_is_promised_only_for_what_is_fixed(fixes, expected):
     ],
 )
 def test_a_new_failure_says_where_to_look(file, test, shown):
-    text = said(verdict(1, finding(what=failure(test, file=file), touches_file=False, siblings_failed=2)))
-    assert text.endswith(f"This PR does not change {shown}. No sibling job passed it.")
+    text = said(verdict(1, finding(what=failure(test, file=file), touches_file=False)))
+    assert text.endswith(f"This PR does not change {shown}.")
 
 
 @pytest.mark.parametrize(("kind", "verb"), [(Kind.BUILD, "ran"), (Kind.CRASH, "finished")])

@@ -21,7 +21,7 @@ HEADLINES = {
     "⏳ 1 Pending Job, 1 Unrelated Failure": report(*verdicts(FLAKY), pending=("a",)),
     "⏳ 1 Workflow Awaiting Approval": report(passed=0, awaiting_approval=(run(),)),
     "❌ 1 Workflow Not Started": report(not_started=(run(),)),
-    f"⚠️ {UNTESTED}": report(*verdicts(FLAKY), untested=("a",)),
+    f"⏳ {UNTESTED}": report(*verdicts(FLAKY), untested=("a",), status=Status.PENDING),
     f"❌ {UNTESTED}": report(*verdicts(FLAKY), untested=("a",), status=Status.BLOCKED),
     "❌ Blocked (1 Unrelated Failure)": report(*verdicts(FLAKY), status=Status.BLOCKED),
     "⏳ Waiting for CI": report(status=Status.PENDING),

@@ -16,11 +16,11 @@ def pull(number=1, **changes):
 
 
 def run(number=1, **changes):
-    return replace(Run(BIG + number, "ci.yml", "CI", "", "push", "abc", "failure", NOW, NOW), **changes)
+    return replace(Run(BIG + number, "ci.yml", "CI", "", "push", "abc", "failure", NOW, NOW, branch="main"), **changes)
 
 
 def job(number=1, **changes):
-    return replace(Job(BIG + number, f"test {number}", "", "failure"), **changes)
+    return replace(Job(BIG + number, f"test {number}", "", "failure", "ci.yml", "CI", BIG + 1), **changes)
 
 
 def rows(database, table):

@@ -1,10 +1,9 @@
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 from drci.model.ci import Commit
 from drci.model.failure import Reading
 from drci.model.records import Head, Publication
 from drci.store import RepoStore, reruns
-from drci.store.outline import BriefReading
 from tests.store.builders import BIG, DAY, MINUTE, NOW, REPO, job, pull, run
 
 
@@ -42,44 +41,37 @@ def test_repositories_do_not_see_each_other(store, database):
 
 
 def test_a_commit_with_no_runs_differs_from_one_never_listed(store):
-    store.save_runs([run()], ["abc", "bare"], NOW, history=False)
-    assert store.runs(["abc", "bare", "unknown"], None) == {"abc": (run(),), "bare": ()}
+    store.save_runs([run()], ["abc", "bare"], NOW)
+    assert store.runs(["abc", "bare", "unknown"]) == {"abc": (run(),), "bare": ()}
 
 
 def test_a_new_attempt_outdates_the_jobs_and_is_not_turned_back(store):
-    store.save_runs([run()], ["abc"], NOW, history=False)
-    store.save_jobs(run(), [job(1), job(2)], history=False)
-    store.save_jobs(run(), [job(2)], history=False)
-    assert store.runs(["abc"], None)["abc"] == (run(jobs=(job(2),)),)
-    store.save_runs([run(attempt=2)], [], NOW, history=False)
-    store.save_runs([run()], [], NOW, history=False)
-    assert store.reruns(NOW, None) == [run(attempt=2)]
+    store.save_runs([run()], ["abc"], NOW)
+    store.save_jobs(run(), [job(1), job(2)])
+    store.save_jobs(run(), [job(2)])
+    assert store.runs(["abc"])["abc"] == (run(jobs=(job(2),)),)
+    store.save_runs([run(attempt=2)], [], NOW)
+    store.save_runs([run()], [], NOW)
+    assert store.runs(["abc"])["abc"] == (run(attempt=2),)
 
 
-def test_a_reading_counts_only_for_its_parser(store):
-    store.save_runs([run()], ["abc"], NOW, history=False)
-    store.save_jobs(run(), [job()], history=False)
-    store.save_reading(job(), reading := Reading(gap="expired"), "v1", history=False)
-    readings = [store.runs(["abc"], parser)["abc"][0].jobs[0].reading for parser in ("v1", "v2", None)]
-    assert readings == [reading, None, reading]
-
-
-def test_a_brief_reading_lacks_only_the_long_lists(store, database):
-    store.save_runs([run()], ["abc"], NOW, history=False)
-    store.save_jobs(run(), [job()], history=False)
-    store.save_reading(job(), Reading(gap="cut", packages=(("gear", "1"),), marks=frozenset({7})), "", history=False)
-    [found] = RepoStore(database, REPO, BriefReading).runs(["abc"], None)["abc"][0].jobs
-    assert astuple(found.reading) == astuple(Reading(gap="cut"))
+def test_a_reading_is_kept_without_its_tests(store):
+    store.save_runs([run()], ["abc"], NOW)
+    store.save_jobs(run(), [job()])
+    store.save_reading(job(), Reading(gap="cut", parser="v1", tests=frozenset({"test_a"})))
+    assert store.runs(["abc"])["abc"][0].jobs[0].reading == Reading(gap="cut", parser="v1")
 
 
 def test_only_news_of_the_history_moves_the_revision(store):
+    store.save_commits([Commit("abc", None, NOW)])
+    before = store.revision()
     store.save_pulls([pull()])
-    store.save_runs([run(2)], [], NOW, history=False)
-    assert store.revision() == 0
-    store.save_runs([run()], ["abc"], NOW, history=True)
+    store.save_runs([run(2, head_sha="head1", event="pull_request")], ["head1"], NOW)
+    assert store.revision() == before
+    store.save_runs([run()], ["abc"], NOW)
     moved = store.revision()
-    store.save_runs([run()], ["abc"], NOW + MINUTE, history=True)
-    assert store.revision() == moved > 0
+    store.save_runs([run()], ["abc"], NOW + MINUTE)
+    assert store.revision() == moved > before
 
 
 def test_reruns_are_counted_by_time_and_pull(store):

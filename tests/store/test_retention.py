@@ -1,19 +1,20 @@
 from datetime import UTC, datetime
 
 from drci.config import Settings
+from drci.history.outline import OLDER_COMMITS, outline
 from drci.model.ci import Commit
+from drci.model.failure import Failure, Kind, Reading
 from drci.model.records import Head
 from drci.store import benchmarks, reruns, sweeps, tables, workers
 from drci.sync.retention import prune
-from drci.sync.trunk import OLDER_COMMITS, load_history
 from tests.fake import PASS
 from tests.scenes import OWN, cost, poll, pull_with, trunk
 from tests.store.builders import DAY, MINUTE, NOW, job, pull, rows, run
 
 
 def add_run(store, number, sha, time):
-    store.save_runs([each := run(number, head_sha=sha, updated_at=time)], [sha], time, history=True)
-    store.save_jobs(each, [job(number)], history=True)
+    store.save_runs([each := run(number, head_sha=sha, updated_at=time)], [sha], time)
+    store.save_jobs(each, [job(number)])
 
 
 def add_trunk(store, days, branch="main"):
@@ -21,14 +22,17 @@ def add_trunk(store, days, branch="main"):
     chain = [Commit(f"{branch}{age}", f"{branch}{age + 1}", NOW - age * DAY) for age in range(days)]
     store.save_commits(chain)
     runs = [run(100 + age, head_sha=commit.sha, updated_at=commit.time) for age, commit in enumerate(chain)]
-    store.save_runs(runs, [commit.sha for commit in chain], chain[-1].time, history=True)
+    store.save_runs(runs, [commit.sha for commit in chain], chain[-1].time)
     store.save_tip(branch, f"{branch}0")
 
 
 def test_what_is_old_goes_from_every_table(store, database):
     add_trunk(store, 2, "release")
     store.save_pulls([pull(1), pull(2, open=False, merged_at=NOW)])
-    add_run(store, 1, "head1", NOW)
+    add_run(store, 1, "head2", NOW)
+    failed = Failure(Kind.TEST, "test_a failed", "signature", "test_a")
+    store.save_reading(job(1), Reading((failed,), tests=frozenset({"test_a"})))
+    assert all(rows(database, table) for table in (tables.failures, tables.roster_tests))
     store.save_note("searched:1", "terms")
     reruns.record(store, 1, [1], NOW)
     benchmarks.save_request(store, 1, "head1", "maintainer", NOW)
@@ -38,17 +42,17 @@ def test_what_is_old_goes_from_every_table(store, database):
     workers.SharedPauses(database).hold("account", 1)
     sweeps.claim(database, ["octo/widgets"], NOW, NOW)
     before = store.revision()
-    prune(database, Settings(), max(NOW, datetime.now(UTC)) + 32 * DAY)
+    prune(database, Settings(), max(NOW, datetime.now(UTC)) + 47 * DAY)
     assert [name for name, table in tables.metadata.tables.items() if rows(database, table)] == ["repos"]
     assert store.revision() > before
 
 
 def test_the_history_window_and_its_baseline_stay(store, database):
     add_trunk(store, 80)
-    window = load_history(store, "main", NOW - 21 * DAY)
-    prune(database, Settings(service={"retention_days": 1}), NOW)
-    after = load_history(store, "main", NOW - 21 * DAY)
-    assert (after.commits, after.runs) == (window.commits, window.runs)
+    window = outline(store, "main", NOW - 21 * DAY)
+    prune(database, Settings(service={"retention_days": 1}, history={"days": 21}), NOW)
+    after = outline(store, "main", NOW - 21 * DAY)
+    assert (after.commits, after.depth) == (window.commits, window.depth)
     assert {rows(database, table) for table in (tables.commits, tables.listings, tables.runs)} == {22 + OLDER_COMMITS}
 
 
@@ -60,7 +64,7 @@ def test_an_active_pull_keeps_its_old_runs_and_its_quiet_trunk(store, database):
     add_run(store, 1, "head1", NOW)
     add_run(store, 2, "an earlier head", NOW)
     prune(database, Settings(), later)
-    assert store.runs(["head1", "an earlier head", "release1"], None).keys() == {"head1", "release1"}
+    assert store.runs(["head1", "an earlier head", "release1"]).keys() == {"head1", "release1"}
     assert (store.tip("release"), rows(database, tables.jobs)) == ("release0", 1)
 
 
@@ -89,6 +93,6 @@ def test_pruning_costs_a_current_repository_nothing(hub, repo, start_bot):
 
 
 def test_poll_prunes(repo, database, drci):
-    workers.beat(database, "long gone", datetime.now(UTC) - 40 * DAY)
+    workers.beat(database, "long gone", datetime.now(UTC) - 50 * DAY)
     assert drci("poll", "--repo", repo.name).status == 0
     assert rows(database, tables.workers) == 0

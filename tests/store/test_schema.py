@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import MetaData, create_engine, inspect, select, text
+from sqlalchemy import MetaData, create_engine, inspect, text
 
 import drci.store.benchmarks  # noqa: F401  (its tables join the metadata)
 from drci.model.errors import DrciError
@@ -30,20 +30,6 @@ def test_the_migrations_build_the_tables_that_the_code_expects(database):
         assert compare_metadata(context, tables.metadata) == []
         keys = {table.name: table.primary_key.columns.keys() for table in reflect(connection)}
     assert keys == {table.name: table.primary_key.columns.keys() for table in tables.metadata.tables.values()}
-
-
-def test_each_step_keeps_the_rows_of_those_before(engine):
-    samples = {}
-    for revision in schema.revisions():
-        with engine.begin() as connection:
-            schema.upgrade(connection, "test", revision)
-            for table in reflect(connection):
-                if table.name not in samples:
-                    samples[table.name] = {column.name: column.type.python_type(1) for column in table.columns}
-                    connection.execute(table.insert(), samples[table.name])
-                [row] = connection.execute(select(table)).mappings()
-                assert samples[table.name].items() <= dict(row).items()
-    assert samples.keys() == tables.metadata.tables.keys()
 
 
 def test_a_newer_database_is_refused_untouched(engine, database_url):

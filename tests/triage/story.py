@@ -1,19 +1,25 @@
 """Short histories for triage tests.
 
-A lane is written as one character for each trunk commit, oldest first, an hour apart:
+A job's history is written as one character for each trunk commit, oldest first, an hour apart:
 
     .  passed        X, Y  failed with that failure     c  cancelled        -  did not run
     !  an outage     ?     failed, and not read yet     r  still running
 """
 
+import atexit
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import cache
 from itertools import count
+from tempfile import TemporaryDirectory
 
+from drci.history.evidence import with_history
+from drci.history.outline import outline
 from drci.model.ci import Changes, Commit, Job, Pull, Repo, Run
-from drci.model.evidence import Evidence, History
+from drci.model.evidence import Evidence
 from drci.model.failure import Checkout, Failure, Kind, Reading
 from drci.render.words import plain
+from drci.store import Database, RepoStore
 from drci.triage import assess
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
@@ -23,9 +29,13 @@ HEAD = "f" * 40
 IDS = count(1000)
 
 
-def failure(name, message="boom", kind=Kind.TEST):
+def failure(name, message="boom", kind=Kind.TEST, error=None):
+    """Two failures share an error only where one is named."""
     test = f"tests/test_{name}.py::test_{name}" if kind in (Kind.TEST, Kind.CRASH, Kind.TIMEOUT) else None
-    return Failure(kind, f"{test or name} - {message}", f"{name} {message}", test, message, f"tests/test_{name}.py")
+    headline, signature = f"{test or name} - {message}", f"{name} {message}"
+    return Failure(
+        kind, headline, signature, test, message, f"tests/test_{name}.py", error_signature=error or signature
+    )
 
 
 X, Y = failure("x"), failure("y")
@@ -50,7 +60,7 @@ def job(name, *failures, conclusion=None, at=START, minutes=20, attempt=1, **rea
         attempt=attempt,
         started_at=at,
         completed_at=at + minutes * MINUTE if done else None,
-        reading=Reading(failures, **reading) if conclusion != "success" or reading.get("packages") else None,
+        reading=Reading(failures, **reading) if conclusion != "success" or len(reading) > 1 else None,
     )
 
 
@@ -61,25 +71,37 @@ def run(head, jobs, at=START, event="push", workflow="ci.yml", conclusion=None):
     if conclusion is None and not any(each.pending for each in newest):
         conclusion = "failure" if any(each.red for each in newest) else "success"
     url = f"{REPO.url}/actions/runs/{number}"
-    return Run(number, workflow, "CI", url, event, head, conclusion, at, at, attempt, jobs=jobs)
+    return Run(number, workflow, "CI", url, event, head, conclusion, at, at, attempt, "main", jobs=jobs)
 
 
 def pull(number=7, title="Add a widget", head=HEAD, **more):
     return Pull(number, title, "contributor", f"{REPO.url}/pull/{number}", head, "topic", "main", "", START, **more)
 
 
+@cache
+def _database():
+    """One for all stories, each of which is a repository in it."""
+    folder = TemporaryDirectory()
+    database = Database(f"sqlite:///{folder.name}/stories.db")
+    atexit.register(lambda: (database.close(), folder.cleanup()))
+    return database
+
+
 class Story:
-    def __init__(self, lanes, titles=None, **meanings):
-        lanes = {"test": lanes} if isinstance(lanes, str) else lanes
+    def __init__(self, histories, titles=None, **meanings):
+        histories = {"test": histories} if isinstance(histories, str) else histories
         self.meanings = {"X": X, "Y": Y, "!": OUTAGE} | meanings
-        length, titles = len(next(iter(lanes.values()))), titles or {}
+        length, titles = len(next(iter(histories.values()))), titles or {}
         self.commits = [
             Commit(sha(n), sha(n - 1) if n else None, START + n * HOUR, titles.get(n, f"Change {n} (#{100 + n})"))
             for n in range(length)
         ]
-        self.runs, self.merged, self.reruns = {}, [], []
+        self.runs, self.merged, self.reruns, self.open_pulls = {}, [], [], []
+        self.files = {commit.sha: (f"file{place}",) for place, commit in enumerate(self.commits)}
         for place, commit in enumerate(self.commits):
-            jobs = [self._job(name, marks[place], commit.time) for name, marks in lanes.items() if marks[place] != "-"]
+            jobs = [
+                self._job(name, marks[place], commit.time) for name, marks in histories.items() if marks[place] != "-"
+            ]
             self.runs[commit.sha] = (run(commit.sha, jobs, commit.time),) if jobs else ()
 
     def _job(self, name, mark, at):
@@ -95,6 +117,17 @@ class Story:
         self.runs[head] = (run(head, [replace(each, started_at=at) for each in jobs], at, "pull_request"),)
         return head
 
+    def store(self):
+        store = RepoStore(_database(), replace(REPO, id=next(IDS)))
+        store.register()
+        store.save_pulls([*self.merged, *self.open_pulls])
+        store.save_commits(self.commits)
+        store.save_files(self.files)
+        store.save_tip("main", self.commits[-1].sha)
+        store.save_runs([], list(self.runs), START)
+        store.import_runs([*self.reruns, *(each for runs in self.runs.values() for each in runs)])
+        return store
+
     def evidence(self, *jobs, on=-1, hour=None, base=None, bare=False, files=(), commits=(), runs=None, **more):
         """A PR whose jobs ran on trunk commit `on`, half an hour after it unless `hour` is given."""
         tested = self.commits[on]
@@ -109,11 +142,12 @@ class Story:
             )
             for each in jobs
         ]
-        history = History("main", START, tuple(self.commits), tuple(self.merged), self.runs, tuple(self.reruns))
+        self.last_store = store = self.store()
         changes = Changes(self.commits[(on if bare else 0) if base is None else base], commits, files)
         runs = (run(HEAD, shifted, at, "pull_request"),) if runs is None else runs
         facts = {"pull": pull(), "changes": changes} | more
-        return Evidence(REPO, history=history, now=at + 9 * HOUR, runs=tuple(runs), **facts)
+        history = outline(store, "main", START)
+        return with_history(store, Evidence(REPO, history=history, now=at + 9 * HOUR, runs=tuple(runs), **facts))
 
     def report(self, *jobs, **options):
         return assess(self.evidence(*jobs, **options)).report

@@ -2,11 +2,14 @@ from dataclasses import replace
 
 import pytest
 
+from drci.history.evidence import with_history
+from drci.history.outline import outline, outline_before
 from drci.model.ci import Issue
 from drci.model.evidence import Issues
 from drci.triage import assess
-from drci.triage.audit import Proof, review
+from drci.triage.audit import Proof, bands, review
 from drci.triage.rewind import before_merge, runs_at
+from drci.triage.timeline import Timeline
 from tests.triage.story import HEAD, HOUR, MINUTE, START, Story, X, Y, job, pull, run, sha
 
 
@@ -16,14 +19,17 @@ def merged(story, place, *failures, **more):
     return story.evidence(job("test", *failures), on=place - 1, pull=landed, **more)
 
 
-def rewound(today):
-    return before_merge(today, today.pull.merged_at)
+def rewound(story, today):
+    store, pull = story.last_store, today.pull
+    then = outline_before(store, outline(store, "main", START), pull.merge_commit, pull.merged_at)
+    return with_history(store, replace(before_merge(today, pull.merged_at), history=then))
 
 
 def reviewed(marks, *failures, titles=None):
     """In the marks, `|` stands before the PR's merge."""
-    today = merged(Story(marks.replace("|", ""), titles), marks.index("|"), *failures or [X])
-    [found], _ = review(today, assess(rewound(today)).report.verdicts)
+    story = Story(marks.replace("|", ""), titles)
+    today = merged(story, marks.index("|"), *failures or [X])
+    [found], _ = review(today, assess(rewound(story, today)).report.verdicts)
     return found
 
 
@@ -61,23 +67,31 @@ def test_one_own_failure_makes_the_blame_right():
 
 def test_nothing_later_is_left():
     story = Story("...XX")
-    earlier = story.add_merged(job("test"), hour=0)
+    earlier = story.add_merged(job("test", X), hour=0)
     story.add_merged(job("test", X), hour=2.5)
     story.runs[sha(1)] += (run(sha(1), [job("test", X, at=START + 4 * HOUR)], START + 4 * HOUR, "schedule"),)
     story.reruns.append(run("e" * 40, [job("test", X), job("test", at=START + 4 * HOUR, attempt=2)]))
     story.reruns[0] = replace(story.reruns[0], updated_at=START + 5 * HOUR)
     issues = Issues(unstable=(Issue(1, "UNSTABLE CI / test", ""),))
-    then = rewound(merged(story, 3, X, issues=issues, external=(job("scan", X, at=START + 4 * HOUR),)))
+    then = rewound(story, merged(story, 3, X, issues=issues, external=(job("scan", X, at=START + 4 * HOUR),)))
     assert [commit.sha for commit in then.history.commits] == [sha(0), sha(1), sha(2)]
-    assert {key: len(runs) for key, runs in then.history.runs.items()} == {sha(0): 1, sha(1): 1, sha(2): 1, earlier: 1}
+    timeline = Timeline(then.history)
+    assert ([each.sha for each in timeline.sightings[X.signature]], timeline.passed_later) == ([earlier], {})
     assert [each.head_sha for each in then.history.merged] == [earlier]
-    assert (then.history.reruns, then.external, then.issues, then.pull) == ((), (), Issues(), pull())
+    assert (then.external, then.issues, then.pull) == ((), Issues(), pull())
+
+
+def test_the_bands_hold_the_chances_against_what_the_trunk_showed():
+    reviews = [reviewed(marks) for marks in ("...|XX", "...|..", "...|X", ".X..|..X.", ".XX|XX")]
+    flaky, doubtful, new = bands(reviews)
+    assert [(band.jobs, band.judged, band.own) for band in (flaky, doubtful, new)] == [(1, 1, 0), (0, 0, 0), (3, 2, 1)]
+    assert new.expected == pytest.approx(reviews[0].verdict.own_chance * 2)
 
 
 def test_commits_that_a_queue_or_a_rebase_made_before_the_merge_are_later():
     story = Story(".....")
     story.commits[3] = replace(story.commits[3], time=story.commits[2].time)
-    assert [commit.sha for commit in rewound(merged(story, 3, X)).history.commits] == [sha(0), sha(1)]
+    assert [commit.sha for commit in rewound(story, merged(story, 3, X)).history.commits] == [sha(0), sha(1)]
 
 
 @pytest.mark.parametrize(

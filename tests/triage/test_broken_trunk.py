@@ -1,7 +1,7 @@
 from dataclasses import replace
 
-from drci.model.evidence import Need
 from drci.model.failure import Checkout, Kind
+from drci.model.history import Need
 from drci.triage import assess
 from tests.triage.story import HEAD, Story, X, Y, advice, categories, failure, job, run, sha
 
@@ -115,7 +115,7 @@ def test_it_names_the_packages_that_changed_when_trunk_began_to_fail():
 def test_a_build_that_stopped_is_cut_short_and_leaves_the_change_untested():
     build = failure("import", kind=Kind.BUILD)
     report = Story("..B", B=build).report(job("test", build))
-    assert (report.status, report.verdicts[0].cut_short, report.untested) == ("clear", True, ("CI / test",))
+    assert (report.status, report.verdicts[0].cut_short, report.untested) == ("pending", True, ("CI / test",))
 
 
 def test_it_bisects_for_the_fix():

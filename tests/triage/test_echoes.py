@@ -54,21 +54,21 @@ def test_a_gate_that_fails_alone_blocks():
     assert Story("..").report(job("test"), gate("all-green")).status == "blocked"
 
 
-@pytest.mark.parametrize(("cause", "status"), [(OUTAGE, "clear"), (Y, "blocked")])
+@pytest.mark.parametrize(("cause", "status"), [(OUTAGE, "pending"), (Y, "blocked")])
 def test_fail_fast_siblings_are_folded_under_their_cause(cause, status):
-    failed = job("test (1)", cause)
-    report = Story("..").report(failed, cancelled("test (2)"))
+    failed = job("test (3.1)", cause)
+    report = Story("..").report(failed, cancelled("test (3.2)"))
     assert (report.verdicts[1].category, report.verdicts[1].echo_of, report.status) == ("cancelled", failed.id, status)
 
 
-@pytest.mark.parametrize("stopped", [cancelled("docs", minutes=50), cancelled("test (2)", cancelled_on_purpose=True)])
+@pytest.mark.parametrize("stopped", [cancelled("docs", minutes=50), cancelled("test (3.2)", cancelled_on_purpose=True)])
 def test_a_cancelled_job_that_nothing_explains_blocks(stopped):
-    assert Story("..").report(job("test (1)", OUTAGE), stopped).status == "blocked"
+    assert Story("..").report(job("test (3.1)", OUTAGE), stopped).status == "blocked"
 
 
 def test_a_failure_seen_before_the_cancel_counts():
-    report = Story("..").report(job("test (1)", OUTAGE), job("test (2)", Y, conclusion="cancelled"))
-    assert categories(report)["test (2)"] == "new"
+    report = Story("..").report(job("test (3.1)", OUTAGE), job("test (3.2)", Y, conclusion="cancelled"))
+    assert categories(report)["test (3.2)"] == "new"
 
 
 def test_a_job_that_hit_its_time_limit_is_a_failure():

@@ -24,14 +24,14 @@ def test_broken_trunk_comes_before_flaky():
 
 
 def test_every_verdict_links_its_evidence():
-    for lane in ("......", "XXXXXX", ".X.X.."):
-        reason = Story(lane).verdict(X).decisive.reason
+    for marks in ("......", "XXXXXX", ".X.X.."):
+        reason = Story(marks).verdict(X).decisive.reason
         assert any(isinstance(part, Span) and "/job/" in (part.url or "") for part in reason)
 
 
 def test_a_new_failure_tells_of_its_file_and_its_siblings():
-    story = Story({"test (1)": "..", "test (2)": "..", "test (3)": "..", "lint": ".."})
-    jobs = job("test (1)", X), job("test (2)", X), job("test (3)"), job("lint")
+    story = Story({"test (3.1)": "..", "test (3.2)": "..", "test (3.3)": "..", "lint": ".."})
+    jobs = job("test (3.1)", X), job("test (3.2)", X), job("test (3.3)"), job("lint")
     finding = story.report(*jobs, files=("pkg/tests/test_x.py",)).verdicts[0].decisive
     assert (finding.touches_file, finding.siblings_failed, finding.siblings_passed) == (True, 1, 1)
     assert finding.tested == sha(1)

@@ -6,11 +6,11 @@ from drci.model.failure import Checkout, Kind
 from tests.triage.story import HEAD, OUTAGE, Story, X, categories, failure, job, pull, run, sha
 
 QUIET = "." * 30
-SHARDS = [f"test ({number})" for number in range(6)]
+TWINS = [f"test (3.{number})" for number in range(6)]
 
 
-def sharded(first):
-    return Story(dict.fromkeys(SHARDS, "." * len(first)) | {SHARDS[0]: first})
+def matrix(first):
+    return Story(dict.fromkeys(TWINS, "." * len(first)) | {TWINS[0]: first})
 
 
 def test_a_failure_that_comes_and_goes_on_trunk():
@@ -67,14 +67,15 @@ def test_a_rerun_that_died_early_proves_nothing():
     assert story.category(X) == "new"
 
 
-def test_its_own_rerun_excuses_a_sibling_unless_the_pr_edits_the_test():
-    jobs = job(SHARDS[0], X), job(SHARDS[0], attempt=2, minutes=21), job(SHARDS[1], X, attempt=2)
-    assert categories(sharded(QUIET).report(*jobs)) == {SHARDS[1]: "flaky"}
-    assert categories(sharded(QUIET).report(*jobs, files=(X.file,))) == {SHARDS[1]: "new"}
+def test_its_own_rerun_lowers_the_chance_and_is_no_history():
+    first, sibling = job(TWINS[0], X), job(TWINS[1], X, attempt=2)
+    again, gone = (job(TWINS[0], *found, attempt=2, minutes=21) for found in ([X], []))
+    lasting, passing = (matrix(QUIET).report(first, each, sibling).verdicts[-1] for each in (again, gone))
+    assert lasting.own_chance > passing.own_chance and not passing.category.excused
 
 
 def test_a_flake_that_hits_every_job_is_the_prs_own():
-    report = sharded(f"..X..X{QUIET}").report(*(job(name, X) for name in SHARDS))
+    report = matrix(f"..X..X{QUIET}").report(*(job(name, X) for name in TWINS))
     assert {(each.category, each.decisive.basis) for each in report.verdicts} == {("new", "too_often")}
 
 
@@ -84,14 +85,14 @@ def test_a_flake_that_hits_every_attempt_is_the_prs_own():
 
 
 def test_a_frequent_flake_may_hit_two_jobs():
-    story = Story({name: (".X........" * 4)[number : number + 30] for number, name in enumerate(SHARDS[:5])})
-    report = story.report(*(job(name, X) if name in SHARDS[:2] else job(name) for name in SHARDS[:5]), on=25)
+    story = Story({name: (".X........" * 4)[number : number + 30] for number, name in enumerate(TWINS[:5])})
+    report = story.report(*(job(name, X) if name in TWINS[:2] else job(name) for name in TWINS[:5]), on=25)
     assert set(categories(report).values()) == {"flaky"}
 
 
 def test_one_sighting_is_too_little_when_the_pr_edits_the_test():
     assert Story("..X...").category(X) == "flaky"
-    assert Story("..X...").category(X, files=(X.file,)) == "new"
+    assert Story("..X...").category(X, files=(X.file,)) == "unclassified"
 
 
 @pytest.mark.parametrize(
@@ -99,11 +100,11 @@ def test_one_sighting_is_too_little_when_the_pr_edits_the_test():
     [("tests/test_x.py", "pkg/x.py"), ("x_test.go", "pkg/x.go"), ("x.test.ts", "src/x.ts"), ("XTest.java", "X.java")],
 )
 def test_a_flakes_only_run_is_unconfirmed_where_the_pr_changes_what_it_tests(test_file, source):
-    story, flake = sharded("..X..X...."), replace(X, file=test_file)
-    alone = [job(SHARDS[0], flake)]
-    assert categories(story.report(*alone, files=("pkg/other.py",))) == {SHARDS[0]: "flaky"}
-    assert categories(story.report(*alone, files=(source,))) == {SHARDS[0]: "unclassified"}
-    assert categories(story.report(*alone, job(SHARDS[1]), files=(source,))) == {SHARDS[0]: "flaky"}
+    story, flake = matrix("..X..X...."), replace(X, file=test_file)
+    alone = [job(TWINS[0], flake)]
+    assert categories(story.report(*alone, files=("pkg/other.py",))) == {TWINS[0]: "flaky"}
+    assert categories(story.report(*alone, files=(source,))) == {TWINS[0]: "unclassified"}
+    assert categories(story.report(*alone, job(TWINS[1]), files=(source,))) == {TWINS[0]: "flaky"}
 
 
 def test_an_outage_is_flaky_with_no_history():
@@ -121,7 +122,7 @@ def test_an_outage_that_ends_every_attempt_is_no_outage():
 
 
 def test_a_sibling_that_ran_leaves_the_change_tested():
-    assert sharded("..").report(job(SHARDS[0], OUTAGE), job(SHARDS[1])).untested == ()
+    assert matrix("..").report(job(TWINS[0], OUTAGE), job(TWINS[1])).untested == ()
 
 
 class TestAPrIsNeverItsOwnEvidence:

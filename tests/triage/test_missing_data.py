@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from drci.model.ci import Job, Source
-from drci.model.evidence import Need
+from drci.model.history import Need
 from drci.triage import assess
 from tests.triage.story import HEAD, SILENT, Story, X, Y, job, run, sha
 

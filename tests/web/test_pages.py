@@ -173,9 +173,9 @@ def test_a_changed_history_is_loaded_at_once_or_else_in_the_background(
     [store], held = RepoStore.all(database), snapshots.Snapshots(database, Settings())
     assert held.get(store) is held.get(store)
     push()
-    assert len(held.get(store).trunk.rows) == at_once
+    assert len(held.get(store).trunk.places) == at_once
     held.catch_up()
-    assert len(held.get(store).trunk.rows) == 2
+    assert len(held.get(store).trunk.places) == 2
 
 
 def test_a_slow_history_follows_the_trunk_unasked(hub, repo, database, database_url, monkeypatch, visit):

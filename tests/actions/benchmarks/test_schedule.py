@@ -6,7 +6,6 @@ from drci.actions import benchmarks
 from drci.model.report import Status
 from drci.pipeline.refresh import needs_refresh, refresh
 from drci.pipeline.sweep import sweep
-from drci.sync.trunk import history
 from tests.actions.benchmarks.runner import ask, dispatched, succeed, told
 from tests.fake import PASS, failed
 from tests.scenes import cost, poll, pull_with, report_on, trunk
@@ -161,4 +160,4 @@ def test_a_dispatched_run_is_neither_history_nor_ci(bot, repo, pull):
     poll(bot)
     poll(bot)
     assert report_on(bot, release).status is Status.CLEAR
-    assert [run.event for run in history(bot.project(repo.name), "main").runs[repo.tip.sha]] == ["push"]
+    assert [run.event for run in bot.project(repo.name).store.good_runs([repo.tip.sha])[repo.tip.sha]] == ["push"]

@@ -1,0 +1,112 @@
+"""Fills an outline with the rows that a question needs: one PR's verdicts, or a view of the whole trunk."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+from drci.history.outline import searching
+from drci.model.ci import Job, JobKey
+from drci.model.current import current_runs
+from drci.model.evidence import Evidence
+from drci.model.failure import Failure, groups_of
+from drci.model.history import Execution, Extent, History, identity
+from drci.store import RepoStore, rosters
+from drci.store.history import NO_END, Search
+from drci.triage.case import own_commits
+from drci.triage.chain import Chain
+from drci.triage.marks import disabled_name
+from drci.triage.matrix import family
+
+OTHER_JOBS = 60  # of a PR's jobs that did not fail, those nearest to a failed one are asked about
+
+
+def with_history(store: RepoStore, evidence: Evidence) -> Evidence:
+    """The evidence comes with an outline. What is read follows the PR's failures, and not the repository's size."""
+    outline, runs = evidence.history, current_runs(evidence.runs)
+    jobs = [job for run in runs for job in run.executions]
+    red = [job for job in jobs if job.red]
+    if not red:
+        return evidence
+    failures, own = [failure for job in red for failure in job.failures], own_commits(evidence)
+    chain, by_id = Chain(outline.commits), {run.id: run for run in runs}
+    places = {chain.tested(evidence, by_id[job.run_id], job) for job in red}
+    places.add(chain.places.get(evidence.pull.merge_commit or ""))
+    tested = [chain.commits[place] for place in places if place is not None]
+    with searching(store, outline) as search:
+        rows = search.failure_rows(_oldest(outline), failures)
+        sightings = search.executions({row.execution for row in rows}, rows)
+        failing = {job.key for job in red} | {each.job for each in sightings if each.branch}
+        ids = search.around([each.id for each in sightings if each.branch])
+        moments = {NO_END, *(job.started_at.replace(minute=0, second=0) for job in red if job.started_at)}
+        for commit in tested:
+            at_commit = search.at_commit(commit.sha, failing)
+            ids.update(at_commit)
+            moments.add(min(at_commit.values(), default=commit.time))
+        executions = _with_those_around(search, sightings, ids, failing, moments)
+        records, roster_logs = search.job_records(failing | _nearest_jobs(jobs, red))
+        passes = (each for each in (*executions, *(record.last_pass for record in records)) if each)
+        read = (each for each in passes if each.extent is Extent.PASSED and each.parser is not None)
+        green = {each.id for each in read if each.job in failing}
+        held = {record.job: record.roster for record in records if record.roster}
+        one_offs = {workflow: search.one_offs(workflow, own) for workflow in sorted({job.workflow for job in red})}
+        errors = {each.error for sample in one_offs.values() for each in sample.found}
+        history = replace(
+            outline,
+            executions=executions,
+            jobs=tuple(records),
+            merged=tuple(search.merged_pulls({each.sha for each in executions} | own)),
+            files=search.files({each.sha for each in (*executions, *outline.green_runs)}),
+            rosters=rosters.tests_in(
+                search.connection,
+                search.repo,
+                set(held.values()),
+                {name for failure in failures if failure.test for name in groups_of(failure.test)},
+                whole={held[job.key] for job in jobs if job.key in held and _ran_in_part(job)},
+                named=_disabled_names(evidence, failures),
+            ),
+            green_logs=search.readings(green | {roster_logs[job.key] for job in red if job.key in roster_logs}),
+            one_offs=one_offs,
+            tests_with_error=search.tests_with_error(errors | {each.error_signature for each in failures}, own),
+            open_pulls={} if outline.until else search.open_pulls_with(set(map(identity, failures))),
+        )
+    return replace(evidence, history=history)
+
+
+def with_failures(store: RepoStore, outline: History, failures: Collection[Failure] | None = None) -> History:
+    """All that is known of those failures, or of every failure in the window."""
+    with searching(store, outline) as search:
+        rows = search.failure_rows(_oldest(outline), failures)
+        sightings = search.executions({row.execution for row in rows}, rows)
+        failing = {each.job for each in sightings if each.branch}
+        ids = search.around([each.id for each in sightings if each.branch])
+        executions = _with_those_around(search, sightings, ids, failing, [NO_END])
+        files = search.files({each.sha for each in (*executions, *outline.green_runs)})
+        return replace(outline, executions=executions, jobs=tuple(search.job_records(failing)[0]), files=files)
+
+
+def _with_those_around(
+    search: Search, sightings: Sequence[Execution], ids: set[int], jobs: Iterable[JobKey], moments: Collection[datetime]
+) -> tuple[Execution, ...]:
+    ids = ids.union(*(search.around_moment(job, moment) for job in jobs for moment in moments))
+    others = search.executions(ids - {each.id for each in sightings})
+    return tuple(sorted((*sightings, *others), key=lambda each: (each.time, each.id)))
+
+
+def _oldest(outline: History) -> datetime:
+    return min(outline.since, outline.commits[0].time) if outline.commits else outline.since
+
+
+def _nearest_jobs(jobs: Sequence[Job], red: Sequence[Job]) -> set[JobKey]:
+    families, workflows = {family(job.key) for job in red}, {job.workflow for job in red}
+    others = {job.key for job in jobs} - {job.key for job in red}
+    return set(sorted(others, key=lambda key: (family(key) not in families, key[0] not in workflows, key))[:OTHER_JOBS])
+
+
+def _ran_in_part(job: Job) -> bool:
+    return job.conclusion == "skipped" or job.cancelled or (job.red and (job.reading is None or job.reading.cut_short))
+
+
+def _disabled_names(evidence: Evidence, failures: Sequence[Failure]) -> set[str]:
+    issues = (*evidence.issues.disabled, *evidence.issues.enabled_again)
+    tests = {failure.test for failure in failures if failure.test}
+    return {name for issue in issues for test in tests if (name := disabled_name(issue, test))}

@@ -1,0 +1,203 @@
+"""CI history as rows: each execution of a job, and the failures in it. A History holds what one question needs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from enum import StrEnum
+
+from drci.model.ci import Commit, Job, JobKey, Pull, Run
+from drci.model.failure import Failure, Kind, Reading
+
+
+def identity(failure: Failure) -> str | None:
+    """What repeats of a failure share, and history is searched by. None where no cause was found."""
+    return failure.coarse_signature or failure.signature
+
+
+class Extent(StrEnum):
+    """How far an execution got."""
+
+    PASSED = "passed"
+    FAILED = "failed"  # it ran to its end, and all of its failures are known
+    STOPPED = "stopped"  # it was cut short, or not all of its failures are known
+    UNREAD = "unread"  # it did not pass, and its log has not been read
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Execution:
+    """One attempt of one job. A job with no name stands for all the jobs of a run that have not been listed."""
+
+    id: int  # GitHub's id of the job
+    run_id: int
+    job: JobKey
+    sha: str
+    time: datetime  # when its run was created, which is the order of a trunk's commits; later attempts just after
+    extent: Extent
+    url: str = ""
+    workflow_name: str = ""
+    started_at: datetime | None = None
+    minutes: float = 0
+    branch: str | None = None  # the trunk for which its commit is good code, if any
+    on_trunk: bool = False  # the commit is on that trunk, and not the last commit of a PR that was merged into it
+    merged_into: str | None = None  # for a PR's job, the trunk commit that it was tested with
+    tolerated: bool = False  # it failed, and its run passed all the same
+    parser: str | None = None  # the version of the log reader; None if the log is unread
+    log_gone: bool = False
+    kinds: frozenset[Kind] = frozenset()  # of all its failures
+    stray_errors: frozenset[int] = frozenset()  # the marks of `Reading.stray_errors`
+    failures: tuple[Failure, ...] = ()  # in a History, only those that were asked about
+    passed_later: tuple[Failure, ...] = ()  # failures that a rerun, or a retry within the job, did not have
+
+    @property
+    def name(self) -> str:
+        return self.job[1]
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.workflow_name} / {self.name}" if self.workflow_name else self.name
+
+    @property
+    def began(self) -> datetime:
+        return self.started_at or self.time
+
+    @property
+    def complete(self) -> bool:
+        return self.extent in (Extent.PASSED, Extent.FAILED)
+
+
+@dataclass(frozen=True, slots=True)
+class Need:
+    """A piece of history that has not been read: a commit's runs, or one workflow's jobs, or one job's log."""
+
+    sha: str
+    workflow: str | None = None
+    job: str | None = None
+    green: bool = False  # read the job's log even though it passed
+    files: bool = False  # read nothing but the names of the files that the commit changes
+
+
+@dataclass(frozen=True, slots=True)
+class Depth:
+    """How much history stood behind the verdicts."""
+
+    commits: int = 0  # trunk commits whose results were read
+    known_commits: int = 0  # trunk commits within the window
+    merged_pulls: int = 0
+    since: datetime | None = None  # the time of the oldest commit read
+
+
+@dataclass(frozen=True, slots=True)
+class JobRecord:
+    """What the whole window says about one job."""
+
+    job: JobKey
+    on_trunk: int = 0  # its complete executions on trunk commits
+    on_merged: int = 0  # and on the last commits of merged PRs
+    roster: str | None = None  # the key of its tests in `History.rosters`; None if its log lists none
+    roster_time: datetime | None = None  # of the execution whose log was read for them
+    last_pass: Execution | None = None  # on good code
+    linter: bool = False  # it has been seen to fail with a lint error
+
+
+@dataclass(frozen=True, slots=True)
+class OneOff:
+    """An outage on good code, or a failure that good code had in one execution only."""
+
+    execution: int
+    url: str
+    kind: Kind
+    has_test: bool
+    test_failed_elsewhere: bool  # with another error
+    error: str | None  # its error signature
+
+
+@dataclass(frozen=True, slots=True)
+class OneOffs:
+    """Those among a workflow's latest executions on good code."""
+
+    executions: int = 0
+    since: datetime | None = None
+    found: tuple[OneOff, ...] = ()  # newest first
+
+
+@dataclass(frozen=True, slots=True)
+class History:
+    """A trunk's commits, and what CI did on good code: the trunk, and the last commit of each merged PR.
+
+    `executions` holds every one that has a failure asked about, the nearest complete ones of the same job on each
+    side of those, and the nearest ones around the moments asked about. So a streak in it is a streak in the whole.
+    """
+
+    branch: str
+    since: datetime  # the start of the window; older commits serve only as a baseline
+    parser: str = ""  # the version of the log reader that is in use
+    until: datetime | None = None  # for a look back: nothing that became known later is in it
+    commits: tuple[Commit, ...] = ()  # the trunk's first-parent chain, oldest first
+    depth: Depth = field(default_factory=Depth)
+    unread: tuple[Need, ...] = ()  # at those commits
+    green_runs: tuple[Execution, ...] = ()  # that passed, and whose jobs have not been listed
+    executions: tuple[Execution, ...] = ()
+    jobs: tuple[JobRecord, ...] = ()
+    merged: tuple[Pull, ...] = ()  # the PRs behind those executions
+    files: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # that a commit changes, where they were read
+    rosters: Mapping[str, frozenset[str]] = field(default_factory=dict)  # cut down to the tests asked about
+    green_logs: Mapping[int, Reading] = field(default_factory=dict)  # by execution
+    one_offs: Mapping[str, OneOffs] = field(default_factory=dict)  # by workflow
+    tests_with_error: Mapping[str, int] = field(default_factory=dict)  # how many, by error signature
+    open_pulls: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # that have a failure, by its identity
+
+
+def executions(run: Run) -> Iterator[tuple[Job, Execution]]:
+    """The run's finished jobs, oldest attempt first, each with its row."""
+    finished = [job for job in run.executions if job.passed or job.red]
+    for job in finished:
+        reading = job.reading or Reading()
+        later = later_attempts(job, finished)
+        failures = tuple(failure for failure in job.failures if identity(failure))
+        gone = tuple(failure for failure in failures if any(clears(other, failure) for other in later))
+        execution = Execution(
+            id=job.id,
+            run_id=run.id,
+            job=job.key,
+            sha=run.head_sha,
+            time=run.created_at + timedelta(milliseconds=job.attempt),
+            extent=extent(job),
+            url=job.url,
+            workflow_name=job.workflow_name,
+            started_at=job.started_at,
+            minutes=job.duration.total_seconds() / 60,
+            merged_into=reading.checkout.merged_into if reading.checkout else None,
+            tolerated=job.red and run.conclusion == "success" and job.attempt == run.attempt,
+            parser=reading.parser if job.reading else None,
+            log_gone=reading.log_gone,
+            kinds=frozenset(failure.kind for failure in job.failures),
+            stray_errors=frozenset(line.mark for line in reading.stray_errors),
+            failures=failures,
+            passed_later=(*gone, *(failure for failure in reading.retried if identity(failure))),
+        )
+        yield job, execution
+
+
+def later_attempts(job: Job, jobs: Sequence[Job]) -> list[Job]:
+    return [other for other in jobs if other.name == job.name and other.attempt > job.attempt] if job.red else []
+
+
+def extent(job: Job) -> Extent:
+    if job.passed:
+        return Extent.PASSED
+    if job.reading is None:
+        return Extent.UNREAD
+    understood = job.failures and all(each.kind not in (Kind.UNKNOWN, Kind.GATE, Kind.INFRA) for each in job.failures)
+    whole = not (job.cancelled or job.reading.cut_short or job.reading.gap)
+    return Extent.FAILED if understood and whole else Extent.STOPPED
+
+
+def clears(job: Job, failure: Failure) -> bool:
+    """Whether a finished job got as far as the failure would have struck, and did not have it."""
+    if any(identity(other) == identity(failure) for other in job.failures):
+        return False
+    if job.reading and failure.test in job.reading.skipped_tests:
+        return False
+    return extent(job) in (Extent.PASSED, Extent.FAILED) or (
+        failure.kind is Kind.BUILD and any(other.kind is Kind.TEST for other in job.failures)
+    )

@@ -1,0 +1,342 @@
+"""Searches the history's rows. Every query goes by an index, so its cost follows what it finds."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from typing import Any
+
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Exists,
+    ScalarSelect,
+    Select,
+    Text,
+    bindparam,
+    exists,
+    func,
+    or_,
+    select,
+)
+
+from drci.model.ci import JobKey, Pull
+from drci.model.failure import Failure, Kind, Reading
+from drci.model.history import Execution, Extent, JobRecord, Need, OneOff, OneOffs, identity
+from drci.store import rosters
+from drci.store.repository import RepoStore
+from drci.store.rows import GREEN_RUN, LONGEST_KEY, parts
+from drci.store.tables import Moment, commits, executions, failures, jobs, listings, load, pulls
+
+NO_END = datetime(3000, 1, 1, tzinfo=UTC)
+ONE_OFF_SAMPLE = 400  # a workflow's latest failures, among which one-offs are counted
+FIRST_FAILURES = 3  # of each execution count toward rates, so that a thousand failures at once do not swamp them
+
+_COMPLETE = (Extent.PASSED.value, Extent.FAILED.value)
+_READ = (*_COMPLETE, Extent.STOPPED.value)
+_REPO = bindparam("repo", type_=BigInteger)
+_SINCE, _UNTIL, _MOMENT = (bindparam(name, type_=Moment) for name in ("since", "until", "moment"))
+_BRANCH, _WORKFLOW, _JOB = (bindparam(name, type_=Text) for name in ("branch", "workflow", "job"))
+_other = executions.alias("other")
+
+
+def _of_job(workflow: Any, job: Any, branch: Any, on_trunk: bool, extents: Collection[str]) -> Select[Any]:
+    # An OR, where IN would be expanded anew at each call.
+    reached = or_(*(_other.c.extent == extent for extent in extents))
+    same = _other.c.repo == _REPO, _other.c.workflow == workflow, _other.c.job == job, _other.c.branch == branch
+    return select(_other.c.id).where(*same, _other.c.on_trunk == on_trunk, reached, _other.c.known_at <= _UNTIL)
+
+
+def _around(query: Select[Any], moment: Any) -> list[ScalarSelect[Any]]:
+    before = query.where(_other.c.time < moment).order_by(_other.c.time.desc())
+    after = query.where(_other.c.time > moment).order_by(_other.c.time)
+    return [side.limit(1).scalar_subquery() for side in (before, after)]
+
+
+def _count(query: Select[Any]) -> ScalarSelect[Any]:
+    return query.with_only_columns(func.count(), maintain_column_froms=True).scalar_subquery()
+
+
+_AROUND_EXECUTIONS = select(
+    *(
+        side
+        for on_trunk in (True, False)
+        for side in _around(
+            _of_job(executions.c.workflow, executions.c.job, executions.c.branch, on_trunk, _COMPLETE),
+            executions.c.time,
+        )
+    )
+).where(executions.c.repo == _REPO, executions.c.id.in_(bindparam("ids", expanding=True)))
+_AROUND_MOMENT = select(
+    *(
+        side
+        for on_trunk, extents in ((True, _COMPLETE), (True, _READ), (True, [Extent.PASSED]), (False, _COMPLETE))
+        for side in _around(_of_job(_WORKFLOW, _JOB, _BRANCH, on_trunk, extents), _MOMENT)
+    )
+)
+_JOB_RECORD = select(
+    *(
+        _count(_of_job(_WORKFLOW, _JOB, _BRANCH, on_trunk, _COMPLETE).where(_other.c.time >= _SINCE))
+        for on_trunk in (True, False)
+    ),
+    *(_around(_of_job(_WORKFLOW, _JOB, _BRANCH, on_trunk, [Extent.PASSED]), _UNTIL)[0] for on_trunk in (True, False)),
+    exists().where(
+        failures.c.repo == _REPO,
+        failures.c.kind == Kind.LINT.value,
+        failures.c.workflow == _WORKFLOW,
+        failures.c.job == _JOB,
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Search:
+    """Over the good code of some branches, as it was known at one time."""
+
+    connection: Connection
+    repo: int
+    branches: tuple[str, ...]
+    since: datetime
+    until: datetime
+
+    # What is still to be read
+
+    def unlisted(self) -> set[str]:
+        """The commits whose runs have not been listed."""
+        query = select(commits.c.sha).where(commits.c.repo == self.repo, ~self._is_listed(commits.c.sha))
+        return set(self.connection.scalars(query))
+
+    def unread(self) -> list[Need]:
+        """Runs that did not pass and whose jobs are not listed, and red jobs whose logs are not read."""
+        query = select(*executions.c["sha", "workflow", "job"]).where(*self._good(Extent.UNREAD))
+        return [Need(sha, workflow, job or None) for sha, workflow, job in self.connection.execute(query)]
+
+    def read_by_others(self, parser: str, workflows: Collection[str]) -> list[Need]:
+        """Red jobs whose logs another version read, and which have not expired as far as is known. Newest first."""
+        query = select(*executions.c["time", "sha", "workflow", "job"]).where(
+            *self._good(Extent.FAILED, Extent.STOPPED),
+            executions.c.workflow.in_(workflows),
+            executions.c.time >= self.since,
+            executions.c.parser != parser,
+        )
+        return [Need(*row[1:]) for row in sorted(map(tuple, self.connection.execute(query)), reverse=True)]
+
+    def merged_heads(self) -> list[tuple[str, bool]]:
+        """The last commit of each PR merged within the window, and whether its runs are listed. The latest first."""
+        query = select(pulls.c.head_sha, self._is_listed(pulls.c.head_sha)).where(*self._merged())
+        return [(sha, listed) for sha, listed in self.connection.execute(query.order_by(pulls.c.merged_at.desc()))]
+
+    def count_listed_merges(self, besides: Collection[str]) -> int:
+        query = select(func.count()).where(*self._merged(), self._is_listed(pulls.c.head_sha))
+        total: int = self.connection.scalar(query) or 0
+        found = (self.connection.scalar(query.where(pulls.c.head_sha.in_(part))) or 0 for part in parts(besides))
+        return total - sum(found)
+
+    def green_runs(self) -> list[Execution]:
+        query = select(executions.c.data).where(*self._good(GREEN_RUN), executions.c.known_at <= self.until)
+        return sorted((load(Execution, data) for data in self.connection.scalars(query)), key=lambda each: each.id)
+
+    # Executions and their failures
+
+    def failure_rows(self, since: datetime, wanted: Collection[Failure] | None = None) -> list[Any]:
+        """Those on good code or gone on a rerun that are the same as a wanted failure, or of its test.
+
+        With no failure named, all of them, and those on any other commit too.
+        """
+        query = select(*failures.c["execution", "place", "retried", "passed_at", "data"])
+        query = query.where(failures.c.repo == self.repo, failures.c.time >= since)
+        if wanted is None:
+            return list(self.connection.execute(query))
+        query = query.where(self._on_good_code(failures) | (failures.c.passed_at <= self.until))
+        identities = set(map(identity, wanted)) - {None}
+        tests = {failure.test[:LONGEST_KEY] for failure in wanted if failure.test}
+        conditions = [*map(failures.c.identity.in_, parts(identities)), *map(failures.c.test.in_, parts(tests))]
+        rows = (row for condition in conditions for row in self.connection.execute(query.where(condition)))
+        return list({(row.execution, row.place): row for row in rows}.values())
+
+    def executions(self, ids: Collection[int], failure_rows: Iterable[Any] = ()) -> list[Execution]:
+        """Each with its share of those failures."""
+        failed, passed_later, loaded = defaultdict(list), defaultdict(list), dict[str, Failure]()
+        for row in sorted(failure_rows, key=lambda row: row.place):
+            failure = loaded.get(row.data) or loaded.setdefault(row.data, load(Failure, row.data))
+            if not row.retried:
+                failed[row.execution].append(failure)
+            if row.passed_at and row.passed_at <= self.until:
+                passed_later[row.execution].append(failure)
+        query = select(executions.c.data, executions.c.known_at > self.until).where(executions.c.repo == self.repo)
+        found = []
+        for part in parts(ids):
+            for data, known_later in self.connection.execute(query.where(executions.c.id.in_(part))):
+                each = load(Execution, data)
+                if each.id in failed or each.id in passed_later:
+                    each = replace(each, failures=tuple(failed[each.id]), passed_later=tuple(passed_later[each.id]))
+                is_good = each.branch in self.branches and not known_later
+                found.append(each if is_good else replace(each, branch=None, on_trunk=False))
+        return sorted(found, key=lambda each: (each.time, each.id))
+
+    def around(self, ids: Collection[int]) -> set[int]:
+        """For each of those executions, its job's nearest complete ones on each side: on trunk, and on merged PRs."""
+        rows = (row for part in parts(ids) for row in self._run(_AROUND_EXECUTIONS, ids=part))
+        return {found for row in rows for found in row if found}
+
+    def around_moment(self, job: JobKey, moment: datetime) -> set[int]:
+        """The same around a moment, and also the nearest ones on trunk that passed, or that stopped early."""
+        values = {"workflow": job[0], "job": job[1], "moment": moment}
+        rows = (row for branch in self.branches for row in self._run(_AROUND_MOMENT, branch=branch, **values))
+        return {found for row in rows for found in row if found}
+
+    def at_commit(self, sha: str, keys: Collection[JobKey]) -> dict[int, datetime]:
+        """The time of each of those jobs' executions at a commit."""
+        query = select(*executions.c["id", "workflow", "job", "time"]).filter_by(repo=self.repo, sha=sha)
+        rows = self.connection.execute(query.where(executions.c.workflow.in_({workflow for workflow, _ in keys})))
+        return {row.id: row.time for row in rows if (row.workflow, row.job) in keys}
+
+    def results_at(
+        self, shas: Collection[str], failure: Failure, keys: Collection[JobKey]
+    ) -> tuple[dict[str, str], set[str]]:
+        """Of those trunk commits: a link for each that had the failure, and those where such a job ran to its end."""
+        query = select(*failures.c["sha", "url", "workflow", "job"]).filter_by(
+            repo=self.repo, identity=identity(failure)
+        )
+        query = query.where(failures.c.sha.in_(shas), ~failures.c.retried, self._on_good_code(failures))
+        seen = self.connection.execute(query).all()
+        wanted = {*keys, *((row.workflow, row.job) for row in seen)}
+        ran = select(*executions.c["sha", "workflow", "job", "extent", "on_trunk"]).where(
+            executions.c.repo == self.repo,
+            executions.c.sha.in_(shas),
+            executions.c.workflow.in_({workflow for workflow, _ in wanted}),
+        )
+        finished = {
+            sha
+            for sha, workflow, job, extent, on_trunk in self.connection.execute(ran)
+            if on_trunk and (extent == GREEN_RUN or (extent in _COMPLETE and (workflow, job) in wanted))
+        }
+        return {row.sha: row.url for row in seen}, finished
+
+    def job_records(self, keys: Collection[JobKey]) -> tuple[list[JobRecord], dict[JobKey, int]]:
+        """Also the execution that each job's roster was read from."""
+        held, found = rosters.of_jobs(self.connection, self.repo, keys), {}
+        for workflow, job in sorted(keys):
+            each_branch = (self._run(_JOB_RECORD, workflow=workflow, job=job, branch=each) for each in self.branches)
+            found[workflow, job] = [row for rows in each_branch for row in rows]
+        passes = {key: next((i for row in rows for i in row[2:4] if i), 0) for key, rows in found.items()}
+        last_pass = {each.id: each for each in self.executions(set(passes.values()))}
+        records = [
+            JobRecord(
+                job=key,
+                on_trunk=sum(row[0] for row in rows),
+                on_merged=sum(row[1] for row in rows),
+                roster=held[key].roster if key in held else None,
+                roster_time=held[key].time if key in held else None,
+                last_pass=last_pass.get(passes[key]),
+                linter=bool(rows[0][4]),
+            )
+            for key, rows in found.items()
+        ]
+        return records, {key: row.execution for key, row in held.items()}
+
+    def readings(self, ids: Collection[int]) -> dict[int, Reading]:
+        query = select(jobs.c.id, jobs.c.reading).where(jobs.c.repo == self.repo, jobs.c.reading.is_not(None))
+        rows = (row for part in parts(ids) for row in self.connection.execute(query.where(jobs.c.id.in_(part))))
+        return {job_id: load(Reading, reading) for job_id, reading in rows}
+
+    # Rates, and other places where a failure is seen
+
+    def one_offs(self, workflow: str, besides: Collection[str]) -> OneOffs:
+        """`besides` names commits that are left out."""
+        twin = failures.alias("twin")
+
+        def elsewhere(column: str) -> Exists:
+            same = twin.c.repo == failures.c.repo, twin.c[column] == failures.c[column], twin.c.time >= self.since
+            return exists().where(*same, twin.c.execution != failures.c.execution, self._on_good_code(twin))
+
+        latest = select(
+            *failures.c["execution", "url", "kind", "test", "error", "time"],
+            elsewhere("identity").label("repeats"),
+            elsewhere("test").label("test_failed"),
+        ).where(
+            failures.c.repo == self.repo,
+            failures.c.workflow == workflow,
+            failures.c.time >= self.since,
+            failures.c.known_at <= self.until,
+            failures.c.place < FIRST_FAILURES,
+            failures.c.sha.not_in(besides),
+            ~failures.c.retried,
+        )
+        latest = latest.order_by(failures.c.time.desc()).limit(ONE_OFF_SAMPLE)
+        rows = [row for each in self.branches for row in self.connection.execute(latest.filter_by(branch=each))]
+        rows = sorted(rows, key=lambda row: (row.time, row.execution), reverse=True)[:ONE_OFF_SAMPLE]
+        since = rows[-1].time if len(rows) == ONE_OFF_SAMPLE else self.since
+        in_span = executions.c.workflow == workflow, executions.c.time >= since, executions.c.known_at <= self.until
+        count = self.connection.scalar(select(func.count()).where(*self._good(*_COMPLETE), *in_span)) or 0
+        found = (
+            OneOff(row.execution, row.url, Kind(row.kind), bool(row.test), bool(row.test_failed), row.error)
+            for row in rows
+            if row.kind == Kind.INFRA or not row.repeats
+        )
+        return OneOffs(count, since, tuple(found))
+
+    def tests_with_error(self, errors: Collection[str | None], besides: Collection[str]) -> dict[str, int]:
+        """In how many tests good code has had each error."""
+        query = select(failures.c.error, func.count(failures.c.test.distinct())).where(
+            failures.c.repo == self.repo,
+            failures.c.time >= self.since,
+            failures.c.place < FIRST_FAILURES,
+            failures.c.sha.not_in(besides),
+            self._on_good_code(failures),
+        )
+        queries = (query.where(failures.c.error.in_(part)).group_by(failures.c.error) for part in parts(errors))
+        return {error: count for each in queries for error, count in self.connection.execute(each)}
+
+    def open_pulls_with(self, identities: Collection[str | None]) -> dict[str, tuple[int, ...]]:
+        """The open PRs whose head has the failure, and has not got over it on a rerun."""
+        at_head = pulls.c.repo == failures.c.repo, pulls.c.head_sha == failures.c.sha, pulls.c.open
+        number = select(pulls.c.number).where(*at_head).limit(1).scalar_subquery()
+        query = select(failures.c.identity, number).where(failures.c.repo == self.repo, failures.c.passed_at.is_(None))
+        query = query.where(failures.c.branch.is_(None))
+        found = defaultdict(set)
+        for part in parts(identities):
+            for each, pull in self.connection.execute(query.where(failures.c.identity.in_(part))):
+                if pull:
+                    found[each].add(pull)
+        return {each: tuple(sorted(numbers)) for each, numbers in sorted(found.items())}
+
+    # Commits and merged PRs
+
+    def merged_pulls(self, shas: Collection[str]) -> list[Pull]:
+        """Those whose last commit or merge commit is among those."""
+        query = select(pulls.c.number, pulls.c.merged_at, pulls.c.data).where(pulls.c.repo == self.repo)
+        conditions = (column.in_(part) for column in (pulls.c.head_sha, pulls.c.merge_commit) for part in parts(shas))
+        rows = {row.number: row for each in conditions for row in self.connection.execute(query.where(each))}
+        return [load(Pull, row.data) for _, row in sorted(rows.items()) if row.merged_at and row.merged_at < self.until]
+
+    def files(self, shas: Collection[str]) -> dict[str, tuple[str, ...]]:
+        query = select(commits.c.sha, commits.c.files).where(commits.c.repo == self.repo, commits.c.files.is_not(None))
+        rows = (row for part in parts(shas) for row in self.connection.execute(query.where(commits.c.sha.in_(part))))
+        return {sha: load(tuple[str, ...], files) for sha, files in rows}
+
+    def _run(self, query: Select[Any], **values: object) -> Iterable[Any]:
+        return self.connection.execute(query, {"repo": self.repo, "since": self.since, "until": self.until, **values})
+
+    def _good(self, *extents: str) -> tuple[ColumnElement[bool], ...]:
+        return executions.c.repo == self.repo, executions.c.branch.in_(self.branches), executions.c.extent.in_(extents)
+
+    def _on_good_code(self, table: Any) -> ColumnElement[bool]:
+        condition: ColumnElement[bool] = table.c.branch.in_(self.branches) & (table.c.known_at <= self.until)
+        return condition
+
+    def _merged(self) -> tuple[ColumnElement[bool], ...]:
+        into_trunk = pulls.c.repo == self.repo, pulls.c.base_ref == self.branches[0]
+        return *into_trunk, pulls.c.merged_at >= self.since, pulls.c.merged_at < self.until
+
+    def _is_listed(self, sha: ColumnElement[str]) -> Exists:
+        return exists().where(listings.c.repo == self.repo, listings.c.sha == sha)
+
+
+@contextmanager
+def search(store: RepoStore, branches: Iterable[str], since: datetime, until: datetime | None) -> Iterator[Search]:
+    """The trunk comes first among the branches."""
+    with store.database.transaction() as connection:
+        yield Search(connection, store.repo.id, tuple(dict.fromkeys(branches)), since, until or NO_END)

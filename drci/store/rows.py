@@ -1,0 +1,192 @@
+"""Makes the history's rows from runs and their jobs. Whatever changes a run, or what its commit is, comes here."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from operator import itemgetter
+from typing import Any
+
+from sqlalchemy import BigInteger, Boolean, Connection, Text, bindparam, or_, select
+
+from drci.model.ci import Job, Pull, Run
+from drci.model.current import NOT_ABOUT_THE_COMMIT
+from drci.model.failure import Failure, Reading
+from drci.model.history import Execution, Extent, clears, executions, identity, later_attempts
+from drci.store import tables
+from drci.store.tables import commits, dump, failures, jobs, load, pulls, runs
+
+GREEN_RUN = "green_run"  # in the column `extent`: a run that passed, and whose jobs have not been listed
+LONGEST_KEY = 500  # characters of a test's id in an index, of which PostgreSQL limits the size
+IN_LIMIT = 5000  # values in one IN (...), well within what either database binds
+RUNS_AT_ONCE = 100
+QUEUE_PREFIX = "gh-readonly-queue/"
+
+Row = dict[str, Any]
+
+# These run for each run and each log that is stored, and building one takes longer than running it.
+_REPO = bindparam("of_repo", type_=BigInteger)
+_IDS, _SHAS = bindparam("ids", type_=BigInteger, expanding=True), bindparam("shas", type_=Text, expanding=True)
+_RUNS_AT = select(runs.c.id).where(runs.c.repo == _REPO, runs.c.head_sha.in_(_SHAS))
+_RUNS = select(runs.c.id, runs.c.data, runs.c.jobs_stamp).where(runs.c.repo == _REPO, runs.c.id.in_(_IDS))
+_LOCK_RUNS = _RUNS.with_only_columns(runs.c.id).order_by(runs.c.id).with_for_update()
+_JOBS = select(*jobs.c["id", "run_id", "data", "reading"]).where(jobs.c.repo == _REPO, jobs.c.run_id.in_(_IDS))
+_LANDED = select(commits.c.sha).where(commits.c.repo == _REPO, commits.c.sha.in_(_SHAS))
+_PULLS_AT = select(pulls.c.data, pulls.c.merged_at).where(pulls.c.repo == _REPO, pulls.c.head_sha.in_(_SHAS))
+_OLD = (
+    tables.executions.c.repo == _REPO,
+    tables.executions.c.sha.in_(_SHAS),
+    tables.executions.c.run_id.in_(_IDS),
+    or_(bindparam("all_jobs", type_=Boolean), tables.executions.c.job == bindparam("of_job")),
+)
+_DELETE_EXECUTIONS = tables.executions.delete().where(*_OLD)
+_DELETE_FAILURES = failures.delete().where(
+    failures.c.repo == _REPO, failures.c.execution.in_(select(tables.executions.c.id).where(*_OLD))
+)
+_INSERT_EXECUTIONS, _INSERT_FAILURES = tables.executions.insert(), failures.insert()
+
+
+@dataclass(frozen=True, slots=True)
+class GoodCode:
+    """The trunk that a run tells about."""
+
+    branch: str
+    merged_at: datetime | None = None  # where it ran on the last commit of a PR
+
+
+def parts(values: Collection[Any], size: int = IN_LIMIT) -> list[list[Any]]:
+    listed = list(values)
+    return [listed[start : start + size] for start in range(0, len(listed), size)]
+
+
+def stamp(run: Run) -> str:
+    """A run's state. Jobs that were listed in another state are out of date."""
+    return f"{run.attempt} {run.conclusion} {run.updated_at.timestamp():.0f}"
+
+
+def runs_at(connection: Connection, repo: int, shas: Collection[str]) -> list[int]:
+    return [i for part in parts(shas) for i in connection.scalars(_RUNS_AT, {"of_repo": repo, "shas": part})]
+
+
+def load_runs(connection: Connection, repo: int, ids: Sequence[int]) -> list[Run]:
+    """With their jobs. Sorted here, and with no join: either would tempt SQLite to walk all of a repository's rows."""
+    # Stamps first: a rival's write in between can then only make the jobs newer than their stamp says.
+    run_rows = connection.execute(_RUNS, {"of_repo": repo, "ids": ids}).all()
+    job_rows = connection.execute(_JOBS, {"of_repo": repo, "ids": ids}).all()
+    by_run: dict[int, list[Job]] = defaultdict(list)
+    for _, run_id, data, reading in sorted(job_rows, key=itemgetter(0)):
+        job = load(Job, data)
+        by_run[run_id].append(replace(job, reading=load(Reading, reading)) if reading else job)
+    stamped = ((load(Run, data), state) for _, data, state in sorted(run_rows, key=itemgetter(0)))
+    return [replace(run, jobs=tuple(by_run[run.id])) if state == stamp(run) else run for run, state in stamped]
+
+
+def good_code(connection: Connection, repo: int, found: Sequence[Run]) -> dict[int, GoodCode]:
+    """Of those runs that tested good code, by their id."""
+    values = {"of_repo": repo, "shas": list({run.head_sha for run in found})}
+    landed = set(connection.scalars(_LANDED, values))
+    merged = [load(Pull, data) for data, merged_at in connection.execute(_PULLS_AT, values) if merged_at]
+    by_head = {pull.head_sha: pull for pull in merged}
+    told = {run.id: _good_code(run, run.head_sha in landed, by_head.get(run.head_sha)) for run in found}
+    return {run_id: good for run_id, good in told.items() if good}
+
+
+def _good_code(run: Run, landed: bool, merged: Pull | None) -> GoodCode | None:
+    if landed and not run.from_fork:
+        if run.event == "merge_group":
+            return GoodCode(run.branch.removeprefix(QUEUE_PREFIX).rpartition("/")[0] or run.branch)
+        if run.event in ("push", "schedule"):
+            return GoodCode(run.branch)
+    if merged and run.event not in NOT_ABOUT_THE_COMMIT:
+        return GoodCode(merged.base_ref, merged.merged_at)
+    return None
+
+
+def rebuild(connection: Connection, repo: int, ids: Sequence[int], job_name: str | None = None) -> bool:
+    """The rows of those runs, or only those of one job in them. True if there are or were any.
+
+    The transaction must have written something already, so that SQLite lets no rival in between.
+    """
+    changed = False
+    for part in parts(sorted(ids), RUNS_AT_ONCE):
+        if connection.dialect.name != "sqlite":
+            connection.execute(_LOCK_RUNS, {"of_repo": repo, "ids": part})
+        found = load_runs(connection, repo, part)
+        good = good_code(connection, repo, found)
+        shas = list({run.head_sha for run in found})
+        old = {"of_repo": repo, "ids": part, "shas": shas, "all_jobs": job_name is None, "of_job": job_name}
+        connection.execute(_DELETE_FAILURES, old)
+        deleted = connection.execute(_DELETE_EXECUTIONS, old).rowcount
+        made = [each for run in found for each in _run_rows(repo, run, good.get(run.id), job_name)]
+        if made:
+            connection.execute(_INSERT_EXECUTIONS, [execution for execution, _ in made])
+        if failure_rows := [row for _, its_failures in made for row in its_failures]:
+            connection.execute(_INSERT_FAILURES, failure_rows)
+        changed = changed or bool(deleted or made)
+    return changed
+
+
+def rebuild_all(connection: Connection) -> None:
+    """After a migration, which need only bring the runs and jobs up to date."""
+    for repo in connection.scalars(select(runs.c.repo).distinct()).all():
+        rebuild(connection, repo, connection.scalars(select(runs.c.id).filter_by(repo=repo)).all())
+
+
+def _run_rows(repo: int, run: Run, good: GoodCode | None, job_name: str | None) -> Iterator[tuple[Row, list[Row]]]:
+    """Each execution's row, with those of its failures."""
+    if run.jobs is None:
+        if good and run.conclusion != "skipped" and job_name is None:
+            green = run.conclusion == "success" and run.attempt == 1
+            extent = Extent.PASSED if green else Extent.UNREAD
+            whole_run = Execution(-run.id, run.id, (run.workflow, ""), run.head_sha, run.created_at, extent, run.url)
+            row = _execution_row(repo, replace(whole_run, workflow_name=run.name), good, run.updated_at)
+            yield row | ({"extent": GREEN_RUN} if green else {}), []
+        return
+    finished = list(executions(replace(run, jobs=tuple(job for job in run.jobs if job_name in (None, job.name)))))
+    for job, execution in finished:
+        if good or execution.failures or execution.passed_later:
+            ended = job.completed_at or run.updated_at
+            row = _execution_row(repo, execution, good, ended)
+            later = later_attempts(job, [other for other, _ in finished]) if execution.passed_later else []
+            found = [(each, False, _passed_at(each, later, run)) for each in execution.failures]
+            found += [(each, True, ended) for each in (job.reading.retried if job.reading else ()) if identity(each)]
+            yield row, [_failure_row(row, execution.url, place, *each) for place, each in enumerate(found)]
+
+
+def _passed_at(failure: Failure, later: Sequence[Job], run: Run) -> datetime | None:
+    return next((job.completed_at or run.updated_at for job in later if clears(job, failure)), None)
+
+
+def _execution_row(repo: int, execution: Execution, good: GoodCode | None, ended: datetime) -> Row:
+    branch, on_trunk = good.branch if good else None, good is not None and good.merged_at is None
+    return {
+        "repo": repo,
+        "id": execution.id,
+        "run_id": execution.run_id,
+        "sha": execution.sha,
+        "workflow": execution.job[0],
+        "job": execution.job[1],
+        "branch": branch,
+        "on_trunk": on_trunk,
+        "time": execution.time,
+        "known_at": max(ended, good.merged_at) if good and good.merged_at else ended,
+        "extent": execution.extent.value,
+        "parser": None if execution.log_gone else execution.parser,
+        "data": dump(replace(execution, branch=branch, on_trunk=on_trunk, failures=(), passed_later=()), brief=True),
+    }
+
+
+def _failure_row(of: Row, url: str, place: int, failure: Failure, retried: bool, passed_at: datetime | None) -> Row:
+    return {
+        **{name: of[name] for name in ("repo", "sha", "workflow", "job", "branch", "time", "known_at")},
+        "execution": of["id"],
+        "place": place,
+        "identity": identity(failure),
+        "test": failure.test and failure.test[:LONGEST_KEY],
+        "error": failure.error_signature,
+        "kind": failure.kind.value,
+        "retried": retried,
+        "passed_at": passed_at,
+        "url": url,
+        "data": dump(replace(failure, excerpt="", guesses=()), brief=True),
+    }

@@ -1,0 +1,146 @@
+"""A History, arranged for looking things up: by job, by failure, and by place on the trunk."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from drci.model.ci import JobKey
+from drci.model.failure import Failure, Kind
+from drci.model.history import Execution, History, JobRecord, Need, identity
+from drci.triage.chain import Chain
+
+LARGEST_BATCH = 32  # of unread commits that are asked for at once
+
+
+@dataclass(frozen=True, slots=True)
+class Nearest:
+    """The closest trunk execution of a job that shows a failure or clears it."""
+
+    execution: Execution | None
+    unread: tuple[Need, ...]  # the first of what lies as close or closer, and could change the answer
+
+
+class Timeline:
+    def __init__(self, history: History) -> None:
+        self.history, self.chain = history, Chain(history.commits)
+        self.records = {record.job: record for record in history.jobs}
+        self.sightings: dict[str | None, list[Execution]] = defaultdict(list)  # on good code
+        self.passed_later: dict[str | None, list[Execution]] = defaultdict(list)  # on any commit
+        self.failures: dict[str | None, Failure] = {}  # each in its latest wording
+        self._shown: set[tuple[int, str | None]] = set()
+        self._listed: dict[JobKey, list[Execution]] = defaultdict(list)
+        self._green: dict[str, list[Execution]] = defaultdict(list)
+        self._of_job: dict[JobKey, list[Execution]] = {}
+        self._unread: dict[JobKey, list[int]] = {}
+        for each in history.executions:
+            self._add(each)
+        for each in filter(self._is_good, history.green_runs):
+            self._green[each.job[0]].append(each)
+
+    def _add(self, execution: Execution) -> None:
+        for key in set(map(identity, execution.passed_later)):
+            self.passed_later[key].append(execution)
+        self.failures |= {identity(each): each for each in (*execution.passed_later, *execution.failures)[::-1]}
+        keys = set(map(identity, execution.failures))
+        self._shown.update((execution.id, key) for key in keys)
+        if self._is_good(execution):
+            self._listed[execution.job].append(execution)
+            for key in keys:
+                self.sightings[key].append(execution)
+
+    def _is_good(self, execution: Execution) -> bool:
+        """A trunk commit that is not in the chain was pushed away, or is later than the history."""
+        if execution.on_trunk and execution.branch == self.history.branch:
+            return execution.sha in self.chain.places
+        return execution.branch is not None
+
+    def place(self, execution: Execution) -> int | None:
+        """None unless it ran on a commit of this trunk."""
+        return self.chain.places.get(execution.sha) if execution.on_trunk else None
+
+    def code_of(self, execution: Execution) -> int:
+        """The place of the trunk commit that it ran on, or that its PR was merged with for the run; -1 if unknown."""
+        return self.chain.places.get((execution.sha if execution.on_trunk else execution.merged_into) or "", -1)
+
+    def shows(self, execution: Execution, failure: Failure) -> bool:
+        return (execution.id, identity(failure)) in self._shown
+
+    def is_conclusive(self, execution: Execution, failure: Failure) -> bool:
+        """Whether it had the failure, or got as far as the failure would have struck."""
+        was_built = failure.kind is Kind.BUILD and Kind.TEST in execution.kinds
+        return execution.complete or was_built or self.shows(execution, failure)
+
+    def of_job(self, job: JobKey) -> list[Execution]:
+        """On good code. A green run whose jobs are not listed counts as a pass of the jobs that its workflow runs."""
+        if job not in self._of_job:
+            passes = [replace(run, job=job) for run in self._green_runs(job)]
+            self._of_job[job] = sorted((*self._listed.get(job, ()), *passes), key=lambda each: each.time)
+        return self._of_job[job]
+
+    def on_trunk(self, job: JobKey) -> list[Execution]:
+        return [execution for execution in self.of_job(job) if self.place(execution) is not None]
+
+    def results(self, job: JobKey, failure: Failure) -> dict[int, Execution]:
+        """By place on the trunk, the job's last conclusive execution."""
+        return {self.code_of(each): each for each in self.on_trunk(job) if self.is_conclusive(each, failure)}
+
+    def executions_of(self, job: JobKey) -> int:
+        """How many complete ones the window holds on good code."""
+        record = self.records.get(job, JobRecord(job))
+        green = sum(run.time >= self.history.since for run in self._green_runs(job))
+        return record.on_trunk + record.on_merged + green
+
+    def runs_on_trunk(self, job: JobKey) -> bool:
+        record = self.records.get(job, JobRecord(job))
+        return record.on_trunk > 0 or any(each.on_trunk for each in self._listed.get(job, ()))
+
+    def green_runs_of(self, workflow: str) -> list[Execution]:
+        return self._green.get(workflow, [])
+
+    def _green_runs(self, job: JobKey) -> list[Execution]:
+        known = job in self._listed or (job in self.records and self.records[job].last_pass)
+        if not known or self._is_tolerated(job):
+            return []
+        runs_on_trunk = self.runs_on_trunk(job)
+        return [run for run in self.green_runs_of(job[0]) if runs_on_trunk or not run.on_trunk]
+
+    def _is_tolerated(self, job: JobKey) -> bool:
+        """Whether it can fail in a green run."""
+        return any(each.tolerated for each in self._listed.get(job, ()))
+
+    # What has not been read
+
+    def unread(self, job: JobKey, places: range) -> list[Need]:
+        """What must be read to know how the job went at those trunk commits, in their order."""
+        if not places:
+            return []
+        every, (low, high) = self._unread_places(job), sorted((places[0], places[-1]))
+        found = every[bisect_left(every, low) : bisect_left(every, high + 1)][:: places.step]
+        return [Need(self.chain.commits[place].sha, *job) for place in found]
+
+    def can_read(self, execution: Execution) -> bool:
+        """Whether its log is unread, or was read by another version of the reader and may still be there."""
+        return execution.parser != self.history.parser and not execution.log_gone
+
+    def _unread_places(self, job: JobKey) -> list[int]:
+        if job not in self._unread:
+            needs = self.history.unread
+            shas = [need.sha for need in needs if need.workflow in (None, job[0]) and need.job in (None, job[1])]
+            if self._is_tolerated(job) or not any(other[0] == job[0] for other in self._listed):
+                shas += [run.sha for run in self.green_runs_of(job[0]) if run.on_trunk]
+            self._unread[job] = sorted(self._places(shas))
+        return self._unread[job]
+
+    def nearest(self, job: JobKey, failure: Failure, places: range) -> Nearest:
+        """Among those trunk commits, in their order."""
+        results = self.results(job, failure)
+        found = min((place for place in results if place in places), key=places.index, default=None)
+        passed_over = places if found is None else places[: places.index(found) + 1]
+        unread = self.unread(job, passed_over)
+        # The farther the search has come, the more it asks for at once.
+        distance = places.index(self.chain.places[unread[0].sha]) if unread else 0
+        return Nearest(None if found is None else results[found], tuple(unread[: min(distance + 1, LARGEST_BATCH)]))
+
+    def _places(self, shas: Iterable[str]) -> set[int]:
+        return {self.chain.places[sha] for sha in shas if sha in self.chain.places}
