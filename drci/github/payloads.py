@@ -160,6 +160,11 @@ class Topic(Payload):
         return tuple(label.name for label in self.labels)
 
 
+class MergeState(Payload):
+    head: Side
+    mergeable_state: str = "unknown"
+
+
 class Pull(Topic):
     state: str
     user: User | None = None

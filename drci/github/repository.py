@@ -72,6 +72,14 @@ class RepoApi:
         with if_missing(f"{self.repo.name} has no pull request #{number}. Check the number and the repository."):
             return self._get(payloads.Pull, f"pulls/{number}").value()
 
+    def merge_state(self, pull: Pull) -> str:
+        """GitHub's word for that head, such as "clean" or "unstable". It starts to work that out when first asked."""
+        for _ in self._session.wire.attempts() if pull.open else ():
+            found = self._get(payloads.MergeState, f"pulls/{pull.number}")
+            if found.head.sha == pull.head_sha and found.mergeable_state != "unknown":
+                return found.mergeable_state
+        return "unknown"
+
     def pulls(self, state: Literal["open", "closed", "all"]) -> Iterator[Pull]:
         """Most recently updated first."""
         pulls = self._list(list[payloads.Pull], "pulls", state=state, sort="updated", direction="desc")

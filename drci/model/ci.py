@@ -61,6 +61,18 @@ class Changes:
     files: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True, slots=True)
+class Unseen:
+    """Results on a PR's head that the token may not read, and what GitHub says of all results together."""
+
+    kinds: tuple[str, ...]  # "check runs", "commit statuses"
+    merge_state: str = "unknown"  # the PR's `mergeable_state`
+
+    @property
+    def all_passed(self) -> bool:
+        return self.merge_state in ("clean", "has_hooks")
+
+
 class Source(StrEnum):
     ACTIONS = "actions"
     CHECK = "check"  # another app's check run

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
-from drci.model.ci import Changes, Issue, Job, Pull, Repo, Run
+from drci.model.ci import Changes, Issue, Job, Pull, Repo, Run, Unseen
 from drci.model.history import History
 
 
@@ -50,3 +50,4 @@ class Evidence:
     issues: Issues = field(default_factory=Issues)
     policy: Policy = field(default_factory=Policy)
     warnings: tuple[str, ...] = ()
+    unseen: Unseen | None = None

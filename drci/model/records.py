@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from drci.model.ci import Changes, Job
+from drci.model.ci import Changes, Job, Unseen
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +21,7 @@ class Head:
     finished: bool = False  # all ended long ago and was read, so unchanged runs mean an unchanged head
     checked_at: datetime | None = None  # when other apps' checks were last read
     quiet_since: datetime | None = None  # when the CI of a finished head last did something
+    unseen: Unseen | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from enum import StrEnum
 from math import prod
 
 from drci.model.bench import BenchSection
-from drci.model.ci import Commit, Issue, Job, Pull, Repo, Run
+from drci.model.ci import Commit, Issue, Job, Pull, Repo, Run, Unseen
 from drci.model.failure import Failure
 from drci.model.history import Depth
 
@@ -130,6 +130,7 @@ class Report:
     untested: tuple[str, ...] = ()  # full names of excused jobs that were cut short, whose tests ran nowhere else
     to_get_tested: tuple[Sentence, ...] = ()  # the steps that would get those tests run
     warnings: tuple[str, ...] = ()  # what drci could not see, in its own words
+    unseen: Unseen | None = None
     sevs: tuple[Issue, ...] = ()
     depth: Depth = field(default_factory=Depth)
     benchmarks: tuple[BenchSection, ...] = ()

@@ -156,6 +156,7 @@ def judge_stored(project: Project, pull: Pull, head: Head) -> Judged:
         issues=issues(project),
         policy=project.policy,
         warnings=head.warnings,
+        unseen=head.unseen,
     )
     return judge(project, evidence, revision)
 

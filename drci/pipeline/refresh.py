@@ -137,7 +137,9 @@ def _lock_name(project: Project, number: int) -> str:
 def _inputs(project: Project, pull: Pull, head: Head, revision: int) -> str:
     """Stands for all that a finished PR's report is made from. The head is in it since `classify` syncs heads too."""
     content = asdict(pull) | {"updated_at": None}  # every comment moves it, ours too
-    return digest(content, head.runs_digest, head.external, revision, project.settings_digest, window_start(project))
+    return digest(
+        content, head.runs_digest, head.external, head.unseen, revision, project.settings_digest, window_start(project)
+    )
 
 
 def _is_due(project: Project, pull: Pull, head: Head) -> bool:

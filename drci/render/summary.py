@@ -7,10 +7,20 @@ from drci.model.report import Category, Report, Sentence, Span, Status
 from drci.render.words import commit_link, counted, listed
 
 ICONS = {Status.CLEAR: "✅", Status.BLOCKED: "❌", Status.PENDING: "⏳"}
+NOTHING_SEEN_BLOCKS = {
+    Status.CLEAR: "GitHub Says That All Checks Passed",
+    Status.BLOCKED: "GitHub Says That a Check Has Not Passed",
+    Status.PENDING: "Can't Tell Whether All Checks Passed",
+}
 
 
 def headline(report: Report) -> str:
     """One line, all in drci's own words. Its counts are of jobs."""
+    unseen = f" · {' and '.join(kind.title() for kind in report.unseen.kinds)} Not Seen" if report.unseen else ""
+    return _outcome(report) + unseen
+
+
+def _outcome(report: Report) -> str:
     if report.no_ci:
         return "⏳ No CI Has Run"
     counts = ", ".join(_counts(report))
@@ -20,6 +30,9 @@ def headline(report: Report) -> str:
     if report.untested and not _has_own_trouble(report):
         stopped = counted(len(report.untested), "Job")
         return f"{icon} Not Fully Tested: {stopped} Stopped Early{aside}"
+    blocks = report.not_started or any(verdict.blocking for verdict in report.verdicts)
+    if report.unseen and not (blocks or report.pending or report.awaiting_approval):
+        return f"{icon} {NOTHING_SEEN_BLOCKS[report.status]}{aside}"
     if clear:
         return f"{icon} You can merge normally!{aside}" if counts else f"{icon} No Failures"
     if report.status is Status.BLOCKED and not _has_own_trouble(report):

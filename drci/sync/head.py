@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from drci.github import Forbidden, NotFound, Rejected
-from drci.model.ci import Changes, Checks, Job, Pull, Run
+from drci.model.ci import Changes, Checks, Job, Pull, Run, Unseen
 from drci.model.current import current_runs
 from drci.model.records import Head
 from drci.project import Project, digest
@@ -17,6 +17,7 @@ DORMANT = timedelta(days=1)  # with no CI for this long, a PR is looked at in fu
 STACK_LIMIT = 20
 NO_CHECKS = "drci may not read checks here, so other apps' results are not shown. Grant it Checks: read."
 NO_STATUSES = "drci may not read commit statuses here, so they are not shown. Grant it Commit statuses: read."
+WARNINGS = {"check runs": NO_CHECKS, "commit statuses": NO_STATUSES}
 
 
 def sync_head(project: Project, pull: Pull) -> Head:
@@ -28,7 +29,7 @@ def sync_head(project: Project, pull: Pull) -> Head:
     listed = project.api.runs_at(pull.head_sha)
     store.save_runs(listed, [pull.head_sha], now)
     runs = head_runs(project, pull)
-    checks, warnings = _other_checks(project, pull, runs)
+    checks, hidden = _other_checks(project, pull, runs)
     # The count of a run's finished checks tells whether its jobs are worth listing again.
     quiet = {suite for suite, _ in set(checks.progress) & set(head.progress)}
     stale = [
@@ -40,7 +41,8 @@ def sync_head(project: Project, pull: Pull) -> Head:
         head,
         external=checks.others,
         progress=checks.progress,
-        warnings=warnings,
+        warnings=tuple(WARNINGS[kind] for kind in hidden),
+        unseen=Unseen(hidden, project.api.merge_state(pull)) if hidden else None,
         runs_digest=digest(listed),
         finished=False,
         checked_at=now,
@@ -57,6 +59,7 @@ def read_logs(project: Project, pull: Pull, head: Head, *, broken_off: bool) -> 
     busy = any(run.jobs is None or run.unfinished or unread_jobs(project, run) for run in runs)
     awaited = any(job.pending or job.red for job in head.external)  # a red one may be rerun, unseen by any probe
     awaited = awaited or any(breaks_off(job) for run in runs for job in run.executions)
+    awaited = awaited or bool(head.unseen)  # which no probe shows either
     if not busy and project.now() - last_activity > (DORMANT if awaited else AFTERGLOW):
         project.store.save_head(pull.number, replace(head, finished=True, quiet_since=last_activity))
     return runs
@@ -97,14 +100,15 @@ def _changes(project: Project, pull: Pull, trunk: str) -> Changes | None:
 
 
 def _other_checks(project: Project, pull: Pull, runs: Sequence[Run]) -> tuple[Checks, tuple[str, ...]]:
-    checks, warnings = Checks(), []
+    """Also the kinds of result that the token may not read."""
+    checks, hidden = Checks(), []
     try:
         checks = project.api.checks(pull.head_sha, runs)
     except Forbidden:
-        warnings.append(NO_CHECKS)
+        hidden.append("check runs")
     others = [job for job in checks.others if job.name != project.settings.check_run.name]
     try:
         others += project.api.statuses(pull.head_sha)
     except Forbidden:
-        warnings.append(NO_STATUSES)
-    return replace(checks, others=tuple(others)), tuple(warnings)
+        hidden.append("commit statuses")
+    return replace(checks, others=tuple(others)), tuple(hidden)

@@ -65,11 +65,12 @@ def assess(evidence: Evidence) -> Assessment:
         untested=tuple(verdict.job.full_name for verdict in cut_short),
         to_get_tested=tuple(steps(case, cut_short, verdicts)),
         warnings=evidence.warnings,
+        unseen=evidence.unseen,
         sevs=evidence.issues.sevs,
         depth=evidence.history.depth,
     )
     needs = sorted(case.needs, key=lambda need: not case.needs[need])
-    return Assessment(replace(report, status=_status(report, evidence.policy.block_untested)), tuple(needs))
+    return Assessment(replace(report, status=_status(report, evidence)), tuple(needs))
 
 
 def _as_job(run: Run) -> Job:
@@ -77,11 +78,21 @@ def _as_job(run: Run) -> Job:
     return Job(run.id, "", run.url, run.conclusion, run.workflow, run.name)
 
 
-def _status(report: Report, block_untested: bool) -> Status:
+def _status(report: Report, evidence: Evidence) -> Status:
     if any(verdict.blocking for verdict in report.verdicts) or report.not_started:
         return Status.BLOCKED
     if report.pending or report.awaiting_approval or report.no_ci:
         return Status.PENDING  # an unfinished job may yet run the tests that another did not
     if report.untested:
-        return Status.BLOCKED if block_untested else Status.PENDING
+        return Status.BLOCKED if evidence.policy.block_untested else Status.PENDING
+    if evidence.unseen and not evidence.unseen.all_passed:
+        # "unstable" means a check that has not passed. "blocked" may as well mean a missing review.
+        is_hidden = evidence.unseen.merge_state == "unstable" and _all_seen_passed(evidence)
+        return Status.BLOCKED if is_hidden else Status.PENDING
     return Status.CLEAR
+
+
+def _all_seen_passed(evidence: Evidence) -> bool:
+    """Ignored jobs too, since GitHub counts them."""
+    jobs = [*evidence.external, *(job for run in evidence.runs for job in (_as_job(run), *with_skipped_failures(run)))]
+    return not any(job.red or job.pending for job in jobs)

@@ -12,6 +12,7 @@ from random import Random
 from urllib.parse import quote, urlencode
 
 from drci.fake.hub import DemoGitHub
+from drci.fake.issues import Pull
 from drci.fake.repo import FakeRepo
 from drci.fake.routing import Call
 from drci.fake.runs import Job
@@ -90,6 +91,7 @@ class FakeGitHub(DemoGitHub):
         self.calls: deque[str] = deque(maxlen=CALLS_KEPT)  # such as "GET /repos/octo/widgets 304"
         self.problems: list[str] = []
         self.refused_words: set[str] = set()  # a comment or a check's summary that holds one gets a 422
+        self.merge_states: dict[Pull, str] = {}  # in place of what its checks give, such as "blocked"
         self.cut_logs: dict[int, int] = {}  # how many bytes are served, by job id
         self.access = Access(self, None if enterprise else quota)
         self.token = self.user_token(self.login)

@@ -138,6 +138,15 @@ def update_check(call: Call, key: int) -> Json:
     return views.check_run(check)
 
 
+@route("GET ~/pulls/{n}", "pull_requests")
+def pull(call: Call, number: int) -> Json:
+    repo, pull = call.repo, call.repo.pulls[number]
+    sha = pull.head.sha
+    results = [*repo.runs_at[sha], *repo.checks_at[sha], *repo.statuses_at[sha].values()]
+    state = "clean" if all(each.conclusion in ("success", "neutral", "skipped") for each in results) else "unstable"
+    return demo.pull(call, number) | {"mergeable_state": call.hub.merge_states.get(pull, state)}
+
+
 @route("POST ~/issues/{n}/comments", "pull_requests")
 def create_comment(call: Call, number: int) -> Reply:
     if call.repo.issues[number].locked:
