@@ -93,6 +93,7 @@ class Verdict:
     cut_short: bool = False
     echo_of: int | None = None  # a gate, or a job cancelled by fail-fast: the id of the job that it follows from
     blocking: bool = False
+    required: bool = False  # by the branch's rules, so GitHub refuses the merge until it passes, excused or not
 
     @property
     def decisive(self) -> Finding:

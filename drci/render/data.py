@@ -47,6 +47,7 @@ def _job(verdict: Verdict) -> Json:
         "own_chance": _rounded(verdict.own_chance),
         "cut_short": verdict.cut_short,
         "blocking": verdict.blocking,
+        "required": verdict.required,
         "echo_of": verdict.echo_of,
         "failures": [_failure(finding) for finding in verdict.findings],
     }
