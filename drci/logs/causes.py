@@ -192,7 +192,7 @@ def _mark_retried(candidates: list[Candidate], output: Region) -> None:
 
 
 def _blame_the_machine(candidate: Candidate) -> Candidate:
-    if HARDWARE.matches(candidate.message) and not NO_FAULT.matches(candidate.message):
+    if not candidate.place and HARDWARE.matches(candidate.message) and not NO_FAULT.matches(candidate.message):
         return replace(candidate, kind=Kind.INFRA)
     if candidate.kind is Kind.BUILD and DISK_FULL.matches(candidate.message):
         return replace(candidate, kind=Kind.INFRA, file="", place="")

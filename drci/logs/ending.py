@@ -13,11 +13,12 @@ from drci.logs.pattern import Pattern
 from drci.logs.rule import Candidate
 from drci.logs.signature import mark
 from drci.logs.text import Hit, Region
-from drci.logs.wording import NAMES_AN_ERROR, STRONG, LogLine, says_something
+from drci.logs.wording import NAMES_AN_ERROR, SOUNDS_WRONG, STRONG, LogLine, says_something
 from drci.model.failure import Failure
 
 _TAIL = 1 << 15  # bytes
 _TEST_OUTPUT = 1 << 18  # bytes; a test that has printed more since it started goes unnamed
+_LAST_BYTES = 1 << 12
 _MOST_LINES = 80  # that say something, within the tail
 _AFTERMATH_LINES = 25  # how much a tool may still say after the fault that stopped it
 _MOST_AT_ONCE = 400  # starts and ends of other tests, while one is running
@@ -59,14 +60,19 @@ class Ending:
     @cached_property
     def last_progress(self) -> int:
         """The last line that shows the work going on. Whatever went wrong before it was survived."""
-        hit = self._tail.find_last(toolchains.PROGRESS)
-        return hit.number if hit else 0
+        return self._progress.number if self._progress else 0
+
+    @cached_property
+    def _progress(self) -> Hit | None:
+        return self._tail.find_last(toolchains.PROGRESS)
+
+    @cached_property
+    def _recent(self) -> Region:
+        return self._tail.after(self._progress) if self._progress else self._tail
 
     def outage(self, downloads: Sequence[Candidate], script: str) -> Candidate | None:
-        """A fault of the network or the disk, if it is the step's last word but for what follows from it."""
-        progress = self._tail.find_last(toolchains.PROGRESS)
-        tail = self._tail.after(progress) if progress else self._tail
-        return outage(self._last(_AFTERMATH_LINES, self.last_progress), tail, downloads, script)
+        """A fault outside the code, if it is the step's last word but for what follows from it."""
+        return outage(self._last(_AFTERMATH_LINES, self.last_progress), self._recent, downloads, script)
 
     def survived(self, candidate: Candidate) -> bool:
         return candidate.line < self.last_progress
@@ -76,7 +82,10 @@ class Ending:
         return self._last(_MOST_LINES, max(line, self.last_progress))
 
     def complaints(self, after: int) -> list[LogLine]:
-        return [line for line in self.lines_after(after) if line.weight]
+        """The mild ones among the last lines, past a line and past the last progress."""
+        last = Region(self._recent.buffer, max(self._recent.start, self._recent.end - _LAST_BYTES), self._recent.end)
+        lines = (LogLine(hit, hit.text, marked=False) for hit in last.find_all(SOUNDS_WRONG) if hit.number > after)
+        return [line for line in lines if line.weight and says_something(line.text)]
 
     def last_words(self, after: int, *, alone: bool) -> list[Candidate]:
         """Uncaught errors past a line, the last first. `alone` says that nothing else explains the step."""

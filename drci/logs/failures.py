@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from drci.logs.pattern import Pattern, decode
 from drci.logs.rule import Candidate
@@ -32,7 +33,8 @@ def one_line(text: str, limit: int = HEADLINE_LIMIT) -> str:
 
 
 def excerpt(around: bytes) -> str:
-    lines = printable(decode(b"\n".join(around.split(b"\n", 9)[:9]))).split("\n")
+    """Secrets are hidden before the lines get their final width, since half a secret has no known shape."""
+    lines = printable(decode(b"\n".join([line[:500] for line in around.split(b"\n", 9)[:9]]))).split("\n")
     return "\n".join(line[:300] for line in lines).strip("\n")
 
 
@@ -48,15 +50,14 @@ def to_failures(candidates: Iterable[Candidate]) -> Iterator[Failure]:
     for candidate in candidates:
         if len(places) >= _MOST_EXCERPTS:
             candidate.around = b""
-        failure = to_failure(candidate, None)
-        coarse, error = _coarse_signatures(failure)
+        shown = _shown(candidate)
+        coarse, error = _coarse_signatures(candidate.kind, shown.headline, shown.test, shown.message, shown.file)
         details = {mask_the_rest(line) for line in (candidate.message, *candidate.detail.splitlines())}
         signature = sign(coarse, *sorted(details))
         seen = places[signature]
         if candidate.place not in seen:
             repeat = seen[candidate.place] = len(seen)
-            signature = sign(signature, str(repeat)) if repeat else signature
-            yield replace(failure, signature=signature, coarse_signature=coarse, error_signature=error)
+            yield _failure(candidate, shown, sign(signature, str(repeat)) if repeat else signature, coarse, error)
 
 
 def within_limit(failures: Sequence[Failure]) -> tuple[Failure, ...]:
@@ -85,11 +86,25 @@ def with_signatures(failure: Failure) -> Failure:
     """Give a failure that has a signature its two coarser ones, which follow from its stored fields alone."""
     if failure.signature is None:
         return failure
-    coarse, error = _coarse_signatures(failure)
+    coarse, error = _coarse_signatures(failure.kind, failure.headline, failure.test, failure.message, failure.file)
     return replace(failure, coarse_signature=coarse, error_signature=error)
 
 
 def to_failure(candidate: Candidate, signature: str | None) -> Failure:
+    return _failure(candidate, _shown(candidate), signature, None, None)
+
+
+class _Shown(NamedTuple):
+    """A candidate's words, fit to be stored and printed."""
+
+    headline: str
+    test: str | None
+    message: str
+    file: str | None
+    command: str | None
+
+
+def _shown(candidate: Candidate) -> _Shown:
     subject = candidate.test or ":".join(filter(None, (in_workspace(candidate.file), candidate.place)))
     subject, message = " ".join(subject.split()), " ".join(candidate.message.split())
     subject, message, test, file, command = _all_printable(
@@ -101,18 +116,23 @@ def to_failure(candidate: Candidate, signature: str | None) -> Failure:
         headline = f"{subject} failed".lstrip()
     else:
         headline = ": ".join(filter(None, (_shortened(subject, 200), message)))
+    usable = command if is_intact and command and command.isprintable() else None
+    return _Shown(_shortened(headline, HEADLINE_LIMIT), test or None, message, forward_slashes(file) or None, usable)
+
+
+def _failure(
+    candidate: Candidate, shown: _Shown, signature: str | None, coarse: str | None, error: str | None
+) -> Failure:
     return Failure(
-        kind=candidate.kind,
-        headline=_shortened(headline, HEADLINE_LIMIT),
+        candidate.kind,
         signature=signature,
-        test=test or None,
-        message=message,
-        file=forward_slashes(file) or None,
-        command=command if is_intact and command and command.isprintable() else None,
+        coarse_signature=coarse,
+        error_signature=error,
         rule=candidate.rule,
         line=candidate.line,
         excerpt=excerpt(candidate.around) if candidate.around else "",
         guesses=candidate.guesses,
+        **shown._asdict(),
     )
 
 
@@ -122,19 +142,18 @@ def _all_printable(*texts: str) -> Iterable[str]:
     return texts if printable(whole) == whole else map(printable, texts)
 
 
-def _coarse_signatures(failure: Failure) -> tuple[str, str]:
+def _coarse_signatures(kind: Kind, headline: str, test: str | None, message: str, file: str | None) -> tuple[str, str]:
     """Of the error with its test or file, and of the error alone."""
-    test, file = mask_test(failure.test or ""), mask_file(failure.file or "")
-    if file.rpartition("/")[2] in test or _spreads(failure):
+    has_no_place = headline.startswith(f"{in_workspace(file or '')}: ")
+    test, file = mask_test(test) if test else "", mask_file(file or "")
+    if file.rpartition("/")[2] in test or (kind is Kind.BUILD and has_no_place and _spreads(message)):
         file = ""
     # A time limit outside any test is known by what was running, which only its headline says.
-    text = failure.message if failure.message and (test or failure.kind is not Kind.TIMEOUT) else failure.headline
-    error = mask(text) if failure.message or not test else ""
+    text = message if message and (test or kind is not Kind.TIMEOUT) else headline
+    error = mask(text) if message or not test else ""
     return sign(test, file, error), sign(error)
 
 
-def _spreads(failure: Failure) -> bool:
+def _spreads(message: str) -> bool:
     """An error in loading one module strikes every test file that imports it, so the file does not tell it apart."""
-    if failure.kind is not Kind.BUILD or not failure.headline.startswith(f"{in_workspace(failure.file or '')}: "):
-        return False
-    return _LOAD_ERROR.matches(failure.message) and not _SYNTAX_ERROR.matches(failure.message)
+    return _LOAD_ERROR.matches(message) and not _SYNTAX_ERROR.matches(message)

@@ -7,6 +7,7 @@ from drci.logs.failures import one_line, with_signatures
 from drci.logs.pattern import Pattern
 from drci.logs.signature import mask, mask_test, sign
 from drci.logs.steps import Step
+from drci.logs.text import NEAR, Region
 from drci.model.failure import Failure, Kind, Reading
 
 LOST = Pattern(
@@ -41,7 +42,8 @@ def is_gate(step: Step, set_up: Step) -> bool:
 
 
 def has_finished(last: Step) -> bool:
-    return any(map(_LAST_LINE.matches, last.output.last_lines(50)))
+    output = last.output
+    return bool(Region(output.buffer, max(0, output.end - NEAR), output.end).find(_LAST_LINE))
 
 
 def _job_name(set_up: Step) -> str:

@@ -8,7 +8,7 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, tee
 from typing import IO
 
 import webencodings
@@ -34,9 +34,9 @@ def readings(
         start = file.read(len(ZIP))
         if start == ZIP:
             return _unzipped(start + file.read(MAX_REPORT), name, rules, passed)
-        chunks = chain([start + file.read(RUN)], _chunks(file))
+        chunks: Iterator[bytes] = chain([start + file.read(RUN)], _chunks(file))
         if start.startswith(_GZIP):
-            chunks = chain(_gunzipped(_joined(chunks, name), name))
+            chunks = _gunzipped(_joined(chunks, name), name)
         first = next(chunks, b"")
         if not _XML.match(first):
             return [(name, read(_as_utf_8(chain([first], chunks)), rules, passed=passed))]
@@ -52,7 +52,10 @@ def _chunks(file: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
 
 
 def _as_utf_8(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    return codecs.iterencode(webencodings.iter_decode(chunks, "utf-8")[0], "utf-8")
+    """Text that is UTF-8 already is passed on untouched, which spares a large log two passes."""
+    chunks, probe = tee(chunks)
+    text, encoding = webencodings.iter_decode(probe, "utf-8")
+    return chunks if encoding.name == "utf-8" else codecs.iterencode(text, "utf-8")
 
 
 def _joined(chunks: Iterable[bytes], name: str) -> bytes:

@@ -43,8 +43,13 @@ class Scanner:
             rule, pattern = self._patterns[index]
             if events := apply(rule, Hit(line.buffer, line.start, line.end, pattern)):
                 reported = any(isinstance(event, Candidate) for event in events)
-                return [*events, Claim(line.indented().starting_at(line) if reported else line)]
+                return [*events, Claim(_with_its_lines(line) if reported else line)]
         return []
+
+
+def _with_its_lines(line: Hit) -> Region:
+    below = line.indented()
+    return below.starting_at(line) if below.start < below.end else line
 
 
 def apply(rule: Rule, hit: Hit) -> list[Event]:

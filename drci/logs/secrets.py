@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from string import ascii_uppercase
 
 from drci.logs.pattern import Pattern, bare, check_pattern
 
@@ -21,7 +22,10 @@ _NAMED = re.compile(
     r"""(?i)(?P<name>key|token|secret|passw(?:or)?d|passphrase|credentials?)(?P<sign>\\?["']? ?(?:=>?|:) {0,8}+| )"""
     r"""(?P<value>"[^"\n]{1,500}+"|'[^'\n]{1,500}+'|\\?["']?[^\s"'=:,;&(){}\[\]<>$][^\s"',;&)\]}]*+)"""
 )
-_MAY_NAME = Pattern(r"(?i)(key|token|secret|passw(or)?d|passphrase|credentials?)\W{0,3}[=:]", r"--[\w-]+ ")
+_NAMES = (b"key", b"token", b"secret", b"passw", b"passphrase", b"credential")
+_AS_RUNS = bytes(ord("a" if bytes([byte]).isalnum() else " ") for byte in range(256))
+_LONG_RUN = re.compile(b"a" * 16 + b"a*+")
+_CAPITALS = ascii_uppercase.encode()
 _PREFIX = re.compile(r"[\w.-]*$")
 _SECRET_NAME = re.compile(
     r"(?i:secret|pass|credential|(?:api|access|private|auth|signing|deploy|license|master|encryption).?key|.token)"
@@ -33,8 +37,25 @@ _RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z]).{8,}|[A-Za-z\d+/=]{20,}")
 
 def without_secrets(text: str) -> str:
     """With `***` in place of whatever is shaped like a credential, or named like one."""
-    text = _maintained_shapes().replace(_SHAPES.replace(text, HIDDEN), HIDDEN)
-    return _NAMED.sub(_hide_value, text) if _MAY_NAME.matches(text) else text
+    maintained, raw = _maintained_shapes(), text.encode(errors="replace")
+    if _has_random_run(raw):
+        lines = _SHAPES.replace(text, HIDDEN).split("\n")
+        text = "\n".join(
+            maintained.replace(line, HIDDEN) if _has_random_run(line.encode(errors="replace")) else line
+            for line in lines
+        )
+    elif b"@" in raw or b"uthorization" in raw or b"sk-" in raw or b"glpat-" in raw:
+        text = _SHAPES.replace(text, HIDDEN)
+    lowered = raw.lower()
+    return _NAMED.sub(_hide_value, text) if any(name in lowered for name in _NAMES) else text
+
+
+def _has_random_run(raw: bytes) -> bool:
+    """Of letters and digits. A token of any shape has one, and few names do, so most text is spared the patterns."""
+    runs = (raw[run.start() : run.end()] for run in _LONG_RUN.finditer(raw.translate(_AS_RUNS)))
+    return any(
+        len(run.translate(None, _CAPITALS)) < 0.75 * len(run) or (len(run) >= 20 and not run.isalpha()) for run in runs
+    )
 
 
 def _hide_value(match: re.Match[str]) -> str:

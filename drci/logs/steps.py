@@ -14,7 +14,7 @@ from drci.logs.rule import Candidate, Claim, Event, FailedTarget, GaveUp, Listed
 from drci.logs.scan import apply
 from drci.logs.strays import Strays, note_marks
 from drci.logs.stream import BLOCK, clean, without_prefixes
-from drci.logs.text import REACH, Buffer, Region
+from drci.logs.text import REACH, Buffer, Region, count_lines
 
 _MAX_CANDIDATES = 30_000
 _MOST_WITH_CONTEXT = 2000
@@ -81,7 +81,7 @@ class Step:
 
     def mark_next_line(self, error: str) -> None:
         self.errors.append(error)
-        if len(self._marked) < _MOST_MARKED:
+        if error and len(self._marked) < _MOST_MARKED and not error.startswith("Process completed with"):
             self._marked[self.last_line + 1] = error
 
     def add(self, raw: bytes) -> None:
@@ -90,7 +90,7 @@ class Step:
         self.wanted.facts.gather(raw)
         self._raw.append(raw)
         self._size += len(raw)
-        self.last_line += len(raw) - len(raw.replace(b"\n", b""))  # which leaps, where `count` reads every byte
+        self.last_line += count_lines(raw)
         if self._size > BLOCK + 2 * REACH:
             buffer = self._buffer()
             region = Region(buffer, self._read_to, buffer.text.rfind(b"\n", 0, max(0, len(buffer.text) - REACH)))

@@ -1,6 +1,7 @@
 """Lines that sound like errors and that no rule accounts for, wherever they stand in a step."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -8,13 +9,14 @@ from drci.logs import network, toolchains
 from drci.logs.pattern import Pattern
 from drci.logs.rule import WHOLE_STEP, Candidate
 from drci.logs.signature import mark
-from drci.logs.text import Hit, Region
+from drci.logs.text import BLANK, Hit, Region
 from drci.logs.wording import ANY_COMPLAINT, ERROR_LIKE, NAMED, LogLine, only_sums_up, says_something
 
 _MOST_LINES = 3000  # in a step, repeats included
 _MOST_MARKS = 20_000
 _MOST_COMPARED = 200  # candidates whose words a line is compared with
-_PYTHON_FRAME = Pattern(r'^[ |]*File ".*", line \d+')
+_LOW_LEVELS = (b"[INFO]", b"[WARN", b"Warning: ", b"INFO", b"WARN", b"DEBUG")  # a short cut past the commonest
+_PYTHON_FRAME = Pattern(r'^[ |\t]*File ".*", line \d+')
 _COUNT = re.compile(r"(?i)(\d{1,9}) (?:\w+ )?(?:fail|error|problem|issue)|(?:fail|error)\w*\W{1,9}(\d{1,9})")
 _LEVEL = re.compile(r"(?i)^\W*(?:error|fatal)\W+(?=\w.{10})| -> \[Help \d\]$")
 _NAME = re.compile(r"[\w-]{5,}")
@@ -34,20 +36,26 @@ class Strays:
     def gather(self, window: Region, claimed: Sequence[Region], marked: Mapping[int, str]) -> None:
         """`marked` has the lines that the runner marked as errors, by number."""
         regions = sorted([*claimed, *self._runs(window)], key=lambda region: region.start)
+        errors = sorted(marked.items())
+        since = window.start if self.lines else None  # where progress begins to matter
         for gap in _gaps(window, regions):
-            self._note(gap, marked)
+            first = self._note(gap, _within(gap, errors))
+            since = first if since is None else since
         if regions:
-            self.claimed_to = max(self.claimed_to, window.buffer.number(max(region.end for region in regions)))
-        if self.lines and (progress := window.find_last(toolchains.PROGRESS)):
+            end = max(region.end for region in regions)
+            self.claimed_to = max(self.claimed_to, window.buffer.number(end) if end > 0 else 0)
+        rest = Region(window.buffer, window.end if since is None else since, window.end)
+        if progress := rest.find_last(toolchains.PROGRESS):
             self.last_progress = progress.number
 
     def _runs(self, rest: Region) -> Iterator[Region]:
         while rest.start < rest.end:
             first = rest.start
             if not self._run_ends:
-                if not (start := rest.find(toolchains.RUN_BEGINS)):
+                if not (opening := toolchains.RUN_BEGINS.find(rest.buffer.text, max(0, rest.start - 1), rest.end)):
                     return
-                self._run_ends = next(ends for begins, ends in toolchains.RUNS if start.find(begins))
+                start = rest.buffer.line_at(opening[0] + 1)
+                self._run_ends = next((ends for begins, ends in toolchains.RUNS if start.find(begins)), BLANK)
                 self.saw_a_run_begin, first, rest = True, start.start, rest.after(start)
             end = rest.find(self._run_ends)
             yield Region(rest.buffer, first, end.end if end else rest.end)
@@ -55,18 +63,27 @@ class Strays:
                 return
             self._run_ends, rest = None, rest.after(end)
 
-    def _note(self, gap: Region, marked: Mapping[int, str]) -> None:
-        numbers = gap.numbers() if marked else ()
-        texts = {marked[number] for number in numbers if number in marked}
-        hits = [*gap.find_all(ERROR_LIKE), *filter(None, (gap.find_text(text) for text in texts if text))]
-        for hit in sorted({hit.start: hit for hit in hits}.values(), key=lambda hit: hit.start):
-            line = LogLine(hit, hit.text, hit.text in texts)
-            if line.weight >= NAMED and says_something(line.text) and not _is_quoted_code(hit):
+    def _note(self, gap: Region, marked: set[str]) -> int | None:
+        """Returns where the first line that it keeps starts."""
+        hits = [*gap.find_all(ERROR_LIKE), *filter(None, map(gap.find_text, marked))]
+        starts = []
+        for start, hit in sorted({hit.start: hit for hit in hits}.items()):
+            if hit.buffer.text.startswith(_LOW_LEVELS, start) and hit.text not in marked:
+                continue
+            line = LogLine(hit, text := hit.text, text in marked)
+            if line.weight >= NAMED and says_something(text) and not _is_quoted_code(hit):
                 if len(self.lines) >= _MOST_LINES:
                     self.overflowed = True
-                    return
+                    break
                 line.hit = hit.detached()
                 self.lines.append(line)
+                starts.append(start)
+        return min(starts, default=None)
+
+
+def _within(gap: Region, errors: Sequence[tuple[int, str]]) -> set[str]:
+    numbers = gap.numbers() if errors else range(0)
+    return {text for _, text in errors[bisect_left(errors, (numbers.start,)) : bisect_left(errors, (numbers.stop,))]}
 
 
 def _gaps(window: Region, claimed: Iterable[Region]) -> Iterator[Region]:

@@ -17,6 +17,10 @@ UNINDENTED = Pattern(r"^\S")
 _DEDENTED = [Pattern(rf"^[ \t]{{0,{depth}}}\S") for depth in range(41)]
 
 
+def count_lines(text: bytes) -> int:
+    return len(text) - len(text.replace(b"\n", b""))  # which leaps, where `count` reads every byte
+
+
 class Buffer:
     """A stretch of cleaned lines, held in memory."""
 
@@ -28,9 +32,9 @@ class Buffer:
     def number(self, offset: int) -> int:
         """The number of the line at an offset, counted on from the last one asked for."""
         if offset >= self._offset:
-            self._line += self.text.count(b"\n", self._offset, offset)
+            self._line += count_lines(self.text[self._offset : offset])
         else:
-            self._line -= self.text.count(b"\n", offset, self._offset)
+            self._line -= count_lines(self.text[offset : self._offset])
         self._offset = offset
         return self._line
 
@@ -172,6 +176,8 @@ class Hit(Region):
 
     def indented(self) -> Region:
         """The lines below that are blank or indented deeper than this one."""
+        if self.buffer.text[self.end + 1 : self.end + 2].strip():  # most often there are none, which needs no search
+            return Region(self.buffer, self.end + 1, self.end + 1)
         return self.below().until(_DEDENTED[self.indent])
 
     def parents(self, heading: Pattern) -> list["Hit"]:

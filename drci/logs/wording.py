@@ -10,6 +10,8 @@ from drci.logs.text import Hit
 
 MARKED, STRONG, NAMED = 4, 3, 2  # weights; below these, 1 only sounds wrong
 
+_READ = 1000  # characters of a line
+
 WARNING = Pattern(r"(?i)^\W*(npm )?(warn|notice|debug|deprecat)|warning:|^(Ign|W):")
 PASSING = Pattern(
     r"(?i)^\W*(ok|pass(ed)?|skip(ped)?)\W|^\s*(✓|✔|√)|\.\.\. ok$|^=== (RUN|PAUSE|CONT|NAME)|^\s*# Subtest",
@@ -32,7 +34,7 @@ NAMES_AN_ERROR = Pattern(
     r"($|[^\w/.-]|\.($|\W))",
     r"\w(Error|Exception)($|[^\w/.+-]|\.($|\W))",
 )
-_SOUNDS_WRONG = Pattern(
+SOUNDS_WRONG = Pattern(
     r"(?i)(^|[^\w/.+-])(cannot|can't|could ?n[o']t|unable to|not found|no such|refused|invalid|missing|unexpected"
     r"|mismatch|exceed(s|ed)|forbidden|unauthorized|(does|did|is|are|was) ?n[o']t|out of (date|sync|bounds|memory)"
     r"|unrecogni[sz]ed|unsupported|must|too (many|large|long|big)|outdated|broken|vulnerabilit\w+"
@@ -40,8 +42,8 @@ _SOUNDS_WRONG = Pattern(
     r"|undefined|unresolved|incompatible|regress(ed|ions?)|not (met|allowed|permitted|supported))($|[^\w/-])"
 )
 ERROR_LIKE = Pattern(*_OPENS_AS_ERROR.alternatives, *NAMES_AN_ERROR.alternatives)
-ANY_COMPLAINT = Pattern(*ERROR_LIKE.alternatives, *_SOUNDS_WRONG.alternatives)
-_WEIGHTS = [(STRONG, _OPENS_AS_ERROR), (NAMED, NAMES_AN_ERROR), (1, _SOUNDS_WRONG)]
+ANY_COMPLAINT = Pattern(*ERROR_LIKE.alternatives, *SOUNDS_WRONG.alternatives)
+_WEIGHTS = [(STRONG, _OPENS_AS_ERROR), (NAMED, NAMES_AN_ERROR), (1, SOUNDS_WRONG)]
 _SIDE_JOB = Pattern(r"(?i)upload|telemetry|\b(sc)?cache\b|metric")
 _SUMS_UP = Pattern(  # numbers, and words that would fit any failure
     r"(?i)^[^a-z]*((errors?|fail(s|ed|ures?|ing)?|problems?|issues?|warnings?|violations?|vulnerabilit(y|ies)|offenses?"
@@ -62,7 +64,7 @@ FILE = re.compile(r"(?<!\S)[\w./-]{1,200}\w\.[a-z][a-z\d]{0,4}(?![^\s:,])")
 
 def says_something(text: str) -> bool:
     """Not so a frame of a stack, quoted code, or a line that only says that something else failed."""
-    return bool(text) and not _NOISE.matches(text) and not toolchains.WRAPPER.matches(text)
+    return bool(text) and not _NOISE.matches(text[:_READ]) and not toolchains.WRAPPER.matches(text[:_READ])
 
 
 def only_sums_up(text: str) -> bool:
@@ -81,10 +83,11 @@ class LogLine:
         """How much it looks like an error, from 0 to MARKED."""
         if self.marked:
             return MARKED
-        weight = next((weight for weight, pattern in _WEIGHTS if pattern.matches(self.text)), 0)
-        if not weight or _HARMLESS.matches(self.text) or network.RETRYING.matches(self.text):
+        text = self.text[:_READ]
+        weight = next((weight for weight, pattern in _WEIGHTS if pattern.matches(text)), 0)
+        if not weight or _HARMLESS.matches(text) or network.RETRYING.matches(text):
             return 0
-        return 1 if _SIDE_JOB.matches(self.text) else weight
+        return 1 if _SIDE_JOB.matches(text) else weight
 
     @cached_property
     def sums_up(self) -> bool:

@@ -34,7 +34,7 @@ def test_the_shortcuts_pass_over_no_line_that_a_rule_matches(rule, data):
 
 
 def test_every_cue_starts_with_a_newline_or_a_rare_character():
-    assert {cue(each).lstrip("(\\")[0] for rule in RULES for each in rule.marked} <= set("\n:<+EFRSfg")
+    assert {cue(each).lstrip("(\\")[0] for rule in RULES for each in rule.marked} <= set("\n:<+EFSfg")
 
 
 def test_no_cue_runs_over_the_end_of_a_line():

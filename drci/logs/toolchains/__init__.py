@@ -1,6 +1,7 @@
 """Every toolchain's rules, joined. Where two rules match a line, the earlier toolchain's is tried first."""
 
-from drci.logs.pattern import Pattern, bare
+from drci.logs.cues import cue
+from drci.logs.pattern import Openings, Pattern, bare
 from drci.logs.scan import Scanner
 from drci.logs.toolchains import (
     bazel,
@@ -43,7 +44,7 @@ RULES = Scanner([rule for each in TOOLCHAINS for rule in each.rules])
 ROSTER = Scanner([rule for each in TOOLCHAINS for rule in each.roster])
 LAST_WORDS = Scanner([rule for each in TOOLCHAINS for rule in each.last_words])
 RUNS = [(Pattern(first), Pattern(last)) for each in TOOLCHAINS for first, last in each.runs]
-RUN_BEGINS = Pattern(*(first for each in TOOLCHAINS for first, _ in each.runs))
+RUN_BEGINS = Openings("|".join(sorted(cue(first) for each in TOOLCHAINS for first, _ in each.runs)))
 WRAPPER = Pattern(*(pattern for each in TOOLCHAINS for pattern in each.wrappers))
 PROGRESS = Pattern(*(pattern for each in TOOLCHAINS for pattern in each.progress))
 ENDED = Pattern(*(pattern for each in TOOLCHAINS for pattern in each.ended))

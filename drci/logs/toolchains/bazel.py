@@ -98,5 +98,6 @@ TOOLCHAIN = Toolchain(
         r"Build did NOT complete|^Target \S+ failed to build|^Executed \d+ out of|Analysis of target .* failed",
         r"^ERROR: (No test targets were found|Couldn't start the build|Skipping '|Error evaluating ')",
         r"^\[[\d,]+ / [\d,]+\] |^There were tests whose specified size|^Use --verbose_failures",
+        r"^\* https?://\S+: not found$",
     ],
 )

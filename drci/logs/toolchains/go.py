@@ -18,6 +18,7 @@ _VERDICT = Pattern(r"^\s*--- (PASS|FAIL|(?P<skipped>SKIP)): (?P<test>\S+)")
 _STARTED = Pattern(r"^=== (RUN|CONT) +(?P<test>\S+)")
 _TEST_OUTPUT = Pattern(r"^(=== RUN|--- FAIL|\d{4}[/-]\d\d[/-]\d\d|[IWEF]\d{4} |time=|\{\")")
 _RUNS = Pattern(r"^DONE ((?P<count>\d{1,3}) runs)?")
+_NO_PASSED_PACKAGE = Pattern(r"^([^o?]|o[^k])")
 _DURATION = re.compile(r"(?:(\d{1,6})h)?(?:(\d{1,6})m(?!s))?(?:(\d{1,6})[.\d]*s)?")
 _BOUNDARY = Pattern(r"^ *(--- (FAIL|PASS|SKIP)|=== [A-Z]+\b)", r"^(FAIL|PASS|ok|DONE)\b")
 _ENTRY = Pattern(r"^\s+(?P<file>[\w./-]+\.go):\d+:( (?P<message>.*)|$)")
@@ -180,6 +181,12 @@ def _package_output(hit: Hit) -> Events:
     yield Claim(above.starting_at(start or hit))
 
 
+def _packages_passed(hit: Hit) -> Events:
+    yield from _package_output(hit)
+    if last := hit.below().until(_NO_PASSED_PACKAGE).find_last(_PACKAGE_RESULT):
+        yield Skip(Region(hit.buffer, hit.start, last.end))
+
+
 def _package(hit: Hit) -> Events:
     """A package can fail with no failed test, as when TestMain exits."""
     output = hit.above(REACH).since(_PACKAGE_RESULT)
@@ -204,7 +211,7 @@ TOOLCHAIN = Toolchain(
     rules=[
         Rule("go-test", _test, r"^\s*--- FAIL: (?P<test>\S+)", r"^=== FAIL: (?P<package>\S+) (?P<test>[^\s(]\S*) \("),
         Rule("go-test", _package, r"^FAIL\t(?P<package>\S+)\t[\d.]+s"),
-        Rule("go-test", _package_output, r"^ok  \t"),
+        Rule("go-test", _packages_passed, r"^ok  \t"),
         Rule("go-test", tally, r"^DONE (\d+ runs, )?\d+ tests"),
         Rule("go-panic", _crash, _FATAL),
         Rule("ginkgo", _ginkgo, r"^• \[(FAILED|PANICKED|TIMEDOUT)\]"),

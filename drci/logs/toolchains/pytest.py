@@ -198,7 +198,7 @@ TOOLCHAIN = Toolchain(
         Rule(
             "pytest",
             _rerun,
-            rf"^(?P<test>{_ID})( <- \S+)? §RERUN( |$)",
+            rf"^(?P<test>{_ID})( <- \S+)? R§ERUN( |$)",
             rf"^\[gw\d+\] (\[ *\d+%\] )?RERUN (?P<test>{_ID}) *$",
         ),
         Rule("pytest", _consistent, r"^The following tests failed consistently: \[(?P<tests>.+)\]"),
