@@ -60,7 +60,9 @@ def causes(step: Step, ending: Ending, *, interrupted: bool) -> list[Candidate]:
 
 def stray_lines(step: Step, ending: Ending, known: Sequence[Candidate]) -> list[LogLine]:
     """The error-like lines that `known` does not account for. At the step's end, a milder complaint counts too."""
-    lines = {line.hit.number: line for line in (*ending.complaints(step.strays.claimed_to), *step.strays.lines)}
+    strays, is_an_outage = step.strays, any(each.kind is Kind.INFRA for each in known)
+    found_lines = (*ending.complaints(strays.claimed_to), *strays.lines, *(() if is_an_outage else strays.set_aside))
+    lines = {line.hit.number: line for line in found_lines}
     retried = [each for each in step.candidates if each.retried]
     return unaccounted((lines[number] for number in sorted(lines) if number > step.restarted_at), [*known, *retried])
 
@@ -72,6 +74,8 @@ def _unknown_error(step: Step, ending: Ending, known: list[Candidate]) -> list[C
 
     def is_plain(line: LogLine) -> bool:
         at_the_end = line.hit.number > strays.claimed_to
+        if line in strays.set_aside:
+            return False
         if line.sums_up or not (line.weight >= STRONG or (at_the_end and (keeps_going or FILE.search(line.text)))):
             return False
         if line.hit.number < last_test and not strays.saw_a_run_begin:  # a test may have logged it

@@ -13,7 +13,7 @@ from drci.logs.pattern import Pattern
 from drci.logs.rule import Candidate
 from drci.logs.signature import mark
 from drci.logs.text import Hit, Region
-from drci.logs.wording import NAMES_AN_ERROR, SOUNDS_WRONG, STRONG, LogLine, says_something
+from drci.logs.wording import NAMES_AN_ERROR, SOUNDS_WRONG, STRONG, LogLine, is_quoted_code, says_something
 from drci.model.failure import Failure
 
 _TAIL = 1 << 15  # bytes
@@ -85,7 +85,7 @@ class Ending:
         """The mild ones among the last lines, past a line and past the last progress."""
         last = Region(self._recent.buffer, max(self._recent.start, self._recent.end - _LAST_BYTES), self._recent.end)
         lines = (LogLine(hit, hit.text, marked=False) for hit in last.find_all(SOUNDS_WRONG) if hit.number > after)
-        return [line for line in lines if line.weight and says_something(line.text)]
+        return [line for line in lines if line.weight and says_something(line.text) and not is_quoted_code(line.hit)]
 
     def last_words(self, after: int, *, alone: bool) -> list[Candidate]:
         """Uncaught errors past a line, the last first. `alone` says that nothing else explains the step."""

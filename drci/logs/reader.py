@@ -163,8 +163,10 @@ class _Job:
         kinds, headlines = {failure.kind for failure in failures}, {failure.line for failure in failures}
         if Kind.GATE in kinds:
             return
-        guessed = [Candidate(each.kind, each.message, each.line, b"") for each in failures if each.rule == "guess"]
-        for line in stray_lines(step, ending, known + guessed):
+        others = [] if known else [Candidate(each.kind, each.message, each.line, b"") for each in failures]
+        # Of an unknown tool's error, only the headline is in the coarse signature, so its other lines stay stray.
+        known = [replace(each, detail="") if each.rule == UNKNOWN_ERROR else each for each in known]
+        for line in stray_lines(step, ending, known + others):
             follows_an_outage = Kind.INFRA in kinds and (
                 line.hit.number >= min(headlines) or AFTERMATH.matches(line.text)
             )

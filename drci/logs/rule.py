@@ -30,6 +30,7 @@ class Candidate:
     unless: range = range(0)  # it only sums up these lines, and yields to any candidate among them
     passed: str = ""  # a pattern for the line that says that a retry of the test passed
     fetching: bool = False  # a download failed, which a network fault would explain
+    restates: bool = False  # whatever it yields to is the very same failure
     final: bool = False  # its tool says no more, so any further output is of a later command
     guesses: tuple[Guess, ...] = ()
     retried: bool = False  # the test was run again, and this was not its last attempt
@@ -47,6 +48,7 @@ class Claim:
     """What was reported accounts for these lines, so none is a stray error. Other rules still read them."""
 
     lines: Region
+    provisional: Hit | None = None  # what was reported here may be set aside, and this line is then stray
 
 
 @dataclass(frozen=True, slots=True)

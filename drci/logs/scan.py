@@ -6,7 +6,7 @@ from heapq import heapreplace
 
 from drci.logs.cues import Lead, leads
 from drci.logs.pattern import Pattern
-from drci.logs.rule import Candidate, Claim, Event, Rule, Skip
+from drci.logs.rule import WHOLE_STEP, Candidate, Claim, Event, FailedTarget, GaveUp, Rule, Skip
 from drci.logs.text import Hit, Region
 
 
@@ -42,14 +42,22 @@ class Scanner:
         for index in sorted([index for lead in leads for index in lead.matching(content)]):
             rule, pattern = self._patterns[index]
             if events := apply(rule, Hit(line.buffer, line.start, line.end, pattern)):
-                reported = any(isinstance(event, Candidate) for event in events)
-                return [*events, Claim(_with_its_lines(line) if reported else line)]
+                only_stopped = all(isinstance(event, GaveUp | FailedTarget) for event in events)
+                return events if only_stopped else [*events, _claim(line, events)]
         return []
 
 
-def _with_its_lines(line: Hit) -> Region:
+def _claim(line: Hit, events: Sequence[Event]) -> Claim:
+    """The line, and below a failure the lines that are indented under it."""
+    reported = [event for event in events if isinstance(event, Candidate)]
+    if not reported:
+        return Claim(line)
     below = line.indented()
-    return below.starting_at(line) if below.start < below.end else line
+    may_yield = all(
+        (each.fetching or each.unless == WHOLE_STEP) and not each.restates and each.line == line.number
+        for each in reported
+    )
+    return Claim(below.starting_at(line) if below.start < below.end else line, provisional=line if may_yield else None)
 
 
 def apply(rule: Rule, hit: Hit) -> list[Event]:

@@ -22,7 +22,9 @@ _NAMED = re.compile(
     r"""(?i)(?P<name>key|token|secret|passw(?:or)?d|passphrase|credentials?)(?P<sign>\\?["']? ?(?:=>?|:) {0,8}+| )"""
     r"""(?P<value>"[^"\n]{1,500}+"|'[^'\n]{1,500}+'|\\?["']?[^\s"'=:,;&(){}\[\]<>$][^\s"',;&)\]}]*+)"""
 )
-_NAMES = (b"key", b"token", b"secret", b"passw", b"passphrase", b"credential")
+_MAY_NAME = Pattern(
+    r"(?i)(key|token|secret|passw(or)?d|passphrase|credentials?)\W{0,3}[=:]", r"--[\w-]*(key|token|secret|password) "
+)
 _AS_RUNS = bytes(ord("a" if bytes([byte]).isalnum() else " ") for byte in range(256))
 _LONG_RUN = re.compile(b"a" * 16 + b"a*+")
 _CAPITALS = ascii_uppercase.encode()
@@ -46,8 +48,7 @@ def without_secrets(text: str) -> str:
         )
     elif b"@" in raw or b"uthorization" in raw or b"sk-" in raw or b"glpat-" in raw:
         text = _SHAPES.replace(text, HIDDEN)
-    lowered = raw.lower()
-    return _NAMED.sub(_hide_value, text) if any(name in lowered for name in _NAMES) else text
+    return _NAMED.sub(_hide_value, text) if _MAY_NAME.matches(text) else text
 
 
 def _has_random_run(raw: bytes) -> bool:

@@ -14,7 +14,7 @@ from drci.logs.rule import Candidate, Claim, Event, FailedTarget, GaveUp, Listed
 from drci.logs.scan import apply
 from drci.logs.strays import Strays, note_marks
 from drci.logs.stream import BLOCK, clean, without_prefixes
-from drci.logs.text import REACH, Buffer, Region, count_lines
+from drci.logs.text import REACH, Buffer, Region
 
 _MAX_CANDIDATES = 30_000
 _MOST_WITH_CONTEXT = 2000
@@ -57,7 +57,7 @@ class Step:
     failed_targets: set[str] = field(default_factory=set)
     _raw: deque[bytes] = field(default_factory=deque)
     _marked: dict[int, str] = field(default_factory=dict)  # `errors` again, by line
-    _claimed: list[Region] = field(default_factory=list)  # in this window
+    _claimed: list[Claim] = field(default_factory=list)  # in this window
     _kept: bytes = b""  # the end of the last window, cleaned
     _size: int = 0
     _read_to: int = 0
@@ -90,7 +90,7 @@ class Step:
         self.wanted.facts.gather(raw)
         self._raw.append(raw)
         self._size += len(raw)
-        self.last_line += count_lines(raw)
+        self.last_line += len(raw) - len(raw.replace(b"\n", b""))  # which leaps, where `count` reads every byte
         if self._size > BLOCK + 2 * REACH:
             buffer = self._buffer()
             region = Region(buffer, self._read_to, buffer.text.rfind(b"\n", 0, max(0, len(buffer.text) - REACH)))
@@ -124,7 +124,8 @@ class Step:
         if wanted.passed:
             note_marks(wanted.marks, whole, self._marked.values())
         else:
-            self.strays.gather(whole, [Region(buffer, whole.start, window.start - 1), *self._claimed], self._marked)
+            skipped = Claim(Region(buffer, whole.start, window.start - 1))
+            self.strays.gather(whole, [skipped, *self._claimed], self._marked, last=self.searched)
         self._claimed = []
 
     def _buffer(self) -> Buffer:
@@ -150,10 +151,10 @@ class Step:
                 case Candidate():
                     self.overflowed = True
                     return
-                case Claim(lines):
-                    self._claimed.append(lines)
+                case Claim():
+                    self._claimed.append(event)
                 case Skip(lines):
-                    self._claimed.append(lines)
+                    self._claimed.append(Claim(lines))
                     self._read_to = max(self._read_to, lines.end)
                     self.reported_to = max(self.reported_to, lines.buffer.number(lines.end))
                 case Tally(failed, line):

@@ -3,22 +3,24 @@
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import islice
 
 from drci.logs import network, toolchains
 from drci.logs.pattern import Pattern
-from drci.logs.rule import WHOLE_STEP, Candidate
+from drci.logs.rule import WHOLE_STEP, Candidate, Claim
 from drci.logs.signature import mark
 from drci.logs.text import BLANK, Hit, Region
-from drci.logs.wording import ANY_COMPLAINT, ERROR_LIKE, NAMED, LogLine, only_sums_up, says_something
+from drci.logs.wording import ANY_COMPLAINT, ERROR_LIKE, NAMED, LogLine, is_quoted_code, only_sums_up, says_something
+from drci.model.failure import Kind
 
 _MOST_LINES = 3000  # in a step, repeats included
 _MOST_MARKS = 20_000
 _MOST_COMPARED = 200  # candidates whose words a line is compared with
 _LOW_LEVELS = (b"[INFO]", b"[WARN", b"Warning: ", b"INFO", b"WARN", b"DEBUG")  # a short cut past the commonest
-_PYTHON_FRAME = Pattern(r'^[ |\t]*File ".*", line \d+')
 _COUNT = re.compile(r"(?i)(\d{1,9}) (?:\w+ )?(?:fail|error|problem|issue)|(?:fail|error)\w*\W{1,9}(\d{1,9})")
 _LEVEL = re.compile(r"(?i)^\W*(?:error|fatal)\W+(?=\w.{10})| -> \[Help \d\]$")
+_OF_ANOTHER_TOOL = Pattern(r"(?i)strict mode|as errors|vulnerabilit")  # no rule reads what such a line counts
 _NAME = re.compile(r"[\w-]{5,}")
 
 
@@ -27,23 +29,32 @@ class Strays:
     """Gathers a step's error-like lines outside its test runs, whose verdicts speak for whatever the tests print."""
 
     lines: list[LogLine] = field(default_factory=list)
+    set_aside: list[LogLine] = field(default_factory=list)  # what a rule reported, but may not be kept
     overflowed: bool = False
     last_progress: int = 0  # the last line that shows the work going on after one of `lines`
     claimed_to: int = 0  # the last line that a rule or a test run accounts for
     saw_a_run_begin: bool = False
     _run_ends: Pattern | None = None  # of the test run that is under way
 
-    def gather(self, window: Region, claimed: Sequence[Region], marked: Mapping[int, str]) -> None:
-        """`marked` has the lines that the runner marked as errors, by number."""
-        regions = sorted([*claimed, *self._runs(window)], key=lambda region: region.start)
+    def gather(self, window: Region, claims: Sequence[Claim], marked: Mapping[int, str], *, last: bool) -> None:
+        """`marked` has the lines that the runner marked as errors, by number. `last` says that the step ends here."""
+        runs = list(self._runs(window))
+        reported_to = max(claim.lines.end for claim in claims)
+        if last and self._run_ends and runs and reported_to > runs[-1].start:  # it died, and what follows is another's
+            runs[-1].end = reported_to
+        regions = sorted([*runs, *(claim.lines for claim in claims)], key=lambda region: region.start)
+        provisional = ((index, claim.provisional) for index, claim in enumerate(claims) if claim.provisional)
+        for index, hit in islice(provisional, _MOST_COMPARED):
+            earlier = (*runs, *(each.lines for each in claims[:index]))
+            if not any(each.start <= hit.start < each.end for each in earlier):
+                self.set_aside.append(LogLine(hit.detached(), hit.text, marked=False))
         errors = sorted(marked.items())
         since = window.start if self.lines else None  # where progress begins to matter
         for gap in _gaps(window, regions):
             first = self._note(gap, _within(gap, errors))
             since = first if since is None else since
-        if regions:
-            end = max(region.end for region in regions)
-            self.claimed_to = max(self.claimed_to, window.buffer.number(end) if end > 0 else 0)
+        if (end := max([reported_to, *(run.end for run in runs)])) > 0:
+            self.claimed_to = max(self.claimed_to, window.buffer.number(end))
         rest = Region(window.buffer, window.end if since is None else since, window.end)
         if progress := rest.find_last(toolchains.PROGRESS):
             self.last_progress = progress.number
@@ -65,20 +76,26 @@ class Strays:
 
     def _note(self, gap: Region, marked: set[str]) -> int | None:
         """Returns where the first line that it keeps starts."""
-        hits = [*gap.find_all(ERROR_LIKE), *filter(None, map(gap.find_text, marked))]
-        starts = []
-        for start, hit in sorted({hit.start: hit for hit in hits}.items()):
-            if hit.buffer.text.startswith(_LOW_LEVELS, start) and hit.text not in marked:
-                continue
-            line = LogLine(hit, text := hit.text, text in marked)
-            if line.weight >= NAMED and says_something(text) and not _is_quoted_code(hit):
-                if len(self.lines) >= _MOST_LINES:
-                    self.overflowed = True
-                    break
-                line.hit = hit.detached()
-                self.lines.append(line)
-                starts.append(start)
-        return min(starts, default=None)
+        hits = {hit.start: hit for hit in (*gap.find_all(ERROR_LIKE), *filter(None, map(gap.find_text, marked)))}
+        kept = {line.hit.start: line for start in sorted(hits) for line in _errors_at(hits[start], gap, marked)}
+        room = _MOST_LINES - len(self.lines)
+        self.overflowed |= len(kept) > room
+        self.lines += [replace(line, hit=line.hit.detached()) for line in islice(kept.values(), room)]
+        return min(kept, default=None)
+
+
+def _errors_at(hit: Hit, gap: Region, marked: set[str]) -> list[LogLine]:
+    """The line itself; or where it only says that a command failed, whatever that command last complained of."""
+    if hit.buffer.text.startswith(_LOW_LEVELS, hit.start) and hit.text not in marked:
+        return []
+    line = LogLine(hit, text := hit.text, text in marked)
+    if line.weight < NAMED or is_quoted_code(hit):
+        return []
+    if says_something(text):
+        return [line]
+    above = islice(gap.before(hit).backwards(), 2) if toolchains.WRAPPER.matches(text) else ()
+    lines = [LogLine(each, each.text, marked=False) for each in above]
+    return [line for line in lines[::-1] if line.weight and says_something(line.text)]
 
 
 def _within(gap: Region, errors: Sequence[tuple[int, str]]) -> set[str]:
@@ -94,10 +111,6 @@ def _gaps(window: Region, claimed: Iterable[Region]) -> Iterator[Region]:
         start = max(start, region.end + 1)
     if start < window.end:
         yield Region(window.buffer, start, window.end)
-
-
-def _is_quoted_code(hit: Hit) -> bool:
-    return bool(hit.indent and (above := next(hit.above(500).backwards(), None)) and above.find(_PYTHON_FRAME))
 
 
 def unaccounted(lines: Iterable[LogLine], candidates: Sequence[Candidate]) -> list[LogLine]:
@@ -116,8 +129,10 @@ def repeats(candidates: Sequence[Candidate]) -> Callable[[str], bool]:
     names = {name for each in few for name in _NAME.findall(each.test.partition("[")[0])[-1:]}
     names |= {each.file.rpartition("/")[2] for each in few if each.test and each.file}
 
+    is_known = all(each.kind is not Kind.UNKNOWN for each in few)
+
     def is_repeat(text: str) -> bool:
-        if only_sums_up(text):
+        if only_sums_up(text) and not (_OF_ANOTHER_TOOL.matches(text) and is_known):
             return max((int("".join(count)) for count in _COUNT.findall(text)), default=1) <= len(candidates)
         quotes = _LEVEL.sub("", " ".join(text.split())) in said or any(each in text for each in messages)
         return quotes or any(_names(text, name) for name in names)

@@ -17,24 +17,23 @@ UNINDENTED = Pattern(r"^\S")
 _DEDENTED = [Pattern(rf"^[ \t]{{0,{depth}}}\S") for depth in range(41)]
 
 
-def count_lines(text: bytes) -> int:
-    return len(text) - len(text.replace(b"\n", b""))  # which leaps, where `count` reads every byte
-
-
 class Buffer:
     """A stretch of cleaned lines, held in memory."""
 
     def __init__(self, text: bytes, last_line: int) -> None:
         self.text = text
         self.effort = _EFFORT * (len(text) + REACH)  # the bytes that rules may still search
+        self._last_line = last_line
         self._offset, self._line = len(text), last_line  # failures tend to be near the end
 
     def number(self, offset: int) -> int:
-        """The number of the line at an offset, counted on from the last one asked for."""
+        """The number of the line at an offset, counted on from the last one asked for, or back from the end."""
+        if len(self.text) - offset < offset - self._offset:
+            self._offset, self._line = len(self.text), self._last_line
         if offset >= self._offset:
-            self._line += count_lines(self.text[self._offset : offset])
+            self._line += self.text.count(b"\n", self._offset, offset)
         else:
-            self._line -= count_lines(self.text[offset : self._offset])
+            self._line -= self.text.count(b"\n", offset, self._offset)
         self._offset = offset
         return self._line
 

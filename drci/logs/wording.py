@@ -30,7 +30,7 @@ _OPENS_AS_ERROR = Pattern(
     r"\b(FAIL|FAILED|FAILURE|ERROR|FATAL)\b",
 )
 NAMES_AN_ERROR = Pattern(
-    r"(?i)(^|[^\w/.-])(errors?|fail(s|ed|ures?|ing)?|fatal|denied|timed out|abort(ed|ing)|violations?)"
+    r"(?i)(^|[^\w/.-])(errors?|fail(s|ed|ures?|ing)?|fatal|exception|denied|timed out|abort(ed|ing)|violations?)"
     r"($|[^\w/.-]|\.($|\W))",
     r"\w(Error|Exception)($|[^\w/.+-]|\.($|\W))",
 )
@@ -59,12 +59,17 @@ _NOISE = Pattern(
     r"^(##\[|\[command\]|\++ |(real|user|sys)\t|at \S+( ?\(|$)|File \"|raise |from \S+:\d|\d+: +0x|\.\.\. \d+ more)",
     r"^(>? *\d+ *\||\||\[?(?i:hint|note|help|tip)\b)|:\d+: note: ",
 )
+_PYTHON_FRAME = Pattern(r'^[ |\t]*File ".*", line \d+')
 FILE = re.compile(r"(?<!\S)[\w./-]{1,200}\w\.[a-z][a-z\d]{0,4}(?![^\s:,])")
 
 
 def says_something(text: str) -> bool:
     """Not so a frame of a stack, quoted code, or a line that only says that something else failed."""
     return bool(text) and not _NOISE.matches(text[:_READ]) and not toolchains.WRAPPER.matches(text[:_READ])
+
+
+def is_quoted_code(hit: Hit) -> bool:
+    return bool(hit.indent and (above := next(hit.above(500).backwards(), None)) and above.find(_PYTHON_FRAME))
 
 
 def only_sums_up(text: str) -> bool:

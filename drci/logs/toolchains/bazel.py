@@ -65,7 +65,8 @@ def _error(hit: Hit) -> Events:
     if ran or hit.text.endswith(":"):
         message = ": ".join(filter(None, [message.removesuffix(":"), *output.last_lines(1)]))
     candidate = found(hit, Kind.BUILD, message, fetching=not ran and _FETCHING.matches(message))
-    candidate.unless = WHOLE_STEP if _KNOCK_ON.matches(message) else output.numbers()
+    candidate.restates = _KNOCK_ON.matches(message)
+    candidate.unless = WHOLE_STEP if candidate.restates else output.numbers()
     candidate.detail = "\n".join(output.lines(5)) if ran else ""
     if "/external/bazel_tools/" in candidate.file:
         candidate.file = ""
@@ -87,9 +88,10 @@ TOOLCHAIN = Toolchain(
         Rule("bazel", lambda hit: [Claim(hit.below().until(_ACTION_END))], r"^ERROR: package contains errors"),
         Rule(
             "bazel",
-            report(Kind.BUILD, unless=WHOLE_STEP, fetching=True),
-            r"^ERROR: (no such (package|target)|Error computing the main repo|An error occurred during the fetch).*",
+            report(Kind.BUILD, unless=WHOLE_STEP, fetching=True, restates=True),
+            r"^ERROR: (no such (package|target)|An error occurred during the fetch).*",
         ),
+        Rule("bazel", report(Kind.BUILD, unless=WHOLE_STEP, fetching=True), r"^ERROR: Error computing the main repo.*"),
     ],
     roster=[
         Rule("bazel-test", listed, rf"^(?P<test>{_LABEL}) +(\(cached\) )?(PASSED|FAILED in|FLAKY|(?P<skipped>SKIPPED))")
@@ -98,6 +100,6 @@ TOOLCHAIN = Toolchain(
         r"Build did NOT complete|^Target \S+ failed to build|^Executed \d+ out of|Analysis of target .* failed",
         r"^ERROR: (No test targets were found|Couldn't start the build|Skipping '|Error evaluating ')",
         r"^\[[\d,]+ / [\d,]+\] |^There were tests whose specified size|^Use --verbose_failures",
-        r"^\* https?://\S+: not found$",
+        r"^\* https?://\S+: not found$| FAILED TO BUILD$",
     ],
 )

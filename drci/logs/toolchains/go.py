@@ -126,7 +126,7 @@ def _test(hit: Hit) -> Events:
         last_attempt = f"=== FAIL: {hit['package']} {test} (re-run {int(runs) - 1})"
         candidate.retried = not hit.below(REACH).starting_at(hit).find_text(last_attempt)
     yield candidate
-    yield Claim(output)
+    yield Skip(output) if output.start > hit.start and not hit["package"] else Claim(output)
 
 
 def _has_failed_subtest(hit: Hit, test: str) -> bool:

@@ -40,6 +40,7 @@ _FRAME = Pattern(r"^\s+(at |Suppressed: )", r"^ *Caused by:")
 _MAVEN_LINE = Pattern(r"^(\[(ERROR|INFO|WARNING)\]|Error:  |Tests run: |Results ?:)", r" Time elapsed: ")
 _CAUSE = Pattern(r"^ *Caused by:(?P<cause>.*)")
 _FLAKES = Pattern(r"^(\[WARNING\]|Warning:) +Flakes:", needle="Flakes:")
+_TOTALS = Pattern(r"Tests run: \d+(, \w+: \d+)*$", needle="Tests run: ")
 _LIST_END = Pattern(r"Tests run: \d+", r"Flakes:")
 _LISTED = Pattern(
     rf"{_ERROR}  (Run \d+: )?(?P<test>[\w.$>]+[.>][\w$]+(\(.*?\))?(\[.*?\])?)(:\d+(->\S+)?)?( (» )?(?P<message>.*))?$"
@@ -71,7 +72,7 @@ _EXECUTOR = Pattern(r"Gradle Test Executor \d+' finished with non-zero exit valu
 _ASIDE = Pattern(r"^(See |Please refer to |Command was |Required by:|(root )?project |Searched in |- (https?|file):|$)")
 _FORK_DIED = "The forked VM terminated without properly saying goodbye"
 _VERDICT = Pattern(r"<<< (FAILURE|ERROR)! *$", needle="<<< ")
-_MAVEN_END = Pattern(rf"{_ERROR}(-> |To see the full|The project )", r"^([^\[E]|\[[^E])")
+_MAVEN_END = Pattern(rf"{_ERROR}(-> |To see the full|The project )", r"^([^\[E]|\[[^E]|E[^r])")
 _PROBLEM = Pattern(rf"{_ERROR}    (?P<message>\S.*?)( -> \[Help.*)?$")
 _PROBLEMS_END = Pattern(r"^ @ *$", r"The build could not read")
 _SIGNAL = Pattern(r"^# +(?P<signal>SIG[A-Z]+|EXCEPTION_\w+) \(0x")
@@ -121,7 +122,7 @@ def _surefire(hit: Hit) -> Events:
 def _results(hit: Hit) -> Events:
     """The closing list. It is all there is with `printSummary` off."""
     entries = hit.below().until(_LIST_END)
-    if not hit.above(REACH).find(_VERDICT):
+    if not hit.above(REACH).since(_TOTALS).find(_VERDICT):
         for entry in entries.find_all(_LISTED):
             message = f"{entry['message']} {entry.below().until(_MAVEN_LINE).words(4)}".strip()
             yield found(entry, Kind.TEST, message, mention_of=entry["test"], command=surefire_command(entry["test"]))
@@ -171,7 +172,8 @@ def _goal(hit: Hit, lines: Sequence[str], shown: int, said: Sequence[str] = ()) 
     message = " ".join(lines[:shown])
     kind = Kind.LINT if _STYLE.matches(message.partition(": ")[0]) else Kind.BUILD
     candidate = found(hit, kind, message, fetching=_FETCHING.matches(message))
-    candidate.unless = WHOLE_STEP if _SUMS_UP.matches(message) else range(0)
+    if _SUMS_UP.matches(message):
+        candidate.unless, candidate.restates = WHOLE_STEP, True
     if not candidate.fetching:
         said = said if kind is Kind.LINT or _POINTS_ABOVE.matches(message) else ()
         candidate.message, candidate.detail = " ".join([message, *said[:2]]), "\n".join([*lines[shown:], *said])
@@ -181,7 +183,7 @@ def _goal(hit: Hit, lines: Sequence[str], shown: int, said: Sequence[str] = ()) 
 def _fork_died(hit: Hit) -> Events:
     crashed = hit.below().find(_CRASHED)
     test = crashed.below().words().rpartition(" ")[2] if crashed else ""
-    yield found(hit, Kind.CRASH, _FORK_DIED, test=test, unless=range(0) if test else WHOLE_STEP)
+    yield found(hit, Kind.CRASH, _FORK_DIED, test=test, unless=range(0) if test else WHOLE_STEP, restates=True)
     yield GaveUp()
 
 

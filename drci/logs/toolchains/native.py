@@ -111,7 +111,14 @@ def _cmake(hit: Hit) -> Events:
 def _ninja(hit: Hit) -> Events:
     output = hit.below(REACH).until(_NINJA_END)
     if len(lines := output.lines()) > 1:  # the first is the command
-        yield found(hit, Kind.BUILD, f"{hit['target']}: {' '.join(lines[1:][-2:])}", unless=WHOLE_STEP, fetching=True)
+        yield found(
+            hit,
+            Kind.BUILD,
+            f"{hit['target']}: {' '.join(lines[1:][-2:])}",
+            unless=WHOLE_STEP,
+            fetching=True,
+            restates=True,
+        )
 
 
 def _sanitizer(hit: Hit) -> Events:
@@ -132,7 +139,7 @@ TOOLCHAIN = Toolchain(
         Rule("make", failed_target, r"^g?make: \*\*\* \[(\S+:\d+: )?(?P<target>[^\]]+)\] Error \d+$"),
         Rule(
             "make",
-            report(Kind.CRASH, unless=WHOLE_STEP),
+            report(Kind.CRASH, unless=WHOLE_STEP, restates=True),
             r"^g?make\S*: \*\*\* \[(\S+:\d+: )?(?P<file>[^\]]+)\] "
             r"(?P<message>(Terminated|Killed|Hangup|Segm|Abort|Bus|Illegal).*)",
         ),

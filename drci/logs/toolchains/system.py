@@ -49,7 +49,8 @@ def _powershell(hit: Hit) -> Events:
     """The message stands below the quoted line of the script."""
     lines = [line["message"] for line in hit.indented().find_all(_POWERSHELL_MESSAGE)]
     if lines:
-        yield found(hit, Kind.ERROR, " ".join(lines))
+        heading = next(hit.above(500).backwards(), hit)
+        yield found(hit, Kind.ERROR, " ".join(lines), detail=heading.text)
 
 
 TOOLCHAIN = Toolchain(
