@@ -190,6 +190,19 @@ roster_tests = Table(  # jobs that run the same tests share a roster
     Column("test", Text, primary_key=True),
 )
 
+queue_entries = Table(  # the commits that a merge queue has tested
+    "queue_entries",
+    metadata,
+    _repo_key(),
+    Column("sha", Text, primary_key=True),
+    Column("number", Integer, nullable=False),
+    Column("base_ref", Text, nullable=False),
+    Column("parent", Text, nullable=False),
+    Column("time", Moment, nullable=False),
+    Column("merged_at", Moment),  # set where it did not land, and all of its code did later
+    Index("queue_entries_by_pull", "repo", "number", "time"),
+)
+
 notes = Table(
     "notes",
     metadata,
