@@ -1,0 +1,38 @@
+"""The names of a repository's jobs and tests, for looking one up."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import func, select
+
+from drci.model.ci import JobKey
+from drci.model.history import Execution
+from drci.store.repository import RepoStore
+from drci.store.rows import parts
+from drci.store.tables import executions, failures, job_rosters, load, roster_tests
+
+
+def jobs(store: RepoStore) -> dict[JobKey, str]:
+    """The full name of each job that has run on good code or has failed. It walks every execution."""
+    own = executions.c.repo == store.repo.id
+    newest = select(func.max(executions.c.id)).where(own, executions.c.job != "")
+    ids = store.database.values(newest.group_by(executions.c.workflow, executions.c.job))
+    queries = (select(executions.c.data).where(own, executions.c.id.in_(part)) for part in parts(ids))
+    found = (load(Execution, data) for query in queries for data in store.database.values(query))
+    return {each.job: each.full_name for each in sorted(found, key=lambda each: (each.full_name, each.job))}
+
+
+def tests(store: RepoStore) -> list[str]:
+    """Those that have failed, the latest failure first, and then the others on any job's roster."""
+    failed = select(failures.c.test).where(failures.c.repo == store.repo.id, failures.c.test.is_not(None))
+    failed = failed.group_by(failures.c.test).order_by(func.max(failures.c.time).desc(), failures.c.test)
+    in_use = select(job_rosters.c.roster).filter_by(repo=store.repo.id)
+    listed = select(roster_tests.c.test).filter_by(repo=store.repo.id).where(roster_tests.c.roster.in_(in_use))
+    return list(dict.fromkeys((*store.database.values(failed), *sorted(store.database.values(listed.distinct())))))
+
+
+def matching(names: Sequence[str], text: str) -> list[str]:
+    """Those that hold each word of the text, in any letter case."""
+    found = list(names)
+    for word in text.lower().split():
+        found = [name for name in found if word in name.lower()]
+    return found

@@ -1,0 +1,115 @@
+"""Where one test, one error or one job has failed, and how its jobs did at some commits. All of it goes by an index."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, select
+
+from drci.model.ci import JobKey
+from drci.model.failure import Failure, Kind, groups_of
+from drci.model.history import Execution
+from drci.store.repository import RepoStore
+from drci.store.rows import LONGEST_KEY, parts
+from drci.store.tables import executions, failures, job_rosters, load, pulls, roster_tests
+
+MOST = 3000  # sightings that are read of one subject, the newest first
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    """What a history is about. Exactly one field is set."""
+
+    test: str | None = None  # with any error
+    identity: str | None = None  # of an error outside any test
+    job: JobKey | None = None
+
+
+class Sighting(NamedTuple):
+    """One failure in one execution."""
+
+    execution: int
+    place: int  # among the execution's failures
+    identity: str
+    test: str | None
+    kind: str
+    workflow: str
+    job_name: str
+    sha: str
+    branch: str | None  # the trunk for which its commit is good code
+    time: datetime
+    url: str
+    retried: bool  # it passed on a retry within the job, so it did not fail the job
+    passed_later: bool  # on such a retry, or on a rerun
+    pull: int | None  # the PR whose last commit this is
+
+    @property
+    def job(self) -> JobKey:
+        return self.workflow, self.job_name
+
+
+def of_subject(store: RepoStore, subject: Subject) -> list[Sighting]:
+    """Newest first, on any commit."""
+    at_head = pulls.c.repo == failures.c.repo, pulls.c.head_sha == failures.c.sha
+    query = select(
+        *failures.c["execution", "place", "identity", "test", "kind", "workflow", "job", "sha", "branch"],
+        *failures.c["time", "url", "retried"],
+        failures.c.passed_at.is_not(None),
+        select(pulls.c.number).where(*at_head).limit(1).scalar_subquery(),
+    ).where(failures.c.repo == store.repo.id, *_conditions(subject))
+    newest = query.order_by(failures.c.time.desc(), failures.c.execution.desc(), failures.c.place).limit(MOST)
+    return [Sighting(*row) for row in store.database.rows(newest)]
+
+
+def failures_of(store: RepoStore, found: Collection[Sighting]) -> dict[Sighting, Failure]:
+    """Without their excerpts. One that has been deleted meanwhile is left out."""
+    wanted = {(each.execution, each.place): each for each in found}
+    query = select(*failures.c["execution", "place", "data"]).filter_by(repo=store.repo.id)
+    return {
+        wanted[execution, place]: load(Failure, data)
+        for part in parts({each.execution for each in found})
+        for execution, place, data in store.database.rows(query.where(failures.c.execution.in_(part)))
+        if (execution, place) in wanted
+    }
+
+
+def on_trunk_at(store: RepoStore, shas: Collection[str], jobs: Collection[JobKey]) -> list[Execution]:
+    """Those jobs' executions at those trunk commits, and their workflows' runs with unlisted jobs. Oldest first."""
+    query = select(executions.c.data).where(
+        executions.c.repo == store.repo.id,
+        executions.c.sha.in_(shas),
+        executions.c.workflow.in_({workflow for workflow, _ in jobs}),
+        # As an expression, so that the database goes by commit and not through each job's whole history.
+        (executions.c.job + "").in_({"", *(name for _, name in jobs)}),
+    )
+    found = (load(Execution, data) for data in store.database.values(query))
+    wanted = (each for each in found if each.on_trunk and (each.job in jobs or not each.name))
+    return sorted(wanted, key=lambda each: (each.time, each.id))
+
+
+def any_execution(store: RepoStore, job: JobKey) -> Execution | None:
+    query = select(executions.c.data).filter_by(repo=store.repo.id, workflow=job[0], job=job[1]).limit(1)
+    data = store.database.value(query)
+    return load(Execution, data) if data else None
+
+
+def jobs_that_run(store: RepoStore, test: str) -> list[JobKey]:
+    """By their rosters."""
+    names = groups_of(test[:LONGEST_KEY])
+    listed = select(roster_tests.c.test).where(
+        roster_tests.c.repo == job_rosters.c.repo,
+        roster_tests.c.roster == job_rosters.c.roster,
+        roster_tests.c.test.in_(names),
+    )
+    query = select(*job_rosters.c["workflow", "job"]).where(job_rosters.c.repo == store.repo.id, listed.exists())
+    return sorted((workflow, job) for workflow, job in store.database.rows(query))
+
+
+def _conditions(subject: Subject) -> list[ColumnElement[bool]]:
+    if subject.job:  # every kind is named, since the index of jobs begins with it
+        kinds = failures.c.kind.in_([kind.value for kind in Kind])
+        return [kinds, failures.c.workflow == subject.job[0], failures.c.job == subject.job[1]]
+    if subject.test:
+        return [failures.c.test == subject.test[:LONGEST_KEY]]
+    return [failures.c.identity == subject.identity]
