@@ -1,15 +1,26 @@
 """The stretches of commits over which a trunk was broken."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 from drci.history.pasts import Pasts
+from drci.history.suspects import Inquiry, Origin, PackageChange, Start, Suspect
 from drci.model.ci import Commit
 from drci.model.failure import Failure
-from drci.model.history import Execution
+from drci.model.history import Execution, Need, identity
 from drci.triage.episodes import Episode, fix_of
 from drci.triage.timeline import Timeline
+
+# Among the failures of one break, the evidence about any of them holds for all. The strongest comes first.
+_STRENGTH = (
+    Origin.OUTSIDE,
+    Origin.COMMIT_OR_OUTSIDE,
+    Origin.ONE_COMMIT,
+    Origin.SEVERAL_COMMITS,
+    Origin.BEFORE_HISTORY,
+    Origin.SEEN_ONCE,
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,38 +32,107 @@ class Break:
     last_good: Commit | None  # None where the history holds no run without them before
     first_bad: Commit
     last_bad: Commit
-    fixed_in: Commit | None  # None while it lasts
+    fixed_in: Commit | None  # None until the failing tests have run and passed
     places: range  # of the commits that may have it, including those at either end where the jobs did not run
-    exact: bool  # the commit just before `first_bad` is known not to have it
+    origin: Origin
+    suspects: tuple[Suspect, ...]  # every commit that may have begun it, oldest first; none where no commit did
+    pulls: tuple[int, ...]  # the open PRs that it is known to have failed, newest first
+    package_changes: tuple[PackageChange, ...] = ()  # between the last good run and the first bad one
+    unread: tuple[Need, ...] = ()  # what could tell more about its start
+
+    @property
+    def headline(self) -> str:
+        return self.failures[0].headline
+
+    @property
+    def culprit(self) -> Suspect | None:
+        return self.suspects[0] if self.origin is Origin.ONE_COMMIT else None
+
+    @property
+    def exact(self) -> bool:
+        return self.culprit is not None
+
+    @property
+    def confirmed(self) -> bool:
+        """It is known not to be a flake."""
+        return self.origin is not Origin.SEEN_ONCE
 
 
-def find_breaks(timeline: Timeline, pasts: Pasts, counts: Callable[[Execution], bool]) -> list[Break]:
-    """In the jobs that count: the breaks that last, and then the fixed ones, each newest first."""
-    together: dict[Hashable, list[tuple[list[Failure], Episode]]] = defaultdict(list)
+@dataclass(frozen=True, slots=True)
+class BrokenSpell:
+    """An episode that broke the trunk, with the failures that share it."""
+
+    failures: list[Failure]
+    episode: Episode
+    fix: Execution | None
+
+
+def broken_spells(timeline: Timeline, pasts: Pasts, counts: Callable[[Execution], bool]) -> Iterator[BrokenSpell]:
+    """In the jobs that count."""
     for failures, past in pasts:
         for episode in past.on_trunk:
             if past.breaks_the_trunk(episode) and any(map(counts, episode.seen)):
                 fix = fix_of(timeline, failures[0], episode)
                 # One that a rerun of its first commit ended was never the code's.
                 if fix is None or (fix.sha != episode.seen[0].sha and fix.time >= timeline.history.since):
-                    together[episode.seen[0].sha, fix and fix.sha].append((failures, episode))
-    breaks = [_break(timeline, parts) for parts in together.values()]
-    return sorted(breaks, key=lambda each: (each.fixed_in is not None, -timeline.chain.places[each.first_bad.sha]))
+                    yield BrokenSpell(failures, episode, fix)
 
 
-def _break(timeline: Timeline, parts: list[tuple[list[Failure], Episode]]) -> Break:
-    commits, place, episodes = timeline.chain.commits, timeline.code_of, [episode for _, episode in parts]
-    seen = sorted((each for episode in episodes for each in episode.seen), key=place)
-    first, fix = place(seen[0]), fix_of(timeline, parts[0][0][0], episodes[0])
-    good = max({place(episode.before) for episode in episodes if episode.before} - {first}, default=None)
+def find_breaks(inquiry: Inquiry, spells: Sequence[BrokenSpell]) -> list[Break]:
+    """The breaks that last, and then the fixed ones, each newest first."""
+    alike: dict[Hashable, list[tuple[BrokenSpell, Start]]] = defaultdict(list)
+    for spell in spells:
+        error = spell.failures[0].error_signature or identity(spell.failures[0])
+        start = inquiry.start_of(spell.failures[0], spell.episode)
+        alike[spell.episode.seen[0].sha, spell.fix and spell.fix.sha, error].append((spell, start))
+    # Other errors belong to the same break only if they have the same suspects.
+    together: dict[Hashable, list[tuple[BrokenSpell, Start]]] = defaultdict(list)
+    for parts in alike.values():
+        spell, start = parts[0][0], _common_start(parts)
+        suspects = "none" if start.origin is Origin.OUTSIDE else start.last_good
+        together[spell.episode.seen[0].sha, spell.fix and spell.fix.sha, suspects] += parts
+    places = inquiry.timeline.chain.places
+    breaks = [_break(inquiry, parts) for parts in together.values()]
+    return sorted(breaks, key=lambda each: (each.fixed_in is not None, -places[each.first_bad.sha]))
+
+
+def _common_start(parts: Sequence[tuple[BrokenSpell, Start]]) -> Start:
+    starts = [start for _, start in parts]
+    return min(starts, key=lambda start: (_STRENGTH.index(start.origin), -(start.last_good or 0)))
+
+
+def _break(inquiry: Inquiry, parts: Sequence[tuple[BrokenSpell, Start]]) -> Break:
+    commits, place = inquiry.timeline.chain.commits, inquiry.timeline.code_of
+    seen = sorted((each for spell, _ in parts for each in spell.episode.seen), key=place)
+    start, first, fix = _common_start(parts), place(seen[0]), parts[0][0].fix
+    places = range(0 if start.last_good is None else start.last_good + 1, place(fix) if fix else len(commits))
+    suspects = () if start.origin is Origin.OUTSIDE else commits[places.start : first + 1]
     first_runs = {each.job: each for each in reversed(seen)}
+    hurt = {number for spell, _ in parts for number in _hurt_pulls(inquiry, spell, start, places)}
     return Break(
-        failures=tuple(failure for failures, _ in parts for failure in failures),
+        failures=tuple(failure for spell, _ in parts for failure in spell.failures),
         jobs=tuple(sorted(first_runs.values(), key=lambda each: each.full_name)),
-        last_good=None if good is None else commits[good],
+        last_good=None if start.last_good is None else commits[start.last_good],
         first_bad=commits[first],
         last_bad=commits[place(seen[-1])],
         fixed_in=commits[place(fix)] if fix else None,
-        places=range(0 if good is None else good + 1, place(fix) if fix else len(commits)),
-        exact=good == first - 1,
+        places=places,
+        origin=start.origin,
+        suspects=tuple(map(inquiry.suspect, suspects)),
+        pulls=tuple(sorted(hurt, reverse=True)),
+        package_changes=start.package_changes,
+        unread=start.unread,
     )
+
+
+def _hurt_pulls(inquiry: Inquiry, spell: BrokenSpell, start: Start, places: range) -> Iterator[int]:
+    """Those whose head has the failure, and ran on the broken code or, for an outside cause, while it lasted."""
+    timeline = inquiry.timeline
+    for key in map(identity, spell.failures):
+        for each in inquiry.on_pulls.get(key, ()):
+            pull, tested = inquiry.pulls.get(each.sha), timeline.code_of(each)
+            if not (pull and pull.open and pull.head_sha == each.sha) or key in map(identity, each.passed_later):
+                continue
+            by_time = start.origin is Origin.OUTSIDE or tested < 0
+            if tested in places or (by_time and spell.episode.covers(each.began)):
+                yield pull.number

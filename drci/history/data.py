@@ -3,7 +3,8 @@
 from drci.history.breaks import Break
 from drci.history.flakes import Flake
 from drci.history.strip import Mark
-from drci.history.trunk import Row
+from drci.history.suspects import Suspect
+from drci.history.trunk import GridRow
 from drci.model.ci import Commit, Job
 from drci.model.history import Execution
 from drci.render.data import Json
@@ -16,6 +17,11 @@ def flake_json(flake: Flake) -> Json:
         "pulls": list(flake.pulls),
         "minutes": round(flake.minutes, 1),
         "failed_jobs": flake.failed_jobs,
+        "retries": flake.retries,
+        "rate": None if flake.rate is None else round(flake.rate, 4),
+        "errors": [{"headline": failure.headline, "count": count} for failure, count in flake.errors],
+        "jobs": [_job(job) for job in flake.jobs.values()],
+        "first_seen": flake.first.began.isoformat(),
         "last_seen": flake.latest.began.isoformat(),
         "url": flake.latest.url,
     }
@@ -23,16 +29,24 @@ def flake_json(flake: Flake) -> Json:
 
 def break_json(found: Break) -> Json:
     return {
+        "headline": found.headline,
         "headlines": [failure.headline for failure in found.failures],
         "jobs": [_job(job) for job in found.jobs],
         "last_good": _sha(found.last_good),
         "first_bad": found.first_bad.sha,
         "last_bad": found.last_bad.sha,
+        "since": found.first_bad.time.isoformat(),
         "fixed_in": _sha(found.fixed_in),
+        "origin": found.origin.value,
+        "suspects": [each.commit.sha for each in found.suspects],
+        "suspect_details": [_suspect(each) for each in found.suspects],
+        "culprit": found.culprit.commit.sha if found.culprit else None,
+        "package_changes": [{"name": name, "from": old, "to": new} for name, old, new in found.package_changes],
+        "pulls": list(found.pulls),
     }
 
 
-def row_json(row: Row) -> Json:
+def row_json(row: GridRow) -> Json:
     commit = row.commit
     jobs = [{**_job(cell.job), "result": cell.result.value} for cell in row.cells.values()]
     return {"sha": commit.sha, "title": commit.title, "time": commit.time.isoformat(), "good": row.good, "jobs": jobs}
@@ -40,6 +54,10 @@ def row_json(row: Row) -> Json:
 
 def mark_json(mark: Mark) -> Json:
     return {"sha": mark.commit.sha, "failed": mark.failed, "tested": mark.tested}
+
+
+def _suspect(suspect: Suspect) -> Json:
+    return {"sha": suspect.commit.sha, "title": suspect.commit.title, "pr": suspect.pull, "author": suspect.author}
 
 
 def _job(job: Job | Execution) -> Json:

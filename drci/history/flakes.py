@@ -1,10 +1,11 @@
 """Flaky tests, ranked by the PRs and the CI minutes that they cost."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from drci.history.pasts import Pasts
+from drci.model.ci import JobKey, Pull
 from drci.model.failure import Failure
 from drci.model.history import Execution, identity
 from drci.triage.timeline import Timeline
@@ -14,10 +15,17 @@ from drci.triage.timeline import Timeline
 class Flake:
     """A flaky test, whatever its errors, or a flaky error outside any test."""
 
-    failure: Failure  # the most frequent
+    errors: tuple[tuple[Failure, int], ...]  # each with the number of times that it struck, the most frequent first
     executions: tuple[Execution, ...]  # that it struck, newest first
-    pulls: tuple[int, ...]
-    minutes: float  # its share of those jobs' time, which is split evenly among a job's failures
+    retries: int  # those among them in which it passed on a retry within the job
+    pulls: tuple[int, ...]  # that it failed, at any of their commits; newest first
+    minutes: float  # its share of the failed jobs' time, which is split evenly among a job's failures
+    good_runs: int  # its jobs' complete executions on good code
+    good_runs_struck: int
+
+    @property
+    def failure(self) -> Failure:
+        return self.errors[0][0]
 
     @property
     def name(self) -> str:
@@ -25,38 +33,54 @@ class Flake:
 
     @property
     def failed_jobs(self) -> int:
-        return len(self.executions)
+        return len(self.executions) - self.retries
 
     @property
     def latest(self) -> Execution:
         return self.executions[0]
 
+    @property
+    def first(self) -> Execution:
+        return self.executions[-1]
 
-def rank(timeline: Timeline, pasts: Pasts, pull_numbers: Mapping[str, int]) -> list[Flake]:
-    """The most PRs first, and then the most minutes. `pull_numbers` goes by head commit."""
-    on_pulls: dict[str | None, list[Execution]] = defaultdict(list)
-    for each in timeline.history.executions:
-        if each.sha in pull_numbers and not each.on_trunk and each.time >= timeline.history.since:
-            for key in set(map(identity, each.failures)):
-                on_pulls[key].append(each)
+    @property
+    def jobs(self) -> dict[JobKey, Execution]:
+        """Each job that it struck, with the latest execution in which it did."""
+        return {each.job: each for each in reversed(self.executions)}
+
+    @property
+    def rate(self) -> float | None:
+        """On good code. None where it was seen only on open PRs."""
+        return self.good_runs_struck / self.good_runs if self.good_runs_struck else None
+
+
+def rank(
+    timeline: Timeline, pasts: Pasts, on_pulls: Mapping[str | None, Sequence[Execution]], pulls: Mapping[str, Pull]
+) -> list[Flake]:
+    """The most PRs first, and then the most minutes. `on_pulls` goes by a failure's identity, and `pulls` by commit."""
     by_test: dict[str | None, list[tuple[Failure, Execution]]] = defaultdict(list)
     for failures, past in pasts:
         breaks = [episode for episode in past.in_time if episode.is_break]
         for failure in failures if past.flakes else ():
             # Once it is known as a flake, it is also charged for the PRs that it failed outside any break.
-            more = (each for each in on_pulls[identity(failure)] if not any(e.covers(each.began) for e in breaks))
+            seen = on_pulls.get(identity(failure), ())
+            more = (each for each in seen if not any(episode.covers(each.began) for episode in breaks))
             by_test[failure.test or identity(failure)] += ((failure, each) for each in {*past.flakes, *more})
-    flakes = (_flake(struck, pull_numbers) for struck in by_test.values())
+    flakes = (_flake(timeline, struck, pulls) for struck in by_test.values())
     return sorted(flakes, key=lambda flake: (-len(flake.pulls), -flake.minutes, flake.name))
 
 
-def _flake(struck: list[tuple[Failure, Execution]], pull_numbers: Mapping[str, int]) -> Flake:
+def _flake(timeline: Timeline, struck: list[tuple[Failure, Execution]], pulls: Mapping[str, Pull]) -> Flake:
     executions = sorted({each for _, each in struck}, key=lambda each: (each.began, each.id), reverse=True)
     failed = {each for failure, each in struck if identity(failure) in map(identity, each.failures)}
-    pulls = {pull_numbers[each.sha] for each in failed if each.sha in pull_numbers and not each.on_trunk}
+    numbers = {pulls[each.sha].number for each in failed if each.sha in pulls and not each.on_trunk}
+    on_good_code = sum(each.branch is not None for each in executions)
     return Flake(
-        failure=Counter(failure for failure, _ in struck).most_common(1)[0][0],
+        errors=tuple(Counter(failure for failure, _ in struck).most_common()),
         executions=tuple(executions),
-        pulls=tuple(sorted(pulls, reverse=True)),
+        retries=len(executions) - len(failed),
+        pulls=tuple(sorted(numbers, reverse=True)),
         minutes=sum(each.minutes / len(each.failures) for each in executions if each in failed),
+        good_runs=max(on_good_code, sum(map(timeline.executions_of, {each.job for each in executions}))),
+        good_runs_struck=on_good_code,
     )

@@ -1,19 +1,23 @@
 """A trunk as a whole: its breaks, its flaky tests, its commits against its jobs, and the commit to rebase onto."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import accumulate
 
-from drci.history.breaks import Break, find_breaks
+from drci.history.breaks import Break, BrokenSpell, broken_spells, find_breaks
 from drci.history.evidence import with_failures
 from drci.history.flakes import Flake, rank
+from drci.history.outline import searching
 from drci.history.pasts import all_pasts
+from drci.history.suspects import Inquiry, compared
 from drci.model.ci import Commit, Job, JobKey, Run
 from drci.model.current import current_jobs
 from drci.model.failure import Kind
-from drci.model.history import History, identity
-from drci.store import RepoStore, overview
+from drci.model.history import Execution, History, identity
+from drci.store import RepoStore
+from drci.store.pull_commits import pulls_by_commit
 from drci.triage.marks import named
 from drci.triage.timeline import Timeline
 
@@ -21,7 +25,7 @@ CANDIDATES = 60  # commits that are tried for the one to rebase onto, the least 
 AT_ONCE = 10
 
 
-class Result(StrEnum):
+class CellResult(StrEnum):
     PASSED = "passed"
     FLAKY = "flaky"  # or infrastructure
     FAILED = "failed"
@@ -30,23 +34,23 @@ class Result(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Cell:
-    result: Result
+class GridCell:
+    result: CellResult
     job: Job
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class GridRow:
     commit: Commit
-    cells: Mapping[JobKey, Cell]  # of the jobs known to have run
+    cells: Mapping[JobKey, GridCell]  # of the jobs known to have run
     breaks: int
     finished: bool  # CI ran to its end, and every failure is known
 
     @property
     def good(self) -> bool:
-        return self.finished and not (self.breaks or self.count(Result.FAILED))
+        return self.finished and not (self.breaks or self.count(CellResult.FAILED))
 
-    def count(self, result: Result) -> int:
+    def count(self, result: CellResult) -> int:
         return sum(cell.result is result for cell in self.cells.values())
 
 
@@ -57,7 +61,7 @@ class Trunk:
     breaks: tuple[Break, ...]
     flakes: tuple[Flake, ...]
     flaky: frozenset[str | None]  # the identities of their failures
-    rebase_onto: Row | None = None  # the newest good commit, or else the newest of the least broken
+    rebase_onto: GridRow | None = None  # the newest good commit, or else the newest of the least broken
 
     @property
     def places(self) -> list[int]:
@@ -70,14 +74,15 @@ def study(store: RepoStore, outline: History, left_out: Collection[str] = ()) ->
     """It reads every failure in the window, so it is slow on a large repository."""
     timeline = Timeline(with_failures(store, outline))
     pasts = all_pasts(timeline)
-    breaks = find_breaks(timeline, pasts, lambda each: not (left_out and named(each, left_out)))
-    flakes = rank(timeline, pasts, overview.pull_numbers(store, outline.since))
+    spells = list(broken_spells(timeline, pasts, lambda each: not (left_out and named(each, left_out))))
+    inquiry = _inquiry(store, timeline, spells)
+    breaks, flakes = find_breaks(inquiry, spells), rank(timeline, pasts, inquiry.on_pulls, inquiry.pulls)
     flaky = frozenset(identity(failure) for failures, past in pasts if past.flakes for failure in failures)
     trunk = Trunk(outline, tuple(left_out), tuple(breaks), tuple(flakes), flaky)
     return replace(trunk, rebase_onto=_least_broken(store, trunk))
 
 
-def rows(store: RepoStore, trunk: Trunk, places: Sequence[int]) -> list[Row]:
+def rows(store: RepoStore, trunk: Trunk, places: Sequence[int]) -> list[GridRow]:
     commits = trunk.outline.commits
     runs = store.good_runs([commits[place].sha for place in places])
     usual = {job.key: job for each in runs.values() for run in each for job in run.jobs or () if job.passed}
@@ -87,14 +92,31 @@ def rows(store: RepoStore, trunk: Trunk, places: Sequence[int]) -> list[Row]:
     ]
 
 
-def columns(found: Sequence[Row]) -> dict[JobKey, str]:
+def columns(found: Sequence[GridRow]) -> dict[JobKey, str]:
     """The full names of those rows' jobs. The ones that failed most recently come first."""
     names = {key: cell.job.full_name for row in reversed(found) for key, cell in row.cells.items()}
-    failing = [key for row in found for key, cell in sorted(row.cells.items()) if cell.result is Result.FAILED]
+    failing = [key for row in found for key, cell in sorted(row.cells.items()) if cell.result is CellResult.FAILED]
     return {key: names[key] for key in (*failing, *sorted(names, key=lambda key: (names[key], key)))}
 
 
-def _least_broken(store: RepoStore, trunk: Trunk) -> Row | None:
+def _inquiry(store: RepoStore, timeline: Timeline, spells: Sequence[BrokenSpell]) -> Inquiry:
+    history = timeline.history
+    on_pulls: dict[str | None, list[Execution]] = defaultdict(list)
+    off_trunk = [each for each in history.executions if each.failures and not each.on_trunk]
+    pulls = pulls_by_commit(store, history.since, {each.sha for each in off_trunk})
+    for each in off_trunk:
+        # A run at a merge commit is some trunk's, and no PR's.
+        if each.sha in pulls and each.sha != pulls[each.sha].merge_commit and each.time >= history.since:
+            for key in set(map(identity, each.failures)):
+                on_pulls[key].append(each)
+    ends = (compared(timeline, spell.failures[0], spell.episode) for spell in spells)
+    with searching(store, history) as search:
+        readings = search.readings({each.id for pair in ends for each in pair if each})
+        files = search.files(timeline.chain.places)
+    return Inquiry(store.repo, timeline, pulls, on_pulls, readings, files)
+
+
+def _least_broken(store: RepoStore, trunk: Trunk) -> GridRow | None:
     changes = [0] * (len(trunk.outline.commits) + 1)
     for each in trunk.breaks:
         changes[each.places.start] += 1
@@ -102,15 +124,15 @@ def _least_broken(store: RepoStore, trunk: Trunk) -> Row | None:
     broken = list(accumulate(changes))
     unfinished = store.commits_with_unfinished_runs() | {need.sha for need in trunk.outline.unread}
     places = [place for place in trunk.places if trunk.outline.commits[place].sha not in unfinished]
-    places, finished = sorted(places, key=broken.__getitem__)[:CANDIDATES], list[Row]()
+    places, finished = sorted(places, key=broken.__getitem__)[:CANDIDATES], list[GridRow]()
     for start in range(0, len(places), AT_ONCE):
         finished += (row for row in rows(store, trunk, places[start : start + AT_ONCE]) if row.finished)
         if any(row.good for row in finished):
             break
-    return min(finished, key=lambda row: (not row.good, row.breaks, row.count(Result.FAILED)), default=None)
+    return min(finished, key=lambda row: (not row.good, row.breaks, row.count(CellResult.FAILED)), default=None)
 
 
-def _row(trunk: Trunk, place: int, runs: Sequence[Run], usual: Mapping[JobKey, Job], unread: bool) -> Row:
+def _row(trunk: Trunk, place: int, runs: Sequence[Run], usual: Mapping[JobKey, Job], unread: bool) -> GridRow:
     runs, jobs = [run for run in runs if run.conclusion != "skipped"], dict[JobKey, Job]()
     for run in sorted(runs, key=lambda run: run.created_at):
         if run.jobs is None and run.conclusion == "success":  # a pass of the jobs that its workflow usually runs
@@ -120,22 +142,26 @@ def _row(trunk: Trunk, place: int, runs: Sequence[Run], usual: Mapping[JobKey, J
     breaks = [each for each in trunk.breaks if place in each.places]
     broken = {identity(failure) for each in breaks for failure in each.failures}
     excused = {key for job in counted for key in map(identity, job.failures) if key in trunk.flaky} - broken
-    cells = {job.key: Cell(_result(job, counted, excused), job) for job in counted}
+    cells = {job.key: GridCell(_result(job, counted, excused), job) for job in counted}
     ended = bool(runs) and all(run.conclusion == "success" or (run.conclusion and run.jobs) for run in runs)
-    cut_short = any(cell.result in (Result.RUNNING, Result.CANCELLED) for cell in cells.values())
-    return Row(trunk.outline.commits[place], cells, len(breaks), ended and not cut_short and not unread)
+    cut_short = any(cell.result in (CellResult.RUNNING, CellResult.CANCELLED) for cell in cells.values())
+    return GridRow(trunk.outline.commits[place], cells, len(breaks), ended and not cut_short and not unread)
 
 
-def _result(job: Job, beside: Collection[Job], flaky: Collection[str | None]) -> Result:
+def _result(job: Job, beside: Collection[Job], flaky: Collection[str | None]) -> CellResult:
     if not job.red:
-        return Result.PASSED if job.passed else Result.RUNNING
+        return CellResult.PASSED if job.passed else CellResult.RUNNING
     if _is_gate(job):  # it follows the jobs that it waited for
         causes = [other for other in beside if other.run_id == job.run_id and other.red and not _is_gate(other)]
-        return Result.FLAKY if {_result(other, (), flaky) for other in causes} == {Result.FLAKY} else Result.FAILED
+        return (
+            CellResult.FLAKY
+            if {_result(other, (), flaky) for other in causes} == {CellResult.FLAKY}
+            else CellResult.FAILED
+        )
     if job.failures and all(failure.kind is Kind.INFRA or identity(failure) in flaky for failure in job.failures):
-        return Result.FLAKY
+        return CellResult.FLAKY
     timed_out = any(failure.kind is Kind.TIMEOUT for failure in job.failures)
-    return Result.CANCELLED if job.cancelled and not timed_out else Result.FAILED
+    return CellResult.CANCELLED if job.cancelled and not timed_out else CellResult.FAILED
 
 
 def _is_gate(job: Job) -> bool:

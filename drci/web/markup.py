@@ -6,7 +6,7 @@ from datetime import datetime
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from drci.history.trunk import Result
+from drci.history.trunk import CellResult
 from drci.model.report import Sentence, Span, Status
 from drci.render import advice, summary, units, words
 from drci.render.benchmarks import hot_spot
@@ -40,7 +40,7 @@ _environment = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_environment.globals.update(advice=advice, summary=summary, change_scale=change_scale, Result=Result, Status=Status)
+_environment.globals.update(advice=advice, summary=summary, change_scale=change_scale, Result=CellResult, Status=Status)
 _environment.filters.update(
     web_url=web_url,
     link=link,

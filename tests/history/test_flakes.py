@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from drci.model.failure import Checkout, Kind
@@ -73,7 +75,7 @@ def test_a_retry_within_the_job_is_proof_and_costs_nothing(ranking):
     story = Story("....")
     story.runs[sha(2)] = (run(sha(2), [job("test", retried=(X,))], START + 2 * HOUR),)
     [flake] = ranking(story)
-    assert (flake.name, flake.minutes) == (X.test, 0)
+    assert (flake.name, flake.minutes, flake.retries, flake.failed_jobs) == (X.test, 0, 1, 0)
 
 
 def test_a_rerun_after_a_break_has_ended_proves_nothing(ranking):
@@ -94,3 +96,11 @@ def test_failures_share_the_minutes_of_their_job(ranking):
     story = Story(".X..X..Y..Y..")
     on_open_pull(story, 5, job("test", X, Y, minutes=10))
     assert [flake.minutes for flake in ranking(story)] == [45, 45]
+
+
+def test_a_pull_counts_though_a_later_push_replaced_the_commit_that_failed(ranking):
+    story = Story(".X..X..")
+    story.open_pulls.append(pull(5))
+    story.reruns.append(replace(run("1" * 40, [job("test", X)], START + HOUR, "pull_request"), branch="topic"))
+    [flake] = ranking(story)
+    assert (flake.pulls, flake.rate) == ((5,), 2 / 7)

@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from drci.history.trunk import Result, columns, rows
+from drci.history.trunk import CellResult, columns, rows
 from drci.model.failure import Kind
 from tests.triage.story import HOUR, SILENT, START, Story, X, Y, failure, job, run, sha
 
@@ -62,7 +62,7 @@ def test_nothing_is_offered_while_nothing_has_finished(viewed):
 
 def test_a_flake_is_a_failure_only_while_it_breaks_the_trunk(viewed):
     results = [row.cells["ci.yml", "test"].result for row in viewed(Story(".Y.....YYYYYY")).rows]
-    assert (results[0], results[-2]) == (Result.FAILED, Result.FLAKY)
+    assert (results[0], results[-2]) == (CellResult.FAILED, CellResult.FLAKY)
 
 
 def test_jobs_that_are_left_out_do_not_count(viewed):
@@ -70,7 +70,9 @@ def test_jobs_that_are_left_out_do_not_count(viewed):
     assert (list(trunk.jobs.values()), trunk.breaks, trunk.rebase_onto.commit.sha) == (["CI / test"], (), sha(2))
 
 
-@pytest.mark.parametrize(("marks", "result"), [("..Y", Result.FLAKY), ("..X", Result.FAILED), ("...", Result.FAILED)])
+@pytest.mark.parametrize(
+    ("marks", "result"), [("..Y", CellResult.FLAKY), ("..X", CellResult.FAILED), ("...", CellResult.FAILED)]
+)
 def test_a_gate_follows_the_jobs_that_it_waited_for(viewed, marks, result):
     trunk = viewed(Story({"test": marks, "gate": "..G"}, G=failure("gate", kind=Kind.GATE)))
     assert trunk.rows[0].cells["ci.yml", "gate"].result is result
@@ -107,4 +109,4 @@ def test_a_green_run_whose_jobs_were_not_listed_counts_as_passed(viewed):
     story = Story("..")
     story.runs[sha(1)] = (replace(story.runs[sha(1)][0], jobs=None),)
     newest = viewed(story).rows[0]
-    assert (newest.good, [cell.result for cell in newest.cells.values()]) == (True, [Result.PASSED])
+    assert (newest.good, [cell.result for cell in newest.cells.values()]) == (True, [CellResult.PASSED])
