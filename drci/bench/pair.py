@@ -9,7 +9,7 @@ from random import Random
 from drci.bench.hot_spots import Profile, summarize
 from drci.bench.process import Job, Message, OutOfTime, Worker, last_words, started
 from drci.bench.results import one_line
-from drci.bench.turns import time_benchmark
+from drci.bench.turns import Manner, time_benchmark
 from drci.model.bench import Problem
 from drci.model.errors import DrciError
 
@@ -75,9 +75,10 @@ class Pair:
             self._waiting = waiting = self._plan([_collected(worker, job) for worker in workers])
             for worker in workers:
                 worker.send(names=waiting)
+            manner = Manner(core, job.options.device == "cuda", self._profile, len(waiting))
             while waiting:
                 self._progress(self._done, self._done + len(waiting), waiting[0])
-                outcomes = time_benchmark(workers, core, job.options.device == "cuda", rng, self._profile)
+                outcomes = time_benchmark(workers, manner, rng)
                 self._keep(waiting.pop(0), outcomes)
                 if not all(worker.alive for worker in workers):
                     return

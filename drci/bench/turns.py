@@ -2,7 +2,6 @@
 
 import math
 import signal
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from random import Random
@@ -17,7 +16,10 @@ SPREAD_SLICE_SECONDS = 0.03  # work in other processes comes in bursts
 COLD_CALL_SECONDS = 0.02  # a shorter call feels the caches that the other side left cold
 SPREAD_SHARE = 0.1  # of the benchmark's own processor time, used by other threads and processes
 # A benchmark ends on reaching any row's turns and seconds, if the error of its ratio is within the row's.
-ENOUGH = ((10, 0.15, 0.01), (10, 0.6, math.inf), (3, 3.0, math.inf), (1, 20.0, math.inf))
+# The seconds are those of its slices, by its own clock, so a busy machine takes longer but gathers as much.
+ENOUGH = ((10, 0.08, 0.01), (10, 0.3, math.inf), (3, 2.0, math.inf), (1, 12.0, math.inf))
+# Starting a pair costs the same however few benchmarks it has. With fewer than this, longer timing beats more pairs.
+FULL_PAIR, LONGEST_STRETCH = 24, 3
 
 
 @dataclass
@@ -65,14 +67,27 @@ class _Player:
         return float(self.latest.get("elsewhere", 0)) + sum(map(cpu_seconds, self.helpers))
 
 
-def time_benchmark(
-    workers: Sequence[Worker], core: int | None, cuda: bool, rng: Random, profile: bool
-) -> list[Message]:
+@dataclass(frozen=True, slots=True)
+class Manner:
+    """How one pair of processes times its benchmarks."""
+
+    core: int | None
+    cuda: bool
+    profile: bool
+    benchmarks: int  # how many it has
+
+    @property
+    def stretch(self) -> float:
+        """The factor on the seconds in `ENOUGH`."""
+        return min(max(FULL_PAIR / self.benchmarks, 1), LONGEST_STRETCH)
+
+
+def time_benchmark(workers: Sequence[Worker], manner: Manner, rng: Random) -> list[Message]:
     """Run the workers' next benchmark, and return each one's "finished" message, with its "slices"."""
     for worker in workers:
         worker.send()
-    players = [_Player(worker, worker.receive(), profile) for worker in workers]
-    clock = _take_turns(players, core, cuda, rng)
+    players = [_Player(worker, worker.receive(), manner.profile) for worker in workers]
+    clock = _take_turns(players, manner, rng)
     complete = all(player.ready for player in players)
     for player in players:
         while player.ready:  # again if a plugin reruns the test
@@ -88,9 +103,9 @@ def enough(ratios: Sequence[float], seconds: float) -> bool:
     return any(len(ratios) >= turns and seconds >= least and error <= most for turns, least, most in ENOUGH)
 
 
-def _take_turns(players: Sequence[_Player], core: int | None, cuda: bool, rng: Random) -> str:
+def _take_turns(players: Sequence[_Player], manner: Manner, rng: Random) -> str:
     """Gather the slices, and return the clock that is valid for them."""
-    spread, clock, start = cuda, "wall", time.monotonic()
+    spread, clock = manner.cuda, "wall"
     while all(player.willing for player in players):
         slowest = max(player.seconds_a_call() for player in players)
         calls = max(1, round((SPREAD_SLICE_SECONDS if spread else SLICE_SECONDS) / slowest))
@@ -99,13 +114,14 @@ def _take_turns(players: Sequence[_Player], core: int | None, cuda: bool, rng: R
             if spread:  # or its helpers would work ahead, and take cores from the side being timed
                 other.worker.signal(signal.SIGSTOP)
             # The first turn is unpinned too: it shows whether the calls start anything that would inherit the pin.
-            player.play(calls, warmup, core if player.slices and not spread else None)
+            player.play(calls, warmup, manner.core if player.slices and not spread else None)
             if spread:
                 other.worker.signal(signal.SIGCONT)
-        spread = cuda or any(player.mostly("spread") for player in players)
+        spread = manner.cuda or any(player.mostly("spread") for player in players)
         clock = "wall" if spread or any(player.mostly("waits") for player in players) else "cpu"
         base, head = (player.times(clock) for player in players)
         ratios = [math.log(after / before) for before, after in zip(base, head, strict=False)]
-        if ratios and enough(ratios, time.monotonic() - start):
+        seconds = sum(piece[clock] for player in players for piece in player.slices)
+        if ratios and enough(ratios, seconds / manner.stretch):
             break
     return clock
