@@ -46,6 +46,8 @@ def test_rounds_are_optional():
         (FILE.replace(b"6.0", b"1e999"), "stats.max"),
         (FILE.replace(b"6.0", b"-6.0"), "stats.max"),
         (FILE.replace(b"6.0", b"true"), "stats.max"),
+        (result_file({}, warnings=["odd"] * 21), "warnings"),
+        (result_file({}, hot_spots={"a": [{"function": "f", "file": "", "added": -1.0}]}), "hot_spots.a.0.added"),
         (FILE.replace(b'"a"', rb'"\ud800"'), "fullname"),
         (json.dumps({"benchmarks": [entry("a", [1.0])] * 2}).encode(), "twice"),
     ],
