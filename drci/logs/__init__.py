@@ -2,20 +2,24 @@
 
 from drci.logs.failures import with_signatures
 from drci.logs.junit import read_report
-from drci.logs.merge import with_report
+from drci.logs.merge import needs_a_report, points_to_a_report, with_reports
 from drci.logs.pattern import check_pattern
 from drci.logs.reader import against_green, read, version
 from drci.logs.runner import with_annotations
 from drci.logs.secrets import without_secrets
+from drci.logs.uploads import sounds_like_a_report
 
 __all__ = [
     "against_green",
     "check_pattern",
+    "needs_a_report",
+    "points_to_a_report",
     "read",
     "read_report",
+    "sounds_like_a_report",
     "version",
     "with_annotations",
-    "with_report",
+    "with_reports",
     "with_signatures",
     "without_secrets",
 ]

@@ -16,11 +16,12 @@ from drci.logs.rule import WHOLE_STEP, Candidate, found
 from drci.logs.steps import Step
 from drci.logs.strays import unaccounted
 from drci.logs.text import Region
-from drci.logs.wording import FILE, STRONG, LogLine
+from drci.logs.wording import FILE, STRONG, LogLine, only_sums_up
 from drci.model.failure import Failure, Kind
 
 UNKNOWN_ERROR = "last-error"  # the rule of a failure that is known only by its wording
 COUNTED = re.compile(r"the log counts (?P<count>\d+) failed tests")  # the gap that `uncounted` gives
+UNNAMED = "the log says that tests failed, but not which"
 STOPS_THE_WORK = {Kind.BUILD, Kind.CRASH, Kind.TIMEOUT, Kind.INFRA}
 
 _FEW = 100  # retries and crashes are looked into one by one, so only among this many failures
@@ -28,6 +29,11 @@ _RETRY = Pattern(
     r"(?i)\b(retrying|re-?running|(attempt|retry|re-run|try|iteration) #?\d|in a new process)",
     r"run-last-failure|DONE \d+ runs",
 )
+_SEE_THE_REPORT = Pattern(
+    r"There (were|are) (failing tests|test failures)",
+    r"(?i)\b(tests?|specs?)\b.*\b(see|check|refer to|details (are )?in)\b.*(report|junit|results|\.xml)",
+)
+_OF_TESTS = Pattern(r"(?i)\btests?\b")
 _WORD_START = re.compile(r"\b(?=\w)")
 _DEATHS = (Kind.CRASH, Kind.TIMEOUT)
 _ORDER = [Kind.CRASH, Kind.TIMEOUT, Kind.BUILD, Kind.TEST, Kind.LINT, Kind.ERROR, Kind.INFRA, Kind.GATE, Kind.UNKNOWN]
@@ -123,6 +129,18 @@ def uncounted(step: Step) -> str | None:
     if (step.most_failed or 0) > len(named):
         return f"the log counts {step.most_failed} failed tests, but only {len(named)} could be read"
     return None
+
+
+def unnamed(failures: Sequence[Failure]) -> str | None:
+    """Says so if the step tells no more than that tests failed, which any other failed tests would match."""
+    return UNNAMED if any(map(stands_for_tests, failures)) else None
+
+
+def stands_for_tests(failure: Failure) -> bool:
+    if failure.test or failure.kind is Kind.INFRA:
+        return False
+    only_counts = failure.rule == "guess" and only_sums_up(failure.message) and _OF_TESTS.matches(failure.message)
+    return only_counts or _SEE_THE_REPORT.matches(failure.message)
 
 
 def _may_be_a_test(candidate: Candidate) -> bool:

@@ -1,6 +1,7 @@
 """JUnit XML, or a zip of it, to a reading."""
 
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -26,6 +27,7 @@ MAX_FAILED = 30_000
 
 ZIP = b"PK\x03\x04"
 BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
+_STARTS_AS_XML = re.compile(rb"(\xef\xbb\xbf|\xff\xfe)?\s*<")
 _SUITES = ("testsuites", "testsuite")
 
 
@@ -39,7 +41,7 @@ def read_report(data: bytes, name: str = "the report") -> Reading | None:
             report.add_zip(zipfile.ZipFile(io.BytesIO(data)), name)
         except BROKEN_ZIP as error:
             raise DrciError(f"{name} is a broken zip: {error}") from None
-    else:
+    elif _STARTS_AS_XML.match(data):
         report.add(io.BytesIO(data), name)
     return report.reading() if report.found or report.gap else None
 

@@ -1,11 +1,12 @@
-"""Adds a job's JUnit report to the reading of its log."""
+"""Adds a job's JUnit reports to the reading of its log."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import replace
+from functools import reduce
 
-from drci.logs.causes import COUNTED, STOPS_THE_WORK
+from drci.logs.causes import COUNTED, STOPS_THE_WORK, UNNAMED, stands_for_tests
 from drci.logs.failures import respelt, within_limit
 from drci.logs.pattern import Pattern
 from drci.logs.rule import Candidate
@@ -13,10 +14,33 @@ from drci.logs.strays import repeats
 from drci.model.failure import Failure, Kind, Reading, groups_of
 
 _WORD = re.compile(r"\w+")
-_POINTS_TO_A_REPORT = Pattern(r"There (were|are) (failing tests|test failures)")
+_WRITES_A_REPORT = Pattern(r"(?i)[jx]unit|surefire")
 
 
-def with_report(reading: Reading, report: Reading) -> Reading:
+def needs_a_report(reading: Reading) -> bool:
+    """Whether tests may have failed that the log does not name."""
+    return _leaves_tests_out(reading) or any(map(_is_vague, reading.failures))
+
+
+def points_to_a_report(reading: Reading) -> bool:
+    """Whether the log needs a report, and gives reason to think that there is one."""
+    commands = (failure.command or failure.step for failure in reading.failures if _is_vague(failure))
+    return _leaves_tests_out(reading) or any(map(_WRITES_A_REPORT.matches, commands))
+
+
+def with_reports(reading: Reading, reports: Sequence[Reading]) -> Reading:
+    """A report's gap becomes the job's, unless the log names the failed tests itself."""
+    names_tests = any(failure.test for failure in reading.failures) and not needs_a_report(reading)
+    merged = reduce(_with_report, reports, reading)
+    gap = next((report.gap for report in reports if report.gap), None)
+    return replace(merged, gap=gap) if gap and reading.failures and not names_tests else merged
+
+
+def _leaves_tests_out(reading: Reading) -> bool:
+    return reading.gap == UNNAMED or bool(COUNTED.match(reading.gap or ""))
+
+
+def _with_report(reading: Reading, report: Reading) -> Reading:
     """A test that both name keeps the log's spelling and the log's failure. A job that passed gains no failure."""
     in_log = {failure.test for failure in (*reading.failures, *reading.retried) if failure.test}
     reported, logged = report.tests | report.skipped_tests, in_log | reading.tests | reading.skipped_tests
@@ -35,11 +59,11 @@ def with_report(reading: Reading, report: Reading) -> Reading:
         skipped_tests=frozenset((skipped | reading.skipped_tests) - ran),
         retried=(*reading.retried, *(each for each in as_in_the_log(report.retried) if each.test not in in_log)),
     )
-    if not reading.failures and not reading.gap:
+    if not reading.failures:
         return merged
     if report.failures:
         merged = _with_failures(merged, as_in_the_log(report.failures))
-    return replace(merged, gap=merged.gap or report.gap, cut_short=merged.cut_short or report.cut_short)
+    return replace(merged, cut_short=merged.cut_short or report.cut_short)
 
 
 def _with_failures(reading: Reading, reported: list[Failure]) -> Reading:
@@ -56,23 +80,22 @@ def _with_failures(reading: Reading, reported: list[Failure]) -> Reading:
     ]
     failures = sorted(kept + added, key=lambda failure: not failure.test)
     is_repeat = repeats([Candidate(f.kind, f.message, 0, b"", test=f.test or "", file=f.file or "") for f in failures])
-    guesses = [guess for each in vague if each.signature for guess in each.guesses[:1]]
-    counted = COUNTED.match(reading.gap or "")
+    guesses = [guess for each in vague if each.signature and not stands_for_tests(each) for guess in each.guesses[:1]]
+    counted, named = COUNTED.match(reading.gap or ""), {each.test for each in failures} - {None}
+    is_whole = int(counted["count"]) <= len(named) if counted else reading.gap == UNNAMED
     return replace(
         reading,
         failures=within_limit(failures),
         cut_short=reading.gave_up or any(each.kind in STOPS_THE_WORK or each.kind is Kind.UNKNOWN for each in kept)
         if vague
         else reading.cut_short,
-        gap=None
-        if counted and int(counted["count"]) <= len({each.test for each in failures} - {None})
-        else reading.gap,
+        gap=None if is_whole else reading.gap,
         stray_errors=tuple(each for each in (*guesses, *reading.stray_errors) if not is_repeat(each.text)),
     )
 
 
 def _is_vague(failure: Failure) -> bool:
-    return failure.rule in ("guess", "exit-code") or (not failure.test and _POINTS_TO_A_REPORT.matches(failure.message))
+    return failure.rule in ("guess", "exit-code") or stands_for_tests(failure)
 
 
 def _in_the_logs_group(test: str, logged: Container[str]) -> str:

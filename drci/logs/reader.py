@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from drci.logs import runner, script
-from drci.logs.causes import STOPS_THE_WORK, UNKNOWN_ERROR, causes, retried, stray_lines, uncounted
+from drci.logs.causes import STOPS_THE_WORK, UNKNOWN_ERROR, causes, retried, stray_lines, uncounted, unnamed
 from drci.logs.ending import Ending
 from drci.logs.failures import MAX_FAILURES, one_line, printable, to_failures, with_signatures, within_limit
 from drci.logs.guess import GUESSES
@@ -15,7 +15,8 @@ from drci.logs.rule import Candidate, Listed, Rule, report
 from drci.logs.signature import mark, sign
 from drci.logs.steps import Search, Step, split
 from drci.logs.stream import BLOCK, Runs
-from drci.model.failure import Failure, Guess, Kind, Reading, UserRule
+from drci.logs.uploads import uploads
+from drci.model.failure import Failure, Guess, Kind, Reading, Upload, UserRule
 
 _VERSION = 3  # raise it whenever a log may read differently
 MAX_STRAYS = 200
@@ -85,6 +86,7 @@ class _Job:
     running_test: str | None = None
     strays: dict[int, Guess] = field(default_factory=dict)  # by mark
     marks: list[int] = field(default_factory=list)
+    uploads: list[Upload] = field(default_factory=list)
     first: Step | None = None  # the runner's set-up
     last: Step | None = None  # the last step before the clean-up
 
@@ -92,6 +94,7 @@ class _Job:
         failed = step.failed and not self.wanted.passed and not self.lost and not (step.clean_up and self.failures)
         self.first = self.first or step
         self.cleaned_up |= step.clean_up
+        self.uploads += uploads(step)
         if self.wanted.roster or self.wanted.passed:
             self._search(step)
         if not step.clean_up:
@@ -126,6 +129,7 @@ class _Job:
             tests=roster.ran() if roster else frozenset(),
             skipped_tests=roster.skipped() if roster else frozenset(),
             whole=self.cleaned_up or not self._is_a_runners() or self._ends_with_clean_up(),
+            uploads=tuple(self.uploads),
         )
 
     def _is_a_runners(self) -> bool:
@@ -157,7 +161,7 @@ class _Job:
         self.cut_short |= bool(self.gave_up or kinds & STOPS_THE_WORK or not finished)
         if step.overflowed:
             self.skipped = "a step reports too many errors to read them all"
-        self.gap = self.gap or self.skipped or uncounted(step)
+        self.gap = self.gap or self.skipped or uncounted(step) or unnamed(failures)
 
     def _note_strays(self, step: Step, ending: Ending, known: list[Candidate], failures: list[Failure]) -> None:
         kinds, headlines = {failure.kind for failure in failures}, {failure.line for failure in failures}

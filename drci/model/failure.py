@@ -67,6 +67,15 @@ class Checkout:
 
 
 @dataclass(frozen=True, slots=True)
+class Upload:
+    """An artifact that a job's log says it uploaded."""
+
+    name: str
+    id: int | None = None  # older versions of the upload action print none
+    paths: tuple[str, ...] = ()  # as the step was given them
+
+
+@dataclass(frozen=True, slots=True)
 class Reading:
     """All that is kept of one job's log and annotations."""
 
@@ -89,6 +98,7 @@ class Reading:
     skipped_tests: frozenset[str] = frozenset()
     gave_up: bool = False  # `cut_short` by the word of a tool, the script or the runner, not for want of a result
     whole: bool = True  # the log goes on to the runner's clean-up, so GitHub has served all of it
+    uploads: tuple[Upload, ...] = ()  # that may hold a JUnit report; not stored
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from drci.model.ci import Job, Run
 from drci.model.errors import DrciError
 from drci.model.failure import Kind, Reading, groups_of
 from drci.project import Project
+from drci.sync.reports import NOT_FETCHED, with_reports
 
 LOG_DELAY = timedelta(minutes=30)  # a log that is missing after this long will not come
 BREAKS_OFF = "the log that GitHub has served so far breaks off"
@@ -69,11 +70,12 @@ def read_runs(project: Project, runs: Callable[[], Sequence[Run]], *, broken_off
 
 
 def breaks_off(job: Job) -> bool:
-    return job.reading is not None and job.reading.gap == BREAKS_OFF and not job.reading.log_gone
+    """Whether more of its log, or its report, may yet come."""
+    return job.reading is not None and job.reading.gap in (BREAKS_OFF, NOT_FETCHED) and not job.reading.log_gone
 
 
 def read_job(project: Project, run: Run, job: Job, *, for_history: bool = False) -> None:
-    """Stores what the job's log and annotations say. A log that may yet come leaves the job unread.
+    """Stores what the job's log, annotations and JUnit reports say. A log that may yet come leaves the job unread.
 
     For history, a cancelled job's log is read only if the job hit its time limit.
     """
@@ -90,8 +92,11 @@ def read_job(project: Project, run: Run, job: Job, *, for_history: bool = False)
     if job.red and not job.cancelled and (job.conclusion == "timed_out" or not (_has_cause(reading) and reading.whole)):
         annotations = _annotations(project, job)
     reading = logs.with_annotations(reading, annotations or ())
-    if not (reading.whole or reading.gap or any(failure.rule == "runner" for failure in reading.failures)):
+    reading = with_reports(project, run, job, reading)
+    may_be_whole = reading.whole or any(failure.rule == "runner" for failure in reading.failures)
+    if not may_be_whole and (not reading.gap or logs.points_to_a_report(reading)):
         reading = replace(reading, gap=BREAKS_OFF)
+    if reading.gap in (BREAKS_OFF, NOT_FETCHED):
         final = _is_overdue(project, job) or not for_history  # a PR's own logs are read again while they break off
     if final or (_has_cause(reading) and not reading.gap):
         skipped = _skipped(reading, _failed_earlier(job, run.executions))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from drci.model.ci import JobKey
 from drci.model.failure import Failure, Kind
-from drci.model.history import Execution, History, JobRecord, Need, identity
+from drci.model.history import Execution, Extent, History, JobRecord, Need, identity
 from drci.triage.chain import Chain
 
 LARGEST_BATCH = 32  # of unread commits that are asked for at once
@@ -80,6 +80,12 @@ class Timeline:
 
     def on_trunk(self, job: JobKey) -> list[Execution]:
         return [execution for execution in self.of_job(job) if self.place(execution) is not None]
+
+    def last_pass(self, job: JobKey) -> Execution | None:
+        """On good code. Failing one that is listed, the newest green run of its workflow on the trunk."""
+        if listed := self.records.get(job, JobRecord(job)).last_pass:
+            return listed
+        return next((each for each in reversed(self.on_trunk(job)) if each.extent is Extent.PASSED), None)
 
     def results(self, job: JobKey, failure: Failure) -> dict[int, Execution]:
         """By place on the trunk, the job's last conclusive execution."""

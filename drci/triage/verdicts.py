@@ -87,7 +87,8 @@ def _on_its_own(case: Case, job: Job) -> Verdict:
 def _stray_error(case: Case, job: Job, excused: Sequence[Finding]) -> list[Finding]:
     """A job is excused only if the runs that excuse it, or a green run, also have each of its other error lines."""
     lines, timeline = job.reading.stray_errors if job.reading else (), case.timeline
-    if not lines or any(each.basis in (Basis.INFRASTRUCTURE, Basis.MARKED) for each in excused):
+    last_pass, bases = timeline.last_pass(job.key), {each.basis for each in excused}
+    if not lines or Basis.MARKED in bases or (Basis.INFRASTRUCTURE in bases and last_pass is None):
         return []
     keys = {identity(finding.failure) for finding in excused}
     seen = [each for key in keys for each in (*timeline.sightings.get(key, ()), *timeline.passed_later.get(key, ()))]
@@ -98,7 +99,6 @@ def _stray_error(case: Case, job: Job, excused: Sequence[Finding]) -> list[Findi
         return []
     if seen:
         read_again(case, max(seen, key=lambda each: (each.job == job.key, each.time)))
-    last_pass = timeline.records[job.key].last_pass if job.key in timeline.records else None
     if last_pass and timeline.can_read(last_pass):
         case.ask([Need(last_pass.sha, *job.key, green=True)], essential=True)
     reason = ("Its other failures are excused, but no run that excuses them has this line, nor does a green run.",)

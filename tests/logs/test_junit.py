@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from drci.logs import junit, read_report, with_report
+from drci.logs import junit, read_report, with_reports
 from drci.model.errors import DrciError
 from drci.model.failure import Reading
 from tests.logs.builders import headlines, read_steps, reading_of, step
@@ -87,7 +87,7 @@ def test_a_failure_is_the_same_from_the_log_and_from_the_report(tool):
 @pytest.mark.parametrize("tool", COUNTS)
 def test_a_report_repeats_no_failure_of_the_log(tool):
     log, report = both(tool)
-    merged = with_report(log, report)
+    merged = with_reports(log, [report])
     assert (merged.failures, merged.retried) == (log.failures, log.retried)
     assert len(merged.tests) == COUNTS[tool][1]
     assert tool != "gotestsum" or "cart.TestEmpty" in merged.tests
@@ -106,36 +106,36 @@ def test_a_namesake_that_passed_hides_no_failure():
 
 def test_a_report_takes_the_place_of_a_guess():
     log = reading_of("Some tests did not pass; see the report", script="./ci.sh")
-    merged = with_report(log, report_of(failing("a"), failing("b")))
+    merged = with_reports(log, [report_of(failing("a"), failing("b"))])
     assert headlines(merged) == ["a: Boom", "b: Boom"]
     assert (merged.cut_short, merged.stray_errors, merged.failures[0].command) == (False, (), "./ci.sh")
 
 
 def test_a_guess_at_another_error_is_not_lost():
-    merged = with_report(reading_of("error: no licence"), report_of(failing("a")))
+    merged = with_reports(reading_of("error: no licence"), [report_of(failing("a"))])
     assert [stray.text for stray in merged.stray_errors] == ["error: no licence"]
 
 
 def test_a_report_without_failures_explains_nothing():
     log = reading_of("error: no licence")
-    assert with_report(log, report_of('<testcase name="a"/>')).failures == log.failures
+    assert with_reports(log, [report_of('<testcase name="a"/>')]).failures == log.failures
 
 
 @pytest.mark.parametrize(("count", "gap"), [(1, False), (2, True)])
 def test_a_report_closes_a_gap_only_if_it_has_as_many_failures(count, gap):
     log = reading_of(QUIET_GRADLE.format(count))
-    merged = with_report(log, read_report(GRADLE))
+    merged = with_reports(log, [read_report(GRADLE)])
     assert log.gap and bool(merged.gap) == gap
     assert [failure.test for failure in merged.failures] == ["CartTest > total()"]
 
 
 def test_namesakes_are_not_merged_into_the_logs_one_test():
-    merged = with_report(reading_of("not ok 1 - total"), report_of(failing("total", "a"), failing("total", "b")))
+    merged = with_reports(reading_of("not ok 1 - total"), [report_of(failing("total", "a"), failing("total", "b"))])
     assert {"a.total", "b.total"} <= {failure.test for failure in merged.failures}
 
 
 def test_a_job_that_passed_gains_a_roster_but_no_failure():
-    merged = with_report(Reading(), report_of(failing("a")))
+    merged = with_reports(Reading(), [report_of(failing("a"))])
     assert (merged.failures, merged.tests) == ((), {"a"})
 
 

@@ -109,7 +109,8 @@ def test_it_names_the_packages_that_changed_when_trunk_began_to_fail():
     for place, each in enumerate([job("test", packages=green), *(job("test", X, packages=red) for _ in "12")]):
         at = story.commits[place].time
         story.runs[sha(place)] = (run(sha(place), [replace(each, started_at=at)], at),)
-    assert story.verdict(X).decisive.package_changes == (("numpy", "2.2", "2.3"),)
+    [verdict] = story.report(job("test", X, packages=red)).verdicts
+    assert verdict.decisive.package_changes == (("numpy", "2.2", "2.3"),)
 
 
 def test_a_build_that_stopped_is_cut_short_and_leaves_the_change_untested():

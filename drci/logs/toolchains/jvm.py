@@ -41,7 +41,7 @@ _MAVEN_LINE = Pattern(r"^(\[(ERROR|INFO|WARNING)\]|Error:  |Tests run: |Results 
 _CAUSE = Pattern(r"^ *Caused by:(?P<cause>.*)")
 _FLAKES = Pattern(r"^(\[WARNING\]|Warning:) +Flakes:", needle="Flakes:")
 _TOTALS = Pattern(r"Tests run: \d+(, \w+: \d+)*$", needle="Tests run: ")
-_LIST_END = Pattern(r"Tests run: \d+", r"Flakes:")
+_LIST_END = Pattern(r"Tests run: \d+", r"Flakes:", r"^\[INFO\] BUILD ")
 _LISTED = Pattern(
     rf"{_ERROR}  (Run \d+: )?(?P<test>[\w.$>]+[.>][\w$]+(\(.*?\))?(\[.*?\])?)(:\d+(->\S+)?)?( (» )?(?P<message>.*))?$"
 )
