@@ -24,7 +24,7 @@ class WholeHistory:
 
 def from_format_1(evidence: Evidence, whole: WholeHistory) -> Evidence:
     saved = evidence.history
-    evidence = replace(evidence, runs=tuple(map(_with_signatures, evidence.runs)))
+    evidence = replace(evidence, runs=tuple(map(_upgraded, evidence.runs)))
     with TemporaryDirectory() as folder, closing(Database(f"sqlite:///{folder}/evidence.db")) as database:
         store = RepoStore(database, evidence.repo)
         store.register()
@@ -35,15 +35,15 @@ def from_format_1(evidence: Evidence, whole: WholeHistory) -> Evidence:
             store.save_tip(saved.branch, saved.commits[-1].sha)
         store.save_runs([], list(whole.runs), evidence.now)
         runs = (*whole.reruns, *(run for of_commit in whole.runs.values() for run in of_commit))
-        store.import_runs(map(_with_signatures, runs))
+        store.import_runs(map(_upgraded, runs))
         return with_history(store, replace(evidence, history=outline(store, saved.branch, saved.since)))
 
 
-def _with_signatures(run: Run) -> Run:
-    def signed(job: Job) -> Job:
+def _upgraded(run: Run) -> Run:
+    def upgraded(job: Job) -> Job:
         if job.reading is None:
             return job
-        failures = tuple(map(logs.with_signatures, job.reading.failures))
+        failures = tuple(map(logs.upgraded, job.reading.failures))
         return replace(job, reading=replace(job.reading, failures=failures))
 
-    return replace(run, jobs=run.jobs and tuple(map(signed, run.jobs)))
+    return replace(run, jobs=run.jobs and tuple(map(upgraded, run.jobs)))

@@ -1,6 +1,6 @@
 """Log bytes and JUnit reports to a job's failures. Pure. docs/logs.md says how a log is read."""
 
-from drci.logs.failures import with_signatures
+from drci.logs.failures import upgraded, with_signatures
 from drci.logs.junit import read_report
 from drci.logs.merge import needs_a_report, points_to_a_report, with_reports
 from drci.logs.pattern import check_pattern
@@ -17,6 +17,7 @@ __all__ = [
     "read",
     "read_report",
     "sounds_like_a_report",
+    "upgraded",
     "version",
     "with_annotations",
     "with_reports",

@@ -90,6 +90,14 @@ def with_signatures(failure: Failure) -> Failure:
     return replace(failure, coarse_signature=coarse, error_signature=error)
 
 
+def upgraded(failure: Failure) -> Failure:
+    """A failure that format 1 stored, which hid fewer secrets and had no coarse signatures."""
+    texts = {name: getattr(failure, name) for name in ("headline", "test", "message", "command", "excerpt")}
+    hidden = replace(failure, **{name: text and without_secrets(text) for name, text in texts.items()})
+    guesses = tuple(replace(guess, text=without_secrets(guess.text)) for guess in failure.guesses)
+    return with_signatures(replace(hidden, guesses=guesses))
+
+
 def to_failure(candidate: Candidate, signature: str | None) -> Failure:
     return _failure(candidate, _shown(candidate), signature, None, None)
 

@@ -81,11 +81,20 @@ def _unless_data_is_missing(case: Case, job: Job, weighed: Finding, base: Neares
     if base.unread:
         reason = ("The runs of this job on ", case.trunk, " could not be read within the request budget or quota.")
         return unclassified(failure, reason, READ_MORE)
-    passed = base.execution and base.execution.extent is Extent.PASSED
-    if identity(failure) is None and not (passed and weighed.category is not Category.FLAKY):
+    if identity(failure) is None and (weighed.category is Category.FLAKY or not _passes_on_trunk(case, job, base)):
         reason = ("Its log names no cause, so it cannot be compared with ", case.trunk, ".")
         return unclassified(failure, reason, ("Read the log.",))
     return None
+
+
+def _passes_on_trunk(case: Case, job: Job, base: Nearest) -> bool:
+    """The nearest result is a pass, and no run nearer to the tested commit failed without a cause."""
+    if base.execution is None or base.execution.extent is not Extent.PASSED:
+        return False
+    place = case.timeline.code_of
+    first, last = sorted((place(base.execution), case.tested(job) or 0))
+    nearer = (each for each in case.timeline.on_trunk(job.key) if first <= place(each) <= last)
+    return not any(Kind.UNKNOWN in each.kinds and not each.failures for each in nearer)
 
 
 def _with_other_pulls(case: Case, finding: Finding) -> Finding:

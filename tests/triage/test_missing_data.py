@@ -61,3 +61,8 @@ def test_another_apps_failure_is_unclassified():
     check = Job(5, "coverage", "https://ci.example/5", "failure", source=Source.STATUS, summary="Down 2%")
     report = Story("..").report(job("test"), external=(check,))
     assert (report.status, report.verdicts[0].decisive.failure.headline) == ("blocked", "Down 2%")
+
+
+def test_a_log_with_no_cause_is_not_blamed_while_the_trunks_has_none_either():
+    assert Story("...SS", S=SILENT).category(SILENT) == "unclassified"
+    assert Story(".S...", S=SILENT).category(SILENT) == "new"

@@ -1,8 +1,8 @@
 """Python's installers: pip, uv, Poetry and conda."""
 
 from drci.logs.pattern import Pattern
-from drci.logs.rule import Events, Rule, Toolchain, found, report
-from drci.logs.text import UNINDENTED, Hit
+from drci.logs.rule import Claim, Events, Rule, Toolchain, found, report
+from drci.logs.text import NEAR, UNINDENTED, Hit
 from drci.model.failure import Kind
 
 _UV_CAUSE = Pattern(r"^ *(╰─▶|cause:|Caused by:) (?P<message>.+)")
@@ -14,6 +14,14 @@ def _no_version(hit: Hit) -> Events:
     """The list of versions grows with each release, so it stays out of the failure."""
     none = " (from versions: none)" if "versions: none" in hit.text else " (no such version)"
     yield found(hit, Kind.BUILD, hit["message"] + none, fetching=True)
+
+
+def _no_distribution(hit: Hit) -> Events:
+    """It mostly repeats the line above."""
+    if hit.above(NEAR).find_text("Could not find a version"):
+        yield Claim(hit)
+    else:
+        yield found(hit, Kind.BUILD, hit["message"], fetching=True)
 
 
 def _uv(hit: Hit) -> Events:
@@ -38,6 +46,7 @@ TOOLCHAIN = Toolchain(
             r"^ *ERROR: (Could not open requirements file|THESE PACKAGES DO NOT MATCH|.* is not a (valid|supported)).*",
             r"^(Because .* version solving failed|pyproject.toml changed significantly|error: The lockfile at).*",
         ),
+        Rule("pip", _no_distribution, r"ERROR: (?P<message>No matching distribution found.*)"),
         Rule("uv", _uv, r"^ *× (?P<message>(No solution found|Failed to (build|download)) .*)"),
         Rule(
             "conda",
@@ -48,7 +57,7 @@ TOOLCHAIN = Toolchain(
     ],
     wrappers=[
         r"subprocess-exited-with-error|metadata-generation-failed|did not run successfully|See above for",
-        r"Encountered error while|ERROR: No matching distribution found",
+        r"Encountered error while",
         r"^ *(ERROR: )?Failed (building (wheel|editable)|to build (one or more|installable|\S+$))",
         r"finished with status 'error'|\[end of output\]|pip's dependency resolver does not|which is incompatible\.$",
     ],
