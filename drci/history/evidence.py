@@ -2,22 +2,24 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from drci.history.outline import searching
 from drci.model.ci import Job, JobKey
 from drci.model.current import current_runs
 from drci.model.evidence import Evidence
-from drci.model.failure import Failure, groups_of
+from drci.model.failure import Failure, Kind, groups_of
 from drci.model.history import Execution, Extent, History, identity
 from drci.store import RepoStore, rosters
 from drci.store.history import NO_END, Search
 from drci.triage.case import own_commits
 from drci.triage.chain import Chain
+from drci.triage.chance import COMMON
 from drci.triage.marks import disabled_name
 from drci.triage.matrix import family
 
 OTHER_JOBS = 60  # of a PR's jobs that did not fail, those nearest to a failed one are asked about
+OUTAGE_REACH = timedelta(hours=12)  # an outage further from the PR's jobs and its merge says nothing about it
 
 
 def with_history(store: RepoStore, evidence: Evidence) -> Evidence:
@@ -33,7 +35,11 @@ def with_history(store: RepoStore, evidence: Evidence) -> Evidence:
     places.add(chain.places.get(evidence.pull.merge_commit or ""))
     tested = [chain.commits[place] for place in places if place is not None]
     with searching(store, outline) as search:
-        rows = search.failure_rows(_oldest(outline), failures)
+        outages = [failure for failure in failures if failure.kind is Kind.INFRA]
+        rows = search.failure_rows(_oldest(outline), [each for each in failures if each.kind is not Kind.INFRA])
+        started = [run.created_at for run in runs] + [job.started_at for job in red if job.started_at]
+        last = max([*started, *filter(None, [evidence.pull.merged_at])])
+        rows += search.failure_rows(min(started) - OUTAGE_REACH, outages, last + OUTAGE_REACH)
         sightings = search.executions({row.execution for row in rows}, rows)
         failing = {job.key for job in red} | {each.job for each in sightings if each.branch}
         ids = search.around([each.id for each in sightings if each.branch])
@@ -43,11 +49,25 @@ def with_history(store: RepoStore, evidence: Evidence) -> Evidence:
             ids.update(at_commit)
             moments.add(min(at_commit.values(), default=commit.time))
         executions = _with_those_around(search, sightings, ids, failing, moments)
-        records, roster_logs = search.job_records(failing | _nearest_jobs(jobs, red))
+        asked = failing | _nearest_jobs(jobs, red)
+        held = {
+            key: row.roster for key, row in rosters.of_jobs(search.connection, search.repo, asked).items() if row.roster
+        }
+        names = {name for failure in failures if failure.test for name in groups_of(failure.test)}
+        tests = rosters.tests_in(
+            search.connection,
+            search.repo,
+            set(held.values()),
+            names,
+            whole={held[job.key] for job in jobs if job.key in held and _ran_in_part(job)},
+            named=_disabled_names(evidence, failures),
+        )
+        elsewhere = {key for key, roster in held.items() if tests[roster].isdisjoint(names)} - failing
+        only_tests = all(failure.test or failure.kind is Kind.INFRA for failure in failures)
+        records, roster_logs = search.job_records(asked, elsewhere if only_tests else ())
         passes = (each for each in (*executions, *(record.last_pass for record in records)) if each)
         read = (each for each in passes if each.extent is Extent.PASSED and each.parser is not None)
         green = {each.id for each in read if each.job in failing}
-        held = {record.job: record.roster for record in records if record.roster}
         one_offs = {workflow: search.one_offs(workflow, own) for workflow in sorted({job.workflow for job in red})}
         errors = {each.error for sample in one_offs.values() for each in sample.found}
         history = replace(
@@ -56,17 +76,12 @@ def with_history(store: RepoStore, evidence: Evidence) -> Evidence:
             jobs=tuple(records),
             merged=tuple(search.merged_pulls({each.sha for each in executions} | own)),
             files=search.files({each.sha for each in (*executions, *outline.green_runs)}),
-            rosters=rosters.tests_in(
-                search.connection,
-                search.repo,
-                set(held.values()),
-                {name for failure in failures if failure.test for name in groups_of(failure.test)},
-                whole={held[job.key] for job in jobs if job.key in held and _ran_in_part(job)},
-                named=_disabled_names(evidence, failures),
-            ),
+            rosters=tests,
             green_logs=search.readings(green | {roster_logs[job.key] for job in red if job.key in roster_logs}),
             one_offs=one_offs,
-            tests_with_error=search.tests_with_error(errors | {each.error_signature for each in failures}, own),
+            tests_with_error=search.tests_with_error(
+                errors | {each.error_signature for each in failures}, own, COMMON + 1
+            ),
             open_pulls={} if outline.until else search.open_pulls_with(set(map(identity, failures))),
         )
     return replace(evidence, history=history)

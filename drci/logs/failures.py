@@ -92,10 +92,16 @@ def with_signatures(failure: Failure) -> Failure:
 
 def upgraded(failure: Failure) -> Failure:
     """A failure that format 1 stored, which hid fewer secrets and had no coarse signatures."""
-    texts = {name: getattr(failure, name) for name in ("headline", "test", "message", "command", "excerpt")}
-    hidden = replace(failure, **{name: text and without_secrets(text) for name, text in texts.items()})
-    guesses = tuple(replace(guess, text=without_secrets(guess.text)) for guess in failure.guesses)
-    return with_signatures(replace(hidden, guesses=guesses))
+    hidden = replace(
+        failure,
+        headline=without_secrets(failure.headline),
+        test=failure.test and without_secrets(failure.test),
+        message=without_secrets(failure.message),
+        command=failure.command and without_secrets(failure.command),
+        excerpt=without_secrets(failure.excerpt),
+        guesses=tuple(replace(guess, text=without_secrets(guess.text)) for guess in failure.guesses),
+    )
+    return with_signatures(hidden)
 
 
 def to_failure(candidate: Candidate, signature: str | None) -> Failure:

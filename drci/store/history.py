@@ -37,7 +37,7 @@ FIRST_FAILURES = 3  # of each execution count toward rates, so that a thousand f
 _COMPLETE = (Extent.PASSED.value, Extent.FAILED.value)
 _READ = (*_COMPLETE, Extent.STOPPED.value)
 _REPO = bindparam("repo", type_=BigInteger)
-_SINCE, _UNTIL, _MOMENT = (bindparam(name, type_=Moment) for name in ("since", "until", "moment"))
+_UNTIL, _MOMENT = bindparam("until", type_=Moment), bindparam("moment", type_=Moment)
 _BRANCH, _WORKFLOW, _JOB = (bindparam(name, type_=Text) for name in ("branch", "workflow", "job"))
 _other = executions.alias("other")
 
@@ -78,7 +78,7 @@ _AROUND_MOMENT = select(
 )
 _JOB_RECORD = select(
     *(
-        _count(_of_job(_WORKFLOW, _JOB, _BRANCH, on_trunk, _COMPLETE).where(_other.c.time >= _SINCE))
+        _count(_of_job(_WORKFLOW, _JOB, _BRANCH, on_trunk, _COMPLETE).where(_other.c.time >= _MOMENT))
         for on_trunk in (True, False)
     ),
     *(_around(_of_job(_WORKFLOW, _JOB, _BRANCH, on_trunk, [Extent.PASSED]), _UNTIL)[0] for on_trunk in (True, False)),
@@ -140,13 +140,15 @@ class Search:
 
     # Executions and their failures
 
-    def failure_rows(self, since: datetime, wanted: Collection[Failure] | None = None) -> list[Any]:
+    def failure_rows(
+        self, since: datetime, wanted: Collection[Failure] | None = None, until: datetime = NO_END
+    ) -> list[Any]:
         """Those on good code or gone on a rerun that are the same as a wanted failure, or of its test.
 
         With no failure named, all of them, and those on any other commit too.
         """
         query = select(*failures.c["execution", "place", "retried", "passed_at", "data"])
-        query = query.where(failures.c.repo == self.repo, failures.c.time >= since)
+        query = query.where(failures.c.repo == self.repo, failures.c.time.between(since, until))
         if wanted is None:
             return list(self.connection.execute(query))
         query = query.where(self._on_good_code(failures) | (failures.c.passed_at <= self.until))
@@ -215,12 +217,20 @@ class Search:
         }
         return {row.sha: row.url for row in seen}, finished
 
-    def job_records(self, keys: Collection[JobKey]) -> tuple[list[JobRecord], dict[JobKey, int]]:
-        """Also the execution that each job's roster was read from."""
+    def job_records(
+        self, keys: Collection[JobKey], uncounted: Collection[JobKey] = ()
+    ) -> tuple[list[JobRecord], dict[JobKey, int]]:
+        """Also the execution that each job's roster was read from. Counting a job's executions is the costly part."""
         held, found = rosters.of_jobs(self.connection, self.repo, keys), {}
         for workflow, job in sorted(keys):
-            each_branch = (self._run(_JOB_RECORD, workflow=workflow, job=job, branch=each) for each in self.branches)
-            found[workflow, job] = [row for rows in each_branch for row in rows]
+            values = {
+                "workflow": workflow,
+                "job": job,
+                "moment": NO_END if (workflow, job) in uncounted else self.since,
+            }
+            found[workflow, job] = [
+                row for each in self.branches for row in self._run(_JOB_RECORD, branch=each, **values)
+            ]
         passes = {key: next((i for row in rows for i in row[2:4] if i), 0) for key, rows in found.items()}
         last_pass = {each.id: each for each in self.executions(set(passes.values()))}
         records = [
@@ -278,17 +288,20 @@ class Search:
         )
         return OneOffs(count, since, tuple(found))
 
-    def tests_with_error(self, errors: Collection[str | None], besides: Collection[str]) -> dict[str, int]:
-        """In how many tests good code has had each error."""
-        query = select(failures.c.error, func.count(failures.c.test.distinct())).where(
+    def tests_with_error(self, errors: Collection[str | None], besides: Collection[str], most: int) -> dict[str, int]:
+        """In how many tests good code has had each error, counted no further than `most`."""
+        tests = select(failures.c.test).where(
             failures.c.repo == self.repo,
+            failures.c.error == bindparam("of_error"),
             failures.c.time >= self.since,
+            failures.c.test.is_not(None),
             failures.c.place < FIRST_FAILURES,
             failures.c.sha.not_in(besides),
             self._on_good_code(failures),
         )
-        queries = (query.where(failures.c.error.in_(part)).group_by(failures.c.error) for part in parts(errors))
-        return {error: count for each in queries for error, count in self.connection.execute(each)}
+        query = select(func.count()).select_from(tests.distinct().limit(most).subquery())
+        counts = {error: self.connection.scalar(query, {"of_error": error}) for error in sorted(filter(None, errors))}
+        return {error: count for error, count in counts.items() if count}
 
     def open_pulls_with(self, identities: Collection[str | None]) -> dict[str, tuple[int, ...]]:
         """The open PRs whose head has the failure, and has not got over it on a rerun."""
@@ -318,7 +331,7 @@ class Search:
         return {sha: load(tuple[str, ...], files) for sha, files in rows}
 
     def _run(self, query: Select[Any], **values: object) -> Iterable[Any]:
-        return self.connection.execute(query, {"repo": self.repo, "since": self.since, "until": self.until, **values})
+        return self.connection.execute(query, {"repo": self.repo, "until": self.until, **values})
 
     def _good(self, *extents: str) -> tuple[ColumnElement[bool], ...]:
         return executions.c.repo == self.repo, executions.c.branch.in_(self.branches), executions.c.extent.in_(extents)

@@ -10,7 +10,7 @@ from drci.model.ci import Job, JobKey
 from drci.model.current import current_runs
 from drci.model.evidence import Evidence
 from drci.model.failure import Failure
-from drci.model.history import Execution, Need, identity
+from drci.model.history import Execution, Need, clears, identity
 from drci.model.report import Sentence, Span
 from drci.triage.episodes import Past, past_of
 from drci.triage.matrix import Matrix
@@ -38,7 +38,9 @@ class Case:
         self.own_commits = own_commits(evidence)
         self.needs: dict[Need, bool] = {}  # in the order asked; True where a verdict rests on it, not just advice
         self._pulls = {sha: pull for pull in history.merged for sha in (pull.head_sha, pull.merge_commit)}
+        self.rosters: dict[JobKey, frozenset[str] | None] = {}  # those that have been asked for
         self._pasts: dict[str | None, Past] = {}
+        self._clear: dict[tuple[str | None, str | None], list[JobKey]] = {}
 
     def ask(self, needs: Iterable[Need], *, essential: bool) -> None:
         for need in needs:
@@ -48,6 +50,12 @@ class Case:
         if (key := identity(failure)) not in self._pasts:
             self._pasts[key] = past_of(self.timeline, failure)
         return self._pasts[key]
+
+    def clear_of(self, failure: Failure) -> list[JobKey]:
+        """The PR's jobs that got past the failure in some attempt."""
+        if (key := (identity(failure), failure.test)) not in self._clear:
+            self._clear[key] = [job for job, tried in self.attempts.items() if any(clears(e, failure) for e in tried)]
+        return self._clear[key]
 
     def nearest(self, job: JobKey, failure: Failure, places: range) -> Nearest:
         """Also asks for what must be read to know."""

@@ -27,6 +27,7 @@ class Matrix:
         for job in self._words:
             for rest, number in self._slots(job):
                 self._numbers[rest].add(number)
+        self._work = {job: self._work_of(job) for job in self._words}
 
     def are_shards(self, one: JobKey, other: JobKey) -> bool:
         """Whether they are different parts of one run of the tests."""
@@ -34,9 +35,9 @@ class Matrix:
 
     def are_twins(self, one: JobKey, other: JobKey) -> bool:
         """Whether they differ only in their systems and versions, and so most likely run the same tests."""
-        return self._work(one) == self._work(other)
+        return self._work[one] == self._work[other]
 
-    def _work(self, job: JobKey) -> tuple[object, ...]:
+    def _work_of(self, job: JobKey) -> tuple[object, ...]:
         words = [word for word in self._words[job] if not word.isdecimal() and not _PLATFORM.fullmatch(word)]
         return job[0], words, list(self._shard(job).values())
 

@@ -1,12 +1,12 @@
 """Which of a PR's jobs ran which tests. A job that got to its end counts as having run its roster."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
 
 from drci.model.ci import Job, JobKey
 from drci.model.failure import Failure, Kind, groups_of
-from drci.model.history import Extent, JobRecord, Need, clears, extent, identity
+from drci.model.history import Extent, JobRecord, Need, extent, identity
 from drci.triage.case import Case
 from drci.triage.matrix import family
 
@@ -18,32 +18,37 @@ _TESTS = re.compile(r"(?i)test|spec|e2e|integration")
 
 def roster(case: Case, job: JobKey) -> frozenset[str] | None:
     """None where no log lists the job's tests. Asks for a log if none has been read lately."""
-    record = case.timeline.records.get(job, JobRecord(job))
-    last = record.last_pass
-    is_due = last and (record.roster_time is None or last.time - record.roster_time > STALE_AFTER)
-    if last and is_due and case.timeline.can_read(last):
-        case.ask([Need(last.sha, *job, green=True)], essential=True)
-    return case.evidence.history.rosters.get(record.roster or "")
+    if job not in case.rosters:
+        record = case.timeline.records.get(job, JobRecord(job))
+        last = record.last_pass
+        is_due = last and (record.roster_time is None or last.time - record.roster_time > STALE_AFTER)
+        if last and is_due and case.timeline.can_read(last):
+            case.ask([Need(last.sha, *job, green=True)], essential=True)
+        case.rosters[job] = case.evidence.history.rosters.get(record.roster or "")
+    return case.rosters[job]
 
 
 def jobs_that_ran(case: Case, job: JobKey, failure: Failure) -> list[JobKey]:
     """The PR's jobs that had the failure, or got past where it would have struck them."""
-    hit = {each.key for each in case.showing[identity(failure)]} | {job}
-    passed = [key for key, attempts in case.attempts.items() if any(clears(each, failure) for each in attempts)]
+    hit, passed = {each.key for each in case.showing[identity(failure)]} | {job}, case.clear_of(failure)
+    others = [key for key in passed if key not in hit]
     if failure.kind is Kind.INFRA:  # any job can meet an outage
-        return sorted({*hit, *passed})
-    return sorted({*hit, *(key for key in passed if key not in hit and _runs_too(case, key, job, failure.test))})
+        return sorted({*hit, *others})
+    if failure.test is None:
+        return sorted({*hit, *(k for k in others if family(k) == family(job) and not case.matrix.are_shards(job, k))})
+    return sorted({*hit, *_running_too(case, others, job, failure.test)})
 
 
-def _runs_too(case: Case, other: JobKey, job: JobKey, test: str | None) -> bool:
-    """Whether the other job runs a test that this one does."""
-    if test is None:
-        return family(other) == family(job) and not case.matrix.are_shards(job, other)
-    names, own, theirs = groups_of(test), roster(case, job), roster(case, other)
-    if theirs is not None and not theirs.isdisjoint(names):
-        return test in theirs or not case.matrix.are_shards(job, other)  # shards may split one file
-    is_new_test = own is None or own.isdisjoint(names)
-    return (theirs is None or (own is not None and is_new_test)) and case.matrix.are_twins(job, other)
+def _running_too(case: Case, others: Sequence[JobKey], job: JobKey, test: str) -> Iterator[JobKey]:
+    """Those of the other jobs that run a test that this one does."""
+    names, own = groups_of(test), roster(case, job) if others else None
+    is_new_test = own is not None and own.isdisjoint(names)
+    for other in others:
+        if (theirs := roster(case, other)) is not None and not theirs.isdisjoint(names):
+            if test in theirs or not case.matrix.are_shards(job, other):  # shards may split one file
+                yield other
+        elif (theirs is None or is_new_test) and case.matrix.are_twins(job, other):
+            yield other
 
 
 def ran_elsewhere(case: Case, job: JobKey, others: Iterable[Job]) -> bool:
