@@ -26,7 +26,7 @@ class Result(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Check:
+class Diagnosis:
     name: str
     result: Result
     detail: str  # what was found and, if it failed, how to mend it
@@ -47,11 +47,11 @@ class _NoCache:
         pass
 
 
-def check(name: str, test: Callable[[], str], repo: str | None = None) -> Check:
+def check(name: str, test: Callable[[], str], repo: str | None = None) -> Diagnosis:
     try:
-        return Check(name, Result.OK, test(), repo)
+        return Diagnosis(name, Result.OK, test(), repo)
     except DrciError as error:
-        return Check(name, Result.UNKNOWN if isinstance(error, Unknowable) else Result.FAILED, str(error), repo)
+        return Diagnosis(name, Result.UNKNOWN if isinstance(error, Unknowable) else Result.FAILED, str(error), repo)
 
 
 def read_named_files(settings: Settings) -> None:
@@ -61,21 +61,21 @@ def read_named_files(settings: Settings) -> None:
         comment_style(own)
 
 
-def examine(settings: Settings, names: Sequence[str]) -> Iterator[Check]:
+def examine(settings: Settings, names: Sequence[str]) -> Iterator[Diagnosis]:
     """With no names, the repositories that the App is installed on."""
     yield check("database", partial(_database, settings))
     options, stage = settings.github, "token"
     try:
         with GitHub(options.api_url, credentials(options), _NoCache(), write_interval=options.write_interval) as github:
-            yield Check(stage, Result.OK, f"{options.api_url} knows it as {github.login()}")
+            yield Diagnosis(stage, Result.OK, f"{options.api_url} knows it as {github.login()}")
             stage = "repository"
             if not (names := names or github.installed_repositories()):
                 raise DrciError("none was named, and this folder has no git remote; pass --repo OWNER/NAME")
             for name in names:
                 yield from _repository(github, settings, name)
     except DrciError as error:
-        yield Check(stage, Result.FAILED, str(error))
-        yield Check("permissions", Result.UNKNOWN, f"not checked until the {stage} is mended")
+        yield Diagnosis(stage, Result.FAILED, str(error))
+        yield Diagnosis("permissions", Result.UNKNOWN, f"not checked until the {stage} is mended")
 
 
 def _database(settings: Settings) -> str:
@@ -84,11 +84,11 @@ def _database(settings: Settings) -> str:
         return f"{database.name} is up to date and can be written"
 
 
-def _repository(github: GitHub, settings: Settings, name: str) -> Iterator[Check]:
+def _repository(github: GitHub, settings: Settings, name: str) -> Iterator[Diagnosis]:
     try:
         api = github.repository(name)
     except DrciError as error:
-        yield Check("repository", Result.FAILED, str(error), name)
+        yield Diagnosis("repository", Result.FAILED, str(error), name)
         return
     own = settings.for_repo(name, api.repo.name)
     trunk = own.history.branch or api.repo.default_branch

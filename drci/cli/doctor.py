@@ -17,7 +17,7 @@ from drci.model.errors import DrciError
 
 if TYPE_CHECKING:
     from drci.config import Settings
-    from drci.doctor import Check
+    from drci.doctor import Diagnosis
 
 
 def doctor(repos: ReposOption = None, as_json: JsonOption = False, config: ConfigOption = None) -> None:
@@ -39,22 +39,22 @@ def doctor(repos: ReposOption = None, as_json: JsonOption = False, config: Confi
     raise typer.Exit(int(failed))
 
 
-def _checks(config: Path | None, names: Sequence[str]) -> Iterator["Check"]:
+def _checks(config: Path | None, names: Sequence[str]) -> Iterator["Diagnosis"]:
     from drci.config import load
-    from drci.doctor import Check, Result, examine, read_named_files
+    from drci.doctor import Diagnosis, Result, examine, read_named_files
 
     settings = None
     try:
         settings = load(config)
         read_named_files(settings)
         source = config or os.environ.get("DRCI_CONFIG")
-        yield Check("config", Result.OK, f"{source} is valid" if source else "defaults; name a file with --config")
+        yield Diagnosis("config", Result.OK, f"{source} is valid" if source else "defaults; name a file with --config")
     except DrciError as error:
-        yield Check("config", Result.FAILED, str(error))
+        yield Diagnosis("config", Result.FAILED, str(error))
     if settings := settings or _environment_alone():
         yield from examine(settings, names or list(settings.repositories) or _checkout())
     else:
-        yield Check("token", Result.UNKNOWN, "not checked, as only the config or GITHUB_API_URL tells its host")
+        yield Diagnosis("token", Result.UNKNOWN, "not checked, as only the config or GITHUB_API_URL tells its host")
 
 
 def _environment_alone() -> "Settings | None":

@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
 from drci.history.pasts import Pasts
-from drci.history.suspects import Inquiry, Origin, PackageChange, Start, Suspect
+from drci.history.suspects import BreakEvidence, Origin, PackageChange, Start, Suspect
 from drci.model.ci import Commit
 from drci.model.failure import Failure
 from drci.model.history import Execution, Need, identity
@@ -59,7 +59,7 @@ class Break:
 
 
 @dataclass(frozen=True, slots=True)
-class BrokenSpell:
+class BrokenEpisode:
     """An episode that broke the trunk, with the failures that share it."""
 
     failures: list[Failure]
@@ -67,7 +67,7 @@ class BrokenSpell:
     fix: Execution | None
 
 
-def broken_spells(timeline: Timeline, pasts: Pasts, counts: Callable[[Execution], bool]) -> Iterator[BrokenSpell]:
+def broken_episodes(timeline: Timeline, pasts: Pasts, counts: Callable[[Execution], bool]) -> Iterator[BrokenEpisode]:
     """In the jobs that count."""
     for failures, past in pasts:
         for episode in past.on_trunk:
@@ -75,42 +75,42 @@ def broken_spells(timeline: Timeline, pasts: Pasts, counts: Callable[[Execution]
                 fix = fix_of(timeline, failures[0], episode)
                 # One that a rerun of its first commit ended was never the code's.
                 if fix is None or (fix.sha != episode.seen[0].sha and fix.time >= timeline.history.since):
-                    yield BrokenSpell(failures, episode, fix)
+                    yield BrokenEpisode(failures, episode, fix)
 
 
-def find_breaks(inquiry: Inquiry, spells: Sequence[BrokenSpell]) -> list[Break]:
+def find_breaks(evidence: BreakEvidence, episodes: Sequence[BrokenEpisode]) -> list[Break]:
     """The breaks that last, and then the fixed ones, each newest first."""
-    alike: dict[Hashable, list[tuple[BrokenSpell, Start]]] = defaultdict(list)
-    for spell in spells:
-        error = spell.failures[0].error_signature or identity(spell.failures[0])
-        start = inquiry.start_of(spell.failures[0], spell.episode)
-        alike[spell.episode.seen[0].sha, spell.fix and spell.fix.sha, error].append((spell, start))
+    alike: dict[Hashable, list[tuple[BrokenEpisode, Start]]] = defaultdict(list)
+    for broken in episodes:
+        error = broken.failures[0].error_signature or identity(broken.failures[0])
+        start = evidence.start_of(broken.failures[0], broken.episode)
+        alike[broken.episode.seen[0].sha, broken.fix and broken.fix.sha, error].append((broken, start))
     # Other errors belong to the same break only if they have the same suspects.
-    together: dict[Hashable, list[tuple[BrokenSpell, Start]]] = defaultdict(list)
+    together: dict[Hashable, list[tuple[BrokenEpisode, Start]]] = defaultdict(list)
     for parts in alike.values():
-        spell, start = parts[0][0], _common_start(parts)
+        broken, start = parts[0][0], _common_start(parts)
         suspects = "none" if start.origin is Origin.OUTSIDE else start.last_good
-        together[spell.episode.seen[0].sha, spell.fix and spell.fix.sha, suspects] += parts
-    places = inquiry.timeline.chain.places
-    breaks = [_break(inquiry, parts) for parts in together.values()]
+        together[broken.episode.seen[0].sha, broken.fix and broken.fix.sha, suspects] += parts
+    places = evidence.timeline.chain.places
+    breaks = [_break(evidence, parts) for parts in together.values()]
     return sorted(breaks, key=lambda each: (each.fixed_in is not None, -places[each.first_bad.sha]))
 
 
-def _common_start(parts: Sequence[tuple[BrokenSpell, Start]]) -> Start:
+def _common_start(parts: Sequence[tuple[BrokenEpisode, Start]]) -> Start:
     starts = [start for _, start in parts]
     return min(starts, key=lambda start: (_STRENGTH.index(start.origin), -(start.last_good or 0)))
 
 
-def _break(inquiry: Inquiry, parts: Sequence[tuple[BrokenSpell, Start]]) -> Break:
-    commits, place = inquiry.timeline.chain.commits, inquiry.timeline.code_of
-    seen = sorted((each for spell, _ in parts for each in spell.episode.seen), key=place)
+def _break(evidence: BreakEvidence, parts: Sequence[tuple[BrokenEpisode, Start]]) -> Break:
+    commits, place = evidence.timeline.chain.commits, evidence.timeline.code_of
+    seen = sorted((each for broken, _ in parts for each in broken.episode.seen), key=place)
     start, first, fix = _common_start(parts), place(seen[0]), parts[0][0].fix
     places = range(0 if start.last_good is None else start.last_good + 1, place(fix) if fix else len(commits))
     suspects = () if start.origin is Origin.OUTSIDE else commits[places.start : first + 1]
     first_runs = {each.job: each for each in reversed(seen)}
-    hurt = {number for spell, _ in parts for number in _hurt_pulls(inquiry, spell, start, places)}
+    hurt = {number for broken, _ in parts for number in _hurt_pulls(evidence, broken, start, places)}
     return Break(
-        failures=tuple(failure for spell, _ in parts for failure in spell.failures),
+        failures=tuple(failure for broken, _ in parts for failure in broken.failures),
         jobs=tuple(sorted(first_runs.values(), key=lambda each: each.full_name)),
         last_good=None if start.last_good is None else commits[start.last_good],
         first_bad=commits[first],
@@ -118,21 +118,21 @@ def _break(inquiry: Inquiry, parts: Sequence[tuple[BrokenSpell, Start]]) -> Brea
         fixed_in=commits[place(fix)] if fix else None,
         places=places,
         origin=start.origin,
-        suspects=tuple(map(inquiry.suspect, suspects)),
+        suspects=tuple(map(evidence.suspect, suspects)),
         pulls=tuple(sorted(hurt, reverse=True)),
         package_changes=start.package_changes,
         unread=start.unread,
     )
 
 
-def _hurt_pulls(inquiry: Inquiry, spell: BrokenSpell, start: Start, places: range) -> Iterator[int]:
+def _hurt_pulls(evidence: BreakEvidence, broken: BrokenEpisode, start: Start, places: range) -> Iterator[int]:
     """Those whose head has the failure, and ran on the broken code or, for an outside cause, while it lasted."""
-    timeline = inquiry.timeline
-    for key in map(identity, spell.failures):
-        for each in inquiry.on_pulls.get(key, ()):
-            pull, tested = inquiry.pulls.get(each.sha), timeline.code_of(each)
+    timeline = evidence.timeline
+    for key in map(identity, broken.failures):
+        for each in evidence.on_pulls.get(key, ()):
+            pull, tested = evidence.pulls.get(each.sha), timeline.code_of(each)
             if not (pull and pull.open and pull.head_sha == each.sha) or key in map(identity, each.passed_later):
                 continue
             by_time = start.origin is Origin.OUTSIDE or tested < 0
-            if tested in places or (by_time and spell.episode.covers(each.began)):
+            if tested in places or (by_time and broken.episode.covers(each.began)):
                 yield pull.number

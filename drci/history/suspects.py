@@ -53,7 +53,7 @@ class Start:
 
 
 @dataclass(frozen=True)
-class Inquiry:
+class BreakEvidence:
     """The evidence from which a break's start is worked out."""
 
     repo: Repo

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import accumulate
 
-from drci.history.breaks import Break, BrokenSpell, broken_spells, find_breaks
+from drci.history.breaks import Break, BrokenEpisode, broken_episodes, find_breaks
 from drci.history.evidence import with_failures
 from drci.history.flakes import Flake, rank
 from drci.history.outline import searching
 from drci.history.pasts import all_pasts
-from drci.history.suspects import Inquiry, compared
+from drci.history.suspects import BreakEvidence, compared
 from drci.model.ci import Commit, Job, JobKey, Run
 from drci.model.current import current_jobs
 from drci.model.failure import Kind
@@ -74,9 +74,9 @@ def study(store: RepoStore, outline: History, left_out: Collection[str] = ()) ->
     """It reads every failure in the window, so it is slow on a large repository."""
     timeline = Timeline(with_failures(store, outline))
     pasts = all_pasts(timeline)
-    spells = list(broken_spells(timeline, pasts, lambda each: not (left_out and named(each, left_out))))
-    inquiry = _inquiry(store, timeline, spells)
-    breaks, flakes = find_breaks(inquiry, spells), rank(timeline, pasts, inquiry.on_pulls, inquiry.pulls)
+    episodes = list(broken_episodes(timeline, pasts, lambda each: not (left_out and named(each, left_out))))
+    evidence = _evidence(store, timeline, episodes)
+    breaks, flakes = find_breaks(evidence, episodes), rank(timeline, pasts, evidence.on_pulls, evidence.pulls)
     flaky = frozenset(identity(failure) for failures, past in pasts if past.flakes for failure in failures)
     trunk = Trunk(outline, tuple(left_out), tuple(breaks), tuple(flakes), flaky)
     return replace(trunk, rebase_onto=_least_broken(store, trunk))
@@ -99,7 +99,7 @@ def columns(found: Sequence[GridRow]) -> dict[JobKey, str]:
     return {key: names[key] for key in (*failing, *sorted(names, key=lambda key: (names[key], key)))}
 
 
-def _inquiry(store: RepoStore, timeline: Timeline, spells: Sequence[BrokenSpell]) -> Inquiry:
+def _evidence(store: RepoStore, timeline: Timeline, episodes: Sequence[BrokenEpisode]) -> BreakEvidence:
     history = timeline.history
     on_pulls: dict[str | None, list[Execution]] = defaultdict(list)
     off_trunk = [each for each in history.executions if each.failures and not each.on_trunk]
@@ -109,11 +109,11 @@ def _inquiry(store: RepoStore, timeline: Timeline, spells: Sequence[BrokenSpell]
         if each.sha in pulls and each.sha != pulls[each.sha].merge_commit and each.time >= history.since:
             for key in set(map(identity, each.failures)):
                 on_pulls[key].append(each)
-    ends = (compared(timeline, spell.failures[0], spell.episode) for spell in spells)
+    ends = (compared(timeline, broken.failures[0], broken.episode) for broken in episodes)
     with searching(store, history) as search:
         readings = search.readings({each.id for pair in ends for each in pair if each})
         files = search.files(timeline.chain.places)
-    return Inquiry(store.repo, timeline, pulls, on_pulls, readings, files)
+    return BreakEvidence(store.repo, timeline, pulls, on_pulls, readings, files)
 
 
 def _least_broken(store: RepoStore, trunk: Trunk) -> GridRow | None:

@@ -99,7 +99,7 @@ def _rate(case: Case, job: Job, failure: Failure, jobs: Sequence[JobKey], flakes
     green_runs = sum(run.time >= (sample.since or history.since) for run in case.timeline.green_runs_of(job.workflow))
     executions = sample.executions + green_runs * sum(key[0] == job.workflow for key in case.attempts)
     rate = chance.learned_rate(len(alike), executions, novelty.prior_rate, chance.PRIOR_EXECUTIONS)
-    if novelty is Novelty.OUTAGE:  # a quiet spell is no protection from one
+    if novelty is Novelty.OUTAGE:  # quiet weeks are no protection from one
         rate = max(rate, novelty.prior_rate)
     latest = next((each.url for each in alike.values()), None)
     return _Rate(novelty, len(alike), max(executions, len(alike)), latest, dict.fromkeys(jobs, rate))

@@ -9,17 +9,17 @@ from drci.history.slowdowns import chained, slowdowns
 from drci.render.data import slowdown_json
 from drci.store import benchmarks
 from drci.web.charts import line_chart
-from drci.web.page import Page, Visit
+from drci.web.page import Page, Scope
 
 BENCHMARKS, TIMINGS = 300, 100  # on one page
 
 
-def benchmark_list(visit: Visit) -> Page:
-    names = benchmarks.names(visit.store)
-    paging = visit.paging(len(names), BENCHMARKS)
+def benchmark_list(scope: Scope) -> Page:
+    names = benchmarks.names(scope.store)
+    paging = scope.paging(len(names), BENCHMARKS)
     listed = names[paging.part]
     files = groupby(listed, lambda each: (each[0], each[1].partition("::")[0]))
-    lasting = [each for each in reversed(slowdowns(visit.store, visit.settings)) if not each.gone]
+    lasting = [each for each in reversed(slowdowns(scope.store, scope.settings)) if not each.gone]
     return Page(
         "benchmarks",
         {"files": {key: [name for _, name in group] for key, group in files}, "slowdowns": lasting, "paging": paging},
@@ -31,15 +31,15 @@ def benchmark_list(visit: Visit) -> Page:
     )
 
 
-def benchmark(visit: Visit) -> Page:
-    query = visit.request.query_params
+def benchmark(scope: Scope) -> Page:
+    query = scope.request.query_params
     device, name = query.get("device", "cpu").lower(), query.get("name", "")
-    timings = benchmarks.history(visit.store, device, name)[::-1] if f"{device}{name}".isprintable() else []
+    timings = benchmarks.history(scope.store, device, name)[::-1] if f"{device}{name}".isprintable() else []
     if not timings:
         raise HTTPException(404, "That benchmark has not been timed on the trunk. Choose one under Benchmarks.")
-    paging = visit.paging(len(timings), TIMINGS)
-    own = [each for each in slowdowns(visit.store, visit.settings) if (each.device, each.benchmark) == (device, name)]
-    shown = chained(visit.store, device, name, timings[paging.part][::-1], own)
+    paging = scope.paging(len(timings), TIMINGS)
+    own = [each for each in slowdowns(scope.store, scope.settings) if (each.device, each.benchmark) == (device, name)]
+    shown = chained(scope.store, device, name, timings[paging.part][::-1], own)
     return Page(
         "benchmark",
         {"device": device, "name": name, "chart": line_chart(shown), "slowdowns": own[::-1], "paging": paging},

@@ -40,7 +40,7 @@ class Paging:
 
 
 @dataclass(frozen=True, slots=True)
-class Visit:
+class Scope:
     """A request about a repository that the visitor may see."""
 
     request: Request

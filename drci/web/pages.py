@@ -11,7 +11,7 @@ from drci.model.report import Report, Status
 from drci.render.data import Json
 from drci.render.summary import headline
 from drci.store import RepoStore, overview
-from drci.web.page import Page, Visit
+from drci.web.page import Page, Scope
 
 PULLS, FLAKES = 50, 50  # on one page
 CELLS, COMMITS = 2000, range(5, 51)  # the grid shows as many commits as make that many cells
@@ -26,13 +26,13 @@ def home(stores: Sequence[RepoStore], *, offer_login: bool) -> Page:
     )
 
 
-def pulls(visit: Visit) -> Page:
-    asked = visit.request.query_params.get("status", "").lower()
+def pulls(scope: Scope) -> Page:
+    asked = scope.request.query_params.get("status", "").lower()
     if asked and asked not in list(Status):
         raise HTTPException(400, f"The status must be one of: {', '.join(Status)}.")
-    status, counts = Status(asked) if asked else None, overview.count_open(visit.store)
-    paging = visit.paging(counts[status] if status else counts.total(), PULLS)
-    listed = overview.list_open(visit.store, status, paging.part)
+    status, counts = Status(asked) if asked else None, overview.count_open(scope.store)
+    paging = scope.paging(counts[status] if status else counts.total(), PULLS)
+    listed = overview.list_open(scope.store, status, paging.part)
     return Page(
         "pulls",
         {"pulls": listed, "counts": counts, "status": status, "paging": paging},
@@ -53,12 +53,12 @@ def pull_json(pull: Pull, report: Report | None) -> Json:
     }
 
 
-def trunk(visit: Visit) -> Page:
-    found = visit.snapshots.get(visit.store).trunk
+def trunk(scope: Scope) -> Page:
+    found = scope.snapshots.get(scope.store).trunk
     branch, places, best = found.outline.branch, found.places, found.rebase_onto
     width = len(best.cells) if best else 1
-    paging = visit.paging(len(places), min(max(CELLS // (width or 1), COMMITS[0]), COMMITS[-1]))
-    rows = trunks.rows(visit.store, found, places[paging.part])
+    paging = scope.paging(len(places), min(max(CELLS // (width or 1), COMMITS[0]), COMMITS[-1]))
+    rows = trunks.rows(scope.store, found, places[paging.part])
     return Page(
         "trunk",
         {"branch": branch, "trunk": found, "rows": rows, "jobs": trunks.columns(rows), "paging": paging},
@@ -72,10 +72,10 @@ def trunk(visit: Visit) -> Page:
     )
 
 
-def flaky(visit: Visit) -> Page:
-    found = visit.snapshots.get(visit.store).trunk
+def flaky(scope: Scope) -> Page:
+    found = scope.snapshots.get(scope.store).trunk
     ranking, outline = found.flakes, found.outline
-    paging = visit.paging(len(ranking), FLAKES)
+    paging = scope.paging(len(ranking), FLAKES)
     flakes, most = ranking[paging.part], max((flake.minutes for flake in ranking), default=0)
     return Page(
         "flaky",

@@ -15,7 +15,7 @@ from drci.render.benchmarks import bench_tables
 from drci.render.causes import Entry, Section, sections
 from drci.render.data import Json, as_json
 from drci.store import benchmarks, overview
-from drci.web.page import Page, Visit, whole_number
+from drci.web.page import Page, Scope, whole_number
 from drci.web.pages import pull_json
 
 CAUSES = 15  # on one page
@@ -35,22 +35,22 @@ class Cause:
         return sum(mark.failed is failed for mark in self.history)
 
 
-def pull(visit: Visit) -> Page:
-    store, number = visit.store, whole_number(visit.request.path_params["number"])
+def pull(scope: Scope) -> Page:
+    store, number = scope.store, whole_number(scope.request.path_params["number"])
     if not (found := store.pull(number)):
         raise HTTPException(404, f"drci knows no such pull request in {store.repo.name}.")
     if not (report := store.report(number)):
         return Page("pull", {"pull": found, "report": None}, lambda: pull_json(found, None))
     entries = [(section, entry) for section in sections(report) for entry in section.entries]
-    paging = visit.paging(len(entries), CAUSES)
-    causes = [Cause(section, entry, _history(visit, report, entry)) for section, entry in entries[paging.part]]
+    paging = scope.paging(len(entries), CAUSES)
+    causes = [Cause(section, entry, _history(scope, report, entry)) for section, entry in entries[paging.part]]
     runs = current_runs(overview.runs_at(store, [report.pull.head_sha]))
     values = {
         "pull": found,
         "report": report,
         "causes": causes,
         "paging": paging,
-        "rebase_branch": visit.settings.comment.rebase_branch or report.trunk,
+        "rebase_branch": scope.settings.comment.rebase_branch or report.trunk,
         "artifacts": [(run, _artifacts_url(run)) for run in runs],
         "tables": [
             (table, section.device, benchmarks.with_history(store, section.device))
@@ -70,12 +70,12 @@ def pull(visit: Visit) -> Page:
     )
 
 
-def _history(visit: Visit, report: Report, entry: Entry) -> list[Mark]:
+def _history(scope: Scope, report: Report, entry: Entry) -> list[Mark]:
     finding = entry.finding
     if finding.failure.signature is None:
         return []
-    trunk = outline(visit.store, report.trunk, days_back(datetime.now(UTC), visit.settings.history.days))
-    return strip(visit.store, trunk, finding.failure, {verdict.job.key for verdict in entry.verdicts}, finding.tested)
+    trunk = outline(scope.store, report.trunk, days_back(datetime.now(UTC), scope.settings.history.days))
+    return strip(scope.store, trunk, finding.failure, {verdict.job.key for verdict in entry.verdicts}, finding.tested)
 
 
 def _artifacts_url(run: Run) -> str:

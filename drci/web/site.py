@@ -15,7 +15,7 @@ from drci.model.ci import Repo
 from drci.model.errors import DrciError
 from drci.store import Database, RepoStore
 from drci.web import benchmarks, login, markup, pages
-from drci.web.page import Page, Visit
+from drci.web.page import Page, Scope
 from drci.web.pull import pull
 from drci.web.snapshots import Snapshots
 
@@ -23,7 +23,7 @@ View = Callable[[Request], Page]
 Format = Callable[[Request, Page, int, Mapping[str, str]], Response]
 Vouches = Callable[[Repo], bool]  # whether this process itself has seen that a repository is public
 
-REPO_PAGES: dict[str, Callable[[Visit], Page]] = {
+REPO_PAGES: dict[str, Callable[[Scope], Page]] = {
     "": pages.pulls,
     "/pull/{number}": pull,
     "/trunk": pages.trunk,
@@ -52,7 +52,7 @@ def routes(database: Database, settings: Settings, vouches: Vouches = lambda rep
     """
     site = Site(database, settings, vouches)
     views: dict[str, View] = {"": site.home}
-    views |= {"/{owner}/{name}" + path: partial(site.visit, view) for path, view in REPO_PAGES.items()}
+    views |= {"/{owner}/{name}" + path: partial(site.in_repo, view) for path, view in REPO_PAGES.items()}
     return [
         *(Route(f"/{file.name}", partial(_static, file)) for file in STATIC.iterdir()),
         Route("/login", site.log_in),
@@ -73,13 +73,13 @@ class Site:
         stores = [store for _, store in sorted(self._visible(logged_in=logged_in).items())]
         return pages.home(stores, offer_login=bool(self.settings.service.password) and not logged_in)
 
-    def visit(self, view: Callable[[Visit], Page], request: Request) -> Page:
+    def in_repo(self, view: Callable[[Scope], Page], request: Request) -> Page:
         """A stranger gets the same answer about a private repository as about one that does not exist."""
         logged_in = login.authorized(request, self.settings)
         store = self._visible(logged_in=logged_in).get("{owner}/{name}".format_map(request.path_params).lower())
         if store is None:
             raise self._refusal(request, logged_in=logged_in)
-        page = view(Visit(request, store, self.settings.for_repo(store.repo.name), self.snapshots))
+        page = view(Scope(request, store, self.settings.for_repo(store.repo.name), self.snapshots))
         repo = store.repo
         return Page(page.template, {"repo": repo, **page.values}, lambda: {"repo": repo.name, **page.json()})
 

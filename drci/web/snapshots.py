@@ -17,7 +17,7 @@ from drci.store import Database, RepoStore
 QUICK = 0.08  # seconds: a history that loads within this is never shown out of date
 PAUSE, AFTER_ERROR = 1, 10  # seconds between two looks for changes, at the least
 SHARE = 0.1  # of a processor, that a history which never stops changing may take
-SAVED = 60  # seconds of which an unused share is kept, so that a change after a quiet spell need not wait
+SAVED = 60  # seconds of which an unused share is kept, so that a change after a quiet time need not wait
 
 log = logging.getLogger(__name__)
 

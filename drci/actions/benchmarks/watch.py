@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class RunState:
     run: BenchRun
     going: int | None = None  # the id of its workflow run, while that has not ended
     comparison: Comparison | None = None
@@ -54,24 +54,24 @@ def contained(project: Project) -> Iterator[None]:
         log.debug("benchmarks failed", exc_info=True)
 
 
-def observe(project: Project, run: BenchRun) -> Sighting:
+def observe(project: Project, run: BenchRun) -> RunState:
     if run.state is BenchState.DONE:
-        return Sighting(run)
+        return RunState(run)
     run, found = _locate(project, run)
     if run.dispatched_at is None:
-        return Sighting(run)
+        return RunState(run)
     if found and found.conclusion == "success" and (artifact := _artifact(project, found)):
         try:
             return _measured(project, run, artifact)
         except DrciError as error:
             if isinstance(error, PASSING_TROUBLE) and error.status != HTTPStatus.NOT_FOUND:
                 raise
-            return Sighting(plan.failed(run, f"Its results cannot be used: {str(error).rstrip('.')}."))
+            return RunState(plan.failed(run, f"Its results cannot be used: {str(error).rstrip('.')}."))
     going = found.id if found and found.conclusion is None else None
     if going:
         run = replace(run, state=BenchState.RUNNING if project.api.has_started(going) else BenchState.QUEUED)
     timeout = timedelta(minutes=project.settings.bench.timeout_minutes)
-    return Sighting(plan.without_results(run, found, timeout, project.now()), going)
+    return RunState(plan.without_results(run, found, timeout, project.now()), going)
 
 
 def _locate(project: Project, run: BenchRun) -> tuple[BenchRun, Run | None]:
@@ -90,10 +90,10 @@ def _artifact(project: Project, found: Run) -> Artifact | None:
     return max(ours, key=lambda each: each.created_at, default=None)
 
 
-def _measured(project: Project, run: BenchRun, artifact: Artifact) -> Sighting:
+def _measured(project: Project, run: BenchRun, artifact: Artifact) -> RunState:
     base, head = read_archive(project.api.download(artifact, MAX_ARTIFACT_BYTES))
     if len({name for each in (*base, *head) for name in (*each.timings, *each.mishaps)}) > MAX_BENCHMARKS:
         raise DrciError(f"the artifact holds more than {MAX_BENCHMARKS} benchmarks; select fewer")
     history = stored.recent_history(project.store, run.device)
     comparison = compare(base, head, threshold=project.settings.bench.threshold, history=history)
-    return Sighting(plan.done(run, comparison), comparison=comparison, times=typical_times(head))
+    return RunState(plan.done(run, comparison), comparison=comparison, times=typical_times(head))
