@@ -1,10 +1,11 @@
-"""Checks an installation: config, database, token, permissions, quota and the benchmark workflow."""
+"""Checks an installation: config, database, token, permissions, quota, the benchmark workflow, and what CI there is."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import partial
+from typing import TypeVar
 
 from drci.config import Settings
 from drci.config.policy import policy
@@ -13,8 +14,12 @@ from drci.connect import credentials, open_database
 from drci.github import CachedReply, Forbidden, GitHub, NotFound, Rejected, RepoApi
 from drci.model.ci import Job
 from drci.model.errors import DrciError
+from drci.model.queue import QUEUE_EVENT
 from drci.project import comment_style
+from drci.sync.reports import recent_report
 from drci.triage.marks import named
+
+T = TypeVar("T")
 
 NO_COMMIT = "0" * 40
 
@@ -111,6 +116,12 @@ def _repository(github: GitHub, settings: Settings, name: str) -> Iterator[Diagn
         tests["benchmark workflow"] = partial(_workflow, api, own.bench.workflow)
     if patterns := _job_patterns(own.triage):
         tests["job patterns"] = partial(_match_jobs, api, trunk, patterns)
+    tests |= {
+        "required checks": partial(_required, api, trunk),
+        "merge queue": partial(_merge_queue, api, trunk),
+        "other services": partial(_other_services, api, own.check_run.name),
+        "JUnit reports": partial(_reports, api),
+    }
     tests["quota"] = partial(_quota, api, own.history.budget)
     yield from (check(label, test, api.repo.name) for label, test in tests.items())
 
@@ -163,6 +174,48 @@ def _workflow(api: RepoApi, file: str) -> str:
     return f"{file} is active; whether a runner takes its jobs shows only in a run"
 
 
+def _finds(look: Callable[[], T]) -> T:
+    """A missing permission has a line of its own."""
+    try:
+        return look()
+    except (Forbidden, NotFound) as error:
+        raise Unknowable(f"cannot be seen: {error}") from None
+
+
+def _required(api: RepoApi, trunk: str) -> str:
+    required = _finds(lambda: api.rules(trunk)).required
+    return f"{trunk} requires {_few(required)}" if required else f"{trunk} requires none"
+
+
+def _merge_queue(api: RepoApi, trunk: str) -> str:
+    if _finds(lambda: api.recent_runs(event=QUEUE_EVENT)):
+        return "in use; its runs are triaged, and count as history"
+    if _finds(lambda: api.rules(trunk)).queue:
+        raise Unknowable(
+            f"{trunk} has one, but no workflow has run on `{QUEUE_EVENT}`, so drci cannot see what it tests"
+        )
+    return "none was found"
+
+
+def _other_services(api: RepoApi, own_name: str) -> str:
+    names = sorted(
+        {job.workflow_name or job.name for job in _finds(lambda: _outside_checks(api)) if job.name != own_name}
+    )
+    if not names:
+        return "none has reported on the newest PR"
+    return f"{_few(names)}; drci cannot see their logs, so it excuses only an optional one that the trunk fails alike"
+
+
+def _reports(api: RepoApi) -> str:
+    if name := _finds(lambda: recent_report(api)):
+        return f"found in artifacts such as {name!r}"
+    return "none in recent artifacts, so drci sees only the tests that logs name"
+
+
+def _few(names: Sequence[str]) -> str:
+    return ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
+
+
 def _job_patterns(triage: TriageSettings) -> list[tuple[str, str]]:
     """Each with the setting that holds it."""
     lists = {"ignore": triage.ignore, "never_excuse": triage.never_excuse, "unstable": triage.unstable}
@@ -182,7 +235,11 @@ def _recent_jobs(api: RepoApi, trunk: str) -> list[Job]:
     """Of each workflow's newest run on a PR and on the trunk, and other apps' results for the newest PR."""
     runs = [*api.recent_runs(event="pull_request"), *api.recent_runs(branch=trunk)]
     newest = {(run.workflow, run.event): run for run in reversed(runs) if run.conclusion in ("success", "failure")}
-    jobs = [job for run in newest.values() for job in api.jobs(run)]
+    return [*(job for run in newest.values() for job in api.jobs(run)), *_outside_checks(api)]
+
+
+def _outside_checks(api: RepoApi) -> list[Job]:
+    jobs = []
     if pull := next(api.pulls("all"), None):
         with suppress(Forbidden):
             jobs += api.statuses(pull.head_sha)

@@ -48,7 +48,7 @@ class Project:
         self.style = comment_style(settings)
         own = settings.model_dump_json(include=set(RepoSettings.model_fields))
         self.settings_digest = digest(__version__, own, self.parser, self.policy, self.style)
-        self.synced_at: dict[str, datetime] = {}  # by branch
+        self.synced_at: dict[str, datetime] = {}  # by branch, or by KIND:SUBJECT, since no branch has a colon
         self.store.register()
 
     @property
@@ -64,6 +64,9 @@ class Project:
 
     def now(self) -> datetime:
         return self.context.clock()
+
+    def is_synced(self, what: str, since: datetime) -> bool:
+        return what in self.synced_at and self.synced_at[what] >= since
 
     def checkpoint(self) -> None:
         if self.context.stop.is_set():

@@ -8,7 +8,7 @@ from drci.config.settings import CommentSettings
 from drci.github import Forbidden, NotFound, Rejected, Uncertain
 from drci.model.ci import Comment, Pull
 from drci.model.errors import DrciError
-from drci.model.records import Publication
+from drci.model.records import PostedCheck, Publication
 from drci.model.report import Report, Status
 from drci.project import Project, digest
 from drci.render.check import check_output
@@ -95,28 +95,39 @@ def _keep_first(project: Project, ours: list[Comment], body: str) -> bool:
 
 
 def publish_check(project: Project, report: Report, before: Publication) -> Publication:
+    """A conclusive check is also posted on the merge queue's commit, or a queue that requires it would wait."""
+    after = replace(before, check=_put_check(project, report.part(in_queue=False), report.pull.head_sha, before.check))
+    if report.queue is None or not project.settings.check_run.conclusive:
+        return after
+    return replace(
+        after, queue_check=_put_check(project, report.part(in_queue=True), report.queue.sha, before.queue_check)
+    )
+
+
+def _put_check(project: Project, report: Report, sha: str, before: PostedCheck) -> PostedCheck:
+    conclusion = CONCLUSIONS[report.status] if project.settings.check_run.conclusive else "neutral"
     title, summary = check_output(report)
     try:
-        return _put_check(project, report, before, title, summary)
+        return _write_check(project, sha, before, conclusion, title, summary)
     except Rejected as error:
         log.warning("the check run of #%d gets no summary: %s", report.pull.number, error)
-        return _put_check(project, report, before, title, NO_SUMMARY)
+        return _write_check(project, sha, before, conclusion, title, NO_SUMMARY)
 
 
-def _put_check(project: Project, report: Report, before: Publication, title: str, summary: str) -> Publication:
-    options, sha = project.settings.check_run, report.pull.head_sha
-    conclusion = CONCLUSIONS[report.status] if options.conclusive else "neutral"
-    content = digest(options.name, conclusion, conclusion and (title, summary))
-    if (before.check_sha, before.check_digest) == (sha, content):
+def _write_check(
+    project: Project, sha: str, before: PostedCheck, conclusion: str | None, title: str, summary: str
+) -> PostedCheck:
+    name = project.settings.check_run.name
+    content = digest(name, conclusion, conclusion and (title, summary))
+    if (before.sha, before.digest) == (sha, content):
         return before
     # A completed check cannot go back to running, so that takes a new one.
-    if before.check_id is not None and before.check_sha == sha and conclusion is not None:
+    if before.id is not None and before.sha == sha and conclusion is not None:
         with suppress(NotFound):
-            project.api.update_check(before.check_id, conclusion, title, summary)
-            return replace(before, check_digest=content)
+            project.api.update_check(before.id, conclusion, title, summary)
+            return replace(before, digest=content)
     try:
-        check_id = project.api.create_check(sha, options.name, conclusion, title, summary)
+        return PostedCheck(project.api.create_check(sha, name, conclusion, title, summary), sha, content)
     except Forbidden as error:
         log.warning("no check run is published, which takes an App's or a workflow's token: %s", error)
-        return replace(before, check_id=None, check_sha=sha, check_digest=content)
-    return replace(before, check_id=check_id, check_sha=sha, check_digest=content)
+        return PostedCheck(None, sha, content)

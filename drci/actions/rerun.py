@@ -1,9 +1,10 @@
 """Reruns the jobs that are in doubt, within caps that outlive the process."""
 
+import logging
 from collections.abc import Sequence
 from datetime import timedelta
 
-from drci.github import Forbidden, NotFound, RateLimited, Rejected, Uncertain
+from drci.github import Forbidden, GitHubError, NotFound, RateLimited, Rejected, Uncertain
 from drci.model.ci import Job, Run
 from drci.model.report import Report
 from drci.project import Project
@@ -13,6 +14,8 @@ from drci.triage.reruns import Rerun, worth_rerunning
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 RERUNNABLE = timedelta(days=30)  # GitHub's limit
 LAG = timedelta(minutes=10)  # a job that still stands this long after its rerun was asked for: the request was lost
+
+log = logging.getLogger(__name__)
 
 
 def wanted_reruns(project: Project, report: Report, runs: Sequence[Run]) -> list[Rerun]:
@@ -28,8 +31,11 @@ def wanted_reruns(project: Project, report: Report, runs: Sequence[Run]) -> list
 
 
 def start_reruns(project: Project, number: int, wanted: Sequence[Rerun]) -> bool:
-    """Whether it started any. Each is recorded before it is asked for, so none is ever started twice."""
-    started = False
+    """Whether it started any. Each is recorded before it is asked for, so none is ever started twice.
+
+    One that GitHub refuses stops no other. If it refuses them all, that is an error.
+    """
+    started, refusals = False, list[GitHubError]()
     for rerun in wanted:
         jobs = _reserve(project, number, rerun)
         try:
@@ -39,10 +45,17 @@ def start_reruns(project: Project, number: int, wanted: Sequence[Rerun]) -> bool
                 project.api.rerun_job(jobs[0].id)
         except Uncertain:
             pass
-        except (Forbidden, NotFound, RateLimited, Rejected):
+        except (Forbidden, NotFound, RateLimited, Rejected) as error:
             reruns.forget(project.store, [job.id for job in jobs])
-            raise
+            if isinstance(error, RateLimited):
+                raise
+            refusals.append(error)
+            continue
         started = started or bool(jobs)
+    if refusals and not started:
+        raise refusals[0]
+    for refusal in refusals:
+        log.warning("a rerun for #%d was refused: %s", number, refusal)
     return started
 
 

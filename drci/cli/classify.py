@@ -121,7 +121,9 @@ def _waiting(results: dict[Target, "Judged | DrciError"], now: datetime) -> dict
 def _to_come(report: "Report", now: datetime) -> str | None:
     if report.pending:
         return f"{len(report.pending)} pending, {report.passed} passed, {len(report.verdicts)} failed"
-    if report.no_ci and now - report.pull.updated_at < LAG:
+    if report.queue and report.queue.running:
+        return "in the merge queue"
+    if (report.no_ci or report.awaited) and not report.no_ci_applies and now - report.pull.updated_at < LAG:
         return "waiting for CI to start"
     unread = (each.job for each in report.verdicts if each.job.run_id and each.job.reading is None)
     return "waiting for a log" if any(job.completed_at and now - job.completed_at < LAG for job in unread) else None

@@ -15,6 +15,7 @@ from drci.cli.naming import git
 from drci.config.fields import repo_name
 from drci.config.files import read_bytes, read_yaml
 from drci.model.errors import DrciError
+from drci.model.triggers import triggers_in
 
 CONFIG = ".github/drci.yaml"  # a config.yaml at the top is likely to be the project's own
 WORKFLOWS = ".github/workflows"
@@ -103,23 +104,10 @@ def installed_from() -> Source | None:
 
 def _tests_pulls(workflow: dict[Any, Any], text: bytes) -> bool:
     """It starts on each push to a PR, and gets that PR's code. Labellers, greeters and clean-ups do not."""
-    triggers = workflow.get("on") or workflow.get(True)  # to YAML 1.1, a bare `on` is true
-    if not isinstance(triggers, dict):
-        triggers = dict.fromkeys(map(str, triggers if isinstance(triggers, list) else [triggers]))
-    filters = {event: value if isinstance(value, dict) else {} for event, value in triggers.items()}
-
-    def on_each_push(event: str) -> bool:
-        return event in filters and "synchronize" in str(filters[event].get("types", "synchronize"))
-
-    on_any_branch = "push" in filters and _takes_any_branch(filters["push"])
-    asks_for_head = on_each_push("pull_request_target") and _NAMES_THE_HEAD.search(text)
-    return bool((on_each_push("pull_request") or on_any_branch or asks_for_head) and _GETS_CODE.search(text))
-
-
-def _takes_any_branch(push: dict[Any, Any]) -> bool:
-    if "branches" in push:
-        return any(f"'{pattern}'" in repr(push["branches"]) for pattern in ("*", "**"))
-    return "branches-ignore" in push or not push.keys() & {"tags", "tags-ignore"}
+    triggers = triggers_in(workflow, "")
+    events = {each.event for each in triggers if each.event != "push" or {"*", "**"}.intersection(each.branches)}
+    asks_for_head = "pull_request_target" in events and _NAMES_THE_HEAD.search(text)
+    return bool((events - {"pull_request_target"} or asks_for_head) and _GETS_CODE.search(text))
 
 
 def _fill(text: str, pattern: str, value: str) -> str:

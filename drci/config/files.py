@@ -50,8 +50,12 @@ class _Loader(yaml.SafeLoader):
 
 
 def read_yaml(path: Path) -> dict[Any, Any]:
+    return parse_yaml(read_bytes(path, "the config file"), path)
+
+
+def parse_yaml(content: bytes, path: Path) -> dict[Any, Any]:
     try:
-        data = yaml.load(read_bytes(path, "the config file"), _Loader)
+        data = yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise DrciError(f"{path}{line}: {error.problem}; mend the YAML there") from None

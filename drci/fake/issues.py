@@ -80,6 +80,7 @@ class Pull(Issue):
     base_snapshot: Commit  # lags behind the base branch, as on GitHub
     fork: bool = False
     draft: bool = False
+    stack_base: str | None = None
     merge_commit: Commit | None = None
 
     @property

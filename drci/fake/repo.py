@@ -32,6 +32,9 @@ class FakeRepo:
         self.runs_at: defaultdict[str, list[Run]] = defaultdict(list)
         self.checks_at: defaultdict[str, list[Check]] = defaultdict(list)
         self.statuses_at: defaultdict[str, dict[str, Check]] = defaultdict(dict)
+        self.protection: dict[str, list[str]] = {}  # the required checks, by branch
+        self.rulesets: dict[str, list[str]] = {}  # the same
+        self.files: dict[str, str] = {}  # their text, on every branch
         self.on_rerun: Callable[[Run, list[Job]], object] = lambda run, jobs: None
         self.on_dispatch: Callable[[Run], object] = lambda run: None
 

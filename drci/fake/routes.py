@@ -29,6 +29,28 @@ def repository(call: Call) -> Json:
     return views.repository(call.repo)
 
 
+@route("GET ~/branches/{s}", "contents")
+def branch(call: Call, name: str) -> Json:
+    checks = {"required_status_checks": {"contexts": call.repo.protection.get(name, [])}}
+    return {"commit": views.commit(call.repo.branches[name]), "protection": checks}
+
+
+@route("GET ~/rules/branches/{s}")
+def rules(call: Call, name: str) -> Reply:
+    def rule(check: str) -> Json:
+        return {"type": "required_status_checks", "parameters": {"required_status_checks": [{"context": check}]}}
+
+    return call.page(call.repo.rulesets.get(name, []), rule)
+
+
+@route("GET ~/contents/{s}", "contents")
+def contents(call: Call, path: str) -> Reply | Json:
+    files = call.repo.files
+    if inside := [name for name in files if name.rpartition("/")[0] == path]:
+        return json_reply([views.content(name, files[name]) for name in inside])
+    return views.content(path, files[path])
+
+
 @route("GET ~/pulls", "pull_requests")
 def pulls(call: Call) -> Reply:
     found, head = _in_state(call, call.repo.pulls.values()), call.query.get("head")
@@ -163,6 +185,8 @@ def check_runs(call: Call, ref: str) -> Reply:
 
 @route("GET ~/check-runs/{n}/annotations", "checks")
 def annotations(call: Call, key: int) -> Reply:
+    if check := next((each for found in list(call.repo.checks_at.values()) for each in found if each.id == key), None):
+        return call.page(check.annotations, dict)
     return call.page(call.repo.jobs_by_check_run[key].outcome.errors, views.annotation)
 
 

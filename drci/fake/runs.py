@@ -61,6 +61,7 @@ class Check:
     app: str = ""
     title: str = ""
     summary: str = ""
+    annotations: list[dict[str, object]] = field(default_factory=list)
 
 
 @dataclass(eq=False)
@@ -77,6 +78,7 @@ class Run:
     updated_at: datetime
     fork_owner: str | None = None
     jobless_conclusion: str | None = None
+    may_fail: Collection[str] = ()  # the jobs with `continue-on-error`
     attempt: int = 1
     inputs: dict[str, str] = field(default_factory=dict)
     jobs: list[Job] = field(default_factory=list)  # of every attempt
@@ -88,7 +90,10 @@ class Run:
 
     @property
     def conclusion(self) -> str | None:
-        found = {job.outcome.conclusion for job in self.latest}
+        found = {
+            "success" if job.name in self.may_fail and job.completed_at else job.outcome.conclusion
+            for job in self.latest
+        }
         if not found:
             return self.jobless_conclusion
         return next((worst for worst in (None, "failure", "timed_out", "cancelled") if worst in found), "success")

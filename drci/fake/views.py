@@ -1,6 +1,7 @@
 """The fake's objects as GitHub's REST API shows them."""
 
 import hashlib
+from base64 import encodebytes
 from datetime import datetime
 from typing import Any
 
@@ -50,6 +51,11 @@ def file(name: str) -> Json:
     return {"filename": name, "status": "modified"}
 
 
+def content(path: str, text: str) -> Json:
+    sha = hashlib.sha256(text.encode()).hexdigest()[:40]
+    return {"type": "file", "path": path, "sha": sha, "content": encodebytes(text.encode()).decode()}
+
+
 def issue(issue: Issue) -> Json:
     return _topic(issue) | ({"pull_request": {"html_url": _page(issue)}} if isinstance(issue, Pull) else {})
 
@@ -61,6 +67,7 @@ def pull(pull: Pull) -> Json:
         "head": {"ref": pull.branch, "sha": pull.head.sha, "repo": head_repo},
         "base": {"ref": pull.base, "sha": pull.base_snapshot.sha, "repo": repository(pull.repo)},
         "draft": pull.draft,
+        "stack": {"base": {"ref": pull.stack_base}} if pull.stack_base else None,
         "merged_at": timestamp(merge.time) if merge else None,
         "merge_commit_sha": merge.sha if merge else pull.head.sha[::-1],  # until merged, a test merge
     }

@@ -19,6 +19,7 @@ PERMISSIONS = {
     "status": "statuses",
     "commits": "contents",
     "compare": "contents",
+    "contents": "contents",
     "pulls": "pull_requests",
     "comments": "pull_requests",
     "issues": "issues",

@@ -12,6 +12,7 @@ T = TypeVar("T")
 
 Time = Annotated[AwareDatetime, AfterValidator(lambda time: time.astimezone(UTC))]
 FirstLine = Annotated[str, AfterValidator(lambda text: text.partition("\n")[0].rstrip())]
+Start = Annotated[str, AfterValidator(lambda text: text[:4000])]
 WRAPPERS = ("workflow_runs", "workflows", "jobs", "check_runs", "statuses", "artifacts", "repositories")
 
 
@@ -160,6 +161,14 @@ class Topic(Payload):
         return tuple(label.name for label in self.labels)
 
 
+class StackBase(Payload):
+    ref: str | None = None
+
+
+class Stack(Payload):
+    base: StackBase | None = None
+
+
 class MergeState(Payload):
     head: Side
     mergeable_state: str = "unknown"
@@ -175,6 +184,7 @@ class Pull(Topic):
     locked: bool = False
     merged_at: Time | None = None
     merge_commit_sha: str | None = None
+    stack: Stack | None = None
 
     def value(self) -> ci.Pull:
         return ci.Pull(
@@ -195,6 +205,7 @@ class Pull(Topic):
             labels=self.label_names,
             merged_at=self.merged_at,
             merge_commit=self.merge_commit_sha if self.merged_at else None,
+            stack_base=self.stack.base.ref if self.stack and self.stack.base else None,
         )
 
 
@@ -219,6 +230,60 @@ class Comment(Identified):
     def value(self) -> ci.Comment:
         number, on_pull = int(self.issue_url.rpartition("/")[2]), self.html_url.split("/")[-2:-1] == ["pull"]
         return ci.Comment(self.id, number, login(self.user), self.body or "", self.created_at, self.updated_at, on_pull)
+
+
+class RequiredCheck(Payload):
+    context: str
+
+
+class RequiredChecks(Payload):
+    enforcement_level: str | None = None
+    contexts: list[str] = []
+    checks: list[RequiredCheck] = []
+
+
+class Protection(Payload):
+    required_status_checks: RequiredChecks | None = None
+
+
+class Branch(Payload):
+    protection: Protection | None = None
+
+    @property
+    def required(self) -> list[str]:
+        found = self.protection.required_status_checks if self.protection else None
+        if found is None or found.enforcement_level == "off":
+            return []
+        return [*found.contexts, *(check.context for check in found.checks)]
+
+
+class RuleParameters(Payload):
+    required_status_checks: list[RequiredCheck] = []
+
+
+class Rule(Payload):
+    type: str
+    parameters: RuleParameters | None = None
+
+
+class FolderEntry(Revision):
+    type: str
+    path: str
+
+
+class Content(Payload):
+    content: str = ""  # in base64; empty for a file of over 1 MB
+
+
+class Annotation(Message):
+    annotation_level: str | None = None
+    title: str | None = None
+    path: str | None = None
+    start_line: int | None = None
+
+    def value(self) -> ci.Annotation:
+        level, line = self.annotation_level or "failure", self.start_line or 0
+        return ci.Annotation(self.message or "", level, self.title or "", self.path or "", line)
 
 
 class Workflow(Identified):
@@ -305,6 +370,7 @@ class Job(Timed):
 
 class Output(Payload):
     title: str | None = None
+    summary: Start | None = None
 
 
 class CheckRun(Timed):
@@ -326,7 +392,12 @@ class CheckRun(Timed):
             source=ci.Source.CHECK,
             check_run_id=self.id,
             summary=(self.output.title if self.output else None) or "",
+            text=(self.output.summary if self.output else None) or "",
         )
+
+    @property
+    def has_job_address(self) -> bool:
+        return "/job/" in (self.html_url or "")
 
     def job_of(self, run: ci.Run) -> ci.Job | None:
         """The job behind a check of GitHub Actions, whose address gives its id. A step can make checks with none."""

@@ -1,6 +1,7 @@
 """Everything that drci asks of one repository."""
 
 import hashlib
+from base64 import b64decode
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -14,19 +15,20 @@ from urllib.parse import quote
 import httpx
 
 from drci.github import payloads
-from drci.github.errors import LogUnavailable, NotFound, Rejected, Unreachable, if_missing
+from drci.github.errors import Forbidden, LogUnavailable, NotFound, Rejected, Unreachable, if_missing
 from drci.github.limits import Quota
 from drci.github.outages import Outages
 from drci.github.payloads import Wrapped
 from drci.github.session import PAGE_SIZE, Session, created
 from drci.github.wire import StorageError
-from drci.model.ci import Artifact, Changes, Checks, Comment, Commit, Issue, Job, Pull, Repo, Run
+from drci.model.ci import Annotation, Artifact, Changes, Checks, Comment, Commit, Issue, Job, Pull, Repo, Rules, Run
 
 T = TypeVar("T")
 
 ACTIONS_APP = "github-actions"
 COMPARE_FILE_LIMIT = 300
 CHECK_TEXT_LIMIT = 65_535
+MOST_ANNOTATIONS = 300
 TESTING_EVENTS = {"push", "schedule", "merge_group", "pull_request"}
 BOT_EVENTS = {"workflow_run", "issue_comment", "issues"}  # their runs, drci's among them, pile up on the trunk's tip
 
@@ -110,6 +112,29 @@ class RepoApi:
             for commit in _unique(self._list(list[payloads.Commit], "commits", sha=branch), "sha"):
                 yield commit.value()
 
+    def commit(self, ref: str) -> Commit:
+        """By a branch, a tag or a SHA, which may be shortened."""
+        return self._get(payloads.Commit, f"commits/{quote(ref)}").value()
+
+    def rules(self, branch: str) -> Rules:
+        """Older servers, and some plans, have no rulesets."""
+        found, rules = self._get(payloads.Branch, f"branches/{quote(branch)}"), list[payloads.Rule]()
+        with suppress(Forbidden, NotFound):
+            rules += self._list(list[payloads.Rule], f"rules/branches/{quote(branch)}")
+        ruled = (check.context for rule in rules if rule.parameters for check in rule.parameters.required_status_checks)
+        has_queue = any(rule.type == "merge_queue" for rule in rules)
+        return Rules(tuple(sorted({*found.required, *ruled})), has_queue)
+
+    def files_in(self, folder: str, ref: str) -> dict[str, str]:
+        """The id of each file's content, by its path."""
+        with suppress(NotFound):
+            entries = self._get(list[payloads.FolderEntry], f"contents/{quote(folder)}", ref=ref)
+            return {entry.path: entry.sha for entry in entries if entry.type == "file"}
+        return {}
+
+    def file(self, path: str, ref: str) -> bytes:
+        return b64decode(self._get(payloads.Content, f"contents/{quote(path)}", ref=ref).content)
+
     def commit_files(self, sha: str) -> tuple[str, ...]:
         """The first 300 that it changes."""
         return tuple(file.filename for file in self._get(payloads.Changed, f"commits/{sha}").files)
@@ -154,27 +179,32 @@ class RepoApi:
     def checks(self, sha: str, runs: Collection[Run]) -> Checks:
         suites: defaultdict[int, list[payloads.CheckRun]] = defaultdict(list)
         others: dict[tuple[str, str], Job] = {}
+        by_actions: dict[str, Job] = {}
+        current = {run.suite_id for run in runs}
         for check in sorted(
             self._unwrap(Wrapped[payloads.CheckRun], f"commits/{sha}/check-runs"), key=attrgetter("id")
         ):
+            job = check.value()
             if not check.app or check.app.slug != ACTIONS_APP:
-                job = check.value()
                 others[job.key] = job
             elif check.check_suite:
                 suites[check.check_suite.id].append(check)
+                if not check.has_job_address or (job.red and check.check_suite.id in current):
+                    by_actions[job.name] = job
         progress = {run.suite_id: sum(bool(check.outcome) for check in suites[run.suite_id]) for run in runs}
         jobs = {run.id: [check.job_of(run) for check in suites[run.suite_id]] for run in runs}
         whole = ((run, tuple(filter(None, found))) for run, found in jobs.items() if found and all(found))
-        return Checks(tuple(others.values()), tuple(sorted(progress.items())), tuple(whole))
+        return Checks(tuple(others.values()), tuple(by_actions.values()), tuple(sorted(progress.items())), tuple(whole))
 
     def statuses(self, sha: str) -> list[Job]:
         return [status.value() for status in self._unwrap(Wrapped[payloads.Status], f"commits/{sha}/status")]
 
-    def annotations(self, job: Job) -> list[str]:
+    def annotations(self, job: Job) -> list[Annotation]:
         if job.check_run_id is not None:
             with suppress(NotFound):
-                notes = self._list(list[payloads.Message], f"check-runs/{job.check_run_id}/annotations", appended=True)
-                return [note.message for note in notes if note.message]
+                path = f"check-runs/{job.check_run_id}/annotations"
+                notes = islice(self._list(list[payloads.Annotation], path, appended=True), MOST_ANNOTATIONS)
+                return [note.value() for note in notes if note.message]
         return []
 
     def read_log(self, job: Job, reader: Callable[[Iterator[bytes]], T]) -> T:
@@ -221,6 +251,10 @@ class RepoApi:
             if _workflow(workflow.path) == _workflow(workflow_file):
                 return workflow.state
         raise NotFound(self._no_workflow(workflow_file), HTTPStatus.NOT_FOUND)
+
+    def disabled_workflows(self) -> set[str]:
+        """Their paths."""
+        return {workflow.path for workflow in self._workflows() if workflow.state != "active"}
 
     def dispatch(self, workflow_file: str, ref: str, inputs: Mapping[str, str]) -> int | None:
         """Start a workflow. Older Enterprise servers do not tell the run's id."""

@@ -5,11 +5,12 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from drci.history.outline import searching
-from drci.model.ci import Job, JobKey
+from drci.model.ci import Commit, Job, JobKey, Run
 from drci.model.current import current_runs
 from drci.model.evidence import Evidence
 from drci.model.failure import Failure, Kind, groups_of
 from drci.model.history import Execution, Extent, History, identity
+from drci.model.records import CommitChecks
 from drci.store import RepoStore, rosters
 from drci.store.history import NO_END, Search
 from drci.triage.case import own_commits
@@ -17,14 +18,18 @@ from drci.triage.chain import Chain
 from drci.triage.chance import COMMON
 from drci.triage.marks import disabled_name
 from drci.triage.matrix import family
+from drci.triage.unstarted import did_not_start, places_to_compare
 
 OTHER_JOBS = 60  # of a PR's jobs that did not fail, those nearest to a failed one are asked about
+CHECKS_BEGIN = timedelta(hours=3)  # after a commit, by when every service has reported or begun
+CHECKS_LAST = timedelta(minutes=10)  # before a commit's unfinished checks are read again
 OUTAGE_REACH = timedelta(hours=12)  # an outage further from the PR's jobs and its merge says nothing about it
 
 
 def with_history(store: RepoStore, evidence: Evidence) -> Evidence:
     """The evidence comes with an outline. What is read follows the PR's failures, and not the repository's size."""
-    outline, runs = evidence.history, current_runs(evidence.runs)
+    evidence = _with_what_has_no_log(store, evidence)
+    outline, runs = evidence.history, [*current_runs(evidence.runs), *(evidence.queue.runs if evidence.queue else ())]
     jobs = [job for run in runs for job in run.executions]
     red = [job for job in jobs if job.red]
     if not red:
@@ -65,6 +70,8 @@ def with_history(store: RepoStore, evidence: Evidence) -> Evidence:
         elsewhere = {key for key, roster in held.items() if tests[roster].isdisjoint(names)} - failing
         only_tests = all(failure.test or failure.kind is Kind.INFRA for failure in failures)
         records, roster_logs = search.job_records(asked, elsewhere if only_tests else ())
+        tolerated = search.tolerated({job.key for job in red})
+        records = [replace(record, tolerated=record.job in tolerated) for record in records]
         passes = (each for each in (*executions, *(record.last_pass for record in records)) if each)
         read = (each for each in passes if each.extent is Extent.PASSED and each.parser is not None)
         green = {each.id for each in read if each.job in failing}
@@ -97,6 +104,30 @@ def with_failures(store: RepoStore, outline: History, failures: Collection[Failu
         executions = _with_those_around(search, sightings, ids, failing, [NO_END])
         files = search.files({each.sha for each in (*executions, *outline.green_runs)})
         return replace(outline, executions=executions, jobs=tuple(search.job_records(failing)[0]), files=files)
+
+
+def _with_what_has_no_log(store: RepoStore, evidence: Evidence) -> Evidence:
+    """How the trunk fared with the PR's red checks that are no jobs, and with its workflows that did not start."""
+    outline, chain = evidence.history, Chain(evidence.history.commits)
+    external = (*evidence.external, *(evidence.queue.external if evidence.queue else ()))
+    checks: dict[str, tuple[Job, ...]] = {}
+    if keys := {job.key for job in external if job.red}:
+        for sha, stored in store.notes("checks", CommitChecks).items():
+            found = tuple(job for job in stored.found if job.key in keys)
+            if sha in chain.places and _still_holds(
+                found, stored.read_at, chain.commits[chain.places[sha]], evidence.now
+            ):
+                checks[sha] = found
+    runs: list[Run] = []
+    for run in filter(did_not_start, current_runs(evidence.runs)):
+        near = [chain.commits[place].sha for place in places_to_compare(chain, evidence, run)]
+        runs += (each for found in store.good_runs(near).values() for each in found if each.workflow == run.workflow)
+    return replace(evidence, history=replace(outline, checks=checks, runs_to_compare=tuple(runs)))
+
+
+def _still_holds(checks: Sequence[Job], read_at: datetime, commit: Commit, now: datetime) -> bool:
+    has_ended = not any(job.pending for job in checks) and (bool(checks) or read_at > commit.time + CHECKS_BEGIN)
+    return has_ended or now - read_at < CHECKS_LAST
 
 
 def _with_those_around(

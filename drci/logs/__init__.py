@@ -1,5 +1,6 @@
 """Log bytes and JUnit reports to a job's failures. Pure. docs/logs.md says how a log is read."""
 
+from drci.logs.checks import LONGEST_CHECK_TEXT, read_check
 from drci.logs.failures import upgraded, with_signatures
 from drci.logs.junit import read_report
 from drci.logs.merge import needs_a_report, points_to_a_report, with_reports
@@ -10,11 +11,13 @@ from drci.logs.secrets import without_secrets
 from drci.logs.uploads import sounds_like_a_report
 
 __all__ = [
+    "LONGEST_CHECK_TEXT",
     "against_green",
     "check_pattern",
     "needs_a_report",
     "points_to_a_report",
     "read",
+    "read_check",
     "read_report",
     "sounds_like_a_report",
     "upgraded",

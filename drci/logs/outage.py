@@ -66,7 +66,8 @@ def _is_outside(faults: Sequence[LogLine], tail: Region, script: str) -> bool:
     """A fault that names no host is judged by the nearest word of one, or of a transfer."""
     last = faults[-1]
     if network.DISK_FULL.matches(last.text):
-        files = (frame["file"] for frame in tail.find_all(_FRAME))
+        its_trace = Region(tail.buffer, tail.start, max(last.hit.end, last.hit.indented().end))  # and not a wrapper's
+        files = (frame["file"] for frame in its_trace.find_all(_FRAME))
         return all(map(_NOT_THE_PROJECTS.matches, files)) or bool(tail.find(_RUNNER_IS_FULL))
     if any(network.NEVER_THE_JOBS.matches(line.text) or network.REMOTE.matches(line.text) for line in faults):
         return True

@@ -50,6 +50,7 @@ class Pull:
     labels: tuple[str, ...] = ()
     merged_at: datetime | None = None
     merge_commit: str | None = None  # set only once merged
+    stack_base: str | None = None  # the branch under its stack, where GitHub knows it as part of one
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,9 +74,18 @@ class Unseen:
         return self.merge_state in ("clean", "has_hooks")
 
 
+@dataclass(frozen=True, slots=True)
+class Rules:
+    """What a branch asks of a PR, by its protection and its rulesets."""
+
+    required: tuple[str, ...] = ()  # names of checks and statuses
+    queue: bool = False  # only a ruleset tells of a merge queue
+    known: bool = True  # false where they could not be read
+
+
 class Source(StrEnum):
     ACTIONS = "actions"
-    CHECK = "check"  # another app's check run
+    CHECK = "check"  # a check run that is no job: another app's, or one that a step published
     STATUS = "status"  # a commit status
 
 
@@ -97,6 +107,7 @@ class Job:
     check_run_id: int | None = None  # where its annotations are
     summary: str = ""  # a check's title or a status's description
     reading: Reading | None = None  # None until the log has been read
+    text: str = ""  # a check's summary, until it has been read
 
     @property
     def key(self) -> JobKey:
@@ -177,8 +188,18 @@ class Checks:
     """A commit's check runs, sorted by who made them."""
 
     others: tuple[Job, ...] = ()  # of apps other than GitHub Actions
+    by_actions: tuple[Job, ...] = ()  # those that a step may have published; only a run's list of jobs can tell
     progress: tuple[tuple[int, int], ...] = ()  # for each Actions check suite: its id, and its completed jobs
     jobs: tuple[tuple[int, tuple[Job, ...]], ...] = ()  # of each run, by its id, whose checks all name their job
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    message: str
+    level: str = "failure"  # or "warning", or "notice"
+    title: str = ""
+    path: str = ""
+    line: int = 0
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,13 +7,25 @@ from drci.model.ci import Job, Run
 
 # These events run on the default branch's tip, which is a PR's head only by chance.
 NOT_ABOUT_THE_COMMIT = ("schedule", "workflow_run", "issue_comment", "issues", "repository_dispatch")
+# GitHub's own runs, such as a review bot's, and those that a review sets off. They are no CI of the commit.
+SIDE_EVENTS = ("dynamic", "pull_request_review", "pull_request_review_comment")
 
 
 def current_runs(runs: Iterable[Run]) -> list[Run]:
-    """The newest of each workflow and event. A run that was skipped whole, as for a label, hides no earlier one."""
-    oldest_first = sorted(runs, key=lambda run: (run.conclusion != "skipped", run.created_at, run.id))
-    newest = {(run.workflow, run.event): run for run in oldest_first if run.event not in NOT_ABOUT_THE_COMMIT}
-    return sorted(newest.values(), key=lambda run: (run.name, run.event))
+    """The newest of each workflow and event. One that was skipped whole, as for a label, hides no earlier one.
+
+    A cancelled one hides only other cancelled ones, since it may be the twin of a run that did the work.
+    """
+    newest: dict[tuple[str, str], list[Run]] = {}
+    for run in sorted(runs, key=lambda run: (run.conclusion != "skipped", run.created_at, run.id)):
+        earlier = newest.get((run.workflow, run.event), []) if run.conclusion == "cancelled" else []
+        newest[run.workflow, run.event] = [*(each for each in earlier if did_work(each)), run]
+    found = (run for each in newest.values() for run in each if run.event not in NOT_ABOUT_THE_COMMIT)
+    return sorted(found, key=lambda run: (run.name, run.event))
+
+
+def did_work(run: Run) -> bool:
+    return run.conclusion not in ("cancelled", "skipped", "action_required")
 
 
 def current_jobs(run: Run) -> list[Job]:

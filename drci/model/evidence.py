@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
-from drci.model.ci import Changes, Issue, Job, Pull, Repo, Run, Unseen
+from drci.model.ci import Changes, Issue, Job, Pull, Repo, Rules, Run, Unseen
 from drci.model.history import History
+from drci.model.queue import QueueRuns
+from drci.model.triggers import Trigger
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,3 +53,6 @@ class Evidence:
     policy: Policy = field(default_factory=Policy)
     warnings: tuple[str, ...] = ()
     unseen: Unseen | None = None
+    rules: Rules = field(default_factory=Rules)  # of the PR's base branch
+    expected: tuple[Trigger, ...] | None = None  # the workflows that apply, where none has run and their files tell
+    queue: QueueRuns | None = None  # the head's latest time in a merge queue

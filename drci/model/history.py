@@ -74,6 +74,7 @@ class Need:
     job: str | None = None
     green: bool = False  # read the job's log even though it passed
     files: bool = False  # read nothing but the names of the files that the commit changes
+    checks: bool = False  # read nothing but its statuses, and its check runs that are no jobs
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +98,7 @@ class JobRecord:
     roster_time: datetime | None = None  # of the execution whose log was read for them
     last_pass: Execution | None = None  # on good code
     linter: bool = False  # it has been seen to fail with a lint error
+    tolerated: bool = False  # the last time that it failed on good code, its run passed all the same
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,6 +147,10 @@ class History:
     one_offs: Mapping[str, OneOffs] = field(default_factory=dict)  # by workflow
     tests_with_error: Mapping[str, int] = field(default_factory=dict)  # how many, by error signature
     open_pulls: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # that have a failure, by its identity
+    checks: Mapping[str, tuple[Job, ...]] = field(
+        default_factory=dict
+    )  # that are no jobs, at the commits read for them
+    runs_to_compare: tuple[Run, ...] = ()  # near the tested commit, of the workflows that did not start for the PR
 
 
 def executions(run: Run) -> Iterator[tuple[Job, Execution]]:

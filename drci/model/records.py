@@ -1,9 +1,11 @@
 """What drci remembers about a pull request from one look to the next."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from drci.model.ci import Changes, Job, Unseen
+from drci.model.queue import QueueEntry
+from drci.model.triggers import Trigger
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +24,17 @@ class Head:
     checked_at: datetime | None = None  # when other apps' checks were last read
     quiet_since: datetime | None = None  # when the CI of a finished head last did something
     unseen: Unseen | None = None
+    expected: tuple[Trigger, ...] | None = None  # as in Evidence
+    last_queued: str | None = None  # the commit of the PR's latest entry in a merge queue, whichever head that held
+    queue: tuple[QueueEntry, ...] = ()  # that entry if it holds this head, and then those ahead of it
+    queue_external: tuple[Job, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class PostedCheck:
+    id: int | None = None
+    sha: str = ""
+    digest: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,8 +43,15 @@ class Publication:
 
     fingerprint: str | None = None  # of the comment
     pull_updated_at: datetime | None = None  # when its comments were last listed
-    check_id: int | None = None
-    check_sha: str = ""
-    check_digest: str = ""
+    check: PostedCheck = field(default_factory=PostedCheck)
+    queue_check: PostedCheck = field(default_factory=PostedCheck)  # on the merge queue's commit
     comment_id: int | None = None
     inputs: str = ""  # a digest of all that the last report was made from
+
+
+@dataclass(frozen=True, slots=True)
+class CommitChecks:
+    """A trunk commit's statuses, and its check runs that are no jobs."""
+
+    found: tuple[Job, ...]
+    read_at: datetime

@@ -1,6 +1,6 @@
 """What drci concludes. The comment, the terminal, the JSON, the check run and the web page all show one Report."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from math import prod
 
@@ -36,9 +36,11 @@ class Basis(StrEnum):
     NEVER_EXCUSED = "never_excused"
     ON_TRUNK = "on_trunk"
     OUTSIDE_CHANGE = "outside_change"  # trunk began to fail at about the same time
+    AHEAD_IN_QUEUE = "ahead_in_queue"  # it came from a PR that was ahead in the merge queue
     COMES_AND_GOES = "comes_and_goes"
     INFRASTRUCTURE = "infrastructure"
     MARKED = "marked"  # by a setting, a label or an issue
+    ALLOWED = "allowed"  # the repository lets the job fail
     ECHO = "echo"
     CANCELLED = "cancelled"
     MISSING_DATA = "missing_data"
@@ -94,6 +96,7 @@ class Verdict:
     echo_of: int | None = None  # a gate, or a job cancelled by fail-fast: the id of the job that it follows from
     blocking: bool = False
     required: bool = False  # by the branch's rules, so GitHub refuses the merge until it passes, excused or not
+    in_queue: bool = False  # it ran on the merge queue's commit
 
     @property
     def decisive(self) -> Finding:
@@ -117,6 +120,16 @@ class Verdict:
 
 
 @dataclass(frozen=True, slots=True)
+class QueueResult:
+    """How the PR's head fared in the merge queue."""
+
+    sha: str  # the queue's commit
+    status: Status  # of that commit alone
+    head_status: Status  # of the head alone
+    running: bool
+
+
+@dataclass(frozen=True, slots=True)
 class Report:
     repo: Repo
     pull: Pull
@@ -135,7 +148,30 @@ class Report:
     sevs: tuple[Issue, ...] = ()
     depth: Depth = field(default_factory=Depth)
     benchmarks: tuple[BenchSection, ...] = ()
+    awaited: tuple[str, ...] = ()  # required checks that have not reported, and workflows that apply and have not begun
+    broken_workflows: tuple[Run, ...] = ()  # that cannot start on the trunk either; they do not block
+    no_ci_applies: bool = False  # the workflows' filters rule this PR out
+    queue: QueueResult | None = None
 
     @property
     def no_ci(self) -> bool:
-        return not (self.verdicts or self.passed or self.pending or self.awaiting_approval or self.not_started)
+        """Nothing has reported that tests the head. Jobs that are allowed to fail do not count."""
+        judged = any(each.decisive.basis is not Basis.ALLOWED or each.blocking for each in self.verdicts)
+        started = self.pending or self.awaiting_approval or self.not_started or self.broken_workflows
+        return not (judged or self.passed or started or self.queue)
+
+    @property
+    def refused_by(self) -> list[Verdict]:
+        """The excused jobs for which GitHub will refuse the merge all the same."""
+        return [each for each in self.verdicts if each.required and not each.blocking and not each.in_queue]
+
+    def part(self, *, in_queue: bool) -> "Report":
+        """About the head alone, or about the merge queue's commit alone."""
+        if self.queue is None:
+            return self
+        verdicts = tuple(verdict for verdict in self.verdicts if verdict.in_queue == in_queue)
+        if in_queue:
+            return Report(
+                self.repo, self.pull, self.trunk, self.merge_base, self.queue.status, verdicts, queue=self.queue
+            )
+        return replace(self, status=self.queue.head_status, verdicts=verdicts, queue=None)

@@ -1,8 +1,9 @@
 """Judges PRs, reading as much history as their failures call for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
+from threading import Lock
 from typing import Protocol, Self, TypeVar
 
 from drci import logs
@@ -19,12 +20,15 @@ from drci.model.records import Head
 from drci.model.report import Report
 from drci.project import Project, digest
 from drci.sync.backfill import Backfill
+from drci.sync.branches import rules_for
 from drci.sync.head import head_runs, read_logs, sync_head
 from drci.sync.pulls import issues, sync_issues, sync_merged_pulls
+from drci.sync.queue import stored_queue_runs, sync_queue
 from drci.sync.trunk import sync_trunk
 from drci.triage import Assessment, assess
 
 MANY_PULLS = 20  # between them they need most of the history, so it is read before any is judged
+OTHER_TRUNK_LASTS = timedelta(hours=1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,12 +78,15 @@ def classify(project: Project, numbers: Sequence[int]) -> list[Judged | DrciErro
     """For the command line: writes nothing to GitHub. Each PR gets its verdicts, or its own error."""
     began, heads = project.now(), []
     results: dict[int, Judged | DrciError] = {}
+    queue_lock = Lock()
 
     def prepare(number: int) -> None:
         project.context.progress(f"Reading the jobs of #{number}")
         try:
             pull = project.api.pull(number)
             project.store.save_pulls([pull])
+            with queue_lock:
+                sync_queue(project, began)
             heads.append((pull, sync_head(project, pull)))
         except DrciError as error:
             results[number] = error
@@ -127,12 +134,20 @@ def with_enough_history(
     verdicts = _with_needs_met(backfill, branch, verdicts)
     doubts = (doubt for each in verdicts if each.doubts and worth_a_search(each) for doubt in each.doubts)
     if workflows := {workflow for workflow, _ in doubts}:
-        for _ in backfill.search(branch, workflows):
+        for _ in _search(backfill, branch, workflows):
             verdicts = [each.again(backfill.project) if each.doubts else each for each in verdicts]
             verdicts = _with_needs_met(backfill, branch, verdicts)
             if not any(each.doubts for each in verdicts):
                 break
     return _with_needs_met(backfill, branch, [each.again(backfill.project) for each in verdicts])
+
+
+def _search(backfill: Backfill, branch: str, workflows: set[str]) -> Iterator[None]:
+    """A release branch has little history of its own, and the flakes of the default branch."""
+    yield from backfill.search(branch, workflows)
+    if (default := backfill.project.repo.default_branch) != branch and backfill.spare > 1:
+        sync_trunk(backfill.project, default, backfill.project.now() - OTHER_TRUNK_LASTS)
+        yield from backfill.search(default, workflows)
 
 
 def _with_needs_met(backfill: Backfill, branch: str, verdicts: Sequence[V]) -> list[V]:
@@ -157,6 +172,9 @@ def judge_stored(project: Project, pull: Pull, head: Head) -> Judged:
         policy=project.policy,
         warnings=head.warnings,
         unseen=head.unseen,
+        rules=rules_for(project, pull),
+        expected=head.expected,
+        queue=stored_queue_runs(project, head),
     )
     return judge(project, evidence, revision)
 

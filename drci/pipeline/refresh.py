@@ -13,8 +13,10 @@ from drci.model.report import Report
 from drci.pipeline.judge import Judged, judge_pulls
 from drci.project import SLOWDOWN, Project, digest
 from drci.render.comment import fingerprint
+from drci.store import queue
 from drci.sync.backfill import Backfill
-from drci.sync.head import DORMANT, is_about, read_logs, sync_head
+from drci.sync.head import DORMANT, is_about, read_logs, sync_head, was_queued_again
+from drci.sync.queue import sync_queue
 from drci.sync.trunk import sync_trunk
 
 FULL_LOOK = timedelta(hours=2)  # how often a quiet PR's comment and other apps' checks are looked at
@@ -31,7 +33,7 @@ def needs_refresh(project: Project, pull: Pull, fresh_since: datetime, *, probe:
     head = project.store.head(pull.number)
     if head is None or not is_about(head, pull) or not head.finished or _is_due(project, pull, head):
         return True
-    if probe and digest(project.api.runs_at(pull.head_sha)) != head.runs_digest:
+    if was_queued_again(project, pull, head) or (probe and digest(project.api.runs_at(head.sha)) != head.runs_digest):
         project.store.save_head(pull.number, replace(head, finished=False))
         return True
     if benchmarks.is_busy(project, pull):
@@ -88,7 +90,10 @@ def _look(
 ) -> tuple[Judged, str]:
     head = project.store.head(pull.number)
     is_current = head and is_about(head, pull) and not verify and (head.finished or _was_just_synced(project, head))
+    is_current = is_current and head and not was_queued_again(project, pull, head)
     if head is None or not is_current:
+        is_queued = queue.is_used(project.store)
+        sync_queue(project, swept_at or project.now() - (timedelta() if is_queued else FULL_LOOK))
         head = sync_head(project, pull)
     if not dry_run:
         benchmarks.advance(project, pull, head)
@@ -137,9 +142,8 @@ def _lock_name(project: Project, number: int) -> str:
 def _inputs(project: Project, pull: Pull, head: Head, revision: int) -> str:
     """Stands for all that a finished PR's report is made from. The head is in it since `classify` syncs heads too."""
     content = asdict(pull) | {"updated_at": None}  # every comment moves it, ours too
-    return digest(
-        content, head.runs_digest, head.external, head.unseen, revision, project.settings_digest, window_start(project)
-    )
+    facts = replace(head, finished=False, checked_at=None, quiet_since=None, progress=())
+    return digest(content, facts, revision, project.settings_digest, window_start(project))
 
 
 def _is_due(project: Project, pull: Pull, head: Head) -> bool:

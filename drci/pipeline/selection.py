@@ -13,8 +13,10 @@ from drci.model.current import current_runs
 from drci.model.errors import DrciError
 from drci.pipeline.sweep import Refresh, Sweep, refresh_each
 from drci.project import Project
+from drci.store import queue
 from drci.sync.head import is_about
 from drci.sync.pulls import active_pulls, sync_issues
+from drci.sync.queue import sync_queue
 
 FRESH = timedelta(minutes=10)  # older news has had its own event, or waits for a sweep
 LOOK_TIME = timedelta(seconds=30)  # a comment may lack what happened this shortly before it was written
@@ -38,6 +40,8 @@ def sweep_selection(project: Project, selection: Selection, refresh: Refresh, *,
     asked = sweep_commands(project) if selection.quick and not dry_run else set()
     began, active = project.now(), active_pulls(project)
     named = _named(project, selection)
+    if queued := _queued_at(project, selection.sha, began) if not named else None:
+        selection, named = Selection((queued,)), _named(project, Selection((queued,)))
     if selection.quick:
         pulls = list({pull.number: pull for pull in (*named, *active)}.values())
         wanted = asked | {pull.number for pull in _with_news(project, pulls, {pull.head_sha for pull in named})}
@@ -70,6 +74,15 @@ def _named(project: Project, selection: Selection) -> list[Pull]:
         for pull in project.store.open_pulls()
         if pull.number in selection.numbers or (selection.sha and pull.head_sha.startswith(selection.sha))
     ]
+
+
+def _queued_at(project: Project, sha: str | None, now: datetime) -> int | None:
+    """The PR for which a merge queue made that commit."""
+    if sha is None:
+        return None
+    sync_queue(project, now)
+    entry = queue.waiting_at(project.store, sha)
+    return entry.number if entry else None
 
 
 def _with_news(project: Project, pulls: Sequence[Pull], heads: set[str]) -> list[Pull]:

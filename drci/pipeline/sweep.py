@@ -14,6 +14,7 @@ from drci.model.errors import describe
 from drci.pipeline.refresh import has_turn, needs_refresh
 from drci.project import SLOWDOWN, Project, Stopped
 from drci.sync.backfill import Backfill
+from drci.sync.branches import sync_rules
 from drci.sync.pulls import active_pulls, sync_issues
 from drci.sync.trunk import sync_trunk
 
@@ -51,6 +52,7 @@ def sweep(project: Project, refresh: Refresh, *, dry_run: bool = False) -> Sweep
     began = project.now()
     pulls = active_pulls(project)
     sync_issues(project)
+    sync_rules(project, project.default_trunk)
     sync_trunk(project, project.default_trunk, began)
     if not dry_run:
         benchmarks.cancel_closed(project)

@@ -30,7 +30,7 @@ def details(entry: Entry, limit: int) -> list[Sentence]:
     found = [finding.reason, _other_pulls(finding), *finding.advice, _packages(finding)]
     if finding.category is Category.NEW or finding.basis is Basis.UNCONFIRMED:
         found += [_changes_file(finding), _rerun(finding)]
-    if finding.category.excused:
+    if finding.category.excused and finding.basis is not Basis.ALLOWED:
         found += _cut_short(entry, limit)
     return [sentence for sentence in (*found, _other_failures(entry)) if sentence]
 
@@ -39,7 +39,9 @@ def rebase_advice(section: Section, trunk: str, branch: str) -> Sentence:
     """What a rebase onto `branch` does for a section. It promises nothing for a break that lasts."""
     if section.category is not Category.BROKEN_TRUNK:
         return ()
-    fixed = [entry.finding.fixed_in is not None for entry in section.entries]
+    fixed = [each.finding.fixed_in is not None for each in section.entries if not each.verdicts[0].in_queue]
+    if not fixed:
+        return ()
     if all(fixed):
         return "Rebase onto ", Span(branch), " to avoid these failures."
     if any(fixed):
@@ -48,7 +50,12 @@ def rebase_advice(section: Section, trunk: str, branch: str) -> Sentence:
 
 
 def _job_links(verdicts: Iterable[Verdict]) -> list[Span]:
-    return [Span(verdict.job.full_name, verdict.job.url) for verdict in verdicts]
+    return [Span(_label(verdict), verdict.job.url) for verdict in verdicts]
+
+
+def _label(verdict: Verdict) -> str:
+    notes = [*["required"] * verdict.required, *["merge queue"] * verdict.in_queue]
+    return f"{verdict.job.full_name} [{', '.join(notes)}]" if notes else verdict.job.full_name
 
 
 def _packages(finding: Finding) -> Sentence:

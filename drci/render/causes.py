@@ -17,7 +17,7 @@ HEADINGS = {
     Category.CANCELLED: ("CANCELLED", "did not run to the end"),
     Category.BROKEN_TRUNK: ("BROKEN TRUNK", "failed in a way that the trunk does too"),
     Category.FLAKY: ("FLAKY", "failed, most likely through flakiness or infrastructure"),
-    Category.UNSTABLE: ("UNSTABLE", "failed while marked as unstable"),
+    Category.UNSTABLE: ("UNSTABLE", "failed while marked as unstable or allowed to fail"),
 }
 
 Hit = tuple[Verdict, Finding]

@@ -4,11 +4,11 @@ from dataclasses import asdict
 from typing import Any
 
 from drci.model.bench import BenchRow, BenchSection, Comparison, Slowdown
-from drci.model.ci import Run
+from drci.model.ci import Job, Run
 from drci.model.history import Depth
 from drci.model.report import Finding, Report, Verdict
 from drci.render.summary import headline
-from drci.render.words import one_line, plain
+from drci.render.words import log_link, one_line, plain
 
 Json = dict[str, Any]
 
@@ -27,6 +27,10 @@ def as_json(report: Report) -> Json:
         "pending": list(report.pending),
         "awaiting_approval": [_run(run) for run in report.awaiting_approval],
         "not_started": [_run(run) for run in report.not_started],
+        "awaited": list(report.awaited),
+        "broken_workflows": [_run(run) for run in report.broken_workflows],
+        "no_ci_applies": report.no_ci_applies,
+        "queue": {"sha": report.queue.sha, "running": report.queue.running} if report.queue else None,
         "untested": list(report.untested),
         "to_get_tested": [plain(step) for step in report.to_get_tested],
         "warnings": list(report.warnings),
@@ -48,8 +52,9 @@ def _job(verdict: Verdict) -> Json:
         "cut_short": verdict.cut_short,
         "blocking": verdict.blocking,
         "required": verdict.required,
+        "in_queue": verdict.in_queue,
         "echo_of": verdict.echo_of,
-        "failures": [_failure(finding) for finding in verdict.findings],
+        "failures": [_failure(finding, job) for finding in verdict.findings],
     }
 
 
@@ -64,7 +69,7 @@ def _judgement(finding: Finding) -> Json:
     }
 
 
-def _failure(finding: Finding) -> Json:
+def _failure(finding: Finding, job: Job) -> Json:
     failure = finding.failure
     return {
         **_judgement(finding),
@@ -74,6 +79,8 @@ def _failure(finding: Finding) -> Json:
         "signature": failure.signature,
         "file": failure.file,
         "command": failure.command,
+        "excerpt": failure.excerpt or failure.headline,
+        "url": log_link(job.url, failure),
         "touches_file": finding.touches_file,
         "siblings_passed": finding.siblings_passed,
         "siblings_failed": finding.siblings_failed,

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from drci.model.history import Depth
-from drci.model.report import Category, Report, Sentence, Span, Status
+from drci.model.report import Basis, Category, Report, Sentence, Span, Status, Verdict
 from drci.render.words import commit_link, counted, listed
 
 ICONS = {Status.CLEAR: "✅", Status.BLOCKED: "❌", Status.PENDING: "⏳"}
@@ -21,25 +21,35 @@ def headline(report: Report) -> str:
 
 
 def _outcome(report: Report) -> str:
-    if report.no_ci:
-        return "⏳ No CI Has Run"
+    if report.no_ci and not report.awaited:
+        return "✅ No CI Applies" if report.no_ci_applies and not report.unseen else "⏳ No CI Has Run"
     counts = ", ".join(_counts(report))
     aside = f" ({counts})" if counts else ""
     icon = ICONS[report.status]
     clear = report.status is Status.CLEAR
+    if _queue_failures(report):
+        return f"{icon} Failed in the Merge Queue{aside}"
+    if report.queue and report.queue.head_status is not Status.BLOCKED and report.queue.status is not Status.BLOCKED:
+        return f"{icon} {'In' if report.queue.running else 'Passed in'} the Merge Queue{aside}"
     if report.untested and not _has_own_trouble(report):
         stopped = counted(len(report.untested), "Job")
         return f"{icon} Not Fully Tested: {stopped} Stopped Early{aside}"
     blocks = report.not_started or any(verdict.blocking for verdict in report.verdicts)
     if report.unseen and not (blocks or report.pending or report.awaiting_approval):
         return f"{icon} {NOTHING_SEEN_BLOCKS[report.status]}{aside}"
+    if clear and report.refused_by:
+        return f"{icon} Not This PR's Failures, but a Required Check Must Pass{aside}"
     if clear:
         return f"{icon} You can merge normally!{aside}" if counts else f"{icon} No Failures"
     if report.status is Status.BLOCKED and not _has_own_trouble(report):
         return f"{icon} Blocked{aside}"
-    if report.pending and not (report.verdicts or report.not_started):
+    if (report.pending or report.awaited) and not (report.verdicts or report.not_started or report.no_ci):
         return f"{icon} No Failures, {counts}"
     return f"{icon} {counts or 'Waiting for CI'}"
+
+
+def _queue_failures(report: Report) -> list[Verdict]:
+    return [each for each in report.verdicts if each.in_queue and each.category is not Category.UNSTABLE]
 
 
 def _has_own_trouble(report: Report) -> bool:
@@ -59,7 +69,8 @@ def _counts(report: Report) -> list[str]:
         (jobs[Category.CANCELLED], "Cancelled Job", ""),
         (len(report.pending), "Pending Job", ""),
         (len(report.awaiting_approval), "Workflow", " Awaiting Approval"),
-        (unrelated, "Unrelated Failure", ""),
+        (len(report.awaited), "Check", " Yet to Report"),
+        (unrelated + len(report.broken_workflows), "Unrelated Failure", ""),
     )
     return [counted(count, noun) + rest for count, noun, rest in phrases if count]
 
@@ -80,15 +91,40 @@ def notices(report: Report, limit: int) -> list[Sentence]:
         ("⚠️ Stopped early for unrelated reasons, so the change is untested in: ", [*map(Span, report.untested)]),
         ("⏳ Awaiting a maintainer's approval: ", [Span(run.name, run.url) for run in report.awaiting_approval]),
         ("⏳ Still to finish: ", [*map(Span, sorted(report.pending))]),
+        ("⏳ Required or expected, and yet to report: ", [*map(Span, report.awaited)]),
+        ("⚠️ Cannot start on the trunk either: ", [Span(run.name, run.url) for run in report.broken_workflows]),
+        (
+            "⚠️ Excused but required, so GitHub refuses the merge until these pass: ",
+            [Span(each.job.full_name, each.job.url) for each in report.refused_by],
+        ),
     )
-    found: list[Sentence] = [(lead, *listed(names, limit)) for lead, names in lists if names]
+    found = [*_in_the_queue(report), *((lead, *listed(names, limit)) for lead, names in lists if names)]
     found += [("👉 To get those tests run: ", *step) for step in report.to_get_tested[:limit]]
-    if report.no_ci:
+    if report.no_ci_applies:
+        found.append(("ℹ️ The workflows' filters rule out this PR's files or its branch, so none will start.",))
+    elif report.no_ci and not report.verdicts:
         found.append(("⏳ No workflow run, check or status has been reported for this commit.",))
     found += [(f"⚠️ {warning}",) for warning in report.warnings[:limit]]
     if len(report.warnings) > limit:
         found.append((f"⚠️ And {counted(len(report.warnings) - limit, 'more warning')}.",))
     return found
+
+
+def _in_the_queue(report: Report) -> list[Sentence]:
+    if report.queue is None or not (failures := _queue_failures(report)):
+        return []
+    where = ("👉 It failed in the merge queue, at ", commit_link(report.repo, report.queue.sha), ". ")
+    causes = [each for each in failures if each.echo_of is None]
+    if any(each.category is Category.NEW for each in causes):
+        return [(*where, "Rebase onto ", Span(report.trunk), " and fix the new failures before you queue it again.")]
+    if any(each.blocking for each in causes):
+        return [(*where, "Whose failure that is cannot be told yet: read it, or queue the PR again to find out.")]
+    if any(
+        each.decisive.basis is not Basis.AHEAD_IN_QUEUE and each.category is Category.BROKEN_TRUNK and not each.fixed_in
+        for each in causes
+    ):
+        return [(*where, "That is not its doing. Queue it again once ", Span(report.trunk), " is fixed.")]
+    return [(*where, "That is not its doing, so queue it again.")]
 
 
 def history(depth: Depth, trunk: str) -> Sentence:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from drci.model.ci import Repo
-from drci.model.failure import HEADLINE_LIMIT
+from drci.model.failure import HEADLINE_LIMIT, Failure
 from drci.model.report import Sentence, Span
 
 
@@ -40,3 +40,12 @@ def listed(spans: Sequence[Span], limit: int) -> Sentence:
 
 def commit_link(repo: Repo, sha: str) -> Span:
     return Span(sha[:7], repo.commit_url(sha))
+
+
+def log_link(job_url: str, failure: Failure) -> str:
+    """The address of the failure's line on the job's page, where that is known."""
+    return (
+        f"{job_url}#step:{failure.step_number}:{failure.step_line}"
+        if failure.step_number and failure.step_line
+        else job_url
+    )

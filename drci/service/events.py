@@ -4,6 +4,7 @@ from pydantic import AliasChoices, BaseModel, Field
 
 from drci.actions.commands import is_command
 from drci.config import Settings
+from drci.model.queue import pull_in_queue
 from drci.render.comment import is_ours
 from drci.service.tasks import CiNews, Task, TaskType
 
@@ -87,6 +88,9 @@ def _about_comment(action: str, body: str) -> TaskType | None:
 def _about_ci(name: str, action: str, activity: Activity, repo: str, settings: Settings) -> list[Task]:
     if name == "check_run" and activity.name == settings.check_run.name and action != "rerequested":
         return []
+    if number := pull_in_queue(activity.head_branch or ""):
+        is_news = name != "workflow_job" or not _is_routine(action, activity)
+        return [Task(TaskType.QUEUE, repo, str(number))] if is_news else []
     routine, run_ended = _is_routine(action, activity), name == "workflow_run" and action == "completed"
     news = CiNews(routine, activity.id if routine and run_ended else None)
     # By commit, since a fork's events name no PR, and others name PRs of other repositories too.

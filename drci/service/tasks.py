@@ -10,6 +10,7 @@ class TaskType(StrEnum):
     COMMAND = "command"  # a comment on this PR gives drci an order
     COMMIT = "commit"  # CI did something on this commit, which may be a PR's head
     BRANCH = "branch"  # this branch, which may be a trunk, moved or finished a run
+    QUEUE = "queue"  # CI did something on a merge queue's commit for this PR
     SWEEP = "sweep"
     STALE = "stale"  # a sweep found this PR out of date
 

@@ -19,9 +19,10 @@ from drci.service.metrics import TASKS
 from drci.service.news import pull_has_news, take_progress_turn, trunk_has_news
 from drci.service.served import Served
 from drci.service.tasks import CiNews, Task, TaskType
-from drci.store import Database, sweeps
+from drci.store import Database, queue, sweeps
 from drci.store.database import StoreError
 from drci.sync.pulls import active_pulls
+from drci.sync.queue import sync_queue
 
 RETRY_SECONDS = (3, 15, 60)  # after these it is left to the next sweep
 HANDOVER_SECONDS = 2  # by when a worker that is stopping takes no more tasks
@@ -80,6 +81,10 @@ def carry_out(project: Project, task: Task, submit: Submit) -> dict[str, object]
             return _sweep(project, task.repo, submit)
         case TaskType.COMMAND if run_commands(project, int(task.subject)):
             submit(Task(TaskType.PULL, task.repo, task.subject, thorough=True), 0)
+        case TaskType.QUEUE:
+            sync_queue(project, project.now())
+            if queue.latest(project.store, int(task.subject)):
+                submit(Task(TaskType.PULL, task.repo, task.subject), 0)
         case TaskType.COMMIT:
             for pull in _pulls_at(project, task.subject):
                 if not news.routine or pull_has_news(project, pull, news.passed_run) or take_progress_turn(project):
@@ -115,20 +120,20 @@ def _exists(project: Project, number: int) -> bool:
 def _sweep(project: Project, name: str, submit: Submit) -> dict[str, object]:
     queued = set()
 
-    def queue(number: int, swept_at: datetime, thorough: bool) -> None:
+    def enqueue(number: int, swept_at: datetime, thorough: bool) -> None:
         pull = project.store.pull(number)
         submit(Task(TaskType.STALE, name, str(number), swept_at, pull.updated_at if pull else None, thorough), 0)
         queued.add(number)
 
     began = project.now()
-    done = sweep(project, queue)
+    done = sweep(project, enqueue)
     problems = done.problems(project.repo.name)
     if problems and len(done.errors) == done.pulls:
         raise DrciError("; ".join(problems))
     for problem in problems:
         log.error(problem, extra={"repository": name})
     for number in {*done.errors, *failed_refreshes.of(project)} - queued:  # so that health learns how each stands
-        queue(number, began, False)
+        enqueue(number, began, False)
     sweeps.succeeded(project.store.database, name, began, project.now())
     return {"pulls": done.pulls, "queued": len(queued)}
 

@@ -28,7 +28,7 @@ from drci.model.history import Execution, Extent, JobRecord, Need, OneOff, OneOf
 from drci.store import rosters
 from drci.store.repository import RepoStore
 from drci.store.rows import GREEN_RUN, LONGEST_KEY, parts
-from drci.store.tables import Moment, commits, executions, failures, jobs, listings, load, pulls
+from drci.store.tables import Moment, commits, executions, failures, jobs, listings, load, pulls, queue_entries
 
 NO_END = datetime(3000, 1, 1, tzinfo=UTC)
 ONE_OFF_SAMPLE = 400  # a workflow's latest failures, among which one-offs are counted
@@ -76,6 +76,8 @@ _AROUND_MOMENT = select(
         for side in _around(_of_job(_WORKFLOW, _JOB, _BRANCH, on_trunk, extents), _MOMENT)
     )
 )
+_RED = (Extent.FAILED.value, Extent.STOPPED.value, Extent.UNREAD.value)
+_LAST_FAILURES = select(*(_around(_of_job(_WORKFLOW, _JOB, _BRANCH, each, _RED), _UNTIL)[0] for each in (True, False)))
 _JOB_RECORD = select(
     *(
         _count(_of_job(_WORKFLOW, _JOB, _BRANCH, on_trunk, _COMPLETE).where(_other.c.time >= _MOMENT))
@@ -124,9 +126,18 @@ class Search:
         return [Need(*row[1:]) for row in sorted(map(tuple, self.connection.execute(query)), reverse=True)]
 
     def merged_heads(self) -> list[tuple[str, bool]]:
-        """The last commit of each PR merged within the window, and whether its runs are listed. The latest first."""
+        """The commits that tested the PRs merged within the window, and whether their runs are listed.
+
+        First a merge queue's, which mostly failed, and then the PRs' last commits. Each the latest first.
+        """
         query = select(pulls.c.head_sha, self._is_listed(pulls.c.head_sha)).where(*self._merged())
-        return [(sha, listed) for sha, listed in self.connection.execute(query.order_by(pulls.c.merged_at.desc()))]
+        queued = select(queue_entries.c.sha, self._is_listed(queue_entries.c.sha)).where(
+            queue_entries.c.repo == self.repo,
+            queue_entries.c.base_ref == self.branches[0],
+            queue_entries.c.merged_at >= self.since,
+        )
+        queries = queued.order_by(queue_entries.c.time.desc()), query.order_by(pulls.c.merged_at.desc())
+        return [(sha, listed) for each in queries for sha, listed in self.connection.execute(each)]
 
     def count_listed_merges(self, besides: Collection[str]) -> int:
         query = select(func.count()).where(*self._merged(), self._is_listed(pulls.c.head_sha))
@@ -246,6 +257,12 @@ class Search:
             for key, rows in found.items()
         ]
         return records, {key: row.execution for key, row in held.items()}
+
+    def tolerated(self, keys: Collection[JobKey]) -> set[JobKey]:
+        """Those jobs whose latest failure on good code left their run green."""
+        ids = (self._run(_LAST_FAILURES, workflow=workflow, job=job, branch=self.branches[0]) for workflow, job in keys)
+        found = self.executions({each for rows in ids for row in rows for each in row if each})
+        return {key for key, each in {each.job: each for each in found}.items() if each.tolerated}
 
     def readings(self, ids: Collection[int]) -> dict[int, Reading]:
         query = select(jobs.c.id, jobs.c.reading).where(jobs.c.repo == self.repo, jobs.c.reading.is_not(None))

@@ -74,6 +74,10 @@ class RepoStore:
     def merged_pulls(self, since: datetime) -> list[Pull]:
         return sorted(self._documents(Pull, pulls, pulls.c.merged_at >= since), key=lambda pull: pull.number)
 
+    def count_merged_into(self, branch: str) -> int:
+        query = select(func.count()).where(pulls.c.repo == self.repo.id, pulls.c.merged_at.is_not(None))
+        return int(self.database.value(query.where(pulls.c.base_ref == branch)))
+
     def head(self, number: int) -> Head | None:
         return self._about_pull(Head, "head", number)
 
@@ -203,6 +207,12 @@ class RepoStore:
 
     def note(self, key: str, kind: type[T]) -> T | None:
         return next(iter(self._documents(kind, notes, notes.c.key == key)), None)
+
+    def notes(self, kind_of_key: str, kind: type[T]) -> dict[str, T]:
+        """All those named KIND:SUBJECT, by their subject."""
+        query = select(notes.c.key, notes.c.data).filter_by(repo=self.repo.id)
+        found = self.database.rows(query.where(notes.c.key.startswith(f"{kind_of_key}:")))
+        return {key.partition(":")[2]: load(kind, data) for key, data in found}
 
     def save_note(self, key: str, value: object, kind: Any = None, *, history: bool = False) -> None:
         row = {"key": key, "data": dump(value, kind), "written_at": datetime.now(UTC)}

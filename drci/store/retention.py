@@ -22,6 +22,7 @@ from drci.store.tables import (
     load,
     notes,
     pulls,
+    queue_entries,
     reruns,
     roster_tests,
     runs,
@@ -46,6 +47,7 @@ def prune_repo(store: RepoStore, before: datetime, branches: Collection[str], sh
     tips = [f"tip:{branch}" for branch in branches]
     old = {  # in this order, since each asks what is left of those before it
         pulls: pulls.c.updated_at < before,
+        queue_entries: queue_entries.c.time < before,
         commits: (commits.c.time < before) & unneeded(commits.c.sha),
         listings: (listings.c.listed_at < before) & unneeded(listings.c.sha),
         # A listing vouches for all of its commit's runs.

@@ -10,17 +10,17 @@ from typing import Any
 from sqlalchemy import BigInteger, Boolean, Connection, Text, bindparam, or_, select
 
 from drci.model.ci import Job, Pull, Run
-from drci.model.current import NOT_ABOUT_THE_COMMIT
+from drci.model.current import NOT_ABOUT_THE_COMMIT, SIDE_EVENTS
 from drci.model.failure import Failure, Reading
 from drci.model.history import Execution, Extent, clears, executions, identity, later_attempts
+from drci.model.queue import QUEUE_EVENT, entry_of
 from drci.store import tables
-from drci.store.tables import commits, dump, failures, jobs, load, pulls, runs
+from drci.store.tables import commits, dump, failures, jobs, load, pulls, queue_entries, runs
 
 GREEN_RUN = "green_run"  # in the column `extent`: a run that passed, and whose jobs have not been listed
 LONGEST_KEY = 500  # characters of a test's id in an index, of which PostgreSQL limits the size
 IN_LIMIT = 5000  # values in one IN (...), well within what either database binds
 RUNS_AT_ONCE = 100
-QUEUE_PREFIX = "gh-readonly-queue/"
 
 Row = dict[str, Any]
 
@@ -33,6 +33,9 @@ _LOCK_RUNS = _RUNS.with_only_columns(runs.c.id).order_by(runs.c.id).with_for_upd
 _JOBS = select(*jobs.c["id", "run_id", "data", "reading"]).where(jobs.c.repo == _REPO, jobs.c.run_id.in_(_IDS))
 _LANDED = select(commits.c.sha).where(commits.c.repo == _REPO, commits.c.sha.in_(_SHAS))
 _PULLS_AT = select(pulls.c.data, pulls.c.merged_at).where(pulls.c.repo == _REPO, pulls.c.head_sha.in_(_SHAS))
+_GOOD_ENTRIES = select(*queue_entries.c["sha", "base_ref", "merged_at", "parent"]).where(
+    queue_entries.c.repo == _REPO, queue_entries.c.sha.in_(_SHAS), queue_entries.c.merged_at.is_not(None)
+)
 _OLD = (
     tables.executions.c.repo == _REPO,
     tables.executions.c.sha.in_(_SHAS),
@@ -51,7 +54,8 @@ class GoodCode:
     """The trunk that a run tells about."""
 
     branch: str
-    merged_at: datetime | None = None  # where it ran on the last commit of a PR
+    merged_at: datetime | None = None  # where it ran on a PR's last commit, or on that commit in a merge queue
+    merged_into: str | None = None  # in a merge queue, the trunk commit that it was tested with
 
 
 def parts(values: Collection[Any], size: int = IN_LIMIT) -> list[list[Any]]:
@@ -88,16 +92,19 @@ def good_code(connection: Connection, repo: int, found: Sequence[Run]) -> dict[i
     merged = [load(Pull, data) for data, merged_at in connection.execute(_PULLS_AT, values) if merged_at]
     by_head = {pull.head_sha: pull for pull in merged}
     told = {run.id: _good_code(run, run.head_sha in landed, by_head.get(run.head_sha)) for run in found}
+    if queued := [run for run in found if run.event == QUEUE_EVENT and not told[run.id]]:
+        entries = {sha: GoodCode(*rest) for sha, *rest in connection.execute(_GOOD_ENTRIES, values)}
+        told |= {run.id: entries.get(run.head_sha) for run in queued}
     return {run_id: good for run_id, good in told.items() if good}
 
 
 def _good_code(run: Run, landed: bool, merged: Pull | None) -> GoodCode | None:
     if landed and not run.from_fork:
-        if run.event == "merge_group":
-            return GoodCode(run.branch.removeprefix(QUEUE_PREFIX).rpartition("/")[0] or run.branch)
-        if run.event in ("push", "schedule"):
+        if entry := entry_of(run):
+            return GoodCode(entry.base_ref)
+        if run.event in ("push", "schedule", QUEUE_EVENT):
             return GoodCode(run.branch)
-    if merged and run.event not in NOT_ABOUT_THE_COMMIT:
+    if merged and run.event not in (*NOT_ABOUT_THE_COMMIT, *SIDE_EVENTS):
         return GoodCode(merged.base_ref, merged.merged_at)
     return None
 
@@ -159,6 +166,8 @@ def _passed_at(failure: Failure, later: Sequence[Job], run: Run) -> datetime | N
 
 def _execution_row(repo: int, execution: Execution, good: GoodCode | None, ended: datetime) -> Row:
     branch, on_trunk = good.branch if good else None, good is not None and good.merged_at is None
+    if good and good.merged_into:
+        execution = replace(execution, merged_into=good.merged_into)
     return {
         "repo": repo,
         "id": execution.id,

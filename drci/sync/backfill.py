@@ -11,6 +11,7 @@ from drci.history.outline import outline_of, searching
 from drci.model.ci import Job, Run
 from drci.model.history import Need
 from drci.project import Project
+from drci.sync.checks import sync_trunk_checks
 from drci.sync.jobs import is_unread, list_jobs, list_runs, read_job, unread_jobs
 from drci.sync.trunk import list_page
 
@@ -96,7 +97,8 @@ class Backfill:
             return
         project, by_sha = self.project, defaultdict(list)
         self._spend(self._read_files, [need.sha for need in needs if need.files], allowance)
-        for need in (need for need in needs if not need.files):
+        self._spend(lambda sha: sync_trunk_checks(project, sha), [n.sha for n in needs if n.checks], allowance, 2)
+        for need in (need for need in needs if not (need.files or need.checks)):
             by_sha[need.sha].append(need)
 
         def wanted_runs() -> Iterator[tuple[Need, Run]]:

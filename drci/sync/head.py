@@ -1,48 +1,60 @@
-"""Syncs a PR's head commit: its runs, jobs and logs, other apps' checks, and what it changes."""
+"""Syncs a PR's head commit: its runs, jobs and logs, other checks, what it changes, and its time in a merge queue."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
 
-from drci.github import Forbidden, NotFound, Rejected
+from drci.github import NotFound, Rejected, Unreachable
+from drci.history.outline import window_start
 from drci.model.ci import Changes, Checks, Job, Pull, Run, Unseen
 from drci.model.current import current_runs
+from drci.model.queue import QUEUE_EVENT, QueueEntry
 from drci.model.records import Head
+from drci.model.triggers import Trigger
 from drci.project import Project, digest
-from drci.sync.jobs import breaks_off, keep_jobs, list_jobs, read_runs, unread_jobs
+from drci.store import queue
+from drci.sync.branches import rules_for, sync_rules, trunk_of
+from drci.sync.checks import fetch_checks, read_checks
+from drci.sync.jobs import breaks_off, keep_jobs, list_jobs, list_runs, read_runs, unread_jobs
+from drci.sync.queue import entries_of, listed_since, stored_queue_runs
+from drci.sync.workflows import expected_workflows
 
 AFTERGLOW = timedelta(minutes=20)  # coverage and preview services report some time after CI ends
 DORMANT = timedelta(days=1)  # with no CI for this long, a PR is looked at in full only this often
-STACK_LIMIT = 20
+START_DELAY = timedelta(minutes=2)  # from a push until every service has said that it will test it
 NO_CHECKS = "drci may not read checks here, so other apps' results are not shown. Grant it Checks: read."
 NO_STATUSES = "drci may not read commit statuses here, so they are not shown. Grant it Commit statuses: read."
+NO_COMPARISON = "GitHub could not compare this PR with its base, so drci does not know which files it changes."
+QUEUE_UNREAD = "drci has not yet read the merge queue's runs back to this PR's last push."
 WARNINGS = {"check runs": NO_CHECKS, "commit statuses": NO_STATUSES}
 
 
 def sync_head(project: Project, pull: Pull) -> Head:
     """Everything but the logs. The record is saved last, so work that is cut off is done again."""
     store, now = project.store, project.now()
-    head, trunk = store.head(pull.number), _trunk(project, pull)
-    if head is None or not is_about(head, pull) or head.changes is None or head.trunk != trunk:
-        head = Head(pull.head_sha, pull.base_ref, trunk, _changes(project, pull, trunk))
     listed = project.api.runs_at(pull.head_sha)
     store.save_runs(listed, [pull.head_sha], now)
-    runs = head_runs(project, pull)
-    checks, hidden = _other_checks(project, pull, runs)
-    # The count of a run's finished checks tells whether its jobs are worth listing again.
-    quiet = {suite for suite, _ in set(checks.progress) & set(head.progress)}
-    stale = [
-        run for run in runs if run.jobs is None or (run.unfinished and (run.conclusion or run.suite_id not in quiet))
-    ]
-    shown = dict(checks.jobs)
-    project.each(lambda run: _sync_jobs(project, run, shown.get(run.id, ())), stale)
+    head, trunk = store.head(pull.number), trunk_of(project, pull, listed)
+    if head is None or not is_about(head, pull) or head.changes is None or head.trunk != trunk:
+        head = Head(pull.head_sha, pull.base_ref, trunk, _changes(project, pull, trunk))
+    if pull.open:
+        sync_rules(project, pull.base_ref)
+    checks, external, hidden = _sync_ci(project, pull.head_sha, head.progress)
+    latest = queue.latest(store, pull.number)
+    entries = entries_of(project, pull, latest, listed)
+    warnings = [*(WARNINGS[kind] for kind in hidden), *[NO_COMPARISON] * (head.changes is None)]
+    if pull.open and not latest and _may_have_been_queued(project, listed):
+        warnings.append(QUEUE_UNREAD)
     head = replace(
         head,
-        external=checks.others,
+        external=external,
         progress=checks.progress,
-        warnings=tuple(WARNINGS[kind] for kind in hidden),
+        warnings=tuple(warnings),
         unseen=Unseen(hidden, project.api.merge_state(pull)) if hidden else None,
+        expected=_expected(project, pull, head, listed),
+        last_queued=latest.sha if latest else None,
+        queue=entries,
+        queue_external=_sync_entries(project, entries),
         runs_digest=digest(listed),
         finished=False,
         checked_at=now,
@@ -52,15 +64,25 @@ def sync_head(project: Project, pull: Pull) -> Head:
 
 
 def read_logs(project: Project, pull: Pull, head: Head, *, broken_off: bool) -> list[Run]:
-    """Reads the head's red jobs, notes whether anything more is to come, and returns the head's runs."""
-    read_runs(project, lambda: head_runs(project, pull), broken_off=broken_off)
-    runs = head_runs(project, pull)
+    """Reads the red jobs, the merge queue's too, notes whether anything more is to come, and returns the runs."""
+
+    def stored() -> list[Run]:
+        queued = stored_queue_runs(project, head)
+        entries = (queued, *queued.ahead) if queued else ()
+        return [*head_runs(project, pull), *(run for entry in entries for run in entry.runs if run.jobs is not None)]
+
+    read_runs(project, stored, broken_off=broken_off)
+    runs, external = stored(), (*head.external, *head.queue_external)
     last_activity = max((run.updated_at for run in runs), default=pull.updated_at)
     busy = any(run.jobs is None or run.unfinished or unread_jobs(project, run) for run in runs)
-    awaited = any(job.pending or job.red for job in head.external)  # a red one may be rerun, unseen by any probe
-    awaited = awaited or any(breaks_off(job) for run in runs for job in run.executions)
-    awaited = awaited or bool(head.unseen)  # which no probe shows either
-    if not busy and project.now() - last_activity > (DORMANT if awaited else AFTERGLOW):
+    reported = {job.name for job in (*external, *(job for run in runs for job in run.jobs or ()))}
+    unprobed = (  # what may yet change, though the head's list of runs stays the same
+        any(job.pending or job.red for job in external)
+        or not {*reported, project.settings.check_run.name}.issuperset(rules_for(project, pull).required)
+        or any(breaks_off(job) for run in runs for job in run.executions)
+        or head.unseen
+    )
+    if not busy and project.now() - last_activity > (DORMANT if unprobed else AFTERGLOW):
         project.store.save_head(pull.number, replace(head, finished=True, quiet_since=last_activity))
     return runs
 
@@ -69,8 +91,33 @@ def is_about(head: Head, pull: Pull) -> bool:
     return (head.sha, head.base_ref) == (pull.head_sha, pull.base_ref)
 
 
+def was_queued_again(project: Project, pull: Pull, head: Head) -> bool:
+    latest = queue.latest(project.store, pull.number)
+    return latest is not None and latest.sha != head.last_queued
+
+
 def head_runs(project: Project, pull: Pull) -> list[Run]:
-    return current_runs(project.store.runs([pull.head_sha]).get(pull.head_sha, ()))
+    return _runs_at(project, pull.head_sha)
+
+
+def _runs_at(project: Project, sha: str) -> list[Run]:
+    return current_runs(project.store.runs([sha]).get(sha, ()))
+
+
+def _sync_ci(
+    project: Project, sha: str, progress: Sequence[tuple[int, int]] = ()
+) -> tuple[Checks, tuple[Job, ...], tuple[str, ...]]:
+    """The jobs of a commit whose runs are listed. Returns its checks, those that are no jobs, and the hidden kinds."""
+    runs = _runs_at(project, sha)
+    checks, hidden = fetch_checks(project, sha, runs)
+    # The count of a run's finished checks tells whether its jobs are worth listing again.
+    quiet = {suite for suite, _ in set(checks.progress) & set(progress)}
+    stale = [
+        run for run in runs if run.jobs is None or (run.unfinished and (run.conclusion or run.suite_id not in quiet))
+    ]
+    shown = dict(checks.jobs)
+    project.each(lambda run: _sync_jobs(project, run, shown.get(run.id, ())), stale)
+    return checks, read_checks(project, checks, project.store.runs([sha])[sha] if checks.by_actions else ()), hidden
 
 
 def _sync_jobs(project: Project, run: Run, shown: Sequence[Job]) -> None:
@@ -82,33 +129,38 @@ def _sync_jobs(project: Project, run: Run, shown: Sequence[Job]) -> None:
         list_jobs(project, run)
 
 
-def _trunk(project: Project, pull: Pull) -> str:
-    """The base branch; under a stack of open PRs, the branch at its bottom, since a stack is no evidence for itself."""
-    branch = project.settings.history.branch or pull.base_ref
-    for _ in range(STACK_LIMIT):
-        below = None if branch == project.default_trunk else project.api.pull_from(branch)
-        if below is None:
-            break
-        branch = below.base_ref
-    return branch
+def _sync_entries(project: Project, entries: Sequence[QueueEntry]) -> tuple[Job, ...]:
+    """Returns the first one's checks that are no jobs. Those ahead of it matter only once it has failed."""
+    if not entries:
+        return ()
+    list_runs(project, entries[0].sha)
+    _, external, _ = _sync_ci(project, entries[0].sha)
+    if any(job.red for run in _runs_at(project, entries[0].sha) for job in run.jobs or ()):
+        project.each(lambda entry: list_runs(project, entry.sha), entries[1:])
+        ahead = (run for entry in entries[1:] for run in _runs_at(project, entry.sha) if run.event == QUEUE_EVENT)
+        project.each(lambda run: list_jobs(project, run), [run for run in ahead if run.jobs is None or run.unfinished])
+    return external
+
+
+def _may_have_been_queued(project: Project, runs: Sequence[Run]) -> bool:
+    since = listed_since(project)
+    return (
+        since > window_start(project) and queue.is_used(project.store) and any(run.created_at < since for run in runs)
+    )
+
+
+def _expected(project: Project, pull: Pull, head: Head, runs: Sequence[Run]) -> tuple[Trigger, ...] | None:
+    just_pushed = head.expected is None and project.now() - pull.updated_at < START_DELAY
+    if just_pushed or not pull.open or any(run.event == "pull_request" for run in runs):
+        return None
+    return expected_workflows(project, pull, head.changes)
 
 
 def _changes(project: Project, pull: Pull, trunk: str) -> Changes | None:
-    with suppress(NotFound, Rejected):  # no common ancestor, or too large to compare
+    """None where there is no common ancestor, or the change is too large to compare."""
+    try:
         return project.api.changes(pull.base_sha if pull.merged_at else trunk, pull)
-    return None
-
-
-def _other_checks(project: Project, pull: Pull, runs: Sequence[Run]) -> tuple[Checks, tuple[str, ...]]:
-    """Also the kinds of result that the token may not read."""
-    checks, hidden = Checks(), []
-    try:
-        checks = project.api.checks(pull.head_sha, runs)
-    except Forbidden:
-        hidden.append("check runs")
-    others = [job for job in checks.others if job.name != project.settings.check_run.name]
-    try:
-        others += project.api.statuses(pull.head_sha)
-    except Forbidden:
-        hidden.append("commit statuses")
-    return replace(checks, others=tuple(others)), tuple(hidden)
+    except (NotFound, Rejected, Unreachable) as error:
+        if isinstance(error, Unreachable) and not error.status:
+            raise
+        return None

@@ -146,6 +146,6 @@ def _has_cause(reading: Reading) -> bool:
 def _annotations(project: Project, job: Job) -> list[str] | None:
     """None where the token may not read them: a fine-grained one cannot have the Checks permission."""
     try:
-        return project.api.annotations(job)
+        return [each.message for each in project.api.annotations(job)]
     except Forbidden:
         return None

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from drci import logs
-from drci.github import Forbidden, NotFound, Rejected, Unreachable
+from drci.github import Forbidden, NotFound, Rejected, RepoApi, Unreachable
 from drci.model.ci import Artifact, Job, Run
 from drci.model.errors import DrciError
 from drci.model.failure import Reading, Upload
@@ -57,13 +57,13 @@ def uploader(artifact: Artifact, jobs: Sequence[Job]) -> Job | None:
     return running[0] if running and all(fit(job) < fit(running[0]) for job in running[1:]) else None
 
 
-def recent_report(project: Project) -> str | None:
+def recent_report(api: RepoApi) -> str | None:
     """The name of an artifact with a JUnit report, from the newest finished run of each of a few workflows."""
-    newest = {run.workflow: run for run in reversed(project.api.recent_runs()) if run.conclusion}
+    newest = {run.workflow: run for run in reversed(api.recent_runs()) if run.conclusion}
     runs = sorted(newest.values(), key=lambda run: run.created_at, reverse=True)[:RUNS_SAMPLED]
-    listed = (each for run in runs for each in project.api.artifacts(run.id))
+    listed = (each for run in runs for each in api.artifacts(run.id))
     likely = sorted((each for each in listed if logs.sounds_like_a_report(each.name)), key=lambda each: each.size)
-    reports = ((each.name, _download(project, each)) for each in likely[:MAX_ARTIFACTS])
+    reports = ((each.name, _download(api, each)) for each in likely[:MAX_ARTIFACTS])
     return next((name for name, report in reports if report and report.tests), None)
 
 
@@ -71,19 +71,19 @@ def _report(project: Project, job: Job, upload: Upload, artifacts: Sequence[Arti
     """An artifact of the same name may be another attempt's, so without an id its time must fit the job."""
     named = (each for each in artifacts if each.name == upload.name and _was_running(job, each))
     artifact = next((each for each in artifacts if each.id == upload.id) if upload.id else named, None)
-    report = _download(project, artifact) if artifact else Reading(gap="its test report is gone")
+    report = _download(project.api, artifact) if artifact else Reading(gap="its test report is gone")
     is_one = report and (report.tests or report.failures or report.gap == NOT_FETCHED or _is_likely(upload))
     return report if is_one else None
 
 
-def _download(project: Project, artifact: Artifact) -> Reading | None:
+def _download(api: RepoApi, artifact: Artifact) -> Reading | None:
     """None if it holds no report."""
     if artifact.expired:
         return Reading(gap="its test report has expired")
     if artifact.size > MAX_DOWNLOAD:
         return Reading(gap=f"its test report is in an artifact of over {MAX_DOWNLOAD >> 20} MB")
     try:
-        content = project.api.download(artifact, MAX_DOWNLOAD)
+        content = api.download(artifact, MAX_DOWNLOAD)
     except Unreachable:
         return Reading(gap=NOT_FETCHED)
     except (Forbidden, NotFound, Rejected):

@@ -8,7 +8,9 @@ from drci.github import PAGE_SIZE
 from drci.history.outline import OLDER_COMMITS, chain_from, window_start
 from drci.model.ci import Commit
 from drci.project import Project
+from drci.store import queue
 from drci.sync.jobs import list_jobs, list_runs
+from drci.sync.queue import find_good_entries, listed_since, sync_queue
 
 TRUNK_EVENTS = ("push", "schedule", "merge_group")
 START_DELAY = timedelta(hours=1)  # a commit listed sooner than this may have had more runs coming
@@ -16,11 +18,13 @@ START_DELAY = timedelta(hours=1)  # a commit listed sooner than this may have ha
 
 def sync_trunk(project: Project, branch: str, fresh_since: datetime) -> None:
     """Fetches the branch's commits and newest runs, unless that was done since the time given."""
-    if branch in project.synced_at and project.synced_at[branch] >= fresh_since:
+    if project.is_synced(branch, fresh_since):
         return
     store, now = project.store, project.now()
     project.context.progress(f"Reading the history of {branch}")
     chain = _sync_commits(project, branch)
+    sync_queue(project, fresh_since)
+    find_good_entries(project)
     fresh = list_page(project, branch, chain)
     listed_at = store.listed_at([commit.sha for commit in chain])
     early = {commit.sha for commit in chain if listed_at.get(commit.sha, now) < min(now, commit.time + START_DELAY)}
@@ -44,6 +48,8 @@ def list_page(project: Project, branch: str, commits: Sequence[Commit], until: d
     runs = [run for run in runs if run.head_sha in shas or run.updated_at >= since]
     with_runs = {run.head_sha for run in runs}
     oldest = min((run.created_at for run in page), default=project.now())
+    if queue.is_used(project.store):  # a commit's runs in the queue are in no page of its branch
+        oldest = max(oldest, listed_since(project))
     whole = {commit.sha for commit in commits if commit.sha in with_runs and commit.time > oldest}
     project.store.save_runs(runs, whole, project.now())
     return whole

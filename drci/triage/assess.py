@@ -1,16 +1,21 @@
 """The report on a whole PR."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from drci.model.ci import Job, Run
+from drci.model.current import SIDE_EVENTS
 from drci.model.evidence import Evidence
 from drci.model.failure import Kind
 from drci.model.history import Need, identity
-from drci.model.report import Basis, Report, Status
+from drci.model.queue import QueueRuns
+from drci.model.report import Basis, QueueResult, Report, Status, Verdict
+from drci.model.triggers import PULL_EVENTS
 from drci.triage.case import Case
 from drci.triage.marks import named
-from drci.triage.untested import steps, untested
-from drci.triage.verdicts import external_verdict, run_verdicts, with_skipped_failures
+from drci.triage.outside import external_verdict
+from drci.triage.unstarted import as_job, cannot_start_on_trunk
+from drci.triage.untested import any_test_ran, steps, untested, wait_for_the_trunk
+from drci.triage.verdicts import run_verdicts, with_skipped_failures
 
 _OPEN_TO_DOUBT = (Basis.NEVER_SEEN, Basis.CAME_BACK, Basis.TOO_OFTEN, Basis.UNCONFIRMED, Basis.MISSING_DATA)
 
@@ -28,29 +33,38 @@ class Assessment:
             for verdict in self.report.verdicts
             for finding in verdict.findings
             if finding.basis in _OPEN_TO_DOUBT and finding.failure.kind is not Kind.LINT
-            if (key := identity(finding.failure))
+            if verdict.job.run_id and (key := identity(finding.failure))
         )
 
 
+@dataclass(slots=True)
+class _Results:
+    """What CI has shown on one commit."""
+
+    jobs: list[Job]  # that count: neither ignored, nor of a run that is no CI of the commit
+    verdicts: list[Verdict] = field(default_factory=list)
+    pending: list[str] = field(default_factory=list)
+    awaiting_approval: list[Run] = field(default_factory=list)
+    not_started: list[Run] = field(default_factory=list)
+    broken_workflows: list[Run] = field(default_factory=list)
+
+
 def assess(evidence: Evidence) -> Assessment:
-    case, ignored = Case(evidence), evidence.policy.ignore
-    jobs = [job for job in evidence.external if not named(job, ignored)]
-    verdicts = [external_verdict(case, job) for job in jobs if job.red]
-    pending, awaiting, not_started = [job.full_name for job in jobs if job.pending], [], []
-    for run in (run for run in case.runs.values() if not named(_as_job(run), ignored)):
-        current = with_skipped_failures(run)
-        shown = [job for job in current if not named(job, ignored)]
-        jobs += shown
-        verdicts += run_verdicts(case, current, shown)
-        pending += [job.full_name for job in shown if job.pending]
-        if run.conclusion == "action_required":
-            awaiting.append(run)
-        elif run.conclusion is None and not any(job.pending for job in current):
-            pending.append(run.name)
-        elif _as_job(run).red and not any(job.red for job in current):
-            not_started.append(run)
+    case = Case(evidence)
+    report = _report(case)
+    if evidence.queue:
+        in_queue = Case(replace(evidence, runs=evidence.queue.runs, external=evidence.queue.external, expected=None))
+        in_queue.needs = case.needs
+        report = _with_queue(report, _report(in_queue), evidence.queue)
+    return Assessment(report, tuple(sorted(case.needs, key=lambda need: not case.needs[need])))
+
+
+def _report(case: Case) -> Report:
+    evidence, found = case.evidence, _results(case)
+    verdicts = [replace(each, required=case.is_required(each.job)) for each in found.verdicts]
     verdicts.sort(key=lambda verdict: (verdict.job.full_name, verdict.job.id))
-    cut_short = untested(case, jobs, verdicts)
+    cut_short = untested(case, found.jobs, verdicts)
+    never_ran = found.broken_workflows if found.broken_workflows and not any_test_ran(case, found.jobs) else []
     report = Report(
         repo=evidence.repo,
         pull=evidence.pull,
@@ -58,30 +72,63 @@ def assess(evidence: Evidence) -> Assessment:
         merge_base=evidence.changes.merge_base if evidence.changes else None,
         status=Status.PENDING,
         verdicts=tuple(verdicts),
-        passed=sum(job.passed for job in jobs),
-        pending=tuple(pending),
-        awaiting_approval=tuple(awaiting),
-        not_started=tuple(not_started),
-        untested=tuple(verdict.job.full_name for verdict in cut_short),
-        to_get_tested=tuple(steps(case, cut_short, verdicts)),
+        passed=sum(job.passed for job in found.jobs),
+        pending=tuple(found.pending),
+        awaiting_approval=tuple(found.awaiting_approval),
+        not_started=tuple(found.not_started),
+        untested=(*(verdict.job.full_name for verdict in cut_short), *(run.name for run in never_ran)),
+        to_get_tested=tuple(
+            dict.fromkeys([*steps(case, cut_short, verdicts), *(wait_for_the_trunk(case) for _ in never_ran)])
+        ),
         warnings=evidence.warnings,
         unseen=evidence.unseen,
         sevs=evidence.issues.sevs,
         depth=evidence.history.depth,
+        awaited=tuple(_awaited(case)),
+        broken_workflows=tuple(found.broken_workflows),
     )
-    needs = sorted(case.needs, key=lambda need: not case.needs[need])
-    return Assessment(replace(report, status=_status(report, evidence)), tuple(needs))
+    report = replace(report, no_ci_applies=evidence.expected == () and report.no_ci)
+    return replace(report, status=_status(report, evidence))
 
 
-def _as_job(run: Run) -> Job:
-    """A run as a job with no name, which a pattern for all of a workflow's jobs fits."""
-    return Job(run.id, "", run.url, run.conclusion, run.workflow, run.name)
+def _results(case: Case) -> _Results:
+    ignored = case.evidence.policy.ignore
+    external = [job for job in case.evidence.external if not named(job, ignored)]
+    found = _Results(list(external))
+    for run in (run for run in case.runs.values() if not named(as_job(run), ignored)):
+        current = with_skipped_failures(run)
+        shown = [job for job in current if not named(job, ignored)]
+        found.verdicts += run_verdicts(case, current, shown)
+        found.jobs += (job for job in shown if run.event not in SIDE_EVENTS or case.is_required(job))
+        if run.event in SIDE_EVENTS:
+            continue
+        if run.conclusion == "action_required":
+            found.awaiting_approval.append(run)
+        elif run.conclusion is None and not any(job.pending for job in current):
+            found.pending.append(run.name)
+        elif as_job(run).red and not any(job.red for job in current):
+            (found.broken_workflows if cannot_start_on_trunk(case, run) else found.not_started).append(run)
+    found.pending[:0] = (job.full_name for job in found.jobs if job.pending)
+    found.verdicts += [external_verdict(case, job, found.verdicts) for job in external if job.red]
+    return found
+
+
+def _awaited(case: Case) -> list[str]:
+    evidence = case.evidence
+    reported = {job.name for job in (*evidence.external, *(job for run in evidence.runs for job in run.jobs or ()))}
+    required = [] if evidence.unseen else [name for name in evidence.rules.required if name not in reported]
+    started = {run.name for run in evidence.runs if run.event in PULL_EVENTS}
+    workflows = {each.workflow for each in evidence.expected or () if each.event == "pull_request"} - started
+    return [
+        *(name for name in required if not named(Job(0, name, "", None), evidence.policy.ignore)),
+        *(name for name in sorted(workflows) if not named(Job(0, "", "", None, "", name), evidence.policy.ignore)),
+    ]
 
 
 def _status(report: Report, evidence: Evidence) -> Status:
     if any(verdict.blocking for verdict in report.verdicts) or report.not_started:
         return Status.BLOCKED
-    if report.pending or report.awaiting_approval or report.no_ci:
+    if report.pending or report.awaiting_approval or report.awaited or (report.no_ci and not report.no_ci_applies):
         return Status.PENDING  # an unfinished job may yet run the tests that another did not
     if report.untested:
         return Status.BLOCKED if evidence.policy.block_untested else Status.PENDING
@@ -94,5 +141,31 @@ def _status(report: Report, evidence: Evidence) -> Status:
 
 def _all_seen_passed(evidence: Evidence) -> bool:
     """Ignored jobs too, since GitHub counts them."""
-    jobs = [*evidence.external, *(job for run in evidence.runs for job in (_as_job(run), *with_skipped_failures(run)))]
+    jobs = [*evidence.external, *(job for run in evidence.runs for job in (as_job(run), *with_skipped_failures(run)))]
     return not any(job.red or job.pending for job in jobs)
+
+
+def _with_queue(head: Report, queued: Report, queue: QueueRuns) -> Report:
+    """A queue cancels its runs whenever the PRs ahead change, so a cancelled job alone says nothing of this one."""
+    stopped = {each.job.id for each in queued.verdicts if each.decisive.basis is Basis.CANCELLED}
+    verdicts = [
+        replace(each, in_queue=True) for each in queued.verdicts if (each.echo_of or each.job.id) not in stopped
+    ]
+    was_cancelled = bool(stopped) or any(run.conclusion == "cancelled" for run in queued.not_started)
+    if was_cancelled and not verdicts:
+        return head
+    running = bool(queued.pending or (queued.awaited and not verdicts))
+    own = Status.BLOCKED if any(each.blocking for each in verdicts) else Status.PENDING if running else Status.CLEAR
+    if unstarted := tuple(run for run in queued.not_started if run.conclusion != "cancelled"):
+        own = Status.BLOCKED
+    # The queue's commit lands if its check passes, and nothing there can be rerun.
+    of_commit = Status.BLOCKED if own is Status.CLEAR and (queued.untested or was_cancelled) else own
+    if own is Status.CLEAR and any(each.decisive.basis is Basis.AHEAD_IN_QUEUE for each in verdicts):
+        of_commit = Status.BLOCKED
+    return replace(
+        head,
+        status=min(head.status, own, key=(Status.BLOCKED, Status.PENDING, Status.CLEAR).index),
+        verdicts=(*head.verdicts, *verdicts),
+        not_started=(*head.not_started, *unstarted),
+        queue=QueueResult(queue.entry.sha, of_commit, head.status, running),
+    )

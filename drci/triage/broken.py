@@ -128,9 +128,8 @@ def _brought_by_own_work(case: Case, episode: Episode, tested: int) -> bool:
 
 def _may_have_ended(case: Case, failure: Failure, episode: Episode, tested: int) -> bool:
     """No run lies between the last sighting and the tested commit, but there are signs that the break is over."""
-    if (
-        episode.after and failure.test and case.edits_subject(failure)
-    ):  # the fix may have come first, and the PR undone it
+    may_edit = case.evidence.changes is None or case.edits_subject(failure)
+    if episode.after and failure.test and may_edit:  # the fix may have come first, and the PR undone it
         return True
     commits, place = case.chain.commits, case.timeline.code_of
     first, last = place(episode.seen[0]), place(episode.seen[-1])

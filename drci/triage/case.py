@@ -11,7 +11,9 @@ from drci.model.current import current_runs
 from drci.model.evidence import Evidence
 from drci.model.failure import Failure
 from drci.model.history import Execution, Need, clears, identity
+from drci.model.queue import QUEUE_EVENT
 from drci.model.report import Sentence, Span
+from drci.triage.echoes import without_twins
 from drci.triage.episodes import Past, past_of
 from drci.triage.matrix import Matrix
 from drci.triage.timeline import Nearest, Timeline
@@ -26,7 +28,7 @@ class Case:
         history = evidence.history
         self.evidence, self.timeline = evidence, Timeline(history)
         self.chain, self.pull, self.trunk = self.timeline.chain, evidence.pull, Span(history.branch)
-        self.runs = {run.id: run for run in current_runs(evidence.runs)}
+        self.runs = {run.id: run for run in without_twins(current_runs(evidence.runs))}
         self.attempts: dict[JobKey, list[Job]] = defaultdict(list)  # the finished ones of each of the PR's jobs
         self.showing: dict[str | None, list[Job]] = defaultdict(list)  # those that have a failure, by its identity
         every = [job for run in self.runs.values() for job in run.executions]
@@ -69,6 +71,9 @@ class Case:
     def tested(self, job: Job) -> int | None:
         return self.chain.tested(self.evidence, self.runs[job.run_id], job)
 
+    def is_required(self, job: Job) -> bool:
+        return job.name in self.evidence.rules.required
+
     def is_own_work(self, sha: str) -> bool:
         """Whether a trunk commit or a merged PR's head is this PR itself, a part of its stack, or a copy of it."""
         place, pull = self.chain.places.get(sha), self._pulls.get(sha)
@@ -109,6 +114,8 @@ class Case:
         return (self.commit_link(sha), " (", self.pull_link(number), ")") if number else (self.commit_link(sha),)
 
     def how_to_rerun(self, job: Job, why: str = "") -> Sentence:
+        if job.run_id in self.runs and self.runs[job.run_id].event == QUEUE_EVENT:
+            return (f"Queue this PR again{why}.",)
         command = Span(f"gh run rerun --job {job.id} --repo {self.evidence.repo.url.partition('://')[2]}")
         return "Rerun ", Span(job.name, job.url), f"{why}: ", command
 

@@ -7,6 +7,7 @@ from itertools import accumulate
 
 from drci.model.ci import Commit, Job, Run
 from drci.model.evidence import Evidence
+from drci.model.queue import QUEUE_EVENT, QueueRuns
 
 CLOCK_SLACK = timedelta(minutes=10)
 MERGE_EVENTS = ("pull_request",)  # GitHub tests these merged into the base branch, unless the workflow says otherwise
@@ -25,6 +26,8 @@ class Chain:
 
     def tested(self, evidence: Evidence, run: Run, job: Job) -> int | None:
         """The place of the commit whose code the job ran, or None if that is unknown or out of reach."""
+        if run.event == QUEUE_EVENT and evidence.queue:
+            return self._under_the_queue(evidence.queue)
         pull, changes = evidence.pull, evidence.changes
         merge_base = self.places.get(changes.merge_base.sha) if changes else None
         if run.event not in MERGE_EVENTS or pull.base_ref != evidence.history.branch:
@@ -41,6 +44,10 @@ class Chain:
         if place is None or self.commits[place].time > run.created_at + CLOCK_SLACK:
             return None
         return place if merge_base is None or place >= merge_base else None
+
+    def _under_the_queue(self, queue: QueueRuns) -> int | None:
+        parents = (each.entry.parent for each in (queue, *queue.ahead))
+        return next((self.places[sha] for sha in parents if sha in self.places), None)
 
 
 def is_revert(commit: Commit) -> bool:

@@ -1,9 +1,10 @@
-"""Jobs that are red only because another one is: gates, and siblings that fail-fast cancelled."""
+"""Jobs that are red only because another one is: gates, siblings that fail-fast cancelled, and cancelled twins."""
 
 from collections.abc import Sequence
 from datetime import timedelta
 
-from drci.model.ci import Job
+from drci.model.ci import Job, Run
+from drci.model.current import current_jobs, did_work
 from drci.model.failure import Kind
 from drci.triage.matrix import family
 
@@ -36,3 +37,25 @@ def stopped_by(job: Job, failed: Sequence[Job]) -> list[Job]:
     # Only an annotation shows a time limit. Without one to read, the timing must fit exactly.
     candidates = just_before if job.reading.annotations_refused else in_time
     return [each for each in candidates if family(each.key) == family(job.key)] or just_before
+
+
+def without_twins(runs: Sequence[Run]) -> list[Run]:
+    """Two events can start one workflow, and its `concurrency` then cancels one of the runs."""
+    return [run for run in runs if not any(_is_twin(run, other) for other in runs)]
+
+
+def _is_twin(run: Run, other: Run) -> bool:
+    if run.conclusion != "cancelled" or other.workflow != run.workflow or not did_work(other):
+        return False
+    jobs = current_jobs(run)
+    stopped = [job for job in jobs if job.red and not awaited(job, jobs)]
+    if not all(job.cancelled and all(each.kind is Kind.UNKNOWN for each in job.failures) for job in stopped):
+        return False
+    ran = {job.name for job in current_jobs(other) if job.conclusion != "skipped"}
+
+    def ran_there(name: str) -> bool:
+        """A job that was cancelled before it began has no matrix values in its name."""
+        start, expression, _ = name.partition("${{")
+        return name in ran or any(each.startswith(start if expression else (f"{name} (", f"{name} / ")) for each in ran)
+
+    return other.conclusion is None or all(ran_there(job.name) for job in stopped)

@@ -6,6 +6,7 @@ from drci.model.ci import Job
 from drci.model.failure import Failure, Kind
 from drci.model.history import Execution, Extent, Need, identity
 from drci.model.report import Basis, Category, Finding, Sentence
+from drci.triage.ahead import with_those_ahead
 from drci.triage.broken import Details, OnTrunk, as_finding, baseline, compare_details, find_on_trunk, trunk_episode
 from drci.triage.case import Case, job_link
 from drci.triage.episodes import RECURRENT
@@ -28,6 +29,7 @@ def judge(case: Case, job: Job, failure: Failure) -> Finding:
     if finding is None:
         weighed = weigh(case, job, failure, found.episode if found else None, base.execution if base else None)
         finding = _with_other_pulls(case, _unless_data_is_missing(case, job, weighed, base) or weighed)
+        finding = with_those_ahead(case, job, finding)
     if tested is None:
         return finding
     if finding.category is Category.NEW:

@@ -1,4 +1,4 @@
-"""What maintainers have declared: in the settings, by a PR's label, or in a labelled issue."""
+"""What maintainers have declared: in the settings, by a PR's label, in a labelled issue, or in a workflow."""
 
 import re
 from collections.abc import Iterable
@@ -10,6 +10,7 @@ from typing import Any
 import re2
 
 from drci.model.ci import Issue, Job
+from drci.model.current import SIDE_EVENTS, current_jobs
 from drci.model.evidence import Evidence
 from drci.model.failure import Failure
 from drci.model.history import Execution
@@ -37,14 +38,39 @@ def named(job: Job | Execution, patterns: Iterable[str]) -> bool:
     return any(fits(name, pattern) for pattern in patterns for name in (job.full_name, job.name))
 
 
-def job_mark(evidence: Evidence, job: Job, failure: Failure) -> Finding | None:
+def job_mark(case: Case, job: Job, failure: Failure) -> Finding | None:
     """A declaration about the whole job."""
-    policy = evidence.policy
-    if named(job, policy.never_excuse):
+    if named(job, case.evidence.policy.never_excuse):
         reason = ("This repository never excuses a failure of this job.",)
         return Finding(failure, Category.NEW, Basis.NEVER_EXCUSED, reason, (("Fix it, or rerun the job.",),))
-    unstable = _why_unstable(evidence, job)
-    return Finding(failure, Category.UNSTABLE, Basis.MARKED, unstable) if unstable else None
+    if unstable := _why_unstable(case.evidence, job):
+        return Finding(failure, Category.UNSTABLE, Basis.MARKED, unstable)
+    allowed = _why_allowed(case, job)
+    return Finding(failure, Category.UNSTABLE, Basis.ALLOWED, (allowed,)) if allowed else None
+
+
+def _why_allowed(case: Case, job: Job) -> str | None:
+    """Why the repository's own set-up lets the job fail."""
+    if (run := case.runs.get(job.run_id)) is None or case.is_required(job):
+        return None
+    if run.event == "dynamic":
+        return "GitHub itself started this run, as it does for a review bot. It is not required."
+    if run.event in SIDE_EVENTS and not any(failure.test for failure in job.failures):
+        return "A review set off this run, and it is not required."
+    if run.conclusion == "success" and job.attempt == run.attempt:
+        return "Its workflow allows it to fail: the run passed all the same."
+
+    def was_tolerated(each: Job) -> bool:
+        return each.key in case.timeline.records and case.timeline.records[each.key].tolerated
+
+    # Only a run that passed shows which jobs may fail, so in any other, history must tell.
+    changes, others = (
+        case.evidence.changes,
+        (each for each in current_jobs(run) if each.red and not was_tolerated(each)),
+    )
+    if was_tolerated(job) and changes and run.workflow not in changes.files and (run.conclusion is None or any(others)):
+        return "Its workflow allows it to fail: when it last did on good code, the run passed all the same."
+    return None
 
 
 def _why_unstable(evidence: Evidence, job: Job) -> Sentence | None:

@@ -8,6 +8,7 @@ from drci.model.ci import Job, Run
 from drci.model.current import current_jobs, current_runs
 from drci.model.failure import Kind
 from drci.model.report import Basis, Category, Finding, Report, Verdict
+from drci.triage.echoes import without_twins
 from drci.triage.untested import helped_by_rerun
 
 BEYOND_DOUBT = 0.99  # a chance from which a rerun is not worth its runner, unless the failure was seen only once
@@ -24,7 +25,9 @@ class Rerun:
 
 
 def worth_rerunning(report: Report, runs: Sequence[Run], per_job: int) -> list[Rerun]:
-    current = current_runs(runs)
+    current = [
+        run for run in without_twins(current_runs(runs)) if run.event != "dynamic"
+    ]  # GitHub reruns none of those
     attempts = Counter(job.key for run in current for job in run.executions)
     standing = {job.id for run in current for job in current_jobs(run)}
 

@@ -17,6 +17,7 @@ def before_merge(evidence: Evidence, moment: datetime) -> Evidence:
         runs=runs_at(evidence.runs, moment),
         external=tuple(_job(job, moment) for job in evidence.external if _began(job, moment)),
         issues=Issues(),
+        queue=None,
     )
 
 

@@ -19,7 +19,15 @@ def untested(case: Case, jobs: Sequence[Job], verdicts: Sequence[Verdict]) -> li
             lacking += skipped_test_jobs(case, _may_have_waited(job, [e for e in jobs if e.run_id == job.run_id]))
         if not all(ran_elsewhere(case, each.key, jobs) for each in lacking):
             found.append(verdict)
-    return found
+    outside = [each for each in verdicts if not each.job.run_id and each.category is Category.BROKEN_TRUNK]
+    return [*found, *outside] if outside and not any_test_ran(case, jobs) else found
+
+
+def any_test_ran(case: Case, jobs: Sequence[Job]) -> bool:
+    """Another service that passed is taken to have run some."""
+    return any(job.passed and not job.run_id for job in jobs) or any(
+        job.run_id and (job.passed or any(each.test for each in job.failures)) and runs_tests(case, job) for job in jobs
+    )
 
 
 def _may_have_waited(failed: Job, run_jobs: Sequence[Job]) -> list[Job]:
@@ -40,6 +48,10 @@ def _step(case: Case, verdict: Verdict, cause: Verdict) -> Sentence:
         return case.how_to_rerun(verdict.job)
     if cause.fixed_in:
         return "Rebase past ", *case.commit_and_pull(cause.fixed_in), ", which fixed ", case.trunk, "."
+    return wait_for_the_trunk(case)
+
+
+def wait_for_the_trunk(case: Case) -> Sentence:
     return "Wait until ", case.trunk, " is fixed, and then rebase."
 
 

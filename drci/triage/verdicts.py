@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from drci.model.ci import Job, Run, Source
+from drci.model.ci import Job, Run
 from drci.model.current import current_jobs
 from drci.model.failure import HEADLINE_LIMIT, Failure, Kind
 from drci.model.history import Need, identity
@@ -14,6 +14,7 @@ from drci.triage.judge import judge, read_again, unclassified
 from drci.triage.marks import job_mark
 
 _PRECEDENCE = {category: rank for rank, category in enumerate(Category)}
+_GATE = "It only reports on the jobs that it waits for, among them "
 
 
 def with_skipped_failures(run: Run) -> list[Job]:
@@ -45,19 +46,8 @@ def run_verdicts(case: Case, jobs: Sequence[Job], shown: Sequence[Job]) -> list[
         verdicts[job.id] = _cancelled(case, job, [verdicts[each.id] for each in stopped_by(job, failed)])
     for job in sorted((job for job in red if job.id in gates), key=case.started):
         causes = [verdicts[each.id] for each in gates[job.id] if each.id in verdicts]
-        verdicts[job.id] = _gate(case, job, causes) if causes else _on_its_own(case, job)
+        verdicts[job.id] = echo(case, job, causes, _GATE) if causes else _on_its_own(case, job)
     return [verdicts[job.id] for job in red]
-
-
-def external_verdict(case: Case, job: Job) -> Verdict:
-    """Another app's check says too little to tell one failure from another, so history never excuses it."""
-    failure = _placeholder(job.summary or f"Ended as {job.conclusion}")
-    what = "commit status" if job.source is Source.STATUS else "check"
-    reason = (f"This {what} comes from outside GitHub Actions, so it has no log to read.",)
-    finding = job_mark(case.evidence, job, failure) or unclassified(
-        failure, reason, ("Follow its link for the cause.",)
-    )
-    return Verdict(job, (finding,), blocking=not finding.category.excused)
 
 
 def _causes(job: Job) -> list[Failure]:
@@ -69,9 +59,9 @@ def _on_its_own(case: Case, job: Job) -> Verdict:
     reading = job.reading
     gap = reading.gap if reading else "its log could not be fetched"
     causes = _causes(job)
-    failures = causes or [_placeholder("No cause could be read")]
-    if job_mark(case.evidence, job, failures[0]):
-        findings = [mark for failure in failures if (mark := job_mark(case.evidence, job, failure))]
+    failures = causes or [placeholder("No cause could be read")]
+    if job_mark(case, job, failures[0]):
+        findings = [mark for failure in failures if (mark := job_mark(case, job, failure))]
     else:
         findings = [judge(case, job, failure) for failure in (causes if gap else failures)]
         rerun = case.how_to_rerun(job)
@@ -102,7 +92,7 @@ def _stray_error(case: Case, job: Job, excused: Sequence[Finding]) -> list[Findi
     if last_pass and timeline.can_read(last_pass):
         case.ask([Need(last_pass.sha, *job.key, green=True)], essential=True)
     reason = ("Its other failures are excused, but no run that excuses them has this line, nor does a green run.",)
-    return [unclassified(_placeholder(line.text), reason, ("Read the log around this line.",))]
+    return [unclassified(placeholder(line.text), reason, ("Read the log around this line.",))]
 
 
 def _rank(case: Case, finding: Finding) -> tuple[int, int, float]:
@@ -116,8 +106,8 @@ def _worst(case: Case, verdicts: Sequence[Verdict]) -> Verdict:
 
 
 def _cancelled(case: Case, job: Job, causes: Sequence[Verdict]) -> Verdict:
-    failure = _placeholder("Cancelled before it finished")
-    mark = job_mark(case.evidence, job, failure)
+    failure = placeholder("Cancelled before it finished")
+    mark = job_mark(case, job, failure)
     if mark and mark.category.excused:
         return Verdict(job, (mark,), cut_short=True)
     if not causes:
@@ -129,10 +119,11 @@ def _cancelled(case: Case, job: Job, causes: Sequence[Verdict]) -> Verdict:
     return Verdict(job, (finding,), cut_short=True, echo_of=cause.job.id, blocking=cause.blocking or bool(mark))
 
 
-def _gate(case: Case, job: Job, causes: Sequence[Verdict]) -> Verdict:
+def echo(case: Case, job: Job, causes: Sequence[Verdict], words: str) -> Verdict:
+    """A job or a check that takes the category of the worst of those that it reports on."""
     cause = _worst(case, causes)
-    reason = ("It only reports on the jobs that it waits for, among them ", _link(cause.job), ".")
-    mark = job_mark(case.evidence, job, cause.decisive.failure)
+    reason = (words, _link(cause.job), ".")
+    mark = job_mark(case, job, cause.decisive.failure)
     finding = mark or replace(cause.decisive, basis=Basis.ECHO, reason=reason)
     if mark:
         return Verdict(job, (mark,), blocking=not mark.category.excused)
@@ -143,5 +134,5 @@ def _link(job: Job) -> Span:
     return Span(job.name, job.url)
 
 
-def _placeholder(text: str) -> Failure:
+def placeholder(text: str) -> Failure:
     return Failure(Kind.UNKNOWN, " ".join(text.split())[:HEADLINE_LIMIT], None)

@@ -19,6 +19,7 @@ jobs:
     if: >-
       github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
       || startsWith(github.event.workflow_run.event, 'pull_request')
+      || github.event.workflow_run.event == 'merge_group'
       || (github.event.workflow_run.event == 'push'
       && github.event.workflow_run.head_branch != github.event.repository.default_branch)
       || (github.event.issue.pull_request && github.event.comment.user.type != 'Bot'

@@ -38,6 +38,10 @@ def _upgrade_pulls() -> None:
             head["finished"] = head.pop("settled", False)
         values = {"base_ref": pull["base_ref"], "merge_commit": pull["merge_commit"], "head": head and json.dumps(head)}
         _update("pulls", repo, "number", number, values)
+    for repo, number, data in _rows("pulls", "number", "publication", "publication IS NOT NULL"):
+        posted = json.loads(data)
+        posted["check"] = {name: posted.pop(f"check_{name}") for name in ("id", "sha", "digest")}
+        _update("pulls", repo, "number", number, {"publication": json.dumps(posted)})
     op.create_index("pulls_by_merge", "pulls", ["repo", "merge_commit"])
     op.create_index("pulls_by_base", "pulls", ["repo", "base_ref", "merged_at", "head_sha"])
 

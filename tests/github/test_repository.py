@@ -90,7 +90,7 @@ def test_jobs_of_every_attempt(api, repo):
         ("Unit tests / a", 2, "success"),
         ("Unit tests / b", 2, None),
     ]
-    assert "lost communication" in api.annotations(jobs[1])[0]
+    assert "lost communication" in api.annotations(jobs[1])[0].message
 
 
 def test_run_keeps_its_workflows_name_under_run_name(api, repo):

@@ -133,3 +133,11 @@ def test_an_outage_does_not_hide_an_earlier_step():
 def test_steps_after_a_lost_runner_do_not_count():
     lost = step("", end="##[error]The runner has received a shutdown signal.")
     assert kinds(read_steps(lost, step("TypeError: no pod", "report"))) == [Kind.INFRA]
+
+
+def test_a_wrappers_traceback_after_a_full_disk_does_not_make_it_the_projects():
+    log = """ERROR: Could not install packages due to an OSError: [Errno 28] No space left on device
+Traceback (most recent call last):
+  File "/srv/wrap.py", line 9, in run
+RuntimeError: Command docker exec -t 5be1c09a77d2 /exec failed with exit code 1"""
+    assert [failure.kind for failure in reading_of(log).failures] == ["infra"]

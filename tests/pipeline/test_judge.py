@@ -134,7 +134,7 @@ def test_a_log_is_read_once_for_each_set_of_rules(hub, repo, configure, start_bo
 def test_a_rate_limit_spent_on_the_way_leaves_jobs_unclassified(hub, repo, start_bot):
     trunk(repo, OWN, OWN)
     pull, _ = pull_with(repo, OWN)
-    hub.leave_quota(9)
+    hub.leave_quota(12)
     report = report_on(start_bot(), pull)
     assert categories(report) == ["unclassified"]
     assert "rate limit" in report.warnings[0]

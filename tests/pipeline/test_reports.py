@@ -165,6 +165,6 @@ def test_other_artifacts_cost_nothing(hub, repo, start_bot, outcome, name, path)
 def test_whether_recent_runs_have_reports(repo, start_bot):
     _, run = pull_with(repo)
     upload(run, {"a.png": "b"}, "test-screens")
-    assert reports.recent_report(start_bot().project(repo.name)) is None
+    assert reports.recent_report(start_bot().project(repo.name).api) is None
     upload(run, xml({}), "test-results")
-    assert reports.recent_report(start_bot().project(repo.name)) == "test-results"
+    assert reports.recent_report(start_bot().project(repo.name).api) == "test-results"

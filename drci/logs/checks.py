@@ -1,0 +1,38 @@
+"""What a check or a status that has no log says of itself, as failures."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from drci.logs.failures import one_line, printable, to_failures
+from drci.logs.reader import read
+from drci.logs.rule import Candidate
+from drci.logs.signature import sign
+from drci.model.ci import Annotation
+from drci.model.failure import Failure, Kind, Reading
+
+LONGEST_CHECK_TEXT = 2000  # characters of a title, a summary or a message that are read
+_VOLATILE = re.compile(
+    r"https?://\S+|#\d+|\b(?=[a-f]*\d)[\da-f]{7,}\b|[\d.:]+ ?(ms|s|secs?|seconds?|m|mins?|minutes?|h|hours?)\b"
+)
+
+
+def read_check(title: str, summary: str, annotations: Sequence[Annotation]) -> Reading:
+    """The failures that it names. If it names none, one of an unknown kind, which is equal where its words are."""
+    title, summary = one_line(title[:LONGEST_CHECK_TEXT]), printable(summary[:LONGEST_CHECK_TEXT])
+    named = [*to_failures(_candidate(each) for each in annotations if each.level == "failure")]
+    if summary and not named:
+        named = [each for each in read([summary.encode()]).failures if each.test]
+    if named:
+        return Reading(tuple(replace(each, line=0, step_number=0, step_line=0) for each in named))
+    words = _VOLATILE.sub("", title), re.sub(r"\d+", "", _VOLATILE.sub("", summary))
+    return Reading((Failure(Kind.UNKNOWN, title, sign(*words), message=title, excerpt=summary[:500]),))
+
+
+def _candidate(note: Annotation) -> Candidate:
+    message = note.message[:LONGEST_CHECK_TEXT]
+    first, _, rest = message.strip().partition("\n")
+    file = "" if note.path == ".github" else note.path  # GitHub's stand-in for no file
+    text = f"{note.title}: {first}" if note.title and note.title not in first else first
+    place = str(note.line) if file and note.line else ""
+    return Candidate(Kind.ERROR, text, 0, message.encode(), rule="annotation", file=file, place=place, detail=rest)

@@ -1,0 +1,88 @@
+"""When a workflow starts: the events under its `on`, with their filters."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import re2
+
+from drci.model.ci import Pull
+
+PULL_EVENTS = ("pull_request", "pull_request_target")
+_TOKEN = re.compile(r"\*\*/|\*\*|\\.|\[[\w-]+\]|.", re.DOTALL)
+_MEANING = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "?", "+": "+"}
+
+
+@dataclass(frozen=True, slots=True)
+class Trigger:
+    """In a filter, the last pattern that matches decides, and one that starts with `!` rules out."""
+
+    workflow: str  # its name
+    event: str  # one of PULL_EVENTS, or "push"
+    branches: tuple[str, ...] = ("**",)
+    paths: tuple[str, ...] | None = None
+
+
+def triggers_in(workflow: dict[Any, Any], name: str) -> list[Trigger]:
+    """Those of a workflow file that a push to a PR can set off. `name` stands in if the file gives none."""
+    events = workflow.get("on") or workflow.get(True)  # to YAML 1.1, a bare `on` is true
+    if not isinstance(events, dict):
+        events = dict.fromkeys(_listed(events))
+    found = []
+    for event in (each for each in (*PULL_EVENTS, "push") if each in events):
+        filters = given if isinstance(given := events[event], dict) else {}
+        branches = _filter(filters, "branches")
+        only_tags = branches is None and not filters.keys().isdisjoint({"tags", "tags-ignore"})
+        if not only_tags and "synchronize" in _listed(filters.get("types", "synchronize")):
+            found.append(
+                Trigger(str(workflow.get("name") or name), event, branches or ("**",), _filter(filters, "paths"))
+            )
+    return found
+
+
+def for_pulls(of_workflow: Sequence[Trigger]) -> Sequence[Trigger]:
+    """A workflow that names `pull_request` says there which PRs it is for, whatever pushes it also runs on."""
+    return [each for each in of_workflow if each.event == "pull_request"] or of_workflow
+
+
+def applies(trigger: Trigger, pull: Pull, files: Sequence[str]) -> bool:
+    if trigger.event == "push" and pull.fork:
+        return False
+    on_branch = _passes(trigger.branches, pull.head_ref if trigger.event == "push" else pull.base_ref)
+    return on_branch and (trigger.paths is None or any(_passes(trigger.paths, file) for file in files))
+
+
+def _filter(filters: dict[Any, Any], key: str) -> tuple[str, ...] | None:
+    if f"{key}-ignore" in filters:
+        ignored = _listed(filters[f"{key}-ignore"])
+        return "**", *(each[1:] if each.startswith("!") else f"!{each}" for each in ignored)
+    return tuple(_listed(filters[key])) if key in filters else None
+
+
+def _listed(value: object) -> list[str]:
+    values = value if isinstance(value, list) else [value]
+    return [str(each) for each in values if not isinstance(each, list | dict)]
+
+
+def _passes(patterns: Sequence[str], name: str) -> bool:
+    last = next((each for each in reversed(patterns) if _compiled(each.removeprefix("!")).fullmatch(name)), "!")
+    return not last.startswith("!")
+
+
+@lru_cache(maxsize=1024)
+def _compiled(pattern: str) -> Any:
+    """GitHub's own patterns, in which `?` and `+` are about the character before them."""
+    parts: list[str] = []
+    repeatable = False
+    for token in _TOKEN.findall(pattern):
+        is_special = token in _MEANING and (repeatable or token not in "?+")
+        is_class = (
+            len(token) > 2 and token[0] == "[" and all(a <= b for a, b in re.findall(r"(?=(.)-(.))", token[1:-1]))
+        )
+        parts.append(
+            _MEANING[token] if is_special else token if is_class else re2.escape(token.removeprefix("\\") or token)
+        )
+        repeatable = not is_special
+    return re2.compile("".join(parts))

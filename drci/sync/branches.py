@@ -1,0 +1,62 @@
+"""Syncs what a PR's base branch asks of it, and finds its trunk."""
+
+import logging
+from datetime import timedelta
+
+from drci.github import Forbidden, NotFound, Unreachable
+from drci.model.ci import Pull, Rules, Run
+from drci.project import Project
+
+RULES_LAST = timedelta(minutes=30)
+STACK_LIMIT = 20
+COMMITS_OF_A_TRUNK = (
+    3  # PRs merged into a branch, or pushes to it with CI of their own, from which it is no part of a stack
+)
+
+log = logging.getLogger(__name__)
+
+
+def sync_rules(project: Project, branch: str) -> Rules:
+    """Rules that cannot be read just now stay as they were."""
+    key, stored = f"rules:{branch}", project.store.note(f"rules:{branch}", Rules)
+    if stored and project.is_synced(key, project.now() - RULES_LAST):
+        return stored
+    try:
+        found = project.api.rules(branch)
+    except (Forbidden, NotFound, Unreachable) as error:
+        if isinstance(error, Unreachable) and not error.status:
+            raise
+        log.info("the rules of a branch could not be read: %s", error)
+        found = stored or Rules(known=False)
+    if found != stored:
+        project.store.save_note(key, found, history=stored is not None)
+    project.synced_at[key] = project.now()
+    return found
+
+
+def rules_for(project: Project, pull: Pull) -> Rules:
+    """From the store. Today's rules say nothing about a PR that is closed."""
+    return (project.store.note(f"rules:{pull.base_ref}", Rules) or Rules(known=False)) if pull.open else Rules()
+
+
+def trunk_of(project: Project, pull: Pull, runs: list[Run]) -> str:
+    """The base branch; under a stack of open PRs, the branch at its bottom, since a stack is no evidence for itself."""
+    if branch := project.settings.history.branch or pull.stack_base:
+        return branch
+    branch = pull.base_ref
+    for _ in range(STACK_LIMIT):
+        below = None if branch == project.default_trunk else project.api.pull_from(branch)
+        if below is None or _is_long_lived(project, branch, runs):
+            break
+        branch = below.base_ref
+    return branch
+
+
+def _is_long_lived(project: Project, branch: str, runs: list[Run]) -> bool:
+    """Such as `develop`, though a release PR from it is open. Its pushes get CI that those of a PR's branch do not."""
+    rules = sync_rules(project, branch)
+    if rules.required or rules.queue or project.store.count_merged_into(branch) >= COMMITS_OF_A_TRUNK:
+        return True
+    pushes = project.api.recent_runs(branch=branch, event="push")
+    tested = {run.head_sha for run in pushes if not run.from_fork and run.conclusion != "startup_failure"}
+    return len(tested) >= COMMITS_OF_A_TRUNK and not any(run.event == "push" for run in runs)

@@ -1,0 +1,57 @@
+"""Reads the workflow files, to learn which of them a PR should start."""
+
+import logging
+from pathlib import Path
+
+from drci.config.files import parse_yaml
+from drci.github import Forbidden, NotFound, Rejected
+from drci.model.ci import Changes, Pull
+from drci.model.errors import DrciError
+from drci.model.triggers import Trigger, applies, for_pulls, triggers_in
+from drci.project import Project
+
+FOLDER = ".github/workflows"
+MOST_FILES = 3000  # that GitHub lists of a PR
+
+log = logging.getLogger(__name__)
+
+
+def expected_workflows(project: Project, pull: Pull, changes: Changes | None) -> tuple[Trigger, ...] | None:
+    """None where that cannot be known, or where no workflow is for PRs, so that other services must be the CI."""
+    if changes is None or len(changes.files) >= MOST_FILES:
+        return None
+    edits_one = any(file.startswith(f"{FOLDER}/") for file in changes.files)
+    try:
+        files = [
+            (ref, *file) for ref in (pull.base_ref, pull.head_sha)[: 1 + edits_one] for file in _files(project, ref)
+        ]
+        disabled = project.api.disabled_workflows() if files else set()
+        found = project.each(
+            lambda file: _triggers(project, *file), [file for file in files if file[1] not in disabled]
+        )
+    except (Forbidden, NotFound, Rejected) as error:
+        log.info("the workflows could not be read: %s", error)
+        return None
+    triggers = [trigger for each in found for trigger in for_pulls(each or ())]
+    if None in found or not triggers:
+        return None
+    return tuple(dict.fromkeys(trigger for trigger in triggers if applies(trigger, pull, changes.files)))
+
+
+def _files(project: Project, ref: str) -> list[tuple[str, str]]:
+    return [file for file in project.api.files_in(FOLDER, ref).items() if file[0].endswith((".yml", ".yaml"))]
+
+
+def _triggers(project: Project, ref: str, path: str, content_id: str) -> tuple[Trigger, ...] | None:
+    """None for a file that drci cannot read, which GitHub yet may."""
+    key = f"workflow:{content_id}"
+    if (known := project.store.note(key, tuple[Trigger, ...])) is None:
+        content = project.api.file(path, ref)
+        try:
+            workflow = parse_yaml(content, Path(path))
+        except DrciError:
+            return None
+        if not workflow:
+            return None
+        project.store.save_note(key, known := tuple(triggers_in(workflow, path)), tuple[Trigger, ...])
+    return known
