@@ -20,6 +20,7 @@ from drci.model.evidence import Evidence
 from drci.model.failure import Checkout, Failure, Kind, Reading
 from drci.model.records import Head
 from drci.model.report import Report
+from drci.render.causes import count_causes
 from drci.store import RepoStore
 from drci.triage import assess
 
@@ -68,7 +69,7 @@ def fill(
     for number in range(1, open_pulls + 1):
         simulation.open_pull(number)
     for number in range(1, open_pulls + 1):
-        store.save_report(verdict(store, number))
+        store.save_report(report := verdict(store, number), count_causes(report))
     store.save_note("filled", datetime.now(UTC))
 
 

@@ -112,6 +112,10 @@ def _repository(github: GitHub, settings: Settings, name: str) -> Iterator[Diagn
         tests["checks: write"] = partial(_write, no_check, "check_run.enabled needs it, with an App or a workflow")
     if own.rerun.enabled or own.bench.enabled:
         tests["actions: write"] = partial(_write, partial(api.rerun_job, 0), "Reruns and benchmarks need it")
+    if own.issues.breaks or own.issues.flaky:
+        tests["issues: write"] = partial(
+            _write, partial(api.create_issue, "", "", ()), "issues.breaks and issues.flaky need it"
+        )
     if own.bench.enabled:
         tests["benchmark workflow"] = partial(_workflow, api, own.bench.workflow)
     if patterns := _job_patterns(own.triage):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from pathlib import PurePosixPath
 from typing import TypeVar
 
 from drci import __version__, logs
@@ -14,6 +15,7 @@ from drci.config.files import read_text
 from drci.config.policy import policy
 from drci.config.settings import RepoSettings
 from drci.github import RepoApi
+from drci.model.ci import Run
 from drci.model.errors import DrciError
 from drci.render.comment import CommentStyle, Link, check_template
 from drci.store import Database, RepoStore
@@ -64,6 +66,11 @@ class Project:
 
     def now(self) -> datetime:
         return self.context.clock()
+
+    def is_benchmark(self, run: Run) -> bool:
+        """Such a run hangs on the default branch's tip, and says nothing about that commit."""
+        is_ours = PurePosixPath(run.workflow).name == PurePosixPath(self.settings.bench.workflow).name
+        return is_ours and run.event == "workflow_dispatch"
 
     def is_synced(self, what: str, since: datetime) -> bool:
         return what in self.synced_at and self.synced_at[what] >= since

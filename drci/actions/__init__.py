@@ -1,1 +1,1 @@
-"""All that drci writes to GitHub: comments, checks, reruns, reactions and benchmark runs. Each is written once."""
+"""All that drci writes to GitHub, each write once: comments, checks, reruns, issues and benchmark runs."""

@@ -13,7 +13,10 @@ from drci.render.comment import is_ours
 LONGEST_COMMENT = 10_000  # characters; anyone can write one, so parsing it must be cheap
 SHORTEST_SHA = 12  # hex digits; a fork's author can make a second commit that shares a shorter prefix
 
-_LINE = re.compile(r"[/@]drci\s+(?:(refresh|rerun)|benchmark(?:\s+`?([^\s`]+?)`?)?)[.!]?")
+_LINE = re.compile(
+    r"[/@]drci\s+(?:(?:(?P<verb>refresh|rerun|help)|benchmark(?:\s+`?(?P<sha>[^\s`]+?)`?)?)[.!]?|wrong\b[\s:,.!-]*(?P<note>.*))",
+    re.IGNORECASE,
+)
 _MARKDOWN = MarkdownIt("zero", {"html": True}).enable(
     ["backticks", "blockquote", "code", "fence", "heading", "html_block", "html_inline", "list", "newline"]
 )
@@ -23,12 +26,15 @@ class Verb(StrEnum):
     REFRESH = "refresh"
     RERUN = "rerun"
     BENCHMARK = "benchmark"
+    HELP = "help"
+    WRONG = "wrong"
 
 
 @dataclass(frozen=True, slots=True)
 class Command:
     verb: Verb
     sha: str = ""  # as it was typed, in lower case
+    note: str = ""  # what is wrong
 
     def names(self, head_sha: str, *, fork: bool) -> bool:
         """Whether it is about this head. A fork's code runs only on the word of someone who saw that very commit."""
@@ -41,9 +47,9 @@ def parse(body: str) -> list[Command]:
         return []
     found: dict[Verb, Command] = {}
     for line in _own_lines(body):
-        if match := _LINE.fullmatch(line.strip().lower()):
-            verb = Verb(match[1] or Verb.BENCHMARK)
-            found.setdefault(verb, Command(verb, match[2] or ""))
+        if match := _LINE.fullmatch(line.strip()):
+            verb = Verb.WRONG if match["note"] is not None else Verb((match["verb"] or Verb.BENCHMARK).lower())
+            found.setdefault(verb, Command(verb, (match["sha"] or "").lower(), match["note"] or ""))
     return list(found.values())
 
 

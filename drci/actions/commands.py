@@ -2,8 +2,8 @@
 
 A command is noted, then given its reaction, then carried out, and then noted as done. A reaction that is there before
 the note shows that it was dealt with under another database. One that was cut off is taken up again, which is safe
-because repeating a step changes nothing. A request for a benchmark is noted in any case, since the database must
-hold it until the results are in.
+because repeating a step changes nothing. A request for a benchmark and a wrong verdict are noted in any case,
+since only the database holds those.
 """
 
 import logging
@@ -12,13 +12,14 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 
-from drci.actions import benchmarks
+from drci.actions import benchmarks, disputes, rerun
 from drci.actions.command_syntax import Command, Verb, parse
 from drci.github import Forbidden, GitHubError, NotFound, RateLimited, Rejected, Unauthorized
 from drci.model.ci import Comment, Pull, Run
 from drci.model.current import current_jobs, current_runs
 from drci.model.errors import DrciError
 from drci.project import Project
+from drci.triage.reruns import may_be_asked_for
 
 ACCEPTED, REFUSED = "eyes", "confused"
 HOUR = timedelta(hours=1)
@@ -26,6 +27,17 @@ REFRESHES_PER_PULL, REFRESHES_PER_USER, REFUSALS_PER_USER = 5, 10, 10  # in an h
 LONG_LISTING = 50  # comments; the listing keeps its URL, and so its ETag, until it has grown to this
 BENCHMARK_LIFE = timedelta(days=1)  # by when a run of the Action that can save its database has read the command
 OVERLAP = timedelta(seconds=5)
+HELP = """\
+Write one of these on a line of its own, in a new comment:
+
+| Command | Does | Who may |
+|-|-|-|
+| `/drci refresh` | Brings drci's comment up to date | Anyone |
+| `/drci rerun` | Reruns the failed jobs | Write permission; with reruns on, the author, for jobs not called new |
+| `/drci benchmark [SHA]` | Benchmarks the head commit; a fork's needs its SHA | Write permission |
+| `/drci wrong [why]` | Records that drci's verdict is wrong, with its evidence | Write permission |
+| `/drci help` | Shows this | Anyone |
+"""
 
 Step = Callable[[], object]
 
@@ -133,7 +145,7 @@ def _obey(project: Project, comment: Comment) -> bool:
         )
         project.store.save_note("commands", (*others, entry), Ledger)
         ours = bool(entry.granted) and (_react(project, comment, ACCEPTED) or earlier is not None)
-        due = [verb for verb in entry.granted if ours or verb is Verb.BENCHMARK]
+        due = [verb for verb in entry.granted if ours or verb in (Verb.BENCHMARK, Verb.WRONG)]
         failed = not _take([step for verb in due for step in plans.get(verb) or ()])
         refusals = sum(each.refused and each.author == comment.author for each in last_hour)
         if (entry.refused or failed) and refusals < REFUSALS_PER_USER:  # reactions draw on the comments' write limit
@@ -145,8 +157,15 @@ def _obey(project: Project, comment: Comment) -> bool:
 def _plan(project: Project, comment: Comment, command: Command, last_hour: Sequence[LedgerEntry]) -> list[Step] | None:
     """What the command comes to, or None if it is refused."""
     if command.verb is Verb.REFRESH:
-        return [] if _may_refresh(comment, last_hour) else None
-    if not _may_write(project, comment.author) or not (pull := project.api.pull(comment.number)).open:
+        return [] if _is_within_limits(Verb.REFRESH, REFRESHES_PER_PULL, comment, last_hour) else None
+    if command.verb is Verb.HELP:
+        return [partial(_help, project, comment)] if _is_within_limits(Verb.HELP, 1, comment, last_hour) else None
+    if not _may_write(project, comment.author):
+        return _authors_rerun(project, comment, last_hour) if command.verb is Verb.RERUN else None
+    pull = project.api.pull(comment.number)
+    if command.verb is Verb.WRONG:
+        return [partial(disputes.record, project, pull, comment, command.note)]
+    if not pull.open:
         return None
     if command.verb is Verb.RERUN:
         return [partial(project.api.rerun_failed, run.id) for run in _failed_runs(project, pull, comment)] or None
@@ -163,12 +182,33 @@ def _may_write(project: Project, login: str) -> bool:
         return False
 
 
-def _may_refresh(comment: Comment, last_hour: Sequence[LedgerEntry]) -> bool:
-    refreshes = [entry for entry in last_hour if Verb.REFRESH in entry.granted]
+def _is_within_limits(verb: Verb, per_pull: int, comment: Comment, last_hour: Sequence[LedgerEntry]) -> bool:
+    earlier = [entry for entry in last_hour if verb in entry.granted]
     return (
-        sum(entry.number == comment.number for entry in refreshes) < REFRESHES_PER_PULL
-        and sum(entry.author == comment.author for entry in refreshes) < REFRESHES_PER_USER
+        sum(entry.number == comment.number for entry in earlier) < per_pull
+        and sum(entry.author == comment.author for entry in earlier) < REFRESHES_PER_USER
     )
+
+
+def _authors_rerun(project: Project, comment: Comment, last_hour: Sequence[LedgerEntry]) -> list[Step] | None:
+    """It goes through the automatic reruns, and so keeps to their limits."""
+    if not project.settings.rerun.enabled or not _is_within_limits(Verb.RERUN, REFRESHES_PER_PULL, comment, last_hour):
+        return None
+    pull, report = project.api.pull(comment.number), project.store.report(comment.number)
+    if not pull.open or pull.author != comment.author:
+        return None
+    is_current = report and report.pull.head_sha == pull.head_sha and not report.pending
+    if report and is_current and not any(may_be_asked_for(each, comment.created_at) for each in report.verdicts):
+        return None
+    return [partial(rerun.request, project, pull, comment.created_at)]
+
+
+def _help(project: Project, comment: Comment) -> None:
+    marker, login = f"<!-- drci-help: {comment.id} -->", project.api.login().lower()
+    if not any(
+        each.body.startswith(marker) and each.author.lower() == login for each in project.api.comments(comment.number)
+    ):
+        project.api.create_comment(comment.number, f"{marker}\n{HELP}")
 
 
 def _failed_runs(project: Project, pull: Pull, comment: Comment) -> list[Run]:

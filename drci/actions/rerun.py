@@ -1,19 +1,25 @@
 """Reruns the jobs that are in doubt, within caps that outlive the process."""
 
 import logging
-from collections.abc import Sequence
-from datetime import timedelta
+import re
+from collections.abc import Collection, Sequence
+from datetime import datetime, timedelta
 
 from drci.github import Forbidden, GitHubError, NotFound, RateLimited, Rejected, Uncertain
-from drci.model.ci import Job, Run
+from drci.history.suspects import Origin
+from drci.history.trunk import Trunk
+from drci.model.ci import NO_PULL, Job, JobKey, Pull, Run
+from drci.model.current import current_jobs
 from drci.model.report import Report
 from drci.project import Project
 from drci.store import reruns
+from drci.sync.jobs import list_runs
 from drci.triage.reruns import Rerun, worth_rerunning
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 RERUNNABLE = timedelta(days=30)  # GitHub's limit
 LAG = timedelta(minutes=10)  # a job that still stands this long after its rerun was asked for: the request was lost
+_PUBLISHES = re.compile(r"(?i)deploy|publish|release|upload|promote|rollout|push")
 
 log = logging.getLogger(__name__)
 
@@ -23,11 +29,47 @@ def wanted_reruns(project: Project, report: Report, runs: Sequence[Run]) -> list
     if not options.enabled:
         return []
     asked = reruns.asked(project.store, report.pull.number, project.now() - LAG)
+    sha, asked_at = project.store.note(_request_key(report.pull), tuple[str, datetime]) or ("", None)
     return [
         each
-        for each in worth_rerunning(report, runs, options.per_job)
+        for each in worth_rerunning(report, runs, options.per_job, asked_at if sha == report.pull.head_sha else None)
         if project.now() - each.run.created_at < RERUNNABLE and asked.isdisjoint(job.id for job in each.jobs)
     ]
+
+
+def request(project: Project, pull: Pull, time: datetime) -> None:
+    """For the PR's author. The next refresh starts the reruns."""
+    project.store.save_note(_request_key(pull), (pull.head_sha, time), tuple[str, datetime])
+
+
+def _request_key(pull: Pull) -> str:
+    return f"rerun asked:{pull.number}"
+
+
+def narrow_suspects(project: Project, trunk: Trunk) -> None:
+    """For each lasting break, reruns the cancelled job of the middle one of its suspects."""
+    for found in (each for each in trunk.lasting if each.origin is Origin.SEVERAL_COMMITS):
+        shas = [suspect.commit.sha for suspect in found.suspects[:-1]]
+        going = project.store.good_runs(project.store.commits_with_unfinished_runs()).values()
+        busy = {run.workflow for runs in going for run in runs if run.conclusion is None}
+        stored, jobs = project.store.good_runs(shas), {each.job for each in found.jobs if each.job[0] not in busy}
+        options = [
+            next(filter(None, (_cancelled(project, run, jobs) for run in stored.get(sha, ()))), None) for sha in shas
+        ]
+        if wanted := list(filter(None, options)):
+            middle = wanted[len(wanted) // 2]
+            if start_reruns(project, NO_PULL, [middle]):
+                list_runs(project, middle.run.head_sha)
+
+
+def _cancelled(project: Project, run: Run, keys: Collection[JobKey]) -> Rerun | None:
+    """GitHub also reruns the jobs that wait for it, and one of those must not publish an old commit."""
+    jobs = current_jobs(run)
+    if run.attempt > project.settings.rerun.per_job or project.now() - run.created_at > RERUNNABLE:
+        return None
+    if any(_PUBLISHES.search(job.name) for job in jobs if job.key not in keys):
+        return None
+    return next((Rerun(run, (job,), None) for job in jobs if job.key in keys and job.cancelled), None)
 
 
 def start_reruns(project: Project, number: int, wanted: Sequence[Rerun]) -> bool:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from drci import __version__
-from drci.cli import audit, bench, classify, demo, doctor, explain, flaky, init, poll, serve
+from drci.cli import audit, bench, classify, demo, doctor, explain, flaky, init, poll, serve, trunk
 from drci.cli.output import ERROR_STATUS, complain
 from drci.model.errors import DrciError
 
@@ -17,6 +17,7 @@ for command in (
     explain.explain,
     poll.poll,
     serve.serve,
+    trunk.trunk,
     flaky.flaky,
     audit.audit,
     init.init,

@@ -4,16 +4,21 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from drci.cli.naming import which_repo
-from drci.cli.options import ConfigOption, JsonOption, RepoOption
+from drci.cli.naming import parse_since, which_repo
+from drci.cli.options import ConfigOption, JsonOption, RepoOption, SinceOption
 from drci.cli.output import emit, progress
+from drci.model.errors import DrciError
 
 if TYPE_CHECKING:
+    from drci.model.records import Dispute
     from drci.pipeline.audit import Audit
+    from drci.store import RepoStore
     from drci.triage.audit import Review
 
 CLAIMS = ("excused", "blamed")
@@ -22,6 +27,10 @@ CLAIMS = ("excused", "blamed")
 def audit(
     repo: RepoOption = None,
     limit: Annotated[int, typer.Option(metavar="N", min=1, max=200, help="How many of the latest merges.")] = 20,
+    since: SinceOption = None,
+    save_evidence: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Write the evidence of each `/drci wrong` there.")
+    ] = None,
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
@@ -35,10 +44,32 @@ def audit(
     from drci.project import Context
     from drci.render.words import printable
 
+    start = parse_since(since, datetime.now(UTC)) if since is not None else None
     settings, name = load(config), which_repo(repo)
     with progress() as say, connect(settings, Context(progress=say)) as bot:
-        done = audit(bot.project(name), limit)
-    emit(json.dumps(_as_json(done)) if as_json else "\n".join(map(printable, _as_text(done))))
+        done = audit(project := bot.project(name), limit, start)
+        if save_evidence:
+            _save_evidence(project.store, done, save_evidence)
+    emit(json.dumps(_as_json(done)) if as_json else "\n".join(map(printable, (*_as_text(done), *_disputes(done)))))
+
+
+def _save_evidence(store: "RepoStore", done: "Audit", folder: Path) -> None:
+    from drci.history import evidence_file
+    from drci.store import disputes
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise DrciError(f"cannot make the folder {folder}: {error.strerror}; check the path") from None
+    for each in done.disputes:
+        evidence_file.write(disputes.evidence(store, each).encode(), folder / f"{each.number}-{each.id}.json")
+
+
+def _disputes(done: "Audit") -> Iterator[str]:
+    yield from ("", "CALLED WRONG, BY /drci wrong (--save-evidence writes their evidence)") if done.disputes else ()
+    for each in done.disputes:
+        yield f"  #{each.number} at {each.head_sha[:7]}, by {each.author} on {each.time:%Y-%m-%d}: {each.headline}"
+        yield from [f"    {each.note}"] * bool(each.note)
 
 
 def _tally(done: "Audit", claim: str) -> dict[str, int]:
@@ -57,8 +88,14 @@ def _as_json(done: "Audit") -> dict[str, object]:
         "bands": [asdict(band) for band in bands(done.reviews)],
         "budget": done.budget,
         "spent": done.spent,
+        "disputes": [_dispute(each) for each in done.disputes],
         "jobs": [_job(review) for review in done.reviews],
     }
+
+
+def _dispute(dispute: "Dispute") -> dict[str, object]:
+    fields = {name: getattr(dispute, name) for name in ("id", "head_sha", "author", "note", "status", "headline")}
+    return {"pr": dispute.number, "time": dispute.time.isoformat(), **fields}
 
 
 def _job(review: "Review") -> dict[str, object]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from drci.cli.naming import parse_pull, which_repo
+from drci.cli.naming import Named, parse_name, which_repo
 from drci.cli.options import ConfigOption, JsonOption, RepoOption
 from drci.cli.output import ERROR_STATUS, complain, progress, show
 from drci.model.errors import DrciError
@@ -16,10 +16,11 @@ from drci.model.errors import DrciError
 if TYPE_CHECKING:
     from drci.connect import Bot
     from drci.model.report import Report
+    from drci.pipeline.commit import LoneCommit
     from drci.pipeline.judge import Judged
     from drci.render.comment import CommentStyle
 
-Target = tuple[str, int]  # a repository's name in lower case, and a PR's number
+Target = tuple[str, "int | LoneCommit | DrciError"]  # a repository's name in lower case, and a PR's number
 
 EXIT_STATUS = {"blocked": 1, "pending": 8, "clear": 0}  # the worst first; as `gh pr checks` has them
 LAG = timedelta(minutes=2)  # how long a watch waits for runs to follow a push, and for a log to follow its job
@@ -28,12 +29,16 @@ LAG = timedelta(minutes=2)  # how long a watch waits for runs to follow a push, 
 def classify(
     pulls: Annotated[
         list[str] | None,
-        typer.Argument(metavar="PR", help="12, OWNER/NAME#12 or a URL. Default: the current branch's."),
+        typer.Argument(
+            metavar="PR",
+            help="12, OWNER/NAME#12, a branch, a SHA, or a PR's, run's or job's URL. Default: this branch's PR.",
+        ),
     ] = None,
     repo: RepoOption = None,
     as_json: JsonOption = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print the PR comment.")] = False,
     watch: Annotated[bool, typer.Option("--watch", help="Wait until no job is pending, and then report.")] = False,
+    fail_fast: Annotated[bool, typer.Option("--fail-fast", help="End --watch at the PR's first own failure.")] = False,
     interval: Annotated[int, typer.Option(metavar="SECONDS", min=5, max=3600, help="How often --watch looks.")] = 30,
     save_evidence: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also save all that the verdicts rest on.")
@@ -52,6 +57,8 @@ def classify(
 
     if as_json and markdown:
         raise DrciError("--json and --markdown exclude each other; pass one")
+    if fail_fast and not watch:
+        raise DrciError("--fail-fast ends a watch; add --watch")
     if from_evidence:
         if pulls or repo or watch or save_evidence or config:
             raise DrciError("--from-evidence reads nothing but its file; pass only --json or --markdown with it")
@@ -61,7 +68,7 @@ def classify(
     if save_evidence and pulls and len(pulls) > 1:
         raise DrciError("--save-evidence holds one pull request; name only one")
     statuses, errors = set(), []
-    for result, style in _judge_until_done(pulls or [], repo, config, interval if watch else None):
+    for result, style in _judge_until_done(pulls or [], repo, config, interval if watch else None, fail_fast):
         if isinstance(result, DrciError):
             errors.append(str(result))
             continue
@@ -75,7 +82,7 @@ def classify(
 
 
 def _judge_until_done(
-    pulls: Sequence[str], repo: str | None, config: Path | None, interval: int | None
+    pulls: Sequence[str], repo: str | None, config: Path | None, interval: int | None, fail_fast: bool
 ) -> list[tuple["Judged | DrciError", "CommentStyle"]]:
     """In the order asked. With an interval, it looks again and again at those PRs that have more to come."""
     from drci.cli.branch import Branch
@@ -84,18 +91,20 @@ def _judge_until_done(
     from drci.project import Context
 
     settings = load(config)
-    named = [parse_pull(text, web_host(settings.github.api_url)) for text in pulls]
+    named = [parse_name(text, web_host(settings.github.api_url)) for text in pulls]
     branch = None if named else Branch.current()
-    needs_default = branch or not all(name for name, _ in named)
+    needs_default = branch or not all(each.repo for each in named)
     default = which_repo(repo or (branch.base_repo if branch else None)) if needs_default else ""
     with progress() as say, connect(settings, Context(progress=say)) as bot:
         if branch:
-            named = [(None, branch.pull_number(bot.project(default).api))]
-        targets = [((name or default).lower(), number) for name, number in named]
+            named = [Named(pull=branch.pull_number(bot.project(default).api))]
+        targets = [_target(bot, (each.repo or default).lower(), each) for each in named]
         results = _look(bot, targets)
         said = ""
         while interval and (waiting := _waiting(results, bot.context.clock())):
-            if (news := "; ".join(f"#{number}: {what}" for (_, number), what in waiting.items())) != said:
+            if fail_fast and any(map(_has_own_failure, results.values())):
+                break
+            if (news := "; ".join(f"{_label(subject)}: {what}" for (_, subject), what in waiting.items())) != said:
                 typer.echo(said := news, err=True)
             say(f"Looking again every {interval} seconds")
             sleep(interval)
@@ -103,14 +112,42 @@ def _judge_until_done(
         return [(results[target], bot.project(target[0]).style) for target in targets]
 
 
+def _target(bot: "Bot", repo: str, named: Named) -> Target:
+    """What cannot be found stops no other."""
+    from drci.pipeline.commit import resolve_ref, resolve_run
+
+    project = bot.project(repo)
+    try:
+        return repo, named.pull or (
+            resolve_run(project, named.run) if named.run else resolve_ref(project, named.ref or "")
+        )
+    except DrciError as error:
+        return repo, error
+
+
+def _label(subject: "int | LoneCommit | DrciError") -> str:
+    return f"#{subject}" if isinstance(subject, int | DrciError) else subject.commit.sha[:7]
+
+
 def _look(bot: "Bot", targets: Sequence[Target]) -> dict[Target, "Judged | DrciError"]:
     from drci.pipeline import judge
+    from drci.pipeline.commit import classify_commit
 
     results: dict[Target, Judged | DrciError] = {}
     for name in dict.fromkeys(name for name, _ in targets):
-        own = [target for target in targets if target[0] == name]
-        results.update(zip(own, judge.classify(bot.project(name), [number for _, number in own]), strict=True))
+        numbers = [subject for repo, subject in targets if repo == name and isinstance(subject, int)]
+        found = judge.classify(bot.project(name), numbers)
+        results.update(((name, number), each) for number, each in zip(numbers, found, strict=True))
+    for name, subject in targets:
+        if not isinstance(subject, int):
+            results[name, subject] = (
+                subject if isinstance(subject, DrciError) else classify_commit(bot.project(name), subject)
+            )
     return results
+
+
+def _has_own_failure(result: "Judged | DrciError") -> bool:
+    return not isinstance(result, DrciError) and any(each.category == "new" for each in result.report.verdicts)
 
 
 def _waiting(results: dict[Target, "Judged | DrciError"], now: datetime) -> dict[Target, str]:

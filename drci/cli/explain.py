@@ -1,4 +1,4 @@
-"""`drci explain`: read log files offline."""
+"""`drci explain`: read log files offline, or one job's log from GitHub."""
 
 import json
 import os
@@ -21,7 +21,9 @@ _SHOWN_IN_FULL = 20
 def explain(
     logs: Annotated[
         list[str],
-        typer.Argument(metavar="LOG", help="Logs, JUnit reports, or a .gz or zip of them; - is standard input."),
+        typer.Argument(
+            metavar="LOG", help="Logs, JUnit reports, a .gz or zip of them, a job's URL, or - for standard input."
+        ),
     ],
     as_json: JsonOption = False,
     config: ConfigOption = None,
@@ -36,7 +38,7 @@ def explain(
     refusals = []
     for file in logs:
         try:
-            found = _read(file, rules)
+            found = _fetch(file, config) if file.startswith(("https://", "http://")) else _read(file, rules)
         except DrciError as error:
             refusals.append(str(error))
             continue
@@ -68,6 +70,20 @@ def _read(name: str, rules: Sequence[UserRule], *, passed: bool = False) -> list
             return saved.readings(file, name, rules, passed=passed)
     except OSError as error:
         raise DrciError(f"Cannot read {name!r}: {error.strerror}. Name a log file, or - for standard input") from None
+
+
+def _fetch(url: str, config: Path | None) -> list[tuple[str, Reading]]:
+    from drci.cli.naming import parse_name
+    from drci.config import load
+    from drci.connect import connect, web_host
+    from drci.pipeline.commit import explain_job
+
+    settings = load(config)
+    named = parse_name(url, web_host(settings.github.api_url)) if "/job/" in url else None
+    if not (named and named.repo and named.run and named.job):
+        raise DrciError(f"{url!r} is not a job's address, which ends in /actions/runs/RUN/job/JOB")
+    with connect(settings) as bot:
+        return [(url, explain_job(bot.project(named.repo), named.run, named.job))]
 
 
 def _as_text(name: str, reading: Reading) -> Iterator[str]:

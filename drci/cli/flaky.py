@@ -1,63 +1,126 @@
-"""`drci flaky`: rank a repository's flaky tests by what they cost."""
+"""`drci flaky`: rank a repository's flaky tests by what they cost, or show one test's history."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from drci.cli.naming import which_repo
-from drci.cli.options import ConfigOption, JsonOption, RepoOption
+from drci.cli.naming import parse_since, which_repo
+from drci.cli.options import ConfigOption, JsonOption, RepoOption, SinceOption
 from drci.cli.output import emit, progress
+from drci.cli.trunk import BUDGETS
+from drci.model.errors import DrciError
 
 if TYPE_CHECKING:
     from drci.history.flakes import Flake
+    from drci.history.subjects import SubjectHistory
+    from drci.history.trunk import Trunk
+    from drci.store import RepoStore
 
-BUDGETS = 5  # a ranking needs the whole window, so it may spend what five PRs may
+NAMES_SHOWN = 5
 
 
 def flaky(
+    test: Annotated[str | None, typer.Argument(metavar="[TEST]", help="A test's id, or a part of it.")] = None,
     repo: RepoOption = None,
+    since: SinceOption = None,
     as_json: JsonOption = False,
-    limit: Annotated[int, typer.Option("--limit", metavar="N", min=1, help="How many tests to list.")] = 20,
+    limit: Annotated[
+        int, typer.Option("--limit", metavar="N", min=1, help="How many tests, or failures, to list.")
+    ] = 20,
     config: ConfigOption = None,
 ) -> None:
-    """Rank flaky tests by the pull requests and CI minutes that they cost.
+    """Rank flaky tests by the pull requests and CI minutes that they cost, or show one test's history.
 
     Spends up to five times history.budget (by default 800 requests) on history that has not been read before.
     """
     from drci.config import load
     from drci.connect import connect
     from drci.history.data import flake_json
-    from drci.pipeline.flaky import read_and_study
+    from drci.pipeline.trunk import read_for_flakes
     from drci.project import Context
     from drci.render.summary import history
     from drci.render.words import counted, plain
 
+    start = parse_since(since, datetime.now(UTC)) if since is not None else None
     settings, name = load(config), which_repo(repo)
     with progress() as say, connect(settings, Context(progress=say)) as bot:
         project = bot.project(name)
         budget = BUDGETS * project.settings.history.budget
-        trunk = read_and_study(project, budget)
+        trunk = read_for_flakes(project, budget, start)
+        if test is not None:
+            lines = _one_test(project.store, trunk, test, start, limit, as_json=as_json)
     flakes, depth = trunk.flakes, trunk.outline.depth
     notes = [plain(history(depth, project.default_trunk))]
-    if len(flakes) > limit:
-        notes.insert(0, f"And {counted(len(flakes) - limit, 'more flaky test')}; raise --limit to list them.")
+    if test is None:
+        lines = [json.dumps(flake_json(each)) for each in flakes[:limit]] if as_json else list(_ranking(flakes[:limit]))
+        if len(flakes) > limit:
+            notes.insert(0, f"And {counted(len(flakes) - limit, 'more flaky test')}; raise --limit to list them.")
     if depth.commits < depth.known_commits:
         notes.append(f"One run spends at most {counted(budget, 'request')}; run it again to read more history.")
+    for line in lines if as_json else (*lines, *notes):
+        emit(line)
     if as_json:
-        for flake in flakes[:limit]:
-            emit(json.dumps(flake_json(flake)))
         typer.echo("\n".join(notes), err=True)
-    else:
-        _print_ranking(flakes[:limit])
-        emit("\n".join(notes))
 
 
-def _print_ranking(flakes: Sequence["Flake"]) -> None:
+def _ranking(flakes: Sequence["Flake"]) -> Iterator[str]:
     from drci.render.words import one_line
 
-    emit(" PRs  Minutes  Failed jobs  Last seen   Test and error" if flakes else "No flaky test was found.")
+    yield " PRs  Minutes  Failed jobs  Last seen   Test and error" if flakes else "No flaky test was found."
     for flake in flakes:
         cost = f"{len(flake.pulls):4}  {flake.minutes:7,.0f}  {flake.failed_jobs:11}"
-        emit(f"{cost}  {flake.latest.began:%Y-%m-%d}  {one_line(flake.failure.headline)}")
+        yield f"{cost}  {flake.latest.began:%Y-%m-%d}  {one_line(flake.failure.headline)}"
+
+
+def _one_test(
+    store: "RepoStore", trunk: "Trunk", text: str, since: datetime | None, limit: int, *, as_json: bool
+) -> list[str]:
+    from drci.history.data import subject_json
+    from drci.history.subjects import by_commit, history_of
+    from drci.render.words import one_line, printable
+    from drci.store import names
+    from drci.store.sightings import Subject
+
+    known = names.tests(store)
+    fitting = [text] if text in known else names.matching(known, text)
+    fitting = [each for each in fitting if each.endswith(text)] or fitting
+    if len(fitting) > 1:
+        shown = ", ".join(one_line(each) for each in fitting[:NAMES_SHOWN])
+        raise DrciError(f"{len(fitting):,} tests match {text!r}, such as {shown}; give more of the name")
+    if not fitting or not (found := history_of(store, trunk, Subject(test=fitting[0]), since)):
+        raise DrciError(
+            f"no test like {text!r} is in the history that was read; `drci flaky` lists those that are flaky"
+        )
+    if as_json:
+        return [json.dumps(subject_json(found, by_commit(store, found, slice(limit), found.jobs)))]
+    return list(map(printable, _history(found, store, limit)))
+
+
+def _history(found: "SubjectHistory", store: "RepoStore", limit: int) -> Iterator[str]:
+    from drci.history import sentences
+    from drci.render.words import counted, plain
+
+    link, places = sentences.on_github(store.repo), {each.sha: n for n, each in enumerate(found.trunk.outline.commits)}
+    yield found.subject.test or ""
+    for flake in found.flakes:
+        yield from (f"  {plain(fact, links=False)}" for fact in sentences.flake_facts(flake, link))
+    for each in found.breaks:
+        yield f"  A break: {plain(sentences.break_facts(each, store.repo, link)[0], links=False)}"
+    if not found.sightings:
+        yield "  It has not been seen to fail."
+        return
+    yield from ("", "ERRORS")
+    yield from (
+        f"  {counted(len(each.sightings), 'time'):>9}  {each.failure.message or each.failure.headline}"
+        for each in found.errors
+    )
+    yield from ("", "LATEST FAILURES")
+    for seen in found.sightings[:limit]:
+        where = f"#{seen.pull}" if seen.pull and seen.sha not in places else seen.sha[:7]
+        outcome = found.outcome(seen, places[seen.sha]) if seen.sha in places else "failed"
+        then = "retried" if seen.retried else "rerun" if seen.passed_later else outcome
+        yield f"  {seen.time:%Y-%m-%d}  {where:7}  {then:7}  {seen.job_name}  {seen.url}"
+    yield ""

@@ -1,26 +1,64 @@
-"""Which repository or pull request is meant, by the arguments or by the checkout."""
+"""Which repository, pull request, commit or time is meant, by the arguments or by the checkout."""
 
 import re
 import subprocess
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
 from drci.model.errors import DrciError
 
+_URL = r"https?://(?P<host>[^/]+)/(?P<path>[\w.-]+/[\w.-]+)"
 _PULL = re.compile(
-    r"(?:(?P<repo>[\w.-]+/[\w.-]+)#|#?|https?://(?P<host>[^/]+)/(?P<path>[\w.-]+/[\w.-]+)/pull/)"
-    r"(?P<number>[1-9]\d{0,8})(?(path)(?:[/?#].*)?)",
-    re.ASCII,
+    rf"(?:(?P<repo>[\w.-]+/[\w.-]+)#|#?|{_URL}/pull/)(?P<number>[1-9]\d{{0,8}})(?(path)(?:[/?#].*)?)", re.ASCII
 )
+_RUN = re.compile(rf"{_URL}/actions/runs/(?P<run>\d{{1,18}})(?:/job/(?P<job>\d{{1,18}}))?(?:[/?#].*)?", re.ASCII)
+_COMMIT = re.compile(rf"{_URL}/commit/(?P<ref>[0-9a-f]{{7,64}})(?:[/?#].*)?", re.ASCII)
+_REF = re.compile(r"(?!-|\d{1,6}$|.*\.\.)[^\s#:?*\[\\~^]{1,255}")
+_SPAN = re.compile(r"(\d{1,4}) ?([hdw])")
 
 
-def parse_pull(text: str, host: str) -> tuple[str | None, int]:
-    """`12`, `OWNER/NAME#12` or a PR's URL, which must be on the host that the token is for."""
-    found = _PULL.fullmatch(text.strip())
-    if not found:
-        raise DrciError(f"{text!r} does not name a pull request; write 12, OWNER/NAME#12 or its URL")
-    named = (found["host"] or host).lower().partition(":")[0].removeprefix("www.")
-    if named != host and host not in ("127.0.0.1", "localhost", "::1"):
-        raise DrciError(f"that PR is on {named}, but drci is set up for {host}; set GITHUB_API_URL to its API")
-    return found["repo"] or found["path"], int(found["number"])
+@dataclass(frozen=True, slots=True)
+class Named:
+    """Exactly one of `pull`, `ref` and `run` is set."""
+
+    repo: str | None = None
+    pull: int | None = None
+    ref: str | None = None  # a branch or a SHA
+    run: int | None = None
+    job: int | None = None
+
+
+def parse_name(text: str, host: str) -> Named:
+    """An address must be on the host that the token is for."""
+    text = text.strip()
+    if found := _PULL.fullmatch(text):
+        named = Named(found["repo"] or found["path"], pull=int(found["number"]))
+    elif found := _RUN.fullmatch(text):
+        named = Named(found["path"], run=int(found["run"]), job=int(found["job"]) if found["job"] else None)
+    elif found := _COMMIT.fullmatch(text):
+        named = Named(found["path"], ref=found["ref"])
+    elif _REF.fullmatch(text):
+        return Named(ref=text)
+    else:
+        raise DrciError(f"{text!r} does not name a pull request; write 12, OWNER/NAME#12, a branch, a SHA or a URL")
+    given = (found["host"] or host).lower().partition(":")[0].removeprefix("www.")
+    if given != host and host not in ("127.0.0.1", "localhost", "::1"):
+        raise DrciError(f"that address is on {given}, but drci is set up for {host}; set GITHUB_API_URL to its API")
+    return named
+
+
+def parse_since(text: str, now: datetime) -> datetime:
+    """`12h`, `7d`, `2w`, or a date or time, which is in UTC unless it says otherwise."""
+    if span := _SPAN.fullmatch(text.strip().lower()):
+        return now - int(span[1]) * {"h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}[span[2]]
+    try:
+        since = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise DrciError(f"--since {text!r} is no time; write 12h, 7d, 2w or a date such as {now:%Y-%m-%d}") from None
+    since = since if since.tzinfo else since.replace(tzinfo=UTC)
+    if since > now:
+        raise DrciError(f"--since {text!r} lies in the future; name an earlier time")
+    return since
 
 
 def git(*arguments: str) -> str | None:

@@ -16,3 +16,6 @@ ReposOption = Annotated[
     typer.Option("--repo", "-R", metavar="OWNER/NAME", help="A repository; may be repeated. Default: the config's."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
+SinceOption = Annotated[
+    str | None, typer.Option("--since", metavar="WHEN", help="Only from then on: 12h, 7d, 2w or a date.")
+]

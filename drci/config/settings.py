@@ -1,9 +1,10 @@
 """Every setting, with its default. docs/configuration.md says what each one means."""
 
+import re
 from datetime import date
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, PositiveInt, SecretStr
+from pydantic import AfterValidator, Field, PositiveInt, SecretStr, field_validator
 
 from drci.config.fields import AnyCase, File, Names, OneOrMany, Pattern, Section, WebUrl
 from drci.model.bench import DEFAULT_THRESHOLD
@@ -113,6 +114,25 @@ class RerunSettings(Section):
     per_hour: int = Field(100, ge=0)
 
 
+class IssueSettings(Section):
+    breaks: bool = False
+    flaky: bool = False
+    labels: Names = ()
+    per_day: int = Field(5, ge=0)
+    webhook_url: SecretStr | None = None
+
+    @field_validator("webhook_url")
+    @classmethod
+    def _is_an_address(cls, url: SecretStr | None) -> SecretStr | None:
+        if url and not re.fullmatch(r"https?://[!-~]+", url.get_secret_value()):
+            raise ValueError("should be an address that starts with https://")
+        return url
+
+    @property
+    def wanted(self) -> bool:
+        return self.breaks or self.flaky or self.webhook_url is not None
+
+
 class BenchSettings(Section):
     runners: dict[Device, Annotated[Names, Field(min_length=1)]] = Field(default_factory=dict)
     label: str = "benchmark"
@@ -143,6 +163,7 @@ class RepoSettings(Section):
     comment: CommentSettings = CommentSettings()
     check_run: CheckRunSettings = CheckRunSettings()
     rerun: RerunSettings = RerunSettings()
+    issues: IssueSettings = IssueSettings()
     bench: BenchSettings = BenchSettings()
 
 

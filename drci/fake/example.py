@@ -15,6 +15,7 @@ from drci.fake.world import Commit
 NAME = "example/rl"
 COMMIT_INTERVAL = timedelta(hours=13)
 FIRST_MERGED, FIRST_PULL = 385, 412
+AUTHORS = ("author-a", "author-b", "author-c")
 SETTINGS = {"bench": {"runners": {"cpu": "linux-cpu", "cuda": "linux-gpu"}}}
 
 CPU = tuple(f"tests-cpu ({version})" for version in ("3.10", "3.11", "3.12", "3.13"))
@@ -112,7 +113,8 @@ def build(hub: DemoGitHub) -> FakeRepo:
     trunk = []
     for index, (title, file) in enumerate(TRUNK):
         ago = COMMIT_INTERVAL * (len(TRUNK) - index)
-        trunk.append(repo.commit(f"{title} (#{FIRST_MERGED + index})", files=[file], ago=ago))
+        author = AUTHORS[index % len(AUTHORS)]
+        trunk.append(repo.commit(f"{title} (#{FIRST_MERGED + index})", files=[file], author=author, ago=ago))
         flake = {COLLECTOR_FLAKES[index]: _tests(COLLECTOR_FLAKE)} if index in COLLECTOR_FLAKES else {}
         _run_ci(repo, trunk[-1], _broken_at(index) | flake)
 

@@ -28,7 +28,7 @@ def runner_log(outcome: Outcome, checked_out: str, time: datetime) -> bytes:
         return outcome.log
     lines = [
         *_step("actions/checkout@v4", f"##[group]Checking out the ref\nHEAD is now at {checked_out}\n##[endgroup]"),
-        *_step("./ci.sh", outcome.log or ""),
+        *_step("./ci.sh\n\x1b[36;1m./ci.sh\x1b[0m\nshell: /usr/bin/bash -e {0}", outcome.log or ""),
         *(f"##[error]{error}" for error in outcome.errors if "maximum execution time" not in error),
         "Post job cleanup.",
         "Cleaning up orphan processes",
@@ -57,7 +57,7 @@ def pytest_log(failures: Mapping[str, str], passed: Sequence[str] = ()) -> str:
 
 
 def _step(command: str, output: str) -> list[str]:
-    return [f"##[group]Run {command}", "##[endgroup]", *output.splitlines()]
+    return [*f"##[group]Run {command}".splitlines(), "##[endgroup]", *output.splitlines()]
 
 
 def _rule(title: str, fill: str = "=") -> str:

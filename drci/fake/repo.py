@@ -47,7 +47,8 @@ class FakeRepo:
         return self.branches[self.trunk]
 
     def resolve(self, ref: str) -> Commit:
-        return self.branches.get(ref) or self.commits[ref]
+        found = self.branches.get(ref) or self.commits.get(ref)
+        return found or {sha[: len(ref)]: commit for sha, commit in self.commits.items()}[ref]
 
     def new_commit(
         self, parent: Commit | None, title: str, author: str, branch: str, files: Iterable[str], ago: timedelta

@@ -90,6 +90,7 @@ def issues(call: Call) -> Reply:
     labels = set(filter(None, call.query.get("labels", "").lower().split(",")))
     since, _ = call.period("since")
     found = [issue for issue in _in_state(call, call.repo.issues.values()) if issue.updated_at >= since]
+    found = [issue for issue in found if call.query.get("creator") in (None, issue.author)]
     found = [issue for issue in found if labels <= {label.lower() for label in issue.labels}]
     return call.page(_sorted(call, found, "desc"), views.issue)
 
@@ -195,7 +196,7 @@ def statuses(call: Call, ref: str) -> Reply:
     return call.page(list(call.repo.statuses_at[call.repo.resolve(ref).sha].values()), views.status, "statuses")
 
 
-@route("GET ~/commits/{sha}", "contents")
+@route("GET ~/commits/{s}", "contents")
 def commit(call: Call, ref: str) -> Json:
     found = call.repo.resolve(ref)
     return views.commit(found) | {"files": [views.file(name) for name in found.files[:COMPARE_FILES]]}

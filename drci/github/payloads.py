@@ -1,6 +1,7 @@
 """GitHub's replies, cut down to the fields that drci uses, and the values that they stand for."""
 
 import re
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Annotated, Generic, TypeVar
 
@@ -219,6 +220,18 @@ class Issue(Topic):
         return ci.Issue(self.number, self.title, self.html_url, self.body or "", self.label_names, closed_at)
 
 
+class OwnIssue(Issue):
+    state: str
+    user: User | None = None
+    created_at: Time
+    updated_at: Time
+
+    def own(self) -> ci.OwnIssue:
+        closed_at = None if self.state == "open" else self.closed_at or self.updated_at
+        dismissed = closed_at is not None and self.state_reason not in (None, "completed")
+        return ci.OwnIssue(self.number, self.html_url, self.body or "", self.created_at, closed_at, dismissed)
+
+
 class Comment(Identified):
     issue_url: str = Field(pattern="/[0-9]+$")
     html_url: str
@@ -359,13 +372,20 @@ class Timed(Progressing):
         )
 
 
+class Step(Payload):
+    number: int
+    conclusion: str | None = None
+
+
 class Job(Timed):
+    steps: Annotated[list[Step], AfterValidator(lambda steps: [s for s in steps if s.conclusion == "failure"])] = []
     run_attempt: int = 1
     check_run_url: str = ""
 
     def value(self, run: ci.Run) -> ci.Job:
         check_run = self.check_run_url.rpartition("/")[2]
-        return self.as_job(run, self.id, self.run_attempt, int(check_run) if check_run.isdecimal() else None)
+        job = self.as_job(run, self.id, self.run_attempt, int(check_run) if check_run.isdecimal() else None)
+        return replace(job, failed_steps=tuple(step.number for step in self.steps))
 
 
 class Output(Payload):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from contextlib import suppress
 from datetime import UTC, datetime
 from http import HTTPStatus
-from itertools import islice
+from itertools import chain, islice
 from operator import attrgetter
 from typing import Literal, TypeVar
 from urllib.parse import quote
@@ -21,7 +21,21 @@ from drci.github.outages import Outages
 from drci.github.payloads import Wrapped
 from drci.github.session import PAGE_SIZE, Session, created
 from drci.github.wire import StorageError
-from drci.model.ci import Annotation, Artifact, Changes, Checks, Comment, Commit, Issue, Job, Pull, Repo, Rules, Run
+from drci.model.ci import (
+    Annotation,
+    Artifact,
+    Changes,
+    Checks,
+    Comment,
+    Commit,
+    Issue,
+    Job,
+    OwnIssue,
+    Pull,
+    Repo,
+    Rules,
+    Run,
+)
 
 T = TypeVar("T")
 
@@ -29,6 +43,7 @@ ACTIONS_APP = "github-actions"
 COMPARE_FILE_LIMIT = 300
 CHECK_TEXT_LIMIT = 65_535
 MOST_ANNOTATIONS = 300
+RECENT_PULLS = 300
 TESTING_EVENTS = {"push", "schedule", "merge_group", "pull_request"}
 BOT_EVENTS = {"workflow_run", "issue_comment", "issues"}  # their runs, drci's among them, pile up on the trunk's tip
 
@@ -95,6 +110,12 @@ class RepoApi:
             if head.ref == branch and head.repo and payloads.login(head.repo.owner).lower() == owner.lower():
                 return pull.value()
         return None
+
+    def pull_at(self, sha: str) -> int | None:
+        """The number of an open pull request with this head. For a fork's commit, GitHub may list none."""
+        linked = (pull.value() for pull in self._list(list[payloads.Pull], f"commits/{sha}/pulls"))
+        recent = islice(self.pulls("open"), RECENT_PULLS)
+        return next((pull.number for pull in chain(linked, recent) if pull.open and pull.head_sha == sha), None)
 
     def changes(self, base: str, pull: Pull) -> Changes:
         """A renamed file is listed under both names."""
@@ -295,6 +316,25 @@ class RepoApi:
         which = {"state": "closed", "since": _timestamp(closed_since)} if closed_since else {"state": "open"}
         issues = self._list(list[payloads.Issue], "issues", False, labels=label, **which)
         return [issue.value() for issue in _unique(issues, "number") if issue.pull_request is None]
+
+    def own_issues(self) -> list[OwnIssue]:
+        """Open and closed, oldest first."""
+        query = {"creator": self.login(), "state": "all", "sort": "created", "direction": "asc"}
+        found = _unique(self._list(list[payloads.OwnIssue], "issues", True, **query), "number")
+        own = (
+            each
+            for each in found
+            if each.pull_request is None and payloads.login(each.user).lower() == self.login().lower()
+        )
+        return sorted((each.own() for each in own), key=attrgetter("number"))
+
+    def create_issue(self, title: str, body: str, labels: Collection[str]) -> OwnIssue:
+        return created(
+            payloads.OwnIssue, self._post("issues", {"title": title, "body": body, "labels": list(labels)})
+        ).own()
+
+    def edit_issue(self, number: int, **changes: str) -> None:
+        self._session.request("PATCH", self._url(f"issues/{number}"), changes)
 
     def comments(self, number: int) -> list[Comment]:
         return self._comments(f"issues/{number}/comments")

@@ -1,13 +1,17 @@
 """Views of the history as JSON. Scripts rely on these keys: add, but never rename."""
 
+from collections.abc import Sequence
+
 from drci.history.breaks import Break
 from drci.history.flakes import Flake
 from drci.history.strip import Mark
+from drci.history.subjects import CommitResults, SubjectHistory
 from drci.history.suspects import Suspect
-from drci.history.trunk import GridRow
-from drci.model.ci import Commit, Job
+from drci.history.trunk import GridRow, Trunk
+from drci.model.bench import Slowdown
+from drci.model.ci import Commit, Job, Repo
 from drci.model.history import Execution
-from drci.render.data import Json
+from drci.render.data import Json, history_json, slowdown_json
 
 
 def flake_json(flake: Flake) -> Json:
@@ -24,6 +28,44 @@ def flake_json(flake: Flake) -> Json:
         "first_seen": flake.first.began.isoformat(),
         "last_seen": flake.latest.began.isoformat(),
         "url": flake.latest.url,
+    }
+
+
+def trunk_json(repo: Repo, trunk: Trunk, slowdowns: Sequence[Slowdown]) -> Json:
+    best = trunk.rebase_onto
+    return {
+        "repo": repo.name,
+        "trunk": trunk.outline.branch,
+        "breaks": [break_json(each) for each in trunk.breaks],
+        "slowdowns": [slowdown_json(each) for each in slowdowns],
+        "rebase_onto": best.commit.sha if best else None,
+        "rebase_onto_is_good": bool(best and best.good),
+        "history": history_json(trunk.outline.depth),
+    }
+
+
+def subject_json(history: SubjectHistory, commits: Sequence[CommitResults]) -> Json:
+    subject = history.subject
+    return {
+        "test": subject.test,
+        "job": subject.job and {"workflow": subject.job[0], "name": subject.job[1]},
+        "errors": [
+            {"headline": each.failure.headline, "count": len(each.sightings), "url": each.sightings[0].url}
+            for each in history.errors
+        ],
+        "pulls": list(history.pulls),
+        "flaky": [flake_json(each) for each in history.flakes],
+        "breaks": [break_json(each) for each in history.breaks],
+        "commits": [
+            {
+                "sha": each.commit.sha,
+                "jobs": [
+                    {"name": name, "outcome": result.outcome.value, "url": result.execution.url}
+                    for (_, name), result in each.jobs.items()
+                ],
+            }
+            for each in commits
+        ],
     }
 
 

@@ -31,9 +31,16 @@ class _Document:
 _DOCUMENT = TypeAdapter(_Document)
 
 
+def as_bytes(evidence: Evidence) -> bytes:
+    return _DOCUMENT.dump_json(_Document(FORMAT, __version__, evidence)) + b"\n"
+
+
 def save(evidence: Evidence, path: Path) -> None:
+    write(as_bytes(evidence), path)
+
+
+def write(data: bytes, path: Path) -> None:
     """The file appears whole or not at all."""
-    data = _DOCUMENT.dump_json(_Document(FORMAT, __version__, evidence)) + b"\n"
     if len(data) > SIZE_LIMIT:
         raise DrciError(f"the evidence is over the limit of {SIZE_LIMIT >> 20} MB; lower history.days")
     try:

@@ -6,6 +6,7 @@ What is a break and what is a flake is taken from the trunk's study, so that no 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 
 from drci.history.breaks import Break
@@ -89,10 +90,13 @@ def subject_of(failure: Failure) -> Subject | None:
     return Subject(test=failure.test) if failure.test else Subject(identity=identity(failure))
 
 
-def history_of(store: RepoStore, trunk: Trunk, subject: Subject) -> SubjectHistory | None:
-    """None for a subject that drci has never seen. It covers all that is stored, which may go beyond the window."""
+def history_of(
+    store: RepoStore, trunk: Trunk, subject: Subject, since: datetime | None = None
+) -> SubjectHistory | None:
+    """None for a subject that drci has never seen. Without `since`, it covers all that is stored."""
     found = sightings.of_subject(store, subject)
     jobs = [job for job, _ in Counter(each.job for each in found).most_common()]
+    found = [each for each in found if since is None or each.time >= since]
     if subject.test:
         jobs += [job for job in sightings.jobs_that_run(store, subject.test) if job not in jobs]
     elif subject.job and not found and sightings.any_execution(store, subject.job):

@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import date, timedelta
 from enum import StrEnum
 from itertools import accumulate
 
 from drci.history.breaks import Break, BrokenEpisode, broken_episodes, find_breaks
 from drci.history.evidence import with_failures
 from drci.history.flakes import Flake, rank
+from drci.history.losses import Loss, minutes_lost
 from drci.history.outline import searching
 from drci.history.pasts import all_pasts
 from drci.history.suspects import BreakEvidence, compared
@@ -22,6 +24,7 @@ from drci.triage.marks import named
 from drci.triage.timeline import Timeline
 
 CANDIDATES = 60  # commits that are tried for the one to rebase onto, the least broken and newest first
+RECENT_COMMITS, RECENT = 30, timedelta(days=2)  # no one rebases onto a commit that is further back than both
 AT_ONCE = 10
 
 
@@ -61,7 +64,12 @@ class Trunk:
     breaks: tuple[Break, ...]
     flakes: tuple[Flake, ...]
     flaky: frozenset[str | None]  # the identities of their failures
-    rebase_onto: GridRow | None = None  # the newest good commit, or else the newest of the least broken
+    lost: Mapping[tuple[date, Loss], float]  # the minutes of failed jobs, by day and cause
+    rebase_onto: GridRow | None = None  # of the recent commits: the newest good one, or else the newest least broken
+
+    @property
+    def lasting(self) -> list[Break]:
+        return [each for each in self.breaks if not each.fixed_in]
 
     @property
     def places(self) -> list[int]:
@@ -78,8 +86,13 @@ def study(store: RepoStore, outline: History, left_out: Collection[str] = ()) ->
     evidence = _evidence(store, timeline, episodes)
     breaks, flakes = find_breaks(evidence, episodes), rank(timeline, pasts, evidence.on_pulls, evidence.pulls)
     flaky = frozenset(identity(failure) for failures, past in pasts if past.flakes for failure in failures)
-    trunk = Trunk(outline, tuple(left_out), tuple(breaks), tuple(flakes), flaky)
+    trunk = Trunk(outline, tuple(left_out), tuple(breaks), tuple(flakes), flaky, minutes_lost(timeline, breaks, flaky))
     return replace(trunk, rebase_onto=_least_broken(store, trunk))
+
+
+def break_at(trunk: Trunk, key: str | None, place: int) -> Break | None:
+    """The one that covers a commit, and has a failure of that identity."""
+    return next((each for each in trunk.breaks if place in each.places and key in map(identity, each.failures)), None)
 
 
 def rows(store: RepoStore, trunk: Trunk, places: Sequence[int]) -> list[GridRow]:
@@ -123,7 +136,9 @@ def _least_broken(store: RepoStore, trunk: Trunk) -> GridRow | None:
         changes[each.places.stop] -= 1
     broken = list(accumulate(changes))
     unfinished = store.commits_with_unfinished_runs() | {need.sha for need in trunk.outline.unread}
-    places = [place for place in trunk.places if trunk.outline.commits[place].sha not in unfinished]
+    commits = trunk.outline.commits
+    places = [place for place in range(len(commits) - 1, -1, -1) if commits[place].sha not in unfinished]
+    places = [p for n, p in enumerate(places) if n < RECENT_COMMITS or commits[-1].time - commits[p].time < RECENT]
     places, finished = sorted(places, key=broken.__getitem__)[:CANDIDATES], list[GridRow]()
     for start in range(0, len(places), AT_ONCE):
         finished += (row for row in rows(store, trunk, places[start : start + AT_ONCE]) if row.finished)

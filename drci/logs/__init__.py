@@ -8,12 +8,14 @@ from drci.logs.pattern import check_pattern
 from drci.logs.reader import against_green, read, version
 from drci.logs.runner import with_annotations
 from drci.logs.secrets import without_secrets
+from drci.logs.signature import in_workspace
 from drci.logs.uploads import sounds_like_a_report
 
 __all__ = [
     "LONGEST_CHECK_TEXT",
     "against_green",
     "check_pattern",
+    "in_workspace",
     "needs_a_report",
     "points_to_a_report",
     "read",

@@ -9,6 +9,8 @@ from drci.model.failure import Failure, Reading
 JobKey = tuple[str, str]
 """A workflow's key and a job's name: the same job from one commit to the next."""
 
+NO_PULL = 0  # the number of the Pull that stands in for a commit that is judged by itself
+
 
 @dataclass(frozen=True, slots=True)
 class Repo:
@@ -107,6 +109,7 @@ class Job:
     check_run_id: int | None = None  # where its annotations are
     summary: str = ""  # a check's title or a status's description
     reading: Reading | None = None  # None until the log has been read
+    failed_steps: tuple[int, ...] = ()  # their numbers on the job's page
     text: str = ""  # a check's summary, until it has been read
 
     @property
@@ -210,6 +213,18 @@ class Issue:
     body: str = ""
     labels: tuple[str, ...] = ()
     closed_at: datetime | None = None  # set only if it was closed as completed
+
+
+@dataclass(frozen=True, slots=True)
+class OwnIssue:
+    """One that drci's account has opened."""
+
+    number: int
+    url: str
+    body: str
+    created_at: datetime
+    closed_at: datetime | None = None
+    dismissed: bool = False  # closed as not planned, or as a duplicate
 
 
 @dataclass(frozen=True, slots=True)

@@ -55,3 +55,17 @@ class CommitChecks:
 
     found: tuple[Job, ...]
     read_at: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Dispute:
+    """Someone's word that the verdicts on a PR are wrong."""
+
+    id: int  # of their comment
+    number: int
+    head_sha: str
+    author: str
+    time: datetime
+    note: str
+    status: str  # that drci gave
+    headline: str

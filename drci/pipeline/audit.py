@@ -3,15 +3,16 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from drci.actions import benchmarks
 from drci.history.evidence import with_history
 from drci.history.outline import outline_before, outline_of, window_start
 from drci.model.ci import Pull, Repo, Run
 from drci.model.current import current_runs
 from drci.model.evidence import Evidence
 from drci.model.history import Need
+from drci.model.records import Dispute
 from drci.pipeline.judge import judge, judge_stored, with_enough_history
 from drci.project import Project
+from drci.store import disputes
 from drci.sync.backfill import Backfill
 from drci.sync.head import sync_head
 from drci.sync.jobs import list_jobs, read_runs
@@ -29,6 +30,7 @@ class Audit:
     reviews: tuple[Review, ...]  # the latest merge first
     budget: int  # requests allowed for history
     spent: int  # and those made
+    disputes: tuple[Dispute, ...]  # the latest first
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,18 +46,27 @@ class _Reviewed:
         return _review(project, self.today)
 
 
-def audit(project: Project, limit: int) -> Audit:
+def audit(project: Project, limit: int, since: datetime | None = None) -> Audit:
     """Of the latest merges within the history's window. Writes nothing to GitHub."""
     branch = project.default_trunk
     sync_merged_pulls(project)
     sync_trunk(project, branch, project.now())
-    merged = (pull for pull in project.store.merged_pulls(window_start(project)) if pull.base_ref == branch)
+    start = max(since or window_start(project), window_start(project))
+    merged = (pull for pull in project.store.merged_pulls(start) if pull.base_ref == branch)
     pulls = sorted(merged, key=_merged_at, reverse=True)[:limit]
     red = [each for pull in pulls if (each := _review(project, _evidence(project, pull))).reviews]
     budget = project.settings.history.budget * len(red)
     backfill = Backfill(project, budget)
     reviews = tuple(review for each in with_enough_history(backfill, branch, red) for review in each.reviews)
-    return Audit(project.repo, branch, len(pulls), reviews, budget, budget - backfill.left)
+    return Audit(
+        project.repo,
+        branch,
+        len(pulls),
+        reviews,
+        budget,
+        budget - backfill.left,
+        tuple(disputes.listed(project.store, since)),
+    )
 
 
 def _evidence(project: Project, pull: Pull) -> Evidence:
@@ -65,7 +76,7 @@ def _evidence(project: Project, pull: Pull) -> Evidence:
 
     def stored() -> tuple[Run, ...]:
         runs = project.store.runs([pull.head_sha])[pull.head_sha]
-        return tuple(run for run in runs if not benchmarks.is_benchmark(project, run))
+        return tuple(run for run in runs if not project.is_benchmark(run))
 
     counted = {run.id for run in current_runs(runs_at(stored(), _merged_at(pull)))}
     project.each(lambda run: list_jobs(project, run), [r for r in stored() if r.id in counted and r.jobs is None])

@@ -6,24 +6,22 @@ from datetime import datetime, timedelta
 from threading import Lock
 from typing import Protocol, Self, TypeVar
 
-from drci import logs
 from drci.actions import benchmarks
 from drci.github import RateLimited
-from drci.history.evidence import with_history
 from drci.history.outline import outline_of
 from drci.model.bench import BenchSection
-from drci.model.ci import Job, Pull
+from drci.model.ci import Pull
 from drci.model.errors import DrciError
 from drci.model.evidence import Evidence
-from drci.model.history import Extent, History, Need
+from drci.model.history import Need
 from drci.model.records import Head
 from drci.model.report import Report
 from drci.project import Project, digest
 from drci.sync.backfill import Backfill
-from drci.sync.branches import rules_for
-from drci.sync.head import head_runs, read_logs, sync_head
-from drci.sync.pulls import issues, sync_issues, sync_merged_pulls
-from drci.sync.queue import stored_queue_runs, sync_queue
+from drci.sync.evidence import completed, outline_evidence
+from drci.sync.head import read_logs, sync_head
+from drci.sync.pulls import sync_issues, sync_merged_pulls
+from drci.sync.queue import sync_queue
 from drci.sync.trunk import sync_trunk
 from drci.triage import Assessment, assess
 
@@ -160,43 +158,13 @@ def _with_needs_met(backfill: Backfill, branch: str, verdicts: Sequence[V]) -> l
 def judge_stored(project: Project, pull: Pull, head: Head) -> Judged:
     """From the store alone."""
     revision = project.store.revision()
-    evidence = Evidence(
-        repo=project.repo,
-        pull=pull,
-        history=outline_of(project, head.trunk),
-        now=project.now(),
-        changes=head.changes,
-        runs=tuple(run for run in head_runs(project, pull) if not benchmarks.is_benchmark(project, run)),
-        external=head.external,
-        issues=issues(project),
-        policy=project.policy,
-        warnings=head.warnings,
-        unseen=head.unseen,
-        rules=rules_for(project, pull),
-        expected=head.expected,
-        queue=stored_queue_runs(project, head),
-    )
-    return judge(project, evidence, revision)
+    return judge(project, outline_evidence(project, pull, head), revision)
 
 
 def judge(project: Project, evidence: Evidence, revision: int) -> Judged:
     """The evidence comes with an outline of its history."""
-    evidence = with_history(project.store, evidence)
-    runs = tuple(
-        replace(run, jobs=tuple(_beside_green(job, evidence.history) for job in run.jobs)) if run.jobs else run
-        for run in evidence.runs
-    )
-    evidence = replace(evidence, runs=runs)
+    evidence = completed(project, evidence)
     return Judged(evidence, assess(evidence), revision)
-
-
-def _beside_green(job: Job, history: History) -> Job:
-    """An unknown tool's cause is most likely a line that the job's last green run lacks."""
-    if job.reading is None or not any(failure.guesses for failure in job.failures):
-        return job
-    passes = (each for each in reversed(history.executions) if each.job == job.key and each.extent is Extent.PASSED)
-    green = next((history.green_logs[each.id] for each in passes if each.id in history.green_logs), None)
-    return replace(job, reading=logs.against_green(job.reading, green)) if green else job
 
 
 def _is_new_doubt(project: Project, judged: Judged) -> bool:

@@ -12,6 +12,7 @@ from drci.model.records import Head
 from drci.model.report import Report
 from drci.pipeline.judge import Judged, judge_pulls
 from drci.project import SLOWDOWN, Project, digest
+from drci.render.causes import count_causes
 from drci.render.comment import fingerprint
 from drci.store import queue
 from drci.sync.backfill import Backfill
@@ -114,7 +115,7 @@ def _was_just_synced(project: Project, head: Head) -> bool:
 
 def _publish(project: Project, report: Report, *, verify: bool) -> bool:
     store, pull = project.store, report.pull
-    store.save_report(report)
+    store.save_report(report, count_causes(report))
     published, wrote = store.publication(pull.number), False
     if not pull.locked:
         published, wrote = publish_comment(project, report, published, verify=verify)

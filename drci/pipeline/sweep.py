@@ -8,13 +8,14 @@ from datetime import datetime, timedelta
 
 from drci.actions import benchmarks
 from drci.actions.commands import sweep_commands
-from drci.github import RateLimited, Unauthorized, Unreachable
+from drci.github import Forbidden, NotFound, RateLimited, Rejected, Unauthorized, Unreachable
 from drci.model.ci import Pull
 from drci.model.errors import describe
 from drci.pipeline.refresh import has_turn, needs_refresh
+from drci.pipeline.trunk import watch_trunk
 from drci.project import SLOWDOWN, Project, Stopped
 from drci.sync.backfill import Backfill
-from drci.sync.branches import sync_rules
+from drci.sync.branches import sync_rules_if_due
 from drci.sync.pulls import active_pulls, sync_issues
 from drci.sync.trunk import sync_trunk
 
@@ -34,16 +35,18 @@ class Sweep:
     pulls: int = 0
     refreshed: int = 0
     errors: dict[int, str] = field(default_factory=dict)  # by PR
+    trunk_error: str | None = None  # in keeping its issues, or in a rerun there
 
     def problems(self, repo: str) -> list[str]:
         """One line for each cause, however many PRs it struck."""
         causes: dict[str, list[int]] = {}
         for number, error in self.errors.items():
             causes.setdefault(re.sub(rf"\b{number}\b|(?<=/)\d+\b", "N", error), []).append(number)
-        return [
+        of_pulls = [
             f"{repo}#{first}{f' and {len(others)} more' if others else ''}: {self.errors[first]}"
             for first, *others in causes.values()
         ]
+        return [*of_pulls, f"{repo}: {self.trunk_error}"] if self.trunk_error else of_pulls
 
 
 def sweep(project: Project, refresh: Refresh, *, dry_run: bool = False) -> Sweep:
@@ -52,7 +55,7 @@ def sweep(project: Project, refresh: Refresh, *, dry_run: bool = False) -> Sweep
     began = project.now()
     pulls = active_pulls(project)
     sync_issues(project)
-    sync_rules(project, project.default_trunk)
+    sync_rules_if_due(project, project.default_trunk)
     sync_trunk(project, project.default_trunk, began)
     if not dry_run:
         benchmarks.cancel_closed(project)
@@ -70,6 +73,11 @@ def sweep(project: Project, refresh: Refresh, *, dry_run: bool = False) -> Sweep
 
     done = refresh_each(project, pulls, refresh_if_stale)
     project.store.save_note("probed", began)
+    if not dry_run:
+        try:
+            watch_trunk(project, Backfill(project, project.settings.history.budget))
+        except (Forbidden, NotFound, Rejected) as error:
+            done.trunk_error = describe(error)
     return done
 
 

@@ -34,6 +34,11 @@ class Entry:
     echoes: tuple[Verdict, ...]  # the gates and fail-fast siblings that follow from those
     other_tests: tuple[str, ...]  # that fail with the same message in the same jobs
 
+    @property
+    def shown_in(self) -> Verdict:
+        """The job whose log `finding` quotes."""
+        return next(each for each in self.verdicts if any(finding is self.finding for finding in each.findings))
+
 
 @dataclass(frozen=True, slots=True)
 class Section:
@@ -78,6 +83,10 @@ def sections(report: Report) -> list[Section]:
         else:
             leaders[verdict.category].append(verdict)
     return [_section(category, leaders[category], echoes) for category in Category if category in leaders]
+
+
+def count_causes(report: Report) -> dict[Category, int]:
+    return {section.category: len(section.entries) for section in sections(abridged(report))}
 
 
 def origins(verdicts: Sequence[Verdict]) -> dict[int, Verdict]:

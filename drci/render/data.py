@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from drci.model.bench import BenchRow, BenchSection, Comparison, Slowdown
-from drci.model.ci import Job, Run
+from drci.model.ci import Run
 from drci.model.history import Depth
 from drci.model.report import Finding, Report, Verdict
 from drci.render.summary import headline
@@ -16,7 +16,7 @@ Json = dict[str, Any]
 def as_json(report: Report) -> Json:
     return {
         "repo": report.repo.name,
-        "pr": report.pull.number,
+        "pr": report.pull.number or None,
         "head_sha": report.pull.head_sha,
         "trunk": report.trunk,
         "merge_base": report.merge_base.sha if report.merge_base else None,
@@ -35,7 +35,7 @@ def as_json(report: Report) -> Json:
         "to_get_tested": [plain(step) for step in report.to_get_tested],
         "warnings": list(report.warnings),
         "sevs": [{"number": sev.number, "title": sev.title, "url": sev.url} for sev in report.sevs],
-        "history": _history(report.depth),
+        "history": history_json(report.depth),
         "benchmarks": [_benchmarks(section) for section in report.benchmarks],
     }
 
@@ -54,7 +54,7 @@ def _job(verdict: Verdict) -> Json:
         "required": verdict.required,
         "in_queue": verdict.in_queue,
         "echo_of": verdict.echo_of,
-        "failures": [_failure(finding, job) for finding in verdict.findings],
+        "failures": [_failure(finding, verdict) for finding in verdict.findings],
     }
 
 
@@ -69,7 +69,7 @@ def _judgement(finding: Finding) -> Json:
     }
 
 
-def _failure(finding: Finding, job: Job) -> Json:
+def _failure(finding: Finding, verdict: Verdict) -> Json:
     failure = finding.failure
     return {
         **_judgement(finding),
@@ -80,7 +80,7 @@ def _failure(finding: Finding, job: Job) -> Json:
         "file": failure.file,
         "command": failure.command,
         "excerpt": failure.excerpt or failure.headline,
-        "url": log_link(job.url, failure),
+        "url": log_link(verdict, failure),
         "touches_file": finding.touches_file,
         "siblings_passed": finding.siblings_passed,
         "siblings_failed": finding.siblings_failed,
@@ -96,7 +96,7 @@ def _run(run: Run) -> Json:
     return {"id": run.id, "name": run.name, "url": run.url}
 
 
-def _history(depth: Depth) -> Json:
+def history_json(depth: Depth) -> Json:
     return {
         "commits": depth.commits,
         "known_commits": depth.known_commits,

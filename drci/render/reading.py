@@ -9,7 +9,7 @@ def reading_json(reading: Reading) -> dict[str, Any]:
     """The keys that name one failure are about the most important. Only a JUnit report may have none."""
     failures = reading.failures
     first = next(iter(failures), None)
-    fields = ("kind", "headline", "signature", "test", "message", "file", "command", "rule", "line", "step")
+    fields = ("kind", "headline", "signature", "test", "message", "file", "command", "rule", "line", "step", "excerpt")
     return {
         "headline": first and first.headline,
         "tests": list(dict.fromkeys(failure.test for failure in failures if failure.test)),

@@ -37,6 +37,8 @@ def _outcome(report: Report) -> str:
     blocks = report.not_started or any(verdict.blocking for verdict in report.verdicts)
     if report.unseen and not (blocks or report.pending or report.awaiting_approval):
         return f"{icon} {NOTHING_SEEN_BLOCKS[report.status]}{aside}"
+    if clear and counts and not report.pull.open:
+        return f"{icon} No Failures of Its Own{aside}"
     if clear and report.refused_by:
         return f"{icon} Not This PR's Failures, but a Required Check Must Pass{aside}"
     if clear:
@@ -75,6 +77,34 @@ def _counts(report: Report) -> list[str]:
     return [counted(count, noun) + rest for count, noun, rest in phrases if count]
 
 
+def next_step(report: Report, rebase_onto: Sentence = ()) -> Sentence:
+    """The one thing for the author to do. `rebase_onto` names a commit that has the trunk's fixes."""
+    findings = [each.decisive for each in report.verdicts if each.blocking and each.echo_of is None]
+    findings.sort(key=lambda finding: list(Category).index(finding.category))
+    if queued := _in_the_queue(report):
+        return queued[0]
+    if findings and findings[0].category is Category.NEW:
+        return "Fix ", Span(findings[0].failure.headline)
+    if findings:
+        return findings[0].advice[0] if findings[0].advice else ("Read the log of the job that failed.",)
+    if report.not_started:
+        return "Find out why ", Span(report.not_started[0].name, report.not_started[0].url), " did not start."
+    if report.awaiting_approval:
+        return ("Ask a maintainer to approve its CI.",)
+    if report.pending or (report.status is Status.PENDING and not report.untested):
+        return ("Wait for CI.",)
+    if report.to_get_tested:
+        return report.to_get_tested[0]
+    if report.refused_by:
+        job, finding = report.refused_by[0].job, report.refused_by[0].decisive
+        if finding.fixed_in and rebase_onto:
+            return "Rebase onto ", *rebase_onto, ", so that the required checks pass."
+        if finding.category is Category.BROKEN_TRUNK:
+            return "Rebase once ", Span(report.trunk), " is fixed, so that the required checks pass."
+        return "Rerun ", Span(job.full_name, job.url), ", which is required."
+    return ("Nothing: no failure is this PR's.",) if report.status is Status.CLEAR else ("Read its checks on GitHub.",)
+
+
 def commits(report: Report) -> Sentence:
     """Which commit was judged, and where it left the trunk."""
     head = ("As of commit ", commit_link(report.repo, report.pull.head_sha))
@@ -98,7 +128,10 @@ def notices(report: Report, limit: int) -> list[Sentence]:
             [Span(each.job.full_name, each.job.url) for each in report.refused_by],
         ),
     )
-    found = [*_in_the_queue(report), *((lead, *listed(names, limit)) for lead, names in lists if names)]
+    found = [
+        *(("👉 ", *each) for each in _in_the_queue(report)),
+        *((lead, *listed(names, limit)) for lead, names in lists if names),
+    ]
     found += [("👉 To get those tests run: ", *step) for step in report.to_get_tested[:limit]]
     if report.no_ci_applies:
         found.append(("ℹ️ The workflows' filters rule out this PR's files or its branch, so none will start.",))
@@ -113,7 +146,7 @@ def notices(report: Report, limit: int) -> list[Sentence]:
 def _in_the_queue(report: Report) -> list[Sentence]:
     if report.queue is None or not (failures := _queue_failures(report)):
         return []
-    where = ("👉 It failed in the merge queue, at ", commit_link(report.repo, report.queue.sha), ". ")
+    where = ("It failed in the merge queue, at ", commit_link(report.repo, report.queue.sha), ". ")
     causes = [each for each in failures if each.echo_of is None]
     if any(each.category is Category.NEW for each in causes):
         return [(*where, "Rebase onto ", Span(report.trunk), " and fix the new failures before you queue it again.")]

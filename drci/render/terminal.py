@@ -10,7 +10,7 @@ from drci.render import advice, summary
 from drci.render.benchmarks import BenchTable, bench_tables
 from drci.render.causes import Entry, Section, abridged, sections
 from drci.render.units import duration
-from drci.render.words import counted, plain
+from drci.render.words import counted, log_link, plain
 
 NAMES_SHOWN = 20
 ENTRIES_SHOWN = 100
@@ -25,7 +25,8 @@ def terminal(report: Report) -> str:
 
 
 def _report(report: Report) -> Iterator[Text]:
-    yield _line((f"{report.repo.name}#{report.pull.number} ", Span(report.pull.title)), style="bold")
+    name = f"#{report.pull.number}" if report.pull.number else f"@{report.pull.head_sha[:7]}"
+    yield _line((f"{report.repo.name}{name} ", Span(report.pull.title)), style="bold")
     yield _line((summary.headline(report),), style="bold")
     yield _line(summary.commits(report))
     for sev in report.sevs:
@@ -55,7 +56,7 @@ def _entry(entry: Entry) -> Iterator[Text]:
     yield _line(("• ", Span(entry.finding.failure.headline)), 2, "bold")
     for sentence in advice.places(entry, NAMES_SHOWN) + advice.details(entry, NAMES_SHOWN):
         yield _line(sentence, 4)
-    if url := entry.verdicts[0].job.url:
+    if url := log_link(entry.shown_in, entry.finding.failure):
         yield _line((Span(url),), 4, "dim")
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from drci.model.ci import Repo
 from drci.model.failure import HEADLINE_LIMIT, Failure
-from drci.model.report import Sentence, Span
+from drci.model.report import Sentence, Span, Verdict
 
 
 def printable(text: str) -> str:
@@ -42,10 +42,11 @@ def commit_link(repo: Repo, sha: str) -> Span:
     return Span(sha[:7], repo.commit_url(sha))
 
 
-def log_link(job_url: str, failure: Failure) -> str:
-    """The address of the failure's line on the job's page, where that is known."""
-    return (
-        f"{job_url}#step:{failure.step_number}:{failure.step_line}"
-        if failure.step_number and failure.step_line
-        else job_url
-    )
+def log_link(verdict: Verdict, failure: Failure) -> str:
+    """The address of the failure's line on the job's page. A log leaves out skipped steps, which that page counts."""
+    job, steps = verdict.job, verdict.job.failed_steps
+    if verdict.echo_of is not None or not (failure.step_number and failure.step_line):
+        return job.url
+    in_log = sorted({each.failure.step_number for each in verdict.findings} - {0})
+    step = steps[in_log.index(failure.step_number)] if len(in_log) == len(steps) else failure.step_number
+    return f"{job.url}#step:{step}:{failure.step_line}"

@@ -43,7 +43,8 @@ def start(settings: Settings) -> None:
     """Libraries are heard only when something is wrong: below that they log URLs."""
     github, handler = settings.github, logging.StreamHandler()
     secrets = github.token, github.private_key, github.webhook_secret, settings.service.password, settings.database_url
-    handler.setFormatter(JsonFormatter(secrets))
+    webhooks = (each.issues.webhook_url for each in (settings, *settings.repositories.values()))
+    handler.setFormatter(JsonFormatter((*secrets, *webhooks)))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
     logging.getLogger("drci").setLevel(settings.service.log_level.upper())

@@ -128,7 +128,7 @@ def _sweep(project: Project, name: str, submit: Submit) -> dict[str, object]:
     began = project.now()
     done = sweep(project, enqueue)
     problems = done.problems(project.repo.name)
-    if problems and len(done.errors) == done.pulls:
+    if done.errors and len(done.errors) == done.pulls:
         raise DrciError("; ".join(problems))
     for problem in problems:
         log.error(problem, extra={"repository": name})

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Table, bindparam, func, select
 from drci.model.ci import Commit, Job, Pull, Repo, Run
 from drci.model.failure import Reading
 from drci.model.records import Head, Publication
-from drci.model.report import Report
+from drci.model.report import Category, Report
 from drci.store import rosters, rows
 from drci.store.database import Database, upsert
 from drci.store.outline import outline, without_readings
@@ -93,12 +93,13 @@ class RepoStore:
     def report(self, number: int) -> Report | None:
         return self._about_pull(Report, "report", number)
 
-    def save_report(self, report: Report) -> None:
+    def save_report(self, report: Report, causes: Mapping[Category, int] | None = None) -> None:
         self._update_pull(
             report.pull.number,
             report=dump(without_readings(report)),
             status=report.status.value,
             outline=dump(outline(report)),
+            causes=dump(causes or {}, Mapping[Category, int]),
         )
 
     # Commits

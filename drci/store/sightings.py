@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, func, select
 
 from drci.model.ci import JobKey
 from drci.model.failure import Failure, Kind, groups_of
-from drci.model.history import Execution
+from drci.model.history import Execution, Extent
 from drci.store.repository import RepoStore
-from drci.store.rows import LONGEST_KEY, parts
+from drci.store.rows import GREEN_RUN, LONGEST_KEY, parts
 from drci.store.tables import executions, failures, job_rosters, load, pulls, roster_tests
 
 MOST = 3000  # sightings that are read of one subject, the newest first
@@ -49,7 +49,7 @@ class Sighting(NamedTuple):
         return self.workflow, self.job_name
 
 
-def of_subject(store: RepoStore, subject: Subject) -> list[Sighting]:
+def of_subject(store: RepoStore, subject: Subject, most: int = MOST) -> list[Sighting]:
     """Newest first, on any commit."""
     at_head = pulls.c.repo == failures.c.repo, pulls.c.head_sha == failures.c.sha
     query = select(
@@ -58,7 +58,7 @@ def of_subject(store: RepoStore, subject: Subject) -> list[Sighting]:
         failures.c.passed_at.is_not(None),
         select(pulls.c.number).where(*at_head).limit(1).scalar_subquery(),
     ).where(failures.c.repo == store.repo.id, *_conditions(subject))
-    newest = query.order_by(failures.c.time.desc(), failures.c.execution.desc(), failures.c.place).limit(MOST)
+    newest = query.order_by(failures.c.time.desc(), failures.c.execution.desc(), failures.c.place).limit(most)
     return [Sighting(*row) for row in store.database.rows(newest)]
 
 
@@ -92,6 +92,16 @@ def any_execution(store: RepoStore, job: JobKey) -> Execution | None:
     query = select(executions.c.data).filter_by(repo=store.repo.id, workflow=job[0], job=job[1]).limit(1)
     data = store.database.value(query)
     return load(Execution, data) if data else None
+
+
+def count_since(store: RepoStore, branch: str, jobs: Collection[JobKey], time: datetime) -> int:
+    """Those jobs' complete executions on good code after a time."""
+    query = select(func.count()).select_from(executions).filter_by(repo=store.repo.id, branch=branch)
+    query = query.where(
+        executions.c.time > time, executions.c.extent.in_((Extent.PASSED.value, Extent.FAILED.value, GREEN_RUN))
+    )
+    of_jobs = (query.where(executions.c.workflow == key[0], executions.c.job.in_((key[1], ""))) for key in jobs)
+    return sum(store.database.value(each) for each in of_jobs)
 
 
 def jobs_that_run(store: RepoStore, test: str) -> list[JobKey]:

@@ -71,6 +71,7 @@ pulls = Table(
     Column("publication", Text),
     Column("status", Text),
     Column("outline", Text),
+    Column("causes", Text),  # how many its report has, by category
     Column("report", Text),
     Index("pulls_by_head", "repo", "head_sha"),
     Index("pulls_by_merge", "repo", "merge_commit"),
@@ -201,6 +202,16 @@ queue_entries = Table(  # the commits that a merge queue has tested
     Column("time", Moment, nullable=False),
     Column("merged_at", Moment),  # set where it did not land, and all of its code did later
     Index("queue_entries_by_pull", "repo", "number", "time"),
+)
+
+disputes = Table(
+    "disputes",
+    metadata,
+    _repo_key(),
+    Column("id", BigInteger, primary_key=True),
+    Column("time", Moment, nullable=False),
+    Column("data", Text, nullable=False),
+    Column("evidence", Text, nullable=False),  # as in a saved file
 )
 
 notes = Table(

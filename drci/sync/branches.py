@@ -1,7 +1,7 @@
 """Syncs what a PR's base branch asks of it, and finds its trunk."""
 
 import logging
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from drci.github import Forbidden, NotFound, Unreachable
 from drci.model.ci import Pull, Rules, Run
@@ -32,6 +32,14 @@ def sync_rules(project: Project, branch: str) -> Rules:
         project.store.save_note(key, found, history=stored is not None)
     project.synced_at[key] = project.now()
     return found
+
+
+def sync_rules_if_due(project: Project, branch: str) -> None:
+    """For a sweep, which may be a new process every few minutes."""
+    last = project.store.note("rules read", datetime)
+    if last is None or project.now() - last >= RULES_LAST:
+        sync_rules(project, branch)
+        project.store.save_note("rules read", project.now())
 
 
 def rules_for(project: Project, pull: Pull) -> Rules:

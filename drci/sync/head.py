@@ -36,7 +36,7 @@ def sync_head(project: Project, pull: Pull) -> Head:
     store.save_runs(listed, [pull.head_sha], now)
     head, trunk = store.head(pull.number), trunk_of(project, pull, listed)
     if head is None or not is_about(head, pull) or head.changes is None or head.trunk != trunk:
-        head = Head(pull.head_sha, pull.base_ref, trunk, _changes(project, pull, trunk))
+        head = Head(pull.head_sha, pull.base_ref, trunk, changes_of(project, pull, trunk))
     if pull.open:
         sync_rules(project, pull.base_ref)
     checks, external, hidden = _sync_ci(project, pull.head_sha, head.progress)
@@ -156,7 +156,7 @@ def _expected(project: Project, pull: Pull, head: Head, runs: Sequence[Run]) -> 
     return expected_workflows(project, pull, head.changes)
 
 
-def _changes(project: Project, pull: Pull, trunk: str) -> Changes | None:
+def changes_of(project: Project, pull: Pull, trunk: str) -> Changes | None:
     """None where there is no common ancestor, or the change is too large to compare."""
     try:
         return project.api.changes(pull.base_sha if pull.merged_at else trunk, pull)

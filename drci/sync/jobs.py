@@ -79,7 +79,7 @@ def read_job(project: Project, run: Run, job: Job, *, for_history: bool = False)
 
     For history, a cancelled job's log is read only if the job hit its time limit.
     """
-    annotations = _annotations(project, job) if job.cancelled else []
+    annotations = annotations_of(project, job) if job.cancelled else []
     if for_history and job.cancelled and annotations is not None:
         reading = logs.with_annotations(Reading(cut_short=True, gap="it was cancelled"), annotations)
         if not any(failure.kind is Kind.TIMEOUT for failure in reading.failures):
@@ -90,7 +90,7 @@ def read_job(project: Project, run: Run, job: Job, *, for_history: bool = False)
         project.store.save_reading(job, replace(job.reading, log_gone=True))
         return
     if job.red and not job.cancelled and (job.conclusion == "timed_out" or not (_has_cause(reading) and reading.whole)):
-        annotations = _annotations(project, job)
+        annotations = annotations_of(project, job)
     reading = logs.with_annotations(reading, annotations or ())
     reading = with_reports(project, run, job, reading)
     may_be_whole = reading.whole or any(failure.rule == "runner" for failure in reading.failures)
@@ -143,7 +143,7 @@ def _has_cause(reading: Reading) -> bool:
     return any(failure.kind is not Kind.UNKNOWN for failure in reading.failures)
 
 
-def _annotations(project: Project, job: Job) -> list[str] | None:
+def annotations_of(project: Project, job: Job) -> list[str] | None:
     """None where the token may not read them: a fine-grained one cannot have the Checks permission."""
     try:
         return [each.message for each in project.api.annotations(job)]

@@ -1,8 +1,9 @@
-"""Which jobs to rerun: those whose rerun can change the PR's status."""
+"""Which jobs to rerun: those whose rerun can change the PR's status, or let GitHub merge it."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from drci.model.ci import Job, Run
 from drci.model.current import current_jobs, current_runs
@@ -24,21 +25,21 @@ class Rerun:
     all_failed: tuple[Job, ...] | None  # every red job of the run, where most of them are worth it or echo those
 
 
-def worth_rerunning(report: Report, runs: Sequence[Run], per_job: int) -> list[Rerun]:
+def worth_rerunning(report: Report, runs: Sequence[Run], per_job: int, asked_at: datetime | None = None) -> list[Rerun]:
+    """`asked_at` is when the PR's author asked for the excused and the doubtful jobs to be rerun."""
     current = [
         run for run in without_twins(current_runs(runs)) if run.event != "dynamic"
     ]  # GitHub reruns none of those
     attempts = Counter(job.key for run in current for job in run.executions)
     standing = {job.id for run in current for job in current_jobs(run)}
-
-    def can_help(verdict: Verdict) -> bool:
-        tried = attempts[verdict.job.key]
-        return verdict.job.id in standing and tried <= per_job and _may_change(verdict, report, tried)
-
     causes = [verdict for verdict in report.verdicts if verdict.echo_of is None]
-    if report.not_started or not all(can_help(verdict) for verdict in causes if verdict.blocking):
-        return []  # it stays blocked whatever the others do
-    wanted = sorted(filter(can_help, causes), key=lambda verdict: -(verdict.own_chance or 0))
+    allowed = [each for each in causes if each.job.id in standing and attempts[each.job.key] <= per_job]
+    wanted = [each for each in allowed if _may_change(each, report, attempts[each.job.key])]
+    if report.not_started or any(each.blocking and each not in wanted for each in causes):
+        wanted = []  # it stays blocked whatever the others do
+    if asked_at:
+        wanted += (each for each in allowed if each not in wanted and may_be_asked_for(each, asked_at))
+    wanted.sort(key=lambda verdict: -(verdict.own_chance or 0))
     found = []
     for run in (run for run in current if run.conclusion is not None):
         jobs = tuple(verdict.job for verdict in wanted if verdict.job.run_id == run.id)
@@ -50,6 +51,12 @@ def worth_rerunning(report: Report, runs: Sequence[Run], per_job: int) -> list[R
     return found
 
 
+def may_be_asked_for(verdict: Verdict, asked_at: datetime) -> bool:
+    """Never the rerun that was asked for, and no job that someone has cancelled."""
+    began_before = verdict.job.started_at is not None and verdict.job.started_at <= asked_at
+    return began_before and (verdict.category.excused or verdict.category is Category.UNCLASSIFIED)
+
+
 def _may_change(verdict: Verdict, report: Report, attempts: int) -> bool:
     if verdict.blocking:
         blocking = [finding for finding in verdict.findings if not finding.category.excused]
@@ -58,6 +65,10 @@ def _may_change(verdict: Verdict, report: Report, attempts: int) -> bool:
     stopped = {each.echo_of or each.job.id for each in report.verdicts if each.job.full_name in report.untested}
     if verdict.job.id in stopped:
         return helped_by_rerun(verdict)
+    if verdict.category is Category.FLAKY and verdict.job.id in {
+        each.echo_of or each.job.id for each in report.refused_by
+    }:
+        return True
     # A PR that makes a flake fail always looks just like that flake, until the test has passed somewhere.
     flakes = (each for each in verdict.findings if each.basis in (Basis.COMES_AND_GOES, Basis.ONE_OFF))
     return any(not finding.times_passed for finding in flakes) and not report.pending

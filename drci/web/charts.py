@@ -1,6 +1,6 @@
 """Where things go in the drawings, in percent of their width and height."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from math import floor, log10
 
@@ -40,10 +40,7 @@ class LineChart:
 
 def line_chart(timings: Sequence[TrunkTiming]) -> LineChart:
     """Commits are evenly spaced. Time starts from zero, so that noise looks as small as it is."""
-    slowest = max(timing.chained for timing in timings) or 1
-    power = 10.0 ** floor(log10(slowest / GRID_LINES))
-    step = next(size * power for size in (1, 2, 5, 10, 20) if size * power * GRID_LINES > slowest)
-    lines = [step * number for number in range(int(slowest / step) + 2)]
+    lines = _grid_lines(max(timing.chained for timing in timings) or 1)
 
     def y(seconds: float) -> float:
         return round(100 - 100 * seconds / lines[-1], 2)
@@ -53,3 +50,39 @@ def line_chart(timings: Sequence[TrunkTiming]) -> LineChart:
         for place, timing in enumerate(timings)
     ]
     return LineChart(points, [(seconds, y(seconds)) for seconds in lines])
+
+
+@dataclass(frozen=True, slots=True)
+class Bar:
+    place: int
+    kind: str
+    value: float
+    x: float
+    y: float
+    height: float
+
+
+@dataclass(frozen=True, slots=True)
+class BarChart:
+    bars: list[Bar]
+    width: float  # of one bar
+    grid: list[tuple[float, float]]  # values, and their y
+
+
+def bar_chart(stacks: Sequence[Mapping[str, float]], top: float | None = None) -> BarChart:
+    """Each stack has a value for each kind. Without a `top`, the highest stack sets the scale."""
+    lines = [0, top / 2, top] if top else _grid_lines(max(GRID_LINES, *(sum(each.values()) for each in stacks)))
+    pitch, bars = 100 / len(stacks), []
+    for place, stack in enumerate(stacks):
+        y = 100.0
+        for kind, value in (each for each in stack.items() if each[1]):
+            y -= (height := 100 * value / lines[-1])
+            bars.append(Bar(place, kind, value, round(pitch * (place + 0.1), 2), round(y, 2), round(height, 2)))
+    return BarChart(bars, round(pitch * 0.8, 2), [(value, round(100 - 100 * value / lines[-1], 2)) for value in lines])
+
+
+def _grid_lines(highest: float) -> list[float]:
+    """Round values from zero to just above it."""
+    power = 10.0 ** floor(log10(highest / GRID_LINES))
+    step = next(size * power for size in (1, 2, 5, 10, 20) if size * power * GRID_LINES > highest)
+    return [step * number for number in range(int(highest / step) + 2)]

@@ -6,13 +6,13 @@ from datetime import datetime
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from drci.history.trunk import CellResult
+from drci.history import sentences
 from drci.model.report import Sentence, Span, Status
 from drci.render import advice, summary, units, words
 from drci.render.benchmarks import hot_spot
-from drci.web import drawings
+from drci.web import drawings, urls
 from drci.web.charts import change_scale
-from drci.web.urls import chart_url, commits_url, web_url
+from drci.web.urls import LocalLink, web_url
 
 
 def link(text: str, url: str | None) -> Markup:
@@ -24,8 +24,18 @@ def sentence(parts: Sentence) -> Markup:
 
 
 def _span(span: Span) -> Markup:
-    text = Markup("<code>{}</code>" if span.code else "{}").format(span.text)
-    return Markup('<a href="{}">{}</a>').format(span.url, text) if web_url(span.url) else text
+    sha = (span.url or "").rpartition("/commit/")[2]
+    if span.code and len(span.text) == 7 and sha.startswith(span.text) and sha.isalnum():
+        text = _sha(sha)
+    else:
+        text = Markup("<code>{}</code>" if span.code else "{}").format(span.text)
+    is_safe = isinstance(span, LocalLink) or web_url(span.url)
+    return Markup('<a href="{}">{}</a>').format(span.url, text) if is_safe else text
+
+
+def _sha(sha: str) -> Markup:
+    """The style sheet shows its start, and a selection copies all of it."""
+    return Markup('<code class="sha" title="{0}">{0}</code>').format(sha)
 
 
 def _moment(time: datetime) -> Markup:
@@ -40,14 +50,22 @@ _environment = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_environment.globals.update(advice=advice, summary=summary, change_scale=change_scale, Result=CellResult, Status=Status)
+_environment.globals.update(
+    advice=advice, summary=summary, sentences=sentences, change_scale=change_scale, Status=Status
+)
 _environment.filters.update(
     web_url=web_url,
     link=link,
     sentence=sentence,
     moment=_moment,
-    chart_url=chart_url,
-    commits_url=commits_url,
+    sha=_sha,
+    log_link=words.log_link,
+    chart_url=urls.chart_url,
+    commits_url=urls.commits_url,
+    url_of_test=urls.url_of_test,
+    failure_url=urls.failure_url,
+    job_url=urls.job_url,
+    break_url=urls.break_url,
     hot_spot=hot_spot,
     difference=units.difference,
     strip_drawing=drawings.strip,

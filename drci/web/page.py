@@ -8,9 +8,13 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from drci.config import Settings
+from drci.model.report import Span
 from drci.render.data import Json
-from drci.store import RepoStore
+from drci.store import RepoStore, overview
 from drci.web.snapshots import Snapshots
+from drci.web.urls import LocalLink
+
+LONGEST_PARAMETER = 2000
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +52,21 @@ class Scope:
     settings: Settings  # the repository's own
     snapshots: Snapshots
 
+    @property
+    def home(self) -> str:
+        """The repository's address, relative to this page."""
+        return root_of(self.request) + self.store.repo.name
+
+    def text(self, name: str) -> str:
+        """A parameter of the query. PostgreSQL takes no NUL."""
+        return self.request.query_params.get(name, "")[:LONGEST_PARAMETER].replace("\0", "")
+
+    def pull_link(self, number: int) -> Span:
+        """To its page here, or to GitHub if drci has not triaged it."""
+        if overview.has_report(self.store, number):
+            return LocalLink(f"#{number}", f"{self.home}/pull/{number}")
+        return Span(f"#{number}", f"{self.store.repo.url}/pull/{number}")
+
     def paging(self, total: int, size: int) -> Paging:
         paging = Paging(whole_number(self.request.query_params.get("page", "1")), size, total)
         if not 1 <= paging.number <= paging.last:
@@ -58,3 +77,8 @@ class Scope:
 def whole_number(text: str) -> int:
     """0 for anything but a number that a database's integer can hold."""
     return int(text) if text.isdecimal() and len(text) < 10 else 0
+
+
+def root_of(request: Request) -> str:
+    """Links are relative, so that a proxy may serve the dashboard under any path."""
+    return "../" * (str(request.scope["path"]).count("/") - 1) or "./"

@@ -1,42 +1,50 @@
 """The pages about a whole repository."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from starlette.exceptions import HTTPException
 
+from drci.config import Settings
 from drci.history import trunk as trunks
 from drci.history.data import break_json, flake_json, row_json
+from drci.history.trunk import break_at
 from drci.model.ci import Pull
 from drci.model.report import Report, Status
 from drci.render.data import Json
 from drci.render.summary import headline
 from drci.store import RepoStore, overview
+from drci.web.freshness import freshness
 from drci.web.page import Page, Scope
 
 PULLS, FLAKES = 50, 50  # on one page
 CELLS, COMMITS = 2000, range(5, 51)  # the grid shows as many commits as make that many cells
 
 
-def home(stores: Sequence[RepoStore], *, offer_login: bool) -> Page:
-    repos = [(store.repo, overview.count_open(store)) for store in stores]
+def home(stores: Sequence[RepoStore], settings: Settings, *, offer_login: bool) -> Page:
+    repos = [(store.repo, overview.count_open(store), freshness(store, settings)) for store in stores]
     return Page(
         "home",
         {"repos": repos, "offer_login": offer_login},
-        lambda: {"repos": [{"repo": repo.name, "open_pulls": counts.total()} for repo, counts in repos]},
+        lambda: {"repos": [{"repo": repo.name, "open_pulls": n.total(), **synced.json} for repo, n, synced in repos]},
     )
 
 
 def pulls(scope: Scope) -> Page:
-    asked = scope.request.query_params.get("status", "").lower()
+    asked, words = scope.text("status").lower(), scope.text("q").strip()
     if asked and asked not in list(Status):
         raise HTTPException(400, f"The status must be one of: {', '.join(Status)}.")
     status, counts = Status(asked) if asked else None, overview.count_open(scope.store)
-    paging = scope.paging(counts[status] if status else counts.total(), PULLS)
-    listed = overview.list_open(scope.store, status, paging.part)
+    numbers = overview.list_open(scope.store, status, words)
+    paging = scope.paging(len(numbers), PULLS)
+    listed = overview.outlines(scope.store, numbers[paging.part])
     return Page(
         "pulls",
-        {"pulls": listed, "counts": counts, "status": status, "paging": paging},
-        lambda: {**paging.json, "pulls": [pull_json(*each) for each in listed]},
+        {"pulls": listed, "counts": counts, "status": status, "words": words, "paging": paging},
+        lambda: {
+            **paging.json,
+            "pulls": [pull_json(each.pull, each.report) | {"causes": each.causes} for each in listed],
+        },
     )
 
 
@@ -48,9 +56,23 @@ def pull_json(pull: Pull, report: Report | None) -> Json:
         "url": pull.url,
         "updated_at": pull.updated_at.isoformat(),
         "status": report.status.value if report else None,
-        "headline": headline(report) if report else None,
+        "headline": headline(as_it_stands(report, pull)) if report else None,
         "outdated": report is not None and report.pull.head_sha != pull.head_sha,
     }
+
+
+def as_it_stands(report: Report, pull: Pull) -> Report:
+    """The PR may have been merged since its last report."""
+    return replace(report, pull=replace(report.pull, open=pull.open))
+
+
+def one_break(scope: Scope) -> Page:
+    """By any commit within it, since its first one can move as more history is read."""
+    found, key = scope.snapshots.get(scope.store).trunk, scope.text("id")
+    place = next((n for n, commit in enumerate(found.outline.commits) if commit.sha == scope.text("at")), -1)
+    if not (shown := break_at(found, key, place)):
+        raise HTTPException(404, "drci knows no such break. It may be older than the history that is kept.")
+    return Page("break", {"each": shown, "branch": found.outline.branch}, lambda: break_json(shown))
 
 
 def trunk(scope: Scope) -> Page:

@@ -1,24 +1,32 @@
 """A pull request's page: the comment's report, with what a comment has no room for."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from starlette.exceptions import HTTPException
 
+from drci.history.breaks import Break
 from drci.history.data import mark_json
 from drci.history.outline import days_back, outline
 from drci.history.strip import Mark, strip
+from drci.history.trunk import Trunk, break_at
 from drci.model.ci import Run
 from drci.model.current import current_runs
-from drci.model.report import Report
+from drci.model.history import identity
+from drci.model.report import Category, Finding, Report
 from drci.render.benchmarks import bench_tables
 from drci.render.causes import Entry, Section, sections
 from drci.render.data import Json, as_json
-from drci.store import benchmarks, overview
+from drci.render.summary import next_step
+from drci.render.words import commit_link, plain
+from drci.store import benchmarks, overview, sightings
+from drci.store.sightings import Sighting, Subject
 from drci.web.page import Page, Scope, whole_number
-from drci.web.pages import pull_json
+from drci.web.pages import as_it_stands, pull_json
 
 CAUSES = 15  # on one page
+SIGHTINGS = 5  # that are linked for a flake
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +34,9 @@ class Cause:
     section: Section
     entry: Entry
     history: list[Mark]
+    elsewhere: list[Sighting]  # the latest runs of other commits that had it
+    its_break: Break | None
+    has_page: bool
 
     @property
     def tested(self) -> str | None:
@@ -41,15 +52,24 @@ def pull(scope: Scope) -> Page:
         raise HTTPException(404, f"drci knows no such pull request in {store.repo.name}.")
     if not (report := store.report(number)):
         return Page("pull", {"pull": found, "report": None}, lambda: pull_json(found, None))
+    snapshot = scope.snapshots.if_ready(store, report.trunk) if report.verdicts else None
+    trunk = snapshot.trunk if snapshot else None
+    report = _as_the_trunk_stands(as_it_stands(report, found), trunk) if trunk else as_it_stands(report, found)
     entries = [(section, entry) for section in sections(report) for entry in section.entries]
     paging = scope.paging(len(entries), CAUSES)
-    causes = [Cause(section, entry, _history(scope, report, entry)) for section, entry in entries[paging.part]]
+    causes = [_cause(scope, report, trunk, section, entry) for section, entry in entries[paging.part]]
     runs = current_runs(overview.runs_at(store, [report.pull.head_sha]))
+    best = trunk.rebase_onto.commit.sha if trunk and trunk.rebase_onto else None
+    has_the_fixes = bool(trunk and _has_the_fixes(report, trunk))
+    step = next_step(report, (commit_link(store.repo, best),) if best and has_the_fixes else ()) if found.open else ()
     values = {
         "pull": found,
         "report": report,
         "causes": causes,
         "paging": paging,
+        "trunk": trunk,
+        "has_the_fixes": has_the_fixes,
+        "next_step": step,
         "rebase_branch": scope.settings.comment.rebase_branch or report.trunk,
         "artifacts": [(run, _artifacts_url(run)) for run in runs],
         "tables": [
@@ -63,11 +83,77 @@ def pull(scope: Scope) -> Page:
         lambda: {
             **pull_json(found, report),
             **as_json(report),
+            "next_step": plain(step) or None,
+            "rebase_onto": best,
             **paging.json,
             "causes": [_cause_json(cause) for cause in causes],
             "artifacts": [{"workflow": run.name, "url": _artifacts_url(run)} for run in runs],
         },
     )
+
+
+def _as_the_trunk_stands(report: Report, trunk: Trunk) -> Report:
+    """A quiet PR's report is not made again, so what has become of each break is taken from the trunk's page."""
+    places = {commit.sha: place for place, commit in enumerate(trunk.outline.commits)}
+
+    def current(finding: Finding) -> Finding:
+        found = _break_of(finding, trunk, places)
+        fixed_in = found.fixed_in.sha if found and found.fixed_in else None
+        if found is None or fixed_in == finding.fixed_in:
+            return finding
+        state = (
+            ("Fixed in ", commit_link(report.repo, fixed_in), "; rebase to get the fix.")
+            if fixed_in
+            else ("It is not fixed; rebasing will not help.",)
+        )
+        return replace(finding, fixed_in=fixed_in, advice=(state,))
+
+    verdicts = tuple(
+        replace(each, findings=tuple(map(current, each.findings))) if each.category is Category.BROKEN_TRUNK else each
+        for each in report.verdicts
+    )
+    if not report.to_get_tested or all(
+        new.fixed_in == old.fixed_in for new, old in zip(verdicts, report.verdicts, strict=True)
+    ):
+        return replace(report, verdicts=verdicts)
+    stopped = (
+        each for each in verdicts if each.job.full_name in report.untested and each.category is Category.BROKEN_TRUNK
+    )
+    steps = tuple(dict.fromkeys(step for each in stopped for step in each.decisive.advice))
+    return replace(report, verdicts=verdicts, to_get_tested=steps or report.to_get_tested)
+
+
+def _break_of(finding: Finding, trunk: Trunk, places: Mapping[str, int]) -> Break | None:
+    """A break that has come back counts, since a rebase would meet it."""
+    if finding.category is not Category.BROKEN_TRUNK:
+        return None
+    key = identity(finding.failure)
+    lasting = next((each for each in trunk.lasting if each.confirmed and key in map(identity, each.failures)), None)
+    return lasting or break_at(trunk, key, places.get(finding.broken_since or "", -1))
+
+
+def _has_the_fixes(report: Report, trunk: Trunk) -> bool:
+    """Whether the commit to rebase onto holds the fixes of this PR's breaks, and is not from before they began."""
+    fixes = {finding.fixed_in for each in report.verdicts for finding in each.findings if finding.fixed_in}
+    shas = [commit.sha for commit in trunk.outline.commits]
+    return trunk.rebase_onto is not None and fixes.issubset(shas[: shas.index(trunk.rebase_onto.commit.sha) + 1])
+
+
+def _cause(scope: Scope, report: Report, trunk: Trunk | None, section: Section, entry: Entry) -> Cause:
+    finding, key = entry.finding, identity(entry.finding.failure)
+    seen = sightings.of_subject(scope.store, Subject(identity=key), SIGHTINGS * 20) if key else []
+    is_flake = finding.category in (Category.FLAKY, Category.UNCLASSIFIED)
+    elsewhere = [each for each in seen if each.sha != report.pull.head_sha and (each.branch or each.passed_later)]
+    marks, its_break = _history(scope, report, entry) if entry.verdicts[0].job.run_id else [], None
+    if (
+        trunk
+        and finding.category is Category.BROKEN_TRUNK
+        and report.trunk == (scope.settings.history.branch or report.repo.default_branch)
+    ):
+        its_break = _break_of(finding, trunk, {commit.sha: place for place, commit in enumerate(trunk.outline.commits)})
+    if is_flake and not any(mark.failed for mark in marks):  # a row of passes says nothing about a rare flake
+        marks = []
+    return Cause(section, entry, marks, elsewhere[:SIGHTINGS] if is_flake else [], its_break, has_page=bool(seen))
 
 
 def _history(scope: Scope, report: Report, entry: Entry) -> list[Mark]:
@@ -90,5 +176,6 @@ def _cause_json(cause: Cause) -> Json:
         "jobs": [verdict.job.id for verdict in cause.entry.verdicts],
         "tests": [test for test in (failure.test, *cause.entry.other_tests) if test],
         "excerpt": failure.excerpt,
+        "seen_in": [each.url for each in cause.elsewhere],
         "trunk_history": [mark_json(mark) for mark in cause.history],
     }

@@ -14,8 +14,9 @@ from drci.config import Settings
 from drci.model.ci import Repo
 from drci.model.errors import DrciError
 from drci.store import Database, RepoStore
-from drci.web import benchmarks, login, markup, pages
-from drci.web.page import Page, Scope
+from drci.web import benchmarks, login, markup, overview, pages, subjects
+from drci.web.freshness import freshness
+from drci.web.page import Page, Scope, root_of
 from drci.web.pull import pull
 from drci.web.snapshots import Snapshots
 
@@ -26,7 +27,13 @@ Vouches = Callable[[Repo], bool]  # whether this process itself has seen that a 
 REPO_PAGES: dict[str, Callable[[Scope], Page]] = {
     "": pages.pulls,
     "/pull/{number}": pull,
+    "/overview": overview.overview,
     "/trunk": pages.trunk,
+    "/break": pages.one_break,
+    "/search": subjects.search,
+    "/test": subjects.test,
+    "/error": subjects.error,
+    "/job": subjects.job,
     "/flaky": pages.flaky,
     "/benchmarks": benchmarks.benchmark_list,
     "/benchmarks/history": benchmarks.benchmark,
@@ -34,7 +41,7 @@ REPO_PAGES: dict[str, Callable[[Scope], Page]] = {
 STATIC = Path(__file__).with_name("static")
 HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; form-action 'none'; "
+        "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; form-action 'self'; "
         "frame-ancestors 'none'"
     ),
     "X-Content-Type-Options": "nosniff",
@@ -71,7 +78,7 @@ class Site:
     def home(self, request: Request) -> Page:
         logged_in = login.authorized(request, self.settings)
         stores = [store for _, store in sorted(self._visible(logged_in=logged_in).items())]
-        return pages.home(stores, offer_login=bool(self.settings.service.password) and not logged_in)
+        return pages.home(stores, self.settings, offer_login=bool(self.settings.service.password) and not logged_in)
 
     def in_repo(self, view: Callable[[Scope], Page], request: Request) -> Page:
         """A stranger gets the same answer about a private repository as about one that does not exist."""
@@ -79,9 +86,10 @@ class Site:
         store = self._visible(logged_in=logged_in).get("{owner}/{name}".format_map(request.path_params).lower())
         if store is None:
             raise self._refusal(request, logged_in=logged_in)
-        page = view(Scope(request, store, self.settings.for_repo(store.repo.name), self.snapshots))
-        repo = store.repo
-        return Page(page.template, {"repo": repo, **page.values}, lambda: {"repo": repo.name, **page.json()})
+        scope, repo = Scope(request, store, self.settings.for_repo(store.repo.name), self.snapshots), store.repo
+        page, synced = view(scope), freshness(store, self.settings)
+        values = {"repo": repo, "pull_link": scope.pull_link, "synced": synced, **page.values}
+        return Page(page.template, values, lambda: {"repo": repo.name, **synced.json, **page.json()})
 
     def log_in(self, request: Request) -> Response:
         """A browser sends the password only after it was asked for it."""
@@ -120,9 +128,7 @@ def _refuse(refusal: HTTPException, respond: Format, request: Request) -> Respon
 
 
 def _html(request: Request, page: Page, status: int, headers: Mapping[str, str]) -> Response:
-    """Links are relative, so that a proxy may serve the dashboard under any path."""
-    root = "../" * (request.scope["path"].count("/") - 1) or "./"
-    values = {"root": root, "request": request, "repo": None, **page.values}
+    values = {"root": root_of(request), "request": request, "repo": None, **page.values}
     return HTMLResponse(markup.render(page.template, values), status, headers)
 
 

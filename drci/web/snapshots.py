@@ -5,16 +5,18 @@ import math
 import threading
 import time
 import weakref
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 from drci.config import Settings
 from drci.history.outline import days_back, outline
 from drci.history.trunk import Trunk, study
-from drci.model.ci import Repo
-from drci.store import Database, RepoStore
+from drci.model.ci import JobKey, Repo
+from drci.store import Database, RepoStore, names, overview
 
 QUICK = 0.08  # seconds: a history that loads within this is never shown out of date
+PATIENCE = 2  # seconds for which a PR's page waits for the history
 PAUSE, AFTER_ERROR = 1, 10  # seconds between two looks for changes, at the least
 SHARE = 0.1  # of a processor, that a history which never stops changing may take
 SAVED = 60  # seconds of which an unused share is kept, so that a change after a quiet time need not wait
@@ -25,6 +27,9 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True, slots=True)
 class Snapshot:
     trunk: Trunk
+    jobs: Mapping[JobKey, str]  # their full names
+    tests: Sequence[str]
+    pull_days: Mapping[int, date]
     revision: int
     cost: float  # seconds of processor time
 
@@ -41,10 +46,19 @@ class Snapshots:
         held = self._held.get((store.repo.id, branch))
         return held if held and held.cost > QUICK else self._current(store, branch)
 
+    def if_ready(self, store: RepoStore, branch: str) -> Snapshot | None:
+        """None while its first load, which another thread has begun, takes long."""
+        key = store.repo.id, branch
+        if key not in self._held and (loading := self._loading.get(key)):
+            if not loading.acquire(timeout=PATIENCE):
+                return None
+            loading.release()
+        return self.get(store, branch)
+
     def catch_up(self) -> None:
         for store in RepoStore.all(self._database):
-            visited = {branch for repo, branch in self._held.copy() if repo == store.repo.id}
-            for branch in visited | {self._default_trunk(store.repo)}:
+            shown = {branch for repo, branch in self._held.copy() if repo == store.repo.id}
+            for branch in shown | {self._default_trunk(store.repo)}:
                 self._current(store, branch)
 
     def follow(self) -> None:
@@ -72,7 +86,8 @@ class Snapshots:
 def _take(store: RepoStore, settings: Settings, branch: str, since: datetime) -> Snapshot:
     began, revision = time.thread_time(), store.revision()
     trunk = study(store, outline(store, branch, since), (*settings.triage.ignore, *settings.triage.unstable))
-    return Snapshot(trunk, revision, time.thread_time() - began)
+    jobs, tests, pull_days = names.jobs(store), names.tests(store), overview.days_of_pulls(store, since)
+    return Snapshot(trunk, jobs, tests, pull_days, revision, time.thread_time() - began)
 
 
 def _follow(reference: weakref.ref[Snapshots]) -> None:

@@ -1,9 +1,19 @@
 """The addresses that pages link to."""
 
 from collections.abc import Sequence
-from urllib.parse import quote
+from urllib.parse import quote, urlencode
 
-from drci.model.ci import Repo
+from drci.history.breaks import Break
+from drci.model.ci import JobKey, Repo
+from drci.model.failure import Failure
+from drci.model.history import identity
+from drci.model.report import Span
+
+
+class LocalLink(Span):
+    """A link to another page of the dashboard. Only drci's own code makes one, so it may be relative."""
+
+    __slots__ = ()
 
 
 def web_url(url: str | None) -> str:
@@ -18,3 +28,22 @@ def chart_url(name: str, device: str, home: str) -> str:
 def commits_url(shas: Sequence[str], repo: Repo) -> str:
     """GitHub's page of these consecutive commits, oldest first."""
     return web_url(repo.commit_url(shas[0]) if len(shas) == 1 else f"{repo.url}/compare/{shas[0]}%5E...{shas[-1]}")
+
+
+def url_of_test(test: str, home: str) -> str:
+    return f"{home}/test?{urlencode({'name': test})}"
+
+
+def failure_url(failure: Failure, home: str) -> str:
+    """The page of its test, or else of its error. Empty where no cause was found."""
+    if identity(failure) is None:
+        return ""
+    return url_of_test(failure.test, home) if failure.test else f"{home}/error?{urlencode({'id': identity(failure)})}"
+
+
+def job_url(job: JobKey, home: str) -> str:
+    return f"{home}/job?{urlencode({'workflow': job[0], 'name': job[1]})}"
+
+
+def break_url(found: Break, home: str) -> str:
+    return f"{home}/break?{urlencode({'at': found.first_bad.sha, 'id': identity(found.failures[0])})}"

@@ -220,3 +220,30 @@ def test_a_benchmark_is_followed_though_the_database_that_started_it_is_lost(
     poll(start_bot())
     assert "Worsened: 1." in runner.told(pull)
     assert hub.stats.dispatches == 1
+
+
+def test_help_is_answered_once_an_hour(hub, project, pull, new_database):
+    pull.comment("stranger", "/drci help")
+    again = pull.comment("stranger", "/drci HELP")
+    for each in (project, project, new_database()):
+        sweep_commands(each)
+    [answer] = [each for each in pull.comments if each.author == hub.login]
+    assert "/drci wrong" in answer.body and not is_command(answer.body) and again.reactions == {(hub.login, REFUSED)}
+
+
+@pytest.mark.parametrize("swept", [True, False])
+def test_a_wrong_verdict_is_kept_with_its_evidence(project, pull, repo, red_run, start_bot, drci, swept):
+    if swept:
+        poll(start_bot())
+    pull.merge()
+    pull.comment("stranger", "/drci wrong")
+    comment = pull.comment("maintainer", "/drci wrong: It is a Flake, token=Zq81LmNo4Pq7")
+    sweep_commands(project)
+    [dispute] = drci("audit", "--repo", repo.name, "--json", "--save-evidence", "saved").json[0]["disputes"]
+    assert (dispute["author"], dispute["note"], dispute["status"]) == (
+        "maintainer",
+        "It is a Flake, token=***",
+        "blocked",
+    )
+    assert drci("classify", "--from-evidence", f"saved/{pull.number}-{comment.id}.json").status == 1
+    assert "It is a Flake" in drci("audit", "--repo", repo.name).out

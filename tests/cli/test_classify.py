@@ -53,7 +53,7 @@ def test_ignores_the_config_of_the_checkout(drci, propose):
     [
         (["octo/gadgets#1"], "octo/gadgets was not found"),
         (["octo/widgets#9"], "no pull request #9"),
-        (["twelve"], "does not name a pull request"),
+        (["twelve o"], "does not name a pull request"),
         (["1"], "--repo"),
         ([], "not a git checkout"),
         (["1", "--json", "--markdown"], "pass one"),

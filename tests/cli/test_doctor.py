@@ -99,3 +99,12 @@ def test_lists_the_patterns_that_match_no_job(drci, repo, configure):
     checks = drci("doctor", "--json", "--repo", repo.name).json
     [detail] = (check["detail"] for check in checks if check["name"] == "job patterns")
     assert "matches 'CI / lnit' in triage.never_excuse, 'docs' in triage.suppress.wip;" in detail
+
+
+def test_it_says_what_ci_there_is(drci, repo):
+    repo.rulesets["main"] = ["test"]
+    repo.status(repo.open_pull().head, "buildkite", "success")
+    repo.run(repo.tip, "CI", event="merge_group", conclusion="success")
+    found = {each["name"]: each["detail"] for each in drci("doctor", "--repo", repo.name, "--json").json}
+    assert found["required checks"] == "main requires test" and found["merge queue"].startswith("in use")
+    assert found["other services"].startswith("buildkite; drci cannot see") and "none in" in found["JUnit reports"]

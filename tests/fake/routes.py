@@ -147,6 +147,30 @@ def pull(call: Call, number: int) -> Json:
     return demo.pull(call, number) | {"mergeable_state": call.hub.merge_states.get(pull, state)}
 
 
+@route("GET ~/commits/{sha}/pulls", "pull_requests")
+def pulls_at(call: Call, sha: str) -> Reply:
+    return call.page([pull for pull in call.repo.pulls.values() if pull.head.sha == sha and not pull.fork], views.pull)
+
+
+@route("POST ~/issues", "issues")
+def create_issue(call: Call) -> Reply:
+    if not call.body["title"]:
+        raise Refusal(422, "Validation Failed")
+    issue = call.repo.issue(call.body["title"], call.body["body"], labels=call.body["labels"], author=call.login)
+    return json_reply(views.issue(issue), 201)
+
+
+@route("PATCH ~/issues/{n}", "issues")
+def edit_issue(call: Call, number: int) -> Json:
+    issue = call.repo.issues[number]
+    issue.body = call.body.get("body", issue.body)
+    if call.body.get("state") == "closed":
+        issue.close(reason=call.body["state_reason"])
+    elif call.body.get("state") == "open":
+        issue.closed_at, issue.state_reason = None, "reopened"
+    return views.issue(issue)
+
+
 @route("POST ~/issues/{n}/comments", "pull_requests")
 def create_comment(call: Call, number: int) -> Reply:
     if call.repo.issues[number].locked:

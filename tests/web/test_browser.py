@@ -2,6 +2,7 @@
 
 import shutil
 from datetime import timedelta
+from itertools import pairwise
 from urllib.parse import urlencode
 
 import pytest
@@ -16,7 +17,12 @@ from tests.web.sites import store_reports, sweep_into
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 PHONE = {"width": 360, "height": 740}
 RL = f"/{example.NAME}"
-PAGES = ["/", RL, *(f"{RL}/{page}" for page in ("pull/414", "trunk", "flaky", "benchmarks"))]
+FLAKE = f"test?{urlencode({'name': next(iter(example.COLLECTOR_FLAKE))})}"
+PAGES = [
+    "/",
+    RL,
+    *(f"{RL}/{page}" for page in ("pull/414", "overview", "trunk", "flaky", "benchmarks", "search", FLAKE)),
+]
 HOSTILE = "\"'></title></pre></svg><script>alert(1)</script><img src=x onerror=alert(1) class=planted>{{7*7}}"
 FLIP = "\N{RIGHT-TO-LEFT OVERRIDE}"
 
@@ -90,6 +96,43 @@ def test_the_keyboard_leads_from_the_list_to_a_log(open_page, example_database):
     assert page.locator("pre").first.is_visible()
 
 
+def test_searches_lead_to_a_pull_its_break_and_a_test(open_page, example_database):
+    page = open_page(example_database)
+    page.goto(RL)
+    page.get_by_role("searchbox").fill("ppo")
+    page.keyboard.press("Enter")
+    page.wait_for_url("**q=ppo")
+    page.locator("a.name").click()
+    page.get_by_role("link", name="This break").first.click()
+    page.get_by_role("link", name="#413").click()
+    page.get_by_role("link", name="Search").click()
+    page.get_by_role("searchbox").fill("async shutdown")
+    page.keyboard.press("Enter")
+    page.wait_for_url("**shutdown")
+    page.locator(".list a").click()
+    assert "6 of 96 runs" in page.inner_text(".verdict")
+
+
+def test_a_short_sha_is_copied_whole(open_page, example_database):
+    page = open_page(example_database)
+    page.goto(f"{RL}/pull/413")
+    sha = page.locator("figcaption .sha").first
+    sha.click()
+    assert sha.bounding_box()["width"] < 70 and len(page.evaluate("getSelection().toString()")) == 40
+
+
+@pytest.mark.parametrize("path", [RL, f"{RL}/pull/414"])
+def test_the_tab_key_goes_down_the_page(open_page, example_database, path):
+    page, bottoms = open_page(example_database), []
+    page.goto(path)
+    for _ in range(30):
+        page.keyboard.press("Tab")
+        if "On GitHub" in page.locator(":focus").inner_text():
+            break
+        bottoms.append(page.evaluate("document.activeElement.getBoundingClientRect().bottom + scrollY"))
+    assert len(bottoms) > 10 and all(later > earlier - 30 for earlier, later in pairwise(bottoms))
+
+
 def test_hostile_jobs_titles_and_logs_stay_text(open_page, hub, repo, database, database_url):
     name = f"{HOSTILE}{FLIP}{'w' * 100}"
     flake, broken, own = (failed(pytest_log({f"t.py::test_{test}": f"KeyError: {name}"})) for test in "abc")
@@ -101,7 +144,13 @@ def test_hostile_jobs_titles_and_logs_stay_text(open_page, hub, repo, database, 
     benchmarks.save_times(RepoStore.all(database)[0], "cpu", repo.tip.sha, hub.now(), {HOSTILE: 1.0})
     page = open_page(database, viewport=PHONE, bypass_csp=True)  # so that only the escaping is tested
     chart = f"/benchmarks/history?{urlencode({'name': HOSTILE})}"
-    for path in ("", "/trunk", "/flaky", "/benchmarks", chart, f"/pull/{pull.number}"):
+    test, search = "/test?name=t.py::test_a", f"/search?{urlencode({'q': HOSTILE})}"
+    page.goto(f"/{repo.name}/trunk")
+    linked = [
+        page.locator(f'a[href*="/{kind}?"]').first.get_attribute("href").partition(repo.name)[2]
+        for kind in ("break", "job")
+    ]
+    for path in ("", "/trunk", "/flaky", "/benchmarks", chart, test, search, *linked, f"/pull/{pull.number}"):
         page.goto(f"/{repo.name}{path}")
         assert HOSTILE in page.inner_text("main") and FLIP not in page.content(), path
         assert (page.locator("script, .planted, [onerror]").count(), page.evaluate(OVERFLOWS)) == (0, False), path

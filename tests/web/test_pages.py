@@ -1,5 +1,6 @@
 import gc
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from threading import Event
 from weakref import WeakSet
@@ -35,7 +36,46 @@ def test_the_list_gives_each_pull_the_headline_of_its_comment(site, example_data
     [store] = RepoStore.all(example_database)
     listed = {each["pr"]: each["headline"] for each in site.get(f"/api{RL}").json()["pulls"]}
     assert listed == {pull.number: headline(store.report(pull.number)) for pull in store.open_pulls()}
-    assert all(text in site.get(RL).text for text in listed.values())
+
+
+def test_the_list_counts_causes(site):
+    listed = {each["pr"]: each["causes"] for each in site.get(f"/api{RL}").json()["pulls"]}
+    assert listed[413] == {"new": 1, "broken_trunk": 2}
+    assert "2 broken trunk causes" in site.get(RL).text
+
+
+@pytest.mark.parametrize(
+    ("query", "found"),
+    [("q=%23413", [413]), ("q=FEATURE+ppo", [413]), ("q=@contributor&status=clear", [415]), ("q=%00%25", [])],
+)
+def test_the_list_is_searched_by_number_title_and_author(site, query, found):
+    assert [each["pr"] for each in site.get(f"/api{RL}?{query}").json()["pulls"]] == found
+
+
+def test_the_overview_adds_up_the_examples_losses(site):
+    data = site.get(f"/api{RL}/overview").json()
+    assert (data["pulls_hit"], data["pulls"]) == (2, 4)
+    assert data["red_hours"] == pytest.approx(130, abs=1)
+    assert data["minutes"] == {"breaks": 100, "flakes": 40, "outages": 10}
+
+
+def test_a_slower_benchmark_is_in_the_top_card(site):
+    assert "1 GPU benchmark slower" in site.get(f"{RL}/pull/414").text.partition("</section>")[0]
+
+
+def test_a_page_warns_once_syncing_has_stopped(visit, database):
+    store, site = store_reports(database, report()), visit(database)
+    for minutes, stale in ((10, False), (60, True)):
+        store.save_note("probed", datetime.now(UTC) - timedelta(minutes=minutes))
+        assert ("Syncing has stopped" in site.get("/acme/widgets/pull/12").text) == stale
+        assert site.get("/api/acme/widgets").json()["stale"] == stale
+
+
+def test_a_merged_pull_is_not_told_to_merge(visit, database):
+    judged = report(*verdicts(Category.FLAKY))
+    store_reports(database, judged).save_pulls([replace(judged.pull, open=False, merged_at=judged.pull.updated_at)])
+    text = visit(database).get("/acme/widgets/pull/12").text
+    assert "<h2>Merged</h2>" in text and "merge normally" not in text and "Next:" not in text
 
 
 def test_a_pull_has_the_json_of_classify_and_more(site, example_database):
@@ -89,6 +129,10 @@ def test_names_match_in_any_case(site):
         ("?page=2", 404, "from 1 to 1"),
         ("/trunk?page=-1", 404, "from 1 to 1"),
         ("?status=green", 400, "clear, blocked, pending"),
+        ("/test?name=%00", 404, "no such test"),
+        ("/job?name=x", 404, "no such job"),
+        ("/error", 404, "no such error"),
+        ("/break?at=1&id=2", 404, "no such break"),
         ("/benchmarks/history?name=%00", 404, "has not been timed"),
     ],
     ids=lambda value: str(value)[:30],
@@ -132,7 +176,7 @@ def test_a_report_on_an_earlier_commit_says_so(visit, database):
     assert "has not triaged" in site.get("/acme/widgets/pull/13").text
 
 
-@pytest.mark.parametrize("path", ["", "/trunk", "/flaky", "/benchmarks"])
+@pytest.mark.parametrize("path", ["", "/trunk", "/flaky", "/benchmarks", "/search"])
 def test_a_repository_that_was_never_swept_has_empty_pages(visit, database, path):
     RepoStore(database, report().repo).register()
     assert ">No " in visit(database).get(f"/acme/widgets{path}").text

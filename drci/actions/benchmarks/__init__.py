@@ -3,6 +3,5 @@
 from drci.actions.benchmarks.report import look_up, sections
 from drci.actions.benchmarks.schedule import advance, cancel_closed, is_busy, request
 from drci.actions.benchmarks.trunk import advance_trunk
-from drci.actions.benchmarks.watch import is_benchmark
 
-__all__ = ["advance", "advance_trunk", "cancel_closed", "is_benchmark", "is_busy", "look_up", "request", "sections"]
+__all__ = ["advance", "advance_trunk", "cancel_closed", "is_busy", "look_up", "request", "sections"]

@@ -6,7 +6,6 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from http import HTTPStatus
-from pathlib import PurePosixPath
 
 from drci.bench import plan
 from drci.bench.compare import compare, typical_times
@@ -35,13 +34,6 @@ class RunState:
     going: int | None = None  # the id of its workflow run, while that has not ended
     comparison: Comparison | None = None
     times: Mapping[str, float] = field(default_factory=dict)  # the head's seconds a call
-
-
-def is_benchmark(project: Project, run: Run) -> bool:
-    """Such a run hangs on the default branch's tip, and says nothing about that commit."""
-    return (
-        run.event == EVENT and PurePosixPath(run.workflow).name == PurePosixPath(project.settings.bench.workflow).name
-    )
 
 
 @contextmanager

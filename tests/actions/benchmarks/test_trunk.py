@@ -86,3 +86,17 @@ def test_drift_is_looked_for_once_a_week_and_reported_once(hub, repo, trunk):
     trunk.push()
     trunk.finish()
     assert stored.runs(trunk.project.store, [plan.DRIFT], plan.BenchRun) == drifts
+
+
+def test_a_slowdown_is_listed_and_gets_an_issue_until_it_is_gone(repo, trunk, drci, monkeypatch):
+    monkeypatch.setenv("DRCI_ISSUES__BREAKS", "true")
+    commits = trunk.push(4, {1: {TURN: 1.2}})
+    trunk.finish()
+    [issue] = repo.issues.values()
+    assert issue.title.startswith(f"{TURN} got 20% slower") and f"Caused by [`{commits[1][:7]}`]" in issue.body
+    assert [each["culprit"] for each in drci("trunk", "--repo", repo.name, "--json").json[0]["slowdowns"]] == [
+        commits[1]
+    ]
+    trunk.push(1, {0: {TURN: 1 / 1.2}})
+    trunk.finish()
+    assert [each.open for each in repo.issues.values()] == [False]

@@ -1,0 +1,123 @@
+"""Where the issues are kept: on GitHub, or, where only a chat is to hear of them, in the database."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from drci.actions.issues import chat
+from drci.actions.issues.drafts import Draft
+from drci.actions.issues.marker import Marker, Topic, marker_in
+from drci.github import Forbidden, NotFound, Rejected, Uncertain
+from drci.model.ci import OwnIssue
+from drci.project import Project
+
+DAY = timedelta(days=1)
+LAG = timedelta(minutes=10)  # an issue that was asked for this long ago, and is in no listing, was never made
+MOST_KEPT = 200  # in the database
+
+Attempts = dict[str, datetime]
+
+
+@dataclass(frozen=True, slots=True)
+class Tracked:
+    issue: OwnIssue
+    marker: Marker
+
+    @property
+    def open(self) -> bool:
+        return self.issue.closed_at is None
+
+
+class Board:
+    def __init__(self, project: Project, *, on_github: bool) -> None:
+        self._project, self.on_github = project, on_github
+        self._issues = (
+            project.api.own_issues() if on_github else list(project.store.note("news", tuple[OwnIssue, ...]) or ())
+        )
+        self.is_behind = False  # something waits for a later sweep
+
+    def about(self, topic: Topic) -> Iterator[Tracked]:
+        """Oldest first."""
+        marked = ((issue, marker_in(issue.body)) for issue in self._issues)
+        return (Tracked(issue, marker) for issue, marker in list(marked) if marker and marker.topic is topic)
+
+    def has_room(self, topic: Topic) -> bool:
+        today = sum(self._project.now() - each.issue.created_at < DAY for each in self.about(topic))
+        self.is_behind |= today >= self._project.settings.issues.per_day > 0
+        return today < self._project.settings.issues.per_day
+
+    def open(self, draft: Draft, url: str) -> Tracked | None:
+        """`url` stands for the issue where there is none on GitHub. None if it is not yet known to be there."""
+        if not self.on_github:
+            issue = OwnIssue(
+                1 + max((each.number for each in self._issues), default=0), url, draft.body, self._project.now()
+            )
+        elif (made := self._create(draft)) is None:
+            self.is_behind = True
+            return None
+        else:
+            issue = made
+        self._keep(issue)
+        self._tell("Opened" if self.on_github else "New", draft.title, issue)
+        return Tracked(issue, draft.marker)
+
+    def update(self, tracked: Tracked, draft: Draft) -> None:
+        if tracked.marker.version != draft.marker.version:
+            self._edit(replace(tracked.issue, body=draft.body), body=draft.body)
+
+    def reopen(self, tracked: Tracked, draft: Draft) -> None:
+        self._edit(replace(tracked.issue, body=draft.body, closed_at=None), body=draft.body, state="open")
+        self._tell("Back again", draft.title, tracked.issue)
+
+    def close(self, tracked: Tracked, why: str, draft: Draft | None = None) -> None:
+        """`why` is in drci's own words."""
+        body = f"{draft.body if draft else tracked.issue.body}\n\n**{why}**"
+        self._edit(
+            replace(tracked.issue, body=body, closed_at=self._project.now()),
+            body=body,
+            state="closed",
+            state_reason="completed",
+        )
+        self._tell(why.removesuffix("."), draft.title if draft else f"issue {tracked.issue.number}", tracked.issue)
+
+    def close_duplicate(self, tracked: Tracked) -> None:
+        """Two processes with a database each can open one at the same moment."""
+        self._edit(
+            replace(tracked.issue, closed_at=self._project.now(), dismissed=True),
+            state="closed",
+            state_reason="not_planned",
+        )
+
+    def _create(self, draft: Draft) -> OwnIssue | None:
+        """The attempt is noted first, since GitHub's listing may lag behind an issue whose reply was lost."""
+        project, key = self._project, f"{draft.marker.topic} {draft.marker.keys[0]}"
+        attempts = {
+            each: time
+            for each, time in (project.store.note("issues asked", Attempts) or {}).items()
+            if project.now() - time < LAG
+        }
+        if key in attempts:
+            return None
+        project.store.save_note("issues asked", attempts | {key: project.now()}, Attempts)
+        try:
+            return project.api.create_issue(draft.title, draft.body, project.settings.issues.labels)
+        except Uncertain:
+            return None
+        except (Forbidden, NotFound, Rejected):
+            project.store.save_note("issues asked", attempts, Attempts)
+            raise
+
+    def _edit(self, issue: OwnIssue, **changes: str) -> None:
+        if self.on_github:
+            self._project.api.edit_issue(issue.number, **changes)
+        self._keep(issue)
+
+    def _keep(self, issue: OwnIssue) -> None:
+        self._issues = sorted(
+            (issue, *(each for each in self._issues if each.number != issue.number)), key=lambda each: each.number
+        )
+        if not self.on_github:
+            self._project.store.save_note("news", tuple(self._issues[-MOST_KEPT:]), tuple[OwnIssue, ...])
+
+    def _tell(self, news: str, title: str, issue: OwnIssue) -> None:
+        chat.tell(self._project.settings.issues.webhook_url, f"{self._project.repo.name}: {news}", title, issue.url)

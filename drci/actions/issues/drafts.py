@@ -1,0 +1,116 @@
+"""What each issue should say."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from drci.actions.issues.marker import Marker, Topic
+from drci.history import sentences
+from drci.history.breaks import Break
+from drci.history.flakes import Flake
+from drci.model.bench import Slowdown
+from drci.model.ci import Repo
+from drci.model.history import identity
+from drci.model.report import Sentence, Span
+from drci.project import digest
+from drci.render import markdown
+from drci.render.words import commit_link, counted, one_line
+
+TITLE_LIMIT = 200
+SUSPECTS_SHOWN, ERRORS_SHOWN = 20, 5
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    marker: Marker
+    title: str
+    text: str  # Markdown
+
+    @property
+    def body(self) -> str:
+        return f"{self.marker}\n{self.text}"
+
+
+def about_break(found: Break, repo: Repo, branch: str) -> Draft:
+    link, failure = sentences.on_github(repo), found.failures[0]
+    origin, suspects = sentences.break_origin(found, repo, link, SUSPECTS_SHOWN)
+    facts = sentences.break_facts(found, repo, link)
+    command = (
+        [("To run it: ", Span(failure.command))]
+        if failure.command and failure.command == one_line(failure.command)
+        else []
+    )
+    text = _paragraphs(
+        markdown.code(found.headline),
+        _items([*facts, *command]),
+        markdown.sentence(origin),
+        _items(suspects),
+        "<sub>drci keeps this issue current, and closes it once the failing tests have run and passed.</sub>",
+    )
+    keys = tuple(digest(identity(each))[:12] for each in found.failures)
+    news = digest(keys, found.first_bad.sha, found.fixed_in, found.origin, found.suspects, found.pulls)
+    title = one_line(f"{branch} is broken: {found.headline}", TITLE_LIMIT)
+    return Draft(Marker(Topic.BREAK, keys, found.first_bad.sha, news[:12]), title, text)
+
+
+def about_slowdown(found: Slowdown, repo: Repo) -> Draft:
+    text = _paragraphs(
+        markdown.code(sentences.slowdown_title(found)),
+        _items(sentences.slowdown_facts(found, repo)),
+        "<sub>drci keeps this issue current, and closes it once the benchmark is as fast as before.</sub>",
+    )
+    marker = Marker(Topic.SLOWDOWN, (digest(found.benchmark, found.device)[:12],), found.head_sha, digest(text)[:12])
+    return Draft(marker, one_line(sentences.slowdown_title(found), TITLE_LIMIT), text)
+
+
+def keys_of_test(test: str) -> tuple[str, ...]:
+    return (digest(test)[:12],)
+
+
+def flake_marker(flake: Flake) -> Marker:
+    """Each sighting is news, and a rate that drifts with each pass is not."""
+    return Marker(Topic.FLAKY, keys_of_test(flake.name), version=str(flake.latest.id))
+
+
+def about_flake(flake: Flake, repo: Repo, owners: Sequence[str]) -> Draft:
+    """`owners` are mentioned, so they must be the repository's own words."""
+    errors = [
+        (Span(failure.message or failure.headline), f": {counted(times, 'time')}") for failure, times in flake.errors
+    ]
+    text = _paragraphs(
+        f"{markdown.code(flake.name)} fails now and then on code that is good.",
+        _items(sentences.flake_facts(flake, sentences.on_github(repo))),
+        "Its errors:",
+        _items(errors[:ERRORS_SHOWN]),
+        f"Owners, by CODEOWNERS: {' '.join(owners)}" if owners else "",
+        "<sub>drci closes this issue once enough passes show that the flake is gone, and reopens it if it returns. "
+        "Close it as not planned, and it stays closed.</sub>",
+    )
+    return Draft(flake_marker(flake), one_line(f"Flaky test: {flake.name}", TITLE_LIMIT), text)
+
+
+def to_the_culprit(found: Break, repo: Repo, branch: str, issue_url: str) -> str:
+    """With no marker."""
+    job, commit = found.jobs[0], commit_link(repo, found.first_bad.sha)
+    return _paragraphs(
+        markdown.sentence(
+            (
+                "This PR seems to have broken ",
+                Span(branch),
+                ". ",
+                Span(job.full_name, job.url),
+                " did not fail so before its commit ",
+                commit,
+                ", and has since:",
+            )
+        ),
+        markdown.code(found.headline),
+        f"Please fix or revert it. The details are in {markdown.link('the issue', issue_url)}.",
+    )
+
+
+def _items(lines: Iterable[Sentence]) -> str:
+    return "\n".join(f"- {markdown.sentence(line)}" for line in lines)
+
+
+def _paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))

@@ -1,0 +1,168 @@
+"""Decides which issues to open, edit, close and reopen."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache, partial
+from math import log
+
+from drci.actions.issues import drafts, owners
+from drci.actions.issues.board import Board, Tracked
+from drci.actions.issues.marker import Topic
+from drci.github import Forbidden, NotFound, Uncertain
+from drci.history.breaks import Break
+from drci.history.flakes import Flake
+from drci.history.trunk import Trunk
+from drci.logs import in_workspace
+from drci.model.bench import Slowdown
+from drci.project import Project
+from drci.store import sightings
+
+LEAST_SIGHTINGS = 3  # of a flaky test that gets an issue
+LEAST_PASSES, BY_LUCK = 20, 0.01  # a flake is gone after as many passes as it would sit out only this often
+FIXED, GONE = "Fixed.", "No longer seen."
+
+
+def keep_current(project: Project, trunk: Trunk, slowdowns: Sequence[Slowdown]) -> bool:
+    """False if something waits for a later sweep."""
+    options, boards = project.settings.issues, {}
+    with project.store.database.lock(f"issues {project.repo.id}"):
+        if options.breaks or options.flaky:
+            boards[True] = Board(project, on_github=True)
+        if options.webhook_url and not options.breaks:
+            boards[False] = Board(project, on_github=False)
+        if board := boards.get(options.breaks):
+            _keep_breaks(project, board, trunk)
+            _keep_slowdowns(project, board, slowdowns)
+        if options.flaky:
+            _keep_flakes(project, boards[True], trunk)
+    return not any(board.is_behind for board in boards.values())
+
+
+def _keep_breaks(project: Project, board: Board, trunk: Trunk) -> None:
+    """An issue that a person has closed stays closed."""
+    branch, places = trunk.outline.branch, {commit.sha: place for place, commit in enumerate(trunk.outline.commits)}
+    written = [(each, drafts.about_break(each, project.repo, branch)) for each in trunk.breaks]
+
+    def is_about(tracked: Tracked, found: Break, draft: drafts.Draft) -> bool:
+        alike, place = not set(tracked.marker.keys).isdisjoint(draft.marker.keys), places.get(tracked.marker.at)
+        if alike and not found.fixed_in and (tracked.open or place is None):  # its start may be unread, or long ago
+            return place is None or found.last_good is None or place >= found.places.start
+        return place is not None and place in found.places and (alike or tracked.marker.at == draft.marker.at)
+
+    for found, draft in (each for each in written if each[0].confirmed and not each[0].fixed_in):
+        own = [each for each in board.about(Topic.BREAK) if is_about(each, found, draft)]
+        if not own and board.has_room(Topic.BREAK):
+            own = list(filter(None, [board.open(draft, found.jobs[0].url)]))
+        if first := _without_duplicates(board, [each for each in own if each.open]):
+            _tell_the_culprit(project, board, found, first, branch)
+    for tracked in (each for each in board.about(Topic.BREAK) if each.open):
+        if fitting := [each for each in written if is_about(tracked, *each)]:  # those that last come first
+            found, draft = fitting[0]
+            if found.fixed_in:
+                board.close(tracked, FIXED, draft)
+            else:
+                board.update(tracked, draft)
+        elif _is_read_from(trunk, places.get(tracked.marker.at, 0)):
+            board.close(tracked, GONE)
+
+
+def _without_duplicates(board: Board, still_open: Sequence[Tracked]) -> Tracked | None:
+    for each in still_open[1:]:
+        if each.marker.keys == still_open[0].marker.keys:
+            board.close_duplicate(each)
+    return still_open[0] if still_open else None
+
+
+def _is_read_from(trunk: Trunk, place: int) -> bool:
+    """Runs that are still going do not count."""
+    outline = trunk.outline
+    commits = [each for each in outline.commits[place:] if each.time >= outline.since]
+    unread = {need.sha for need in outline.unread}
+    return bool(commits) and not any(commit.sha in unread for commit in commits[:-1])
+
+
+def _tell_the_culprit(project: Project, board: Board, found: Break, tracked: Tracked, branch: str) -> None:
+    culprit, key = found.culprit, f"culprit told:{tracked.issue.number}"
+    if not (board.on_github and culprit and culprit.merged and culprit.pull) or project.store.note(key, bool):
+        return
+    marker = f"<!-- drci-break: {culprit.commit.sha} -->"
+    ours = (each for each in project.api.comments(culprit.pull) if each.author.lower() == project.api.login().lower())
+    try:
+        if not any(each.body.startswith(marker) for each in ours):
+            text = drafts.to_the_culprit(found, project.repo, branch, tracked.issue.url)
+            with suppress(Forbidden, NotFound):  # it may be locked
+                project.api.create_comment(culprit.pull, f"{marker}\n{text}")
+        project.store.save_note(key, True)
+    except Uncertain:
+        board.is_behind = True
+
+
+def _keep_slowdowns(project: Project, board: Board, slowdowns: Sequence[Slowdown]) -> None:
+    can_be_confirmed = project.settings.bench.bisect_runs > 0
+    for found in slowdowns:
+        draft = drafts.about_slowdown(found, project.repo)
+        same = [each for each in board.about(Topic.SLOWDOWN) if each.marker.keys == draft.marker.keys]
+        own = [each for each in same if each.marker.at == found.head_sha]
+        is_sure = found.confirmed or found.drift or not can_be_confirmed
+        if tracked := _without_duplicates(board, [each for each in own if each.open]):
+            if found.gone:
+                board.close(tracked, GONE, draft)
+            else:
+                board.update(tracked, draft)
+        elif not (own or found.gone or any(each.open for each in same)) and is_sure and board.has_room(Topic.SLOWDOWN):
+            board.open(draft, found.url or project.repo.url)
+
+
+def _keep_flakes(project: Project, board: Board, trunk: Trunk) -> None:
+    """The costliest come first, so that the day's cap goes to them."""
+    codeowners = cache(partial(owners.fetch, project.api, trunk.outline.branch))
+    flakes = {drafts.flake_marker(flake).keys: flake for flake in trunk.flakes if flake.failure.test}
+    for keys, flake in flakes.items():
+        own = [each for each in board.about(Topic.FLAKY) if each.marker.keys == keys]
+        # A test that only unmerged PRs have shown may be anyone's invention.
+        if own or (len(flake.executions) >= LEAST_SIGHTINGS and flake.rate and board.has_room(Topic.FLAKY)):
+            _keep_flake(project, board, trunk, flake, own, codeowners)
+    in_breaks = {
+        drafts.keys_of_test(failure.test) for each in trunk.breaks for failure in each.failures if failure.test
+    }
+    for tracked in board.about(Topic.FLAKY):
+        is_absent = tracked.marker.keys not in flakes and tracked.marker.keys not in in_breaks
+        if tracked.open and is_absent and tracked.issue.created_at < trunk.outline.since and _is_read_from(trunk, 0):
+            board.close(tracked, GONE)
+
+
+def _keep_flake(
+    project: Project, board: Board, trunk: Trunk, flake: Flake, own: Sequence[Tracked], codeowners: Callable[[], str]
+) -> None:
+    def draft() -> drafts.Draft:
+        test = flake.failure.test or ""
+        file = test.partition("::")[0] if "::" in test and "." in test.partition("::")[0] else flake.failure.file
+        return drafts.about_flake(
+            flake, project.repo, owners.owners_of(in_workspace(file), codeowners()) if file else ()
+        )
+
+    passes = sightings.count_since(project.store, trunk.outline.branch, flake.jobs, flake.latest.began)
+    is_gone = _is_gone(flake, passes) and not any(
+        f.test == flake.failure.test for each in trunk.lasting for f in each.failures
+    )
+    if not own:
+        if not is_gone:
+            board.open(draft(), flake.latest.url)
+    elif tracked := _without_duplicates(board, [each for each in own if each.open]):
+        if is_gone:
+            board.close(tracked, f"It has passed {passes:,} times in a row, so it seems to be gone.", draft())
+        elif tracked.marker.version != drafts.flake_marker(flake).version:
+            board.update(tracked, draft())
+    elif not (is_gone or own[0].issue.dismissed) and _came_back(flake, own[0]):
+        board.reopen(own[0], draft())
+
+
+def _is_gone(flake: Flake, passes: int) -> bool:
+    rate = max(1, flake.good_runs_struck) / max(flake.good_runs - passes, flake.good_runs_struck + 1, 2)
+    return passes >= LEAST_PASSES and passes * log(1 - rate) <= log(BY_LUCK)
+
+
+def _came_back(flake: Flake, closed: Tracked) -> bool:
+    """On good code, since a PR may have been tested on a trunk from before the fix."""
+    closed_at = closed.issue.closed_at
+    return any(each.branch and closed_at and each.time > closed_at for each in flake.executions)

@@ -1,0 +1,88 @@
+"""`drci trunk`: what is broken on the trunk, and the commit to rebase onto."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from drci.cli.naming import which_repo
+from drci.cli.options import ConfigOption, JsonOption, RepoOption
+from drci.cli.output import emit, progress
+
+if TYPE_CHECKING:
+    from drci.history.trunk import Trunk
+    from drci.model.bench import Slowdown
+    from drci.model.ci import Repo
+
+BUDGETS = 5  # it needs the whole window, so it may spend what five PRs may
+FIXED_SHOWN = 5
+SUSPECTS_SHOWN = 50
+
+
+def trunk(
+    repo: RepoOption = None,
+    branch: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: the repository's default branch.")
+    ] = None,
+    as_json: JsonOption = False,
+    config: ConfigOption = None,
+) -> None:
+    """List the trunk's breaks, with their suspects and the PRs that they hurt, and the commit to rebase onto.
+
+    Writes nothing to GitHub. Exits with 0 if no break lasts, 1 if one does, and 2 on an error.
+    """
+    from drci.config import load
+    from drci.connect import connect
+    from drci.history.data import trunk_json
+    from drci.history.slowdowns import slowdowns
+    from drci.pipeline.trunk import read_for_breaks
+    from drci.project import Context
+
+    settings, name = load(config), which_repo(repo)
+    with progress() as say, connect(settings, Context(progress=say)) as bot:
+        project = bot.project(name)
+        branch = branch or project.default_trunk
+        found = read_for_breaks(project, branch, BUDGETS * project.settings.history.budget)
+        timed = slowdowns(project.store, project.settings) if branch == project.default_trunk else []
+    slower = [each for each in timed if not each.gone]
+    emit(
+        json.dumps(trunk_json(project.repo, found, slower))
+        if as_json
+        else "\n".join(_as_text(project.repo, found, slower))
+    )
+    raise typer.Exit(int(bool(found.lasting)))
+
+
+def _as_text(repo: "Repo", found: "Trunk", slower: Sequence["Slowdown"]) -> Iterator[str]:
+    from drci.history import sentences
+    from drci.render.summary import history
+    from drci.render.words import counted, one_line, plain
+
+    branch, fixed, link = (
+        found.outline.branch,
+        [each for each in found.breaks if each.fixed_in],
+        sentences.on_github(repo),
+    )
+    state = f"has {counted(len(found.lasting), 'break')}" if found.lasting else "has no known break"
+    yield one_line(f"{'❌' if found.lasting else '✅'} {branch} of {repo.name} {state}")
+    for heading, breaks in (("BROKEN NOW", found.lasting), ("FIXED", fixed[:FIXED_SHOWN])):
+        yield from ("", heading) if breaks else ()
+        for each in breaks:
+            origin, suspects = sentences.break_origin(each, repo, link, SUSPECTS_SHOWN)
+            yield f"  • {one_line(each.headline)}"
+            yield from (
+                f"    {plain(fact, links=False)}" for fact in (*sentences.break_facts(each, repo, link), origin)
+            )
+            yield from (f"      {plain(suspect, links=False)}" for suspect in suspects)
+    if len(fixed) > FIXED_SHOWN:
+        yield f"  And {counted(len(fixed) - FIXED_SHOWN, 'earlier break')}; --json lists all."
+    yield from ("", "SLOWER BENCHMARKS") if slower else ()
+    for slowdown in slower:
+        yield f"  • {one_line(sentences.slowdown_title(slowdown))}"
+        yield from (f"    {plain(fact, links=False)}" for fact in sentences.slowdown_facts(slowdown, repo))
+    yield from (
+        "",
+        plain(history(found.outline.depth, branch)),
+        plain(sentences.rebase_target(found, repo), links=False),
+    )

@@ -1,0 +1,96 @@
+"""Reads a trunk's history for the views of it as a whole, and acts on what it shows."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from drci.actions import issues
+from drci.actions.rerun import narrow_suspects
+from drci.history.outline import outline, outline_of, window_start
+from drci.history.slowdowns import slowdowns
+from drci.history.trunk import Trunk, study
+from drci.model.ci import Pull
+from drci.model.history import Need
+from drci.project import Project, digest
+from drci.sync.backfill import Backfill
+from drci.sync.head import head_runs
+from drci.sync.jobs import list_jobs, list_runs, read_runs
+from drci.sync.pulls import active_pulls, sync_merged_pulls
+from drci.sync.trunk import sync_trunk
+
+
+def read_for_flakes(project: Project, requests: int, since: datetime | None = None) -> Trunk:
+    """Spends about that many requests on history that the store lacks, the newest first."""
+    branch, backfill = project.default_trunk, Backfill(project, requests)
+    sync_merged_pulls(project)
+    sync_trunk(project, branch, project.now())
+    _read_merged_pulls(Backfill(project, backfill.spare // 2), branch)
+    for _ in backfill.search(branch):
+        pass
+    return _study(project, branch, since)
+
+
+def read_for_breaks(project: Project, branch: str, requests: int) -> Trunk:
+    """The same, and then with what is left, the open PRs that the lasting breaks may have failed."""
+    backfill = Backfill(project, requests)
+    pulls = [pull for pull in active_pulls(project) if pull.base_ref == branch]
+    sync_trunk(project, branch, project.now())
+    for _ in Backfill(project, backfill.left * 3 // 4).search(branch):
+        pass
+    trunk = _with_needs_met(project, backfill, branch)
+    workflows = {job.job[0] for each in trunk.breaks if not each.fixed_in for job in each.jobs}
+    for pull in (pull for pull in pulls if workflows and backfill.spare > 1):
+        _read_pull(project, pull, workflows)
+    return _study(project, branch) if workflows and pulls else trunk
+
+
+def watch_trunk(project: Project, backfill: Backfill) -> None:
+    """Keeps the issues current, and narrows the suspects. It is slow, so it is done only when something has changed."""
+    settings, store = project.settings, project.store
+    if not (settings.issues.wanted or settings.rerun.enabled):
+        return
+    slower = slowdowns(store, settings)
+
+    def state() -> str:
+        return digest(store.revision(), slower, project.settings_digest, project.now().date())
+
+    if store.note("trunk watched", str) == state():
+        return
+    trunk = _with_needs_met(project, backfill, project.default_trunk)
+    seen = state()
+    is_done = issues.keep_current(project, trunk, slower) if settings.issues.wanted else True
+    if settings.rerun.enabled:
+        narrow_suspects(project, trunk)
+    if is_done:
+        store.save_note("trunk watched", seen)
+
+
+def _study(project: Project, branch: str, since: datetime | None = None) -> Trunk:
+    start, triage = max(since or window_start(project), window_start(project)), project.settings.triage
+    return study(
+        project.store, outline(project.store, branch, start, project.parser), (*triage.ignore, *triage.unstable)
+    )
+
+
+def _with_needs_met(project: Project, backfill: Backfill, branch: str) -> Trunk:
+    trunk = _study(project, branch)
+    while backfill.read(branch, [need for each in trunk.breaks for need in each.unread]):
+        trunk = _study(project, branch)
+    return trunk
+
+
+def _read_pull(project: Project, pull: Pull, workflows: Collection[str]) -> None:
+    project.context.progress(f"Reading the jobs of #{pull.number}")
+    list_runs(project, pull.head_sha)
+    red = {run.id for run in head_runs(project, pull) if run.workflow in workflows and run.conclusion == "failure"}
+    project.each(
+        lambda run: list_jobs(project, run), [r for r in head_runs(project, pull) if r.id in red and r.jobs is None]
+    )
+    read_runs(project, lambda: [run for run in head_runs(project, pull) if run.id in red])
+
+
+def _read_merged_pulls(backfill: Backfill, branch: str) -> None:
+    """A search leaves them for last, so on a busy trunk it would end before it had seen what any PR paid."""
+    on_trunk = {commit.sha for commit in outline_of(backfill.project, branch).commits}
+    for sha in backfill.unread_commits(branch):
+        if sha not in on_trunk:
+            backfill.read(branch, [Need(sha)])
