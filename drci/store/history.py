@@ -220,6 +220,8 @@ class Search:
             executions.c.repo == self.repo,
             executions.c.sha.in_(shas),
             executions.c.workflow.in_({workflow for workflow, _ in wanted}),
+            # As an expression, so that the database goes by commit and not through each job's whole history.
+            (executions.c.job + "").in_({"", *(name for _, name in wanted)}),
         )
         finished = {
             sha
