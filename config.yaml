@@ -1,6 +1,7 @@
 # drci's settings. Every line is optional: uncomment what you need. docs/configuration.md lists them all.
 # `drci serve` and `drci poll` read ./config.yaml; other commands need --config or DRCI_CONFIG.
-# Keep secrets in the environment: GITHUB_TOKEN, DRCI_GITHUB__WEBHOOK_SECRET, DRCI_SERVICE__PASSWORD.
+# Keep secrets in the environment: GITHUB_TOKEN, DRCI_GITHUB__WEBHOOK_SECRET, DRCI_SERVICE__PASSWORD,
+# DRCI_ISSUES__WEBHOOK_URL.
 
 repositories:
   # - octo/widgets
@@ -42,6 +43,10 @@ logs:
 
 rerun:
   enabled: false
+
+issues:  # docs/trunk.md
+  breaks: false
+  flaky: false
 
 check_run:
   enabled: false

@@ -31,7 +31,7 @@ jobs:
       actions: write # to rerun jobs and start benchmarks; `read` is enough without them
       checks: read # `write` for the check run
       contents: read
-      issues: write # for reactions
+      issues: write # for reactions, and for issues about breaks and flakes
       pull-requests: write
       statuses: read
     env:
