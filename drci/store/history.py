@@ -20,6 +20,7 @@ from sqlalchemy import (
     func,
     or_,
     select,
+    tuple_,
 )
 
 from drci.model.ci import JobKey, Pull
@@ -216,19 +217,16 @@ class Search:
         query = query.where(failures.c.sha.in_(shas), ~failures.c.retried, self._on_good_code(failures))
         seen = self.connection.execute(query).all()
         wanted = {*keys, *((row.workflow, row.job) for row in seen)}
-        ran = select(*executions.c["sha", "workflow", "job", "extent", "on_trunk"]).where(
+        # As expressions, so that the database goes by commit and not through each job's whole history.
+        job, extent = tuple_(executions.c.workflow + "", executions.c.job), executions.c.extent + ""
+        finished = select(executions.c.sha).where(
             executions.c.repo == self.repo,
             executions.c.sha.in_(shas),
             executions.c.workflow.in_({workflow for workflow, _ in wanted}),
-            # As an expression, so that the database goes by commit and not through each job's whole history.
-            (executions.c.job + "").in_({"", *(name for _, name in wanted)}),
+            executions.c.on_trunk,
+            (extent == GREEN_RUN) | (extent.in_(_COMPLETE) & job.in_(wanted)),
         )
-        finished = {
-            sha
-            for sha, workflow, job, extent, on_trunk in self.connection.execute(ran)
-            if on_trunk and (extent == GREEN_RUN or (extent in _COMPLETE and (workflow, job) in wanted))
-        }
-        return {row.sha: row.url for row in seen}, finished
+        return {row.sha: row.url for row in seen}, set(self.connection.scalars(finished.distinct()))
 
     def job_records(
         self, keys: Collection[JobKey], uncounted: Collection[JobKey] = ()
