@@ -22,9 +22,8 @@ _NAMED = re.compile(
     r"""(?i)(?P<name>key|token|secret|passw(?:or)?d|passphrase|credentials?)(?P<sign>\\?["']? ?(?:=>?|:) {0,8}+| )"""
     r"""(?P<value>"[^"\n]{1,500}+"|'[^'\n]{1,500}+'|\\?["']?[^\s"'=:,;&(){}\[\]<>$][^\s"',;&)\]}]*+)"""
 )
-_MAY_NAME = Pattern(
-    r"(?i)(key|token|secret|passw(or)?d|passphrase|credentials?)\W{0,3}[=:]", r"--[\w-]*(key|token|secret|password) "
-)
+_NAME = r"(?i:key|token|secret|passw(or)?d|passphrase|credentials?)"
+_MAY_NAME = Pattern(rf"{_NAME}\W{{0,3}}[=:]", rf"--[\w-]*{_NAME} ")
 _AS_RUNS = bytes(ord("a" if bytes([byte]).isalnum() else " ") for byte in range(256))
 _LONG_RUN = re.compile(b"a" * 16 + b"a*+")
 _CAPITALS = ascii_uppercase.encode()
@@ -48,7 +47,9 @@ def without_secrets(text: str) -> str:
         )
     elif b"@" in raw or b"uthorization" in raw or b"sk-" in raw or b"glpat-" in raw:
         text = _SHAPES.replace(text, HIDDEN)
-    return _NAMED.sub(_hide_value, text) if _MAY_NAME.matches(text) else text
+    if not _MAY_NAME.matches(text):
+        return text
+    return "\n".join(_NAMED.sub(_hide_value, line) if _MAY_NAME.matches(line) else line for line in text.split("\n"))
 
 
 def _has_random_run(raw: bytes) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from drci.logs import network, toolchains
 from drci.logs.pattern import Pattern
@@ -65,7 +65,20 @@ FILE = re.compile(r"(?<!\S)[\w./-]{1,200}\w\.[a-z][a-z\d]{0,4}(?![^\s:,])")
 
 def says_something(text: str) -> bool:
     """Not so a frame of a stack, quoted code, or a line that only says that something else failed."""
-    return bool(text) and not _NOISE.matches(text[:_READ]) and not toolchains.WRAPPER.matches(text[:_READ])
+    return bool(text) and not _is_noise(text[:_READ])
+
+
+@lru_cache(maxsize=1024)
+def _is_noise(text: str) -> bool:
+    return _NOISE.matches(text) or toolchains.WRAPPER.matches(text)
+
+
+@lru_cache(maxsize=1024)
+def _weight(text: str) -> int:
+    weight = next((weight for weight, pattern in _WEIGHTS if pattern.matches(text)), 0)
+    if not weight or _HARMLESS.matches(text) or network.RETRYING.matches(text):
+        return 0
+    return 1 if _SIDE_JOB.matches(text) else weight
 
 
 def is_quoted_code(hit: Hit) -> bool:
@@ -83,16 +96,10 @@ class LogLine:
     text: str
     marked: bool  # as an error, by the runner
 
-    @cached_property
+    @property
     def weight(self) -> int:
         """How much it looks like an error, from 0 to MARKED."""
-        if self.marked:
-            return MARKED
-        text = self.text[:_READ]
-        weight = next((weight for weight, pattern in _WEIGHTS if pattern.matches(text)), 0)
-        if not weight or _HARMLESS.matches(text) or network.RETRYING.matches(text):
-            return 0
-        return 1 if _SIDE_JOB.matches(text) else weight
+        return MARKED if self.marked else _weight(self.text[:_READ])
 
     @cached_property
     def sums_up(self) -> bool:

@@ -304,6 +304,7 @@ RANDOM = "a1B2" * 9
         (f"AWS_SECRET_ACCESS_KEY={RANDOM}/+ab", "***"),
         ("{'db_password': 'a1B2', 'key': 'price'}", "{'db_password': '***', 'key': 'price'}"),
         ("login --token a1B2 failed", "login --token *** failed"),
+        ("unlock --passphrase hunter2 failed", "unlock --passphrase *** failed"),
         (f"url=/a?apiKey={RANDOM}&b=1", "url=/a?apiKey=***&b=1"),
         ("bad password: too short, missing key: price", "bad password: too short, missing key: price"),
         (f"Authorization: Bearer {RANDOM}", "Authorization: Bearer ***"),
