@@ -50,7 +50,11 @@ def audit(
         done = audit(project := bot.project(name), limit, start)
         if save_evidence:
             _save_evidence(project.store, done, save_evidence)
-    emit(json.dumps(_as_json(done)) if as_json else "\n".join(map(printable, (*_as_text(done), *_disputes(done)))))
+    emit(
+        json.dumps(_as_json(done))
+        if as_json
+        else "\n".join(map(printable, (*_as_text(done), *_disputes(done, save_evidence))))
+    )
 
 
 def _save_evidence(store: "RepoStore", done: "Audit", folder: Path) -> None:
@@ -65,8 +69,9 @@ def _save_evidence(store: "RepoStore", done: "Audit", folder: Path) -> None:
         evidence_file.write(disputes.evidence(store, each).encode(), folder / f"{each.number}-{each.id}.json")
 
 
-def _disputes(done: "Audit") -> Iterator[str]:
-    yield from ("", "CALLED WRONG, BY /drci wrong (--save-evidence writes their evidence)") if done.disputes else ()
+def _disputes(done: "Audit", folder: Path | None) -> Iterator[str]:
+    evidence = f"their evidence is in {folder}" if folder else "--save-evidence writes their evidence"
+    yield from ("", f"CALLED WRONG, BY /drci wrong ({evidence})") if done.disputes else ()
     for each in done.disputes:
         yield f"  #{each.number} at {each.head_sha[:7]}, by {each.author} on {each.time:%Y-%m-%d}: {each.headline}"
         yield from [f"    {each.note}"] * bool(each.note)
@@ -111,7 +116,7 @@ def _job(review: "Review") -> dict[str, object]:
         "own_chance": review.verdict.own_chance,
         "headline": review.finding.failure.headline,
         "outcome": review.outcome.value,
-        "reason": review.proof.words,
+        "reason": review.reason,
     }
 
 
@@ -128,7 +133,9 @@ def _as_text(done: "Audit") -> Iterator[str]:
         right, wrong, unjudged = _tally(done, claim).values()
         share = f" ({wrong / (right + wrong):.1%})" if right + wrong else ""
         yield f"Wrongly {claim}: {wrong} of {right + wrong} judged{share}; {unjudged} could not be judged."
-    yield from ("", "HOW THE CHANCES HELD", "  Band          Jobs  Judged  Expected to be the PR's  Were")
+    if neither := sum(review.claim is None for review in done.reviews):
+        yield f"Neither excused nor blamed: {neither}."
+    yield from ("", "HOW THE CHANCES HELD", "  Band          Jobs   Known  Expected to be the PR's  Were")
     for band in bands(done.reviews):
         yield f"  {band.category:12}{band.jobs:6}{band.judged:8}{band.expected:25.1f}{band.own:6}"
     for claim in CLAIMS:
@@ -136,9 +143,9 @@ def _as_text(done: "Audit") -> Iterator[str]:
             yield from ("", f"WRONGLY {claim.upper()}")
         for review in mistakes:
             job = review.verdict.job
-            yield f"  #{review.pull.number} {job.full_name}: {review.verdict.category}, but {review.proof.words}"
+            yield f"  #{review.pull.number} {job.full_name}: {review.verdict.category}, but {review.reason}"
             yield from (f"    {review.finding.failure.headline}", f"    {job.url}")
-    if open_cases := Counter(review.proof.words for review in done.reviews if review.outcome == "unjudged"):
+    if open_cases := Counter(review.reason for review in done.reviews if review.outcome == "unjudged"):
         yield from ("", "NOT JUDGED")
         yield from (f"  {counted(count, 'job')}: {why}" for why, count in open_cases.most_common())
     yield from ("", f"Reading history took {done.spent:,} of the {counted(done.budget, 'request')} allowed.")

@@ -54,7 +54,7 @@ def _checks(config: Path | None, names: Sequence[str]) -> Iterator["Diagnosis"]:
     if settings := settings or _environment_alone():
         yield from examine(settings, names or list(settings.repositories) or _checkout())
     else:
-        yield Diagnosis("token", Result.UNKNOWN, "not checked, as only the config or GITHUB_API_URL tells its host")
+        yield Diagnosis("token", Result.UNKNOWN, "not checked until the settings are mended, as they may name its host")
 
 
 def _environment_alone() -> "Settings | None":

@@ -10,7 +10,7 @@ import typer
 from drci.cli.naming import parse_since, which_repo
 from drci.cli.options import ConfigOption, JsonOption, RepoOption, SinceOption
 from drci.cli.output import emit, progress
-from drci.cli.trunk import BUDGETS
+from drci.cli.trunk import BUDGETS, how_much_was_read
 from drci.model.errors import DrciError
 
 if TYPE_CHECKING:
@@ -41,8 +41,7 @@ def flaky(
     from drci.history.data import flake_json
     from drci.pipeline.trunk import read_for_flakes
     from drci.project import Context
-    from drci.render.summary import history
-    from drci.render.words import counted, plain
+    from drci.render.words import counted
 
     start = parse_since(since, datetime.now(UTC)) if since is not None else None
     settings, name = load(config), which_repo(repo)
@@ -52,14 +51,13 @@ def flaky(
         trunk = read_for_flakes(project, budget, start)
         if test is not None:
             lines = _one_test(project.store, trunk, test, start, limit, as_json=as_json)
-    flakes, depth = trunk.flakes, trunk.outline.depth
-    notes = [plain(history(depth, project.default_trunk))]
+    flakes, notes = trunk.flakes, list(how_much_was_read(trunk, budget))
+    if start:
+        notes.insert(0, f"Failures are counted from {start.astimezone(UTC):%Y-%m-%d %H:%M} UTC.")
     if test is None:
         lines = [json.dumps(flake_json(each)) for each in flakes[:limit]] if as_json else list(_ranking(flakes[:limit]))
         if len(flakes) > limit:
             notes.insert(0, f"And {counted(len(flakes) - limit, 'more flaky test')}; raise --limit to list them.")
-    if depth.commits < depth.known_commits:
-        notes.append(f"One run spends at most {counted(budget, 'request')}; run it again to read more history.")
     for line in lines if as_json else (*lines, *notes):
         emit(line)
     if as_json:
@@ -69,9 +67,9 @@ def flaky(
 def _ranking(flakes: Sequence["Flake"]) -> Iterator[str]:
     from drci.render.words import one_line
 
-    yield " PRs  Minutes  Failed jobs  Last seen   Test and error" if flakes else "No flaky test was found."
+    yield " PRs  Minutes  Failed jobs  Retries  Last seen   Test and error" if flakes else "No flaky test was found."
     for flake in flakes:
-        cost = f"{len(flake.pulls):4}  {flake.minutes:7,.0f}  {flake.failed_jobs:11}"
+        cost = f"{len(flake.pulls):4}  {flake.minutes:7,.0f}  {flake.failed_jobs:11}  {flake.retries:7}"
         yield f"{cost}  {flake.latest.began:%Y-%m-%d}  {one_line(flake.failure.headline)}"
 
 
@@ -105,14 +103,16 @@ def _history(found: "SubjectHistory", store: "RepoStore", limit: int) -> Iterato
 
     link, places = sentences.on_github(store.repo), {each.sha: n for n, each in enumerate(found.trunk.outline.commits)}
     yield found.subject.test or ""
+    for each in found.breaks:
+        error = next(failure for failure in each.failures if failure.test == found.subject.test)
+        yield f"  {'Was broken' if each.fixed_in else 'Broken now'}: {error.message or error.headline}"
+        yield f"    {plain(sentences.break_facts(each, store.repo, link)[0], links=False)}"
     for flake in found.flakes:
         yield from (f"  {plain(fact, links=False)}" for fact in sentences.flake_facts(flake, link))
-    for each in found.breaks:
-        yield f"  A break: {plain(sentences.break_facts(each, store.repo, link)[0], links=False)}"
     if not found.sightings:
-        yield "  It has not been seen to fail."
+        yield "  No failure of it was counted."
         return
-    yield from ("", "ERRORS")
+    yield from ("", "ERRORS, ON ANY COMMIT")
     yield from (
         f"  {counted(len(each.sightings), 'time'):>9}  {each.failure.message or each.failure.headline}"
         for each in found.errors

@@ -13,7 +13,7 @@ _PULL = re.compile(
 )
 _RUN = re.compile(rf"{_URL}/actions/runs/(?P<run>\d{{1,18}})(?:/job/(?P<job>\d{{1,18}}))?(?:[/?#].*)?", re.ASCII)
 _COMMIT = re.compile(rf"{_URL}/commit/(?P<ref>[0-9a-f]{{7,64}})(?:[/?#].*)?", re.ASCII)
-_REF = re.compile(r"(?!-|\d{1,6}$|.*\.\.)[^\s#:?*\[\\~^]{1,255}")
+_REF = re.compile(r"(?!-|\d{1,6}$|.*\.\.)(?:[\w-]+:(?!/))?[^\s#:?*\[\\~^]{1,255}")
 _SPAN = re.compile(r"(\d{1,4}) ?([hdw])")
 
 
@@ -23,7 +23,7 @@ class Named:
 
     repo: str | None = None
     pull: int | None = None
-    ref: str | None = None  # a branch or a SHA
+    ref: str | None = None  # a branch, a fork's OWNER:BRANCH, or a SHA
     run: int | None = None
     job: int | None = None
 

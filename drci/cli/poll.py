@@ -32,7 +32,9 @@ def poll(
             "--quick", help="Only PRs with a command or news from CI, among the newest runs and any PRs named."
         ),
     ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print the comments, and write nothing.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Print the comments and issues that are due, and write nothing.")
+    ] = False,
     config: ConfigOption = None,
 ) -> None:
     """Bring the comment on every active pull request up to date, once. Reads ./config.yaml if it is there."""
@@ -59,6 +61,8 @@ def poll(
             except DrciError as error:
                 problems.append(str(error))
                 continue
+            for line in done.trunk_writes:
+                typer.echo(f"{project.repo.name}{' (dry run)' * dry_run}: {line}", err=True)
             pulls = f"{'PRs refreshed' if selection else 'open PRs'}: {done.pulls}"
             counts = f"{pulls}, comments written: {len(refresher.written)}, requests counted: {project.api.counted}"
             typer.echo(f"{project.repo.name}: {counts}", err=True)

@@ -43,20 +43,30 @@ def trunk(
     with progress() as say, connect(settings, Context(progress=say)) as bot:
         project = bot.project(name)
         branch = branch or project.default_trunk
-        found = read_for_breaks(project, branch, BUDGETS * project.settings.history.budget)
+        budget = BUDGETS * project.settings.history.budget
+        found = read_for_breaks(project, branch, budget)
         timed = slowdowns(project.store, project.settings) if branch == project.default_trunk else []
     slower = [each for each in timed if not each.gone]
     emit(
         json.dumps(trunk_json(project.repo, found, slower))
         if as_json
-        else "\n".join(_as_text(project.repo, found, slower))
+        else "\n".join(_as_text(project.repo, found, slower, budget))
     )
     raise typer.Exit(int(bool(found.lasting)))
 
 
-def _as_text(repo: "Repo", found: "Trunk", slower: Sequence["Slowdown"]) -> Iterator[str]:
-    from drci.history import sentences
+def how_much_was_read(found: "Trunk", budget: int) -> Iterator[str]:
     from drci.render.summary import history
+    from drci.render.words import counted, plain
+
+    depth = found.outline.depth
+    yield plain(history(depth, found.outline.branch))
+    if depth.commits < depth.known_commits:
+        yield f"One run spends at most {counted(budget, 'request')}; run it again to read more history."
+
+
+def _as_text(repo: "Repo", found: "Trunk", slower: Sequence["Slowdown"], budget: int) -> Iterator[str]:
+    from drci.history import sentences
     from drci.render.words import counted, one_line, plain
 
     branch, fixed, link = (
@@ -83,6 +93,6 @@ def _as_text(repo: "Repo", found: "Trunk", slower: Sequence["Slowdown"]) -> Iter
         yield from (f"    {plain(fact, links=False)}" for fact in sentences.slowdown_facts(slowdown, repo))
     yield from (
         "",
-        plain(history(found.outline.depth, branch)),
+        *how_much_was_read(found, budget),
         plain(sentences.rebase_target(found, repo), links=False),
     )

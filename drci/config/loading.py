@@ -45,10 +45,13 @@ def load(path: Path | None = None, *, here: bool = False) -> Settings:
 def _environment() -> dict[str, Any]:
     if slip := misspelt([name for name, value in os.environ.items() if value]):
         raise DrciError(f"{slip[0]}: no such setting; did you mean {slip[1]}?")
-    try:
-        own = EnvSettingsSource(_Environment)()
-    except SettingsError as error:
-        raise DrciError(f"a DRCI_ variable is malformed: {error}; write a list or a section as JSON") from None
+    source, own = EnvSettingsSource(_Environment), dict[str, Any]()
+    for name, value in sorted(item for item in source.env_vars.items() if item[0].startswith("drci_")):
+        source.env_vars = {name: value}  # one at a time, since its errors name no variable
+        try:
+            own = _overlay(own, source())
+        except SettingsError:
+            raise DrciError(f"""{name.upper()}: write a list or a section as JSON, such as '["a", "b"]'""") from None
     api_url = os.environ.get("GITHUB_API_URL")
     return _overlay({"github": {"api_url": api_url}} if api_url else {}, own)
 

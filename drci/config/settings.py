@@ -1,10 +1,9 @@
 """Every setting, with its default. docs/configuration.md says what each one means."""
 
-import re
 from datetime import date
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, PositiveInt, SecretStr, field_validator
+from pydantic import AfterValidator, AnyHttpUrl, Field, PositiveInt, SecretStr, TypeAdapter, field_validator
 
 from drci.config.fields import AnyCase, File, Names, OneOrMany, Pattern, Section, WebUrl
 from drci.model.bench import DEFAULT_THRESHOLD
@@ -124,9 +123,10 @@ class IssueSettings(Section):
     @field_validator("webhook_url")
     @classmethod
     def _is_an_address(cls, url: SecretStr | None) -> SecretStr | None:
-        if url and not re.fullmatch(r"https?://[!-~]+", url.get_secret_value()):
-            raise ValueError("should be an address that starts with https://")
-        return url
+        try:
+            return url and SecretStr(str(TypeAdapter(AnyHttpUrl).validate_python(url.get_secret_value())))
+        except ValueError:
+            raise ValueError("should be an address such as https://hooks.example.org/PATH") from None
 
     @property
     def wanted(self) -> bool:

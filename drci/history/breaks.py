@@ -130,9 +130,9 @@ def _hurt_pulls(evidence: BreakEvidence, broken: BrokenEpisode, start: Start, pl
     timeline = evidence.timeline
     for key in map(identity, broken.failures):
         for each in evidence.on_pulls.get(key, ()):
-            pull, tested = evidence.pulls.get(each.sha), timeline.code_of(each)
+            pull = evidence.pulls.get(each.sha)
             if not (pull and pull.open and pull.head_sha == each.sha) or key in map(identity, each.passed_later):
                 continue
-            by_time = start.origin is Origin.OUTSIDE or tested < 0
-            if tested in places or (by_time and broken.episode.covers(each.began)):
+            by_time = start.origin is Origin.OUTSIDE or timeline.code_of(each) < 0
+            if evidence.tested(each) in places or (by_time and broken.episode.covers(each.began)):
                 yield pull.number

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from drci.history.pasts import Pasts
 from drci.model.ci import JobKey, Pull
@@ -18,6 +19,7 @@ class Flake:
     errors: tuple[tuple[Failure, int], ...]  # each with the number of times that it struck, the most frequent first
     executions: tuple[Execution, ...]  # that it struck, newest first
     retries: int  # those among them in which it passed on a retry within the job
+    first: Execution
     pulls: tuple[int, ...]  # that it failed, at any of their commits; newest first
     minutes: float  # its share of the failed jobs' time, which is split evenly among a job's failures
     good_runs: int  # its jobs' complete executions on good code
@@ -40,10 +42,6 @@ class Flake:
         return self.executions[0]
 
     @property
-    def first(self) -> Execution:
-        return self.executions[-1]
-
-    @property
     def jobs(self) -> dict[JobKey, Execution]:
         """Each job that it struck, with the latest execution in which it did."""
         return {each.job: each for each in reversed(self.executions)}
@@ -55,7 +53,11 @@ class Flake:
 
 
 def rank(
-    timeline: Timeline, pasts: Pasts, on_pulls: Mapping[str | None, Sequence[Execution]], pulls: Mapping[str, Pull]
+    timeline: Timeline,
+    pasts: Pasts,
+    on_pulls: Mapping[str | None, Sequence[Execution]],
+    pulls: Mapping[str, Pull],
+    since: datetime | None,
 ) -> list[Flake]:
     """The most PRs first, and then the most minutes. `on_pulls` goes by a failure's identity, and `pulls` by commit."""
     by_test: dict[str | None, list[tuple[Failure, Execution]]] = defaultdict(list)
@@ -66,21 +68,28 @@ def rank(
             seen = on_pulls.get(identity(failure), ())
             more = (each for each in seen if not any(episode.covers(each.began) for episode in breaks))
             by_test[failure.test or identity(failure)] += ((failure, each) for each in {*past.flakes, *more})
-    flakes = (_flake(timeline, struck, pulls) for struck in by_test.values())
+    flakes = filter(None, (_flake(timeline, struck, pulls, since) for struck in by_test.values()))
     return sorted(flakes, key=lambda flake: (-len(flake.pulls), -flake.minutes, flake.name))
 
 
-def _flake(timeline: Timeline, struck: list[tuple[Failure, Execution]], pulls: Mapping[str, Pull]) -> Flake:
+def _flake(
+    timeline: Timeline, ever: list[tuple[Failure, Execution]], pulls: Mapping[str, Pull], since: datetime | None
+) -> Flake | None:
+    """Its rate and its first sighting are the whole window's, and its cost is counted from `since`."""
+    if not (struck := [(failure, each) for failure, each in ever if since is None or each.time >= since]):
+        return None
     executions = sorted({each for _, each in struck}, key=lambda each: (each.began, each.id), reverse=True)
+    in_window = {each for _, each in ever}
     failed = {each for failure, each in struck if identity(failure) in map(identity, each.failures)}
     numbers = {pulls[each.sha].number for each in failed if each.sha in pulls and not each.on_trunk}
-    on_good_code = sum(each.branch is not None for each in executions)
+    on_good_code = sum(each.branch is not None for each in in_window)
     return Flake(
         errors=tuple(Counter(failure for failure, _ in struck).most_common()),
         executions=tuple(executions),
+        first=min(in_window, key=lambda each: (each.began, each.id)),
         retries=len(executions) - len(failed),
         pulls=tuple(sorted(numbers, reverse=True)),
         minutes=sum(each.minutes / len(each.failures) for each in executions if each in failed),
-        good_runs=max(on_good_code, sum(map(timeline.executions_of, {each.job for each in executions}))),
+        good_runs=max(on_good_code, sum(map(timeline.executions_of, {each.job for each in in_window}))),
         good_runs_struck=on_good_code,
     )

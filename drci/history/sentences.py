@@ -14,12 +14,13 @@ from drci.render.units import difference
 from drci.render.words import commit_link, counted, listed
 
 SHOWN = 10  # of each list
+SHOWN_OF_UNKNOWN_START = 3  # suspects, where any commit up to the first bad one is among them
 PullLink = Callable[[int], Span]
 
 _ORIGINS = {
     Origin.ONE_COMMIT: "Only this commit can have begun it:",
     Origin.SEVERAL_COMMITS: "Any of these may have begun it, since the jobs have no result in between:",
-    Origin.BEFORE_HISTORY: "No earlier run without it is known, so it may be older than these commits:",
+    Origin.BEFORE_HISTORY: "No earlier run without it has been read, so these or older commits may have begun it:",
     Origin.SEEN_ONCE: "It was seen only once, so it may be a flake. If not, one of these began it:",
     Origin.COMMIT_OR_OUTSIDE: "This commit may have begun it, or something outside the code that changed at that time:",
     Origin.OUTSIDE: "No commit began it: the same code passed before, as when a dependency has had a release.",
@@ -51,6 +52,7 @@ def break_facts(found: Break, repo: Repo, pull_link: PullLink, most: int = SHOWN
 
 def break_origin(found: Break, repo: Repo, pull_link: PullLink, most: int = SHOWN) -> tuple[Sentence, list[Sentence]]:
     """What is known of its start, and the suspects, the newest first."""
+    most = min(most, SHOWN_OF_UNKNOWN_START) if found.origin is Origin.BEFORE_HISTORY else most
     suspects = [_suspect(each, repo, pull_link) for each in found.suspects[::-1][:most]]
     if len(found.suspects) > most:
         suspects.append((f"And {counted(len(found.suspects) - most, 'earlier commit')}.",))
@@ -59,7 +61,8 @@ def break_origin(found: Break, repo: Repo, pull_link: PullLink, most: int = SHOW
 
 def _suspect(suspect: Suspect, repo: Repo, pull_link: PullLink) -> Sentence:
     pull = (" in ", pull_link(suspect.pull)) if suspect.pull else ()
-    return commit_link(repo, suspect.commit.sha), " ", Span(suspect.commit.title), " by ", Span(suspect.author), *pull
+    title = suspect.commit.title.removesuffix(f" (#{suspect.pull})")
+    return commit_link(repo, suspect.commit.sha), " ", Span(title), " by ", Span(suspect.author), *pull
 
 
 def rebase_target(trunk: Trunk, repo: Repo) -> Sentence:
@@ -101,11 +104,15 @@ def flake_facts(flake: Flake, pull_link: PullLink, most: int = SHOWN) -> list[Se
     first, latest = (Span(f"{each.began:%Y-%m-%d}", each.url, code=False) for each in (flake.first, flake.latest))
     lists: Sequence[tuple[str, list[Span]]] = (
         ("In ", [Span(job.full_name, job.url) for job in flake.jobs.values()]),
-        ("PRs that it failed: ", [*map(pull_link, flake.pulls)]),
+        ("PRs that its flakes failed: ", [*map(pull_link, flake.pulls)]),
     )
     return [
-        (f"Rate: {flake.rate:.1%}, in {runs}." if flake.rate else "It has been seen only on PRs that are not merged.",),
-        (f"Cost: {cost}.{retries}",),
-        ("First seen in the history window on ", first, ", and last on ", latest, "."),
+        (
+            f"Flake rate: {flake.rate:.1%}, in {runs}."
+            if flake.rate
+            else "It has flaked only on PRs that are not merged.",
+        ),
+        (f"Cost of its flakes: {cost}.{retries}",),
+        ("It first flaked within the history window on ", first, ", and last on ", latest, "."),
         *((lead, *listed(spans, most)) for lead, spans in lists if spans),
     ]

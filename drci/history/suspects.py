@@ -62,6 +62,12 @@ class BreakEvidence:
     on_pulls: Mapping[str | None, Sequence[Execution]]  # the PRs' executions that have a failure, by its identity
     readings: Mapping[int, Reading]  # by execution, of those that `compared` names
     files: Mapping[str, tuple[str, ...]]  # that a commit changes, where they have been read
+    merge_bases: Mapping[int, str]  # by execution, where an open PR's bare head was checked out
+
+    def tested(self, execution: Execution) -> int:
+        """The place of the newest trunk commit in the code that it ran on; -1 if unknown."""
+        merge_base = self.merge_bases.get(execution.id, "")
+        return self.timeline.chain.places.get(merge_base, self.timeline.code_of(execution))
 
     def suspect(self, commit: Commit) -> Suspect:
         if (pull := self.pulls.get(commit.sha)) and pull.merge_commit == commit.sha:
@@ -108,7 +114,7 @@ class BreakEvidence:
         before = (
             each
             for each in self.on_pulls.get(identity(failure), ())
-            if earlier_break < self.timeline.code_of(each) <= good and each.began > clean.began
+            if earlier_break < self.tested(each) <= good and each.began > clean.began
         )
         # The commits' own PRs, with their stacks and their copies, hold that code before it lands.
         return [pull for each in before if (pull := self.pulls.get(each.sha)) and pull.author not in theirs]

@@ -1,9 +1,9 @@
 """A trunk as a whole: its breaks, its flaky tests, its commits against its jobs, and the commit to rebase onto."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from enum import StrEnum
 from itertools import accumulate
 
@@ -14,7 +14,7 @@ from drci.history.losses import Loss, minutes_lost
 from drci.history.outline import searching
 from drci.history.pasts import all_pasts
 from drci.history.suspects import BreakEvidence, compared
-from drci.model.ci import Commit, Job, JobKey, Run
+from drci.model.ci import Commit, Job, JobKey, Pull, Run
 from drci.model.current import current_jobs
 from drci.model.failure import Kind
 from drci.model.history import Execution, History, identity
@@ -78,13 +78,13 @@ class Trunk:
         return [place for place in range(len(commits) - 1, -1, -1) if commits[place].time >= self.outline.since]
 
 
-def study(store: RepoStore, outline: History, left_out: Collection[str] = ()) -> Trunk:
-    """It reads every failure in the window, so it is slow on a large repository."""
+def study(store: RepoStore, outline: History, left_out: Collection[str] = (), since: datetime | None = None) -> Trunk:
+    """It reads every failure in the window, so it is slow on a large repository. Flakes are counted from `since`."""
     timeline = Timeline(with_failures(store, outline))
     pasts = all_pasts(timeline)
     episodes = list(broken_episodes(timeline, pasts, lambda each: not (left_out and named(each, left_out))))
     evidence = _evidence(store, timeline, episodes)
-    breaks, flakes = find_breaks(evidence, episodes), rank(timeline, pasts, evidence.on_pulls, evidence.pulls)
+    breaks, flakes = find_breaks(evidence, episodes), rank(timeline, pasts, evidence.on_pulls, evidence.pulls, since)
     flaky = frozenset(identity(failure) for failures, past in pasts if past.flakes for failure in failures)
     trunk = Trunk(outline, tuple(left_out), tuple(breaks), tuple(flakes), flaky, minutes_lost(timeline, breaks, flaky))
     return replace(trunk, rebase_onto=_least_broken(store, trunk))
@@ -123,10 +123,20 @@ def _evidence(store: RepoStore, timeline: Timeline, episodes: Sequence[BrokenEpi
             for key in set(map(identity, each.failures)):
                 on_pulls[key].append(each)
     ends = (compared(timeline, broken.failures[0], broken.episode) for broken in episodes)
+    hit = (each for broken in episodes for each in on_pulls.get(identity(broken.failures[0]), ()))
+    unmerged = {each: pulls[each.sha] for each in hit if each.merged_into is None and pulls[each.sha].open}
     with searching(store, history) as search:
-        readings = search.readings({each.id for pair in ends for each in pair if each})
+        readings = search.readings({each.id for group in (*ends, unmerged) for each in group if each})
         files = search.files(timeline.chain.places)
-    return BreakEvidence(store.repo, timeline, pulls, on_pulls, readings, files)
+    bare = {each: pull for each, pull in unmerged.items() if each.id in readings and readings[each.id].checkout}
+    return BreakEvidence(store.repo, timeline, pulls, on_pulls, readings, files, dict(_merge_bases(store, bare)))
+
+
+def _merge_bases(store: RepoStore, pulls: Mapping[Execution, Pull]) -> Iterator[tuple[int, str]]:
+    heads = {number: store.head(number) for number in {pull.number for pull in pulls.values()}}
+    for execution, pull in pulls.items():
+        if (head := heads[pull.number]) and head.sha == execution.sha and head.changes:
+            yield execution.id, head.changes.merge_base.sha
 
 
 def _least_broken(store: RepoStore, trunk: Trunk) -> GridRow | None:

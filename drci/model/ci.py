@@ -54,6 +54,11 @@ class Pull:
     merge_commit: str | None = None  # set only once merged
     stack_base: str | None = None  # the branch under its stack, where GitHub knows it as part of one
 
+    @property
+    def noun(self) -> str:
+        """What sentences call it. A commit that is judged by itself has no number."""
+        return "commit" if self.number == NO_PULL else "PR"
+
 
 @dataclass(frozen=True, slots=True)
 class Changes:

@@ -38,8 +38,11 @@ class LoneCommit:
 
 def resolve_ref(project: Project, ref: str) -> int | LoneCommit:
     """A PR's number where there is one. A trunk stands for its tip, even while a PR from it is open."""
-    if ref != project.default_trunk and (pull := project.api.pull_from(ref)):
+    owner, _, branch = ref.rpartition(":")
+    if ref != project.default_trunk and (pull := project.api.pull_from(branch, owner)):
         return pull.number
+    if owner:
+        raise DrciError(f"{project.repo.name} has no open pull request from {ref}; name it by its number")
     try:
         commit = project.api.commit(ref)
     except (NotFound, Rejected):

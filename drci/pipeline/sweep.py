@@ -35,6 +35,7 @@ class Sweep:
     pulls: int = 0
     refreshed: int = 0
     errors: dict[int, str] = field(default_factory=dict)  # by PR
+    trunk_writes: list[str] = field(default_factory=list)  # a line for each, about its issues
     trunk_error: str | None = None  # in keeping its issues, or in a rerun there
 
     def problems(self, repo: str) -> list[str]:
@@ -73,11 +74,10 @@ def sweep(project: Project, refresh: Refresh, *, dry_run: bool = False) -> Sweep
 
     done = refresh_each(project, pulls, refresh_if_stale)
     project.store.save_note("probed", began)
-    if not dry_run:
-        try:
-            watch_trunk(project, Backfill(project, project.settings.history.budget))
-        except (Forbidden, NotFound, Rejected) as error:
-            done.trunk_error = describe(error)
+    try:
+        done.trunk_writes = watch_trunk(project, Backfill(project, project.settings.history.budget), dry_run=dry_run)
+    except (Forbidden, NotFound, Rejected) as error:
+        done.trunk_error = describe(error)
     return done
 
 

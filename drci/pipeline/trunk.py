@@ -5,14 +5,15 @@ from datetime import datetime
 
 from drci.actions import issues
 from drci.actions.rerun import narrow_suspects
-from drci.history.outline import outline, outline_of, window_start
+from drci.history.outline import outline_of
 from drci.history.slowdowns import slowdowns
 from drci.history.trunk import Trunk, study
 from drci.model.ci import Pull
 from drci.model.history import Need
+from drci.model.records import Head
 from drci.project import Project, digest
 from drci.sync.backfill import Backfill
-from drci.sync.head import head_runs
+from drci.sync.head import changes_of, head_runs, is_about
 from drci.sync.jobs import list_jobs, list_runs, read_runs
 from drci.sync.pulls import active_pulls, sync_merged_pulls
 from drci.sync.trunk import sync_trunk
@@ -43,32 +44,34 @@ def read_for_breaks(project: Project, branch: str, requests: int) -> Trunk:
     return _study(project, branch) if workflows and pulls else trunk
 
 
-def watch_trunk(project: Project, backfill: Backfill) -> None:
-    """Keeps the issues current, and narrows the suspects. It is slow, so it is done only when something has changed."""
+def watch_trunk(project: Project, backfill: Backfill, *, dry_run: bool = False) -> list[str]:
+    """Keeps the issues current, narrows the suspects, and returns a line for each write about an issue.
+
+    It is slow, so it is done only when something has changed.
+    """
     settings, store = project.settings, project.store
     if not (settings.issues.wanted or settings.rerun.enabled):
-        return
+        return []
     slower = slowdowns(store, settings)
 
     def state() -> str:
         return digest(store.revision(), slower, project.settings_digest, project.now().date())
 
     if store.note("trunk watched", str) == state():
-        return
+        return []
     trunk = _with_needs_met(project, backfill, project.default_trunk)
     seen = state()
-    is_done = issues.keep_current(project, trunk, slower) if settings.issues.wanted else True
-    if settings.rerun.enabled:
+    kept = issues.keep_current(project, trunk, slower, dry_run=dry_run)
+    if settings.rerun.enabled and not dry_run:
         narrow_suspects(project, trunk)
-    if is_done:
+    if kept.is_done and not dry_run:
         store.save_note("trunk watched", seen)
+    return kept.writes
 
 
 def _study(project: Project, branch: str, since: datetime | None = None) -> Trunk:
-    start, triage = max(since or window_start(project), window_start(project)), project.settings.triage
-    return study(
-        project.store, outline(project.store, branch, start, project.parser), (*triage.ignore, *triage.unstable)
-    )
+    triage = project.settings.triage
+    return study(project.store, outline_of(project, branch), (*triage.ignore, *triage.unstable), since)
 
 
 def _with_needs_met(project: Project, backfill: Backfill, branch: str) -> Trunk:
@@ -86,6 +89,12 @@ def _read_pull(project: Project, pull: Pull, workflows: Collection[str]) -> None
         lambda run: list_jobs(project, run), [r for r in head_runs(project, pull) if r.id in red and r.jobs is None]
     )
     read_runs(project, lambda: [run for run in head_runs(project, pull) if run.id in red])
+    checkouts = (job.reading.checkout for run in head_runs(project, pull) for job in run.jobs or () if job.reading)
+    head = project.store.head(pull.number)
+    if any(each and not each.merged_into for each in checkouts) and not (head and is_about(head, pull)):
+        # Only its merge base tells which of the trunk's commits a bare head holds.
+        changes = changes_of(project, pull, pull.base_ref)
+        project.store.save_head(pull.number, Head(pull.head_sha, pull.base_ref, pull.base_ref, changes))
 
 
 def _read_merged_pulls(backfill: Backfill, branch: str) -> None:

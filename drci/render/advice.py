@@ -29,7 +29,7 @@ def details(entry: Entry, limit: int) -> list[Sentence]:
     finding = entry.finding
     found = [finding.reason, _other_pulls(finding), *finding.advice, _packages(finding)]
     if finding.category is Category.NEW or finding.basis is Basis.UNCONFIRMED:
-        found += [_changes_file(finding), _rerun(finding)]
+        found += [_changes_file(finding, entry.noun), _rerun(finding)]
     if finding.category.excused and finding.basis is not Basis.ALLOWED:
         found += _cut_short(entry, limit)
     return [sentence for sentence in (*found, _other_failures(entry)) if sentence]
@@ -68,11 +68,11 @@ def _other_pulls(finding: Finding) -> Sentence:
     return ("Other open PRs fail alike, which excuses nothing: ", *others) if others else ()
 
 
-def _changes_file(finding: Finding) -> Sentence:
+def _changes_file(finding: Finding, noun: str) -> Sentence:
     if finding.touches_file is None or not finding.failure.file:
         return ()
     verb = "changes" if finding.touches_file else "does not change"
-    return f"This PR {verb} ", *_file(finding.failure.file, finding.failure.test), "."
+    return f"This {noun} {verb} ", *_file(finding.failure.file, finding.failure.test), "."
 
 
 def _file(file: str, test: str | None) -> Sentence:
@@ -94,7 +94,7 @@ def _cut_short(entry: Entry, limit: int) -> Iterator[Sentence]:
     verb = "ran" if entry.finding.failure.kind is Kind.BUILD else "finished"
     if len(stopped) == len(entry.verdicts):
         subject = "The job" if len(stopped) == 1 else "Each job"
-        yield (f"{subject} stopped before its tests {verb}, so it says nothing about this PR.",)
+        yield (f"{subject} stopped before its tests {verb}, so it says nothing about this {entry.noun}.",)
     elif stopped:
         yield f"Stopped before its tests {verb}: ", *listed(_job_links(stopped), limit)
 

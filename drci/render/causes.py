@@ -12,7 +12,7 @@ from drci.render.words import counted
 
 FAILURE_LIMIT = 10_000  # far more than a comment or a screen can name
 HEADINGS = {
-    Category.NEW: ("NEW FAILURES", "failed in a way that nothing outside this PR explains"),
+    Category.NEW: ("NEW FAILURES", "failed in a way that nothing outside this {noun} explains"),
     Category.UNCLASSIFIED: ("UNCLASSIFIED", "failed, and it is too soon to say whose failure that is"),
     Category.CANCELLED: ("CANCELLED", "did not run to the end"),
     Category.BROKEN_TRUNK: ("BROKEN TRUNK", "failed in a way that the trunk does too"),
@@ -33,6 +33,7 @@ class Entry:
     decided: tuple[Verdict, ...]  # those whose category this cause decided
     echoes: tuple[Verdict, ...]  # the gates and fail-fast siblings that follow from those
     other_tests: tuple[str, ...]  # that fail with the same message in the same jobs
+    noun: str  # for what is judged: a PR, or a commit
 
     @property
     def shown_in(self) -> Verdict:
@@ -82,7 +83,9 @@ def sections(report: Report) -> list[Section]:
             echoes[origin[verdict.job.id].job.id].append(verdict)
         else:
             leaders[verdict.category].append(verdict)
-    return [_section(category, leaders[category], echoes) for category in Category if category in leaders]
+    return [
+        _section(category, leaders[category], echoes, report.pull.noun) for category in Category if category in leaders
+    ]
 
 
 def count_causes(report: Report) -> dict[Category, int]:
@@ -107,12 +110,13 @@ def cause(failure: Failure) -> str:
     return identity(failure) or failure.headline
 
 
-def _section(category: Category, verdicts: list[Verdict], echoes: Mapping[int, list[Verdict]]) -> Section:
-    entries = [_entry(causes, echoes) for causes in _alike(_by_cause(category, verdicts))]
+def _section(category: Category, verdicts: list[Verdict], echoes: Mapping[int, list[Verdict]], noun: str) -> Section:
+    entries = [_entry(causes, echoes, noun) for causes in _alike(_by_cause(category, verdicts))]
     entries.sort(key=lambda entry: (not entry.decided, -len(entry.verdicts)))
     gates = sum(echo.category is category for entry in entries for echo in entry.echoes)
     blocking = any(verdict.blocking for verdict in verdicts)
-    return Section(category, *HEADINGS[category], len(verdicts) + gates, blocking, tuple(entries))
+    title, meaning = HEADINGS[category]
+    return Section(category, title, meaning.format(noun=noun), len(verdicts) + gates, blocking, tuple(entries))
 
 
 def _by_cause(category: Category, verdicts: list[Verdict]) -> Iterable[list[Hit]]:
@@ -143,7 +147,7 @@ def _speaker(hits: list[Hit]) -> Finding:
     return next((finding for _, finding in hits if finding.fixed_in is None), hits[0][1])
 
 
-def _entry(causes: list[list[Hit]], echoes: Mapping[int, list[Verdict]]) -> Entry:
+def _entry(causes: list[list[Hit]], echoes: Mapping[int, list[Verdict]], noun: str) -> Entry:
     speaker = _speaker(causes[0])
     hits = [hit for hits in causes for hit in hits]
     decided = {verdict.job.id: verdict for verdict, finding in hits if finding is verdict.decisive}
@@ -154,4 +158,5 @@ def _entry(causes: list[list[Hit]], echoes: Mapping[int, list[Verdict]]) -> Entr
         decided=tuple(decided.values()),
         echoes=tuple(echo for job_id in decided for echo in echoes.get(job_id, ())),
         other_tests=tuple(test for test in tests if test and test != speaker.failure.test),
+        noun=noun,
     )

@@ -130,6 +130,8 @@ def _sweep(project: Project, name: str, submit: Submit) -> dict[str, object]:
     problems = done.problems(project.repo.name)
     if done.errors and len(done.errors) == done.pulls:
         raise DrciError("; ".join(problems))
+    for line in done.trunk_writes:
+        log.info(line, extra={"repository": name})
     for problem in problems:
         log.error(problem, extra={"repository": name})
     for number in {*done.errors, *failed_refreshes.of(project)} - queued:  # so that health learns how each stands

@@ -54,6 +54,10 @@ class Review:
         return "excused" if category.excused else "blamed" if category is Category.NEW else None
 
     @property
+    def reason(self) -> str:
+        return (self.proof if self.claim else Proof.NO_VERDICT).words
+
+    @property
     def outcome(self) -> Outcome:
         if self.proof.own is None or self.claim is None:
             return Outcome.UNJUDGED

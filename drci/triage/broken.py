@@ -161,7 +161,8 @@ def as_finding(case: Case, job: Job, failure: Failure, found: OnTrunk) -> Findin
     reason: Sentence
     if found.basis is Basis.ON_TRUNK:
         exact = case.timeline.place(witness) == case.tested(job)
-        which = ", the commit that was tested." if exact else ", the nearest run to the commit that was tested."
+        tested = "the commit that was tested" if case.pull.number else "the commit that this one builds on"
+        which = f", {tested}." if exact else f", the nearest run to {tested}."
         reason = (who, " failed the same way on ", case.trunk, " at ", case.commit_link(witness.sha), which)
     else:
         where = (case.trunk,) if witness.on_trunk else ("a PR that has been merged",)
@@ -183,7 +184,14 @@ def as_finding(case: Case, job: Job, failure: Failure, found: OnTrunk) -> Findin
         fixed = ("Fixed on ", case.trunk, " in ", *case.commit_and_pull(fix.sha), cure)
         return replace(finding, broken_since=since, fixed_in=fix.sha, advice=(fixed,))
     words = " since " if start_known and episode.before else " since at least "
-    still = ("Still broken on ", case.trunk, words, *case.commit_and_pull(since), "; rebasing will not help.")
+    still = (
+        "Still broken on ",
+        case.trunk,
+        words,
+        *case.commit_and_pull(since),
+        case.to_a_pull("; rebasing will not help"),
+        ".",
+    )
     return replace(finding, broken_since=since, advice=(still,))
 
 

@@ -71,6 +71,10 @@ class Case:
     def tested(self, job: Job) -> int | None:
         return self.chain.tested(self.evidence, self.runs[job.run_id], job)
 
+    def to_a_pull(self, advice: str) -> str:
+        """Nothing for a commit that is judged by itself, which may be the trunk's own and cannot be rebased."""
+        return advice if self.pull.number else ""
+
     def is_required(self, job: Job) -> bool:
         return job.name in self.evidence.rules.required
 

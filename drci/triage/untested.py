@@ -52,7 +52,7 @@ def _step(case: Case, verdict: Verdict, cause: Verdict) -> Sentence:
 
 
 def wait_for_the_trunk(case: Case) -> Sentence:
-    return "Wait until ", case.trunk, " is fixed, and then rebase."
+    return "Wait until ", case.trunk, f" is fixed{case.to_a_pull(', and then rebase')}."
 
 
 def helped_by_rerun(verdict: Verdict) -> bool:

@@ -58,7 +58,7 @@ def weigh(case: Case, job: Job, failure: Failure, at_commit: Episode | None, nea
             *(_on_the_trunk(case, job, failure, nearest) if rate.novelty is not Novelty.KNOWN_FLAKE else ()),
             *_on_good_code(case, rate, beside),
             *((f" Only {depth.commits:,} of {count(depth.known_commits, 'commit')} were read.",) * (share_read < 1)),
-            f" Chance that this PR caused it: {_percent(own_chance)}.",
+            f" Chance that this {case.pull.noun} caused it: {_percent(own_chance)}.",
         ),
         _advice(case, job, category, is_outage=is_outage, came_back=came_back),
         touches_file=case.touches(failure),
@@ -148,9 +148,9 @@ def _advice(case: Case, job: Job, category: Category, *, is_outage: bool, came_b
     if category is Category.UNCLASSIFIED:
         return (case.how_to_rerun(job, " to find out"),)
     if category is Category.NEW and came_back:
-        return (("If this PR brings back a change that was undone, it brings back its failure too.",),)
+        return ((f"If this {case.pull.noun} brings back a change that was undone, it brings back its failure too.",),)
     if category is Category.NEW and is_outage:
-        return (("Check the hosts, the memory and the disk space that this PR makes its jobs use.",),)
+        return ((f"Check the hosts, the memory and the disk space that this {case.pull.noun} makes its jobs use.",),)
     return ()
 
 

@@ -205,3 +205,30 @@ def test_new_issues_are_capped_for_a_day(hub, repo, configure, sweep):
 )
 def test_codeowners_patterns(pattern, owned):
     assert owners_of("pkg/tests/test_a.py", f"{pattern} @ada # a note\r\n") == ["@ada"] * owned
+
+
+def test_a_dry_run_lists_the_writes_that_a_poll_then_makes(hub, repo, configure, drci, closed_url):
+    configure(f"issues: {{breaks: true, webhook_url: '{closed_url}'}}")
+    trunk(repo, PASS, PASS)
+    pull, _ = pull_with(repo)
+    repo.run(pull.merge(ago=HOUR), "CI", {"test": OWN})
+    land(repo, OWN)
+    due = [line for line in drci("poll", "--repo", repo.name, "--dry-run").err.splitlines() if "(dry run)" in line]
+    assert hub.stats.writes == 0
+    assert [line.split(": ")[1] for line in due] == [
+        "new issue",
+        "message to the webhook",
+        f"comment on #{pull.number}, which began a break",
+    ]
+    done = drci("poll", "--repo", repo.name).err
+    assert all(line.replace(" (dry run)", "") in done for line in due) and len(issues(repo)) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "words"),
+    [("WEBHOOK_URL", "http://127.0.0.1:abc/hush", "should be an address"), ("LABELS", "hush", "as JSON")],
+)
+def test_a_malformed_setting_is_named(drci, repo, monkeypatch, name, value, words):
+    monkeypatch.setenv(f"DRCI_ISSUES__{name}", value)
+    error = drci("poll", "--repo", repo.name).err
+    assert f"DRCI_ISSUES__{name}: " in error and words in error and "hush" not in error

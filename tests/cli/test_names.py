@@ -27,7 +27,9 @@ def test_all_the_names_of_a_pull(repo, classify, fork):
         views.run(run)["html_url"],
         views.job(run.job("test"))["html_url"] + "?pr=1",
     ]
-    assert {classify(name).json[0]["pr"] for name in names + ["fix/gears"] * (not fork)} == {pull.number}
+    assert {classify(name).json[0]["pr"] for name in [*names, f"{pull.author}:fix/gears" if fork else "fix/gears"]} == {
+        pull.number
+    }
 
 
 def test_a_trunk_commit_is_held_against_its_parent(repo, classify):
@@ -36,6 +38,8 @@ def test_a_trunk_commit_is_held_against_its_parent(repo, classify):
     assert (first["pr"], first["merge_base"], first["jobs"][0]["category"]) == (None, commits[1].sha, "new")
     assert (tip["head_sha"], tip["jobs"][0]["category"]) == (commits[-1].sha, "broken_trunk")
     assert "merge normally" not in tip["headline"]
+    words = f"{first['jobs'][0]['reason']} {tip['jobs'][0]['reason']} {tip['jobs'][0]['advice']}"
+    assert "this commit caused" in words and "PR" not in words and "rebas" not in words
 
 
 def test_a_branch_with_no_pull_and_a_nightly_run(repo, classify):
@@ -115,3 +119,28 @@ def test_since_narrows_the_ranking_and_the_audit(flaky, drci, repo):
     for age in (9, 2):
         pull_with(repo, ago=(age + 1) * HOUR)[0].merge(ago=age * HOUR)
     assert drci("audit", "--repo", repo.name, "--json", "--since", "5h").json[0]["pulls"] == 1
+
+
+def test_since_changes_the_counts_and_not_the_judgement(flaky, repo):
+    repo.run(repo.commit(ago=HOUR / 2), "CI", {"test": OTHER})
+    repo.run(repo.commit(ago=HOUR / 8), "CI", {"test": PASS})
+    whole, recent = (flaky("slip", "--json", *flags).json[0]["flaky"][0] for flags in ((), ("--since", "1h")))
+    assert (whole["failed_jobs"], recent["failed_jobs"]) == (3, 1)
+    assert (recent["rate"], recent["first_seen"]) == (whole["rate"], whole["first_seen"])
+
+
+def test_a_test_that_is_broken_says_so_first(drci, repo):
+    trunk(repo, PASS, OWN, OWN)
+    assert drci("flaky", "turn", "--repo", repo.name).out.splitlines()[1] == "  Broken now: KeyError: 'teeth'"
+
+
+def test_pulls_whose_bare_heads_lack_the_commit_clear_it(drci, repo):
+    trunk(repo, PASS, PASS)
+    pulls = [repo.open_pull(author=author, ago=HOUR) for author in ("ann", "bob")]
+    for age in (0.8, 0.6):
+        repo.run(repo.commit(ago=age * HOUR), "CI", {"test": OWN})
+    repo.world.advance(HOUR)
+    for pull in pulls:
+        repo.run(pull, "CI", {"test": OWN}, bare=True)
+    [found] = drci("trunk", "--repo", repo.name, "--json").json[0]["breaks"]
+    assert (found["origin"], found["culprit"], found["pulls"]) == ("outside", None, [2, 1])

@@ -1,6 +1,7 @@
 """Where the issues are kept: on GitHub, or, where only a chat is to hear of them, in the database."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -29,12 +30,13 @@ class Tracked:
 
 
 class Board:
-    def __init__(self, project: Project, *, on_github: bool) -> None:
-        self._project, self.on_github = project, on_github
+    def __init__(self, project: Project, *, on_github: bool, dry_run: bool) -> None:
+        self._project, self._on_github, self._dry_run = project, on_github, dry_run
         self._issues = (
             project.api.own_issues() if on_github else list(project.store.note("news", tuple[OwnIssue, ...]) or ())
         )
         self.is_behind = False  # something waits for a later sweep
+        self.writes: list[str] = []  # a line for each that was made, or in a dry run, that is due
 
     def about(self, topic: Topic) -> Iterator[Tracked]:
         """Oldest first."""
@@ -48,7 +50,7 @@ class Board:
 
     def open(self, draft: Draft, url: str) -> Tracked | None:
         """`url` stands for the issue where there is none on GitHub. None if it is not yet known to be there."""
-        if not self.on_github:
+        if self._dry_run or not self._on_github:
             issue = OwnIssue(
                 1 + max((each.number for each in self._issues), default=0), url, draft.body, self._project.now()
             )
@@ -58,21 +60,23 @@ class Board:
         else:
             issue = made
         self._keep(issue)
-        self._tell("Opened" if self.on_github else "New", draft.title, issue)
+        self.writes += [f"new issue: {draft.title}"] * self._on_github
+        self._tell("Opened" if self._on_github else "New", draft.title, issue)
         return Tracked(issue, draft.marker)
 
     def update(self, tracked: Tracked, draft: Draft) -> None:
         if tracked.marker.version != draft.marker.version:
-            self._edit(replace(tracked.issue, body=draft.body), body=draft.body)
+            self._edit("edited", replace(tracked.issue, body=draft.body), body=draft.body)
 
     def reopen(self, tracked: Tracked, draft: Draft) -> None:
-        self._edit(replace(tracked.issue, body=draft.body, closed_at=None), body=draft.body, state="open")
+        self._edit("reopened", replace(tracked.issue, body=draft.body, closed_at=None), body=draft.body, state="open")
         self._tell("Back again", draft.title, tracked.issue)
 
     def close(self, tracked: Tracked, why: str, draft: Draft | None = None) -> None:
         """`why` is in drci's own words."""
         body = f"{draft.body if draft else tracked.issue.body}\n\n**{why}**"
         self._edit(
+            "closed",
             replace(tracked.issue, body=body, closed_at=self._project.now()),
             body=body,
             state="closed",
@@ -83,10 +87,29 @@ class Board:
     def close_duplicate(self, tracked: Tracked) -> None:
         """Two processes with a database each can open one at the same moment."""
         self._edit(
+            "closed as a duplicate",
             replace(tracked.issue, closed_at=self._project.now(), dismissed=True),
             state="closed",
             state_reason="not_planned",
         )
+
+    def tell_the_culprit(self, tracked: Tracked, pull: int, sha: str, text: str) -> None:
+        """Once for a commit, however many breaks it began."""
+        api, store, key = self._project.api, self._project.store, f"culprit told:{tracked.issue.number}"
+        marker, line = f"<!-- drci-break: {sha} -->", f"comment on #{pull}, which began a break"
+        if not self._on_github or line in self.writes or store.note(key, bool):
+            return
+        ours = (each for each in api.comments(pull) if each.author.lower() == api.login().lower())
+        try:
+            if not any(each.body.startswith(marker) for each in ours):
+                with suppress(Forbidden, NotFound):  # it may be locked
+                    if not self._dry_run:
+                        api.create_comment(pull, f"{marker}\n{text}")
+                    self.writes.append(line)
+            if not self._dry_run:
+                store.save_note(key, True)
+        except Uncertain:
+            self.is_behind = True
 
     def _create(self, draft: Draft) -> OwnIssue | None:
         """The attempt is noted first, since GitHub's listing may lag behind an issue whose reply was lost."""
@@ -107,17 +130,21 @@ class Board:
             project.store.save_note("issues asked", attempts, Attempts)
             raise
 
-    def _edit(self, issue: OwnIssue, **changes: str) -> None:
-        if self.on_github:
+    def _edit(self, what: str, issue: OwnIssue, **changes: str) -> None:
+        if self._on_github and not self._dry_run:
             self._project.api.edit_issue(issue.number, **changes)
+        self.writes += [f"issue #{issue.number} {what}"] * self._on_github
         self._keep(issue)
 
     def _keep(self, issue: OwnIssue) -> None:
         self._issues = sorted(
             (issue, *(each for each in self._issues if each.number != issue.number)), key=lambda each: each.number
         )
-        if not self.on_github:
+        if not (self._on_github or self._dry_run):
             self._project.store.save_note("news", tuple(self._issues[-MOST_KEPT:]), tuple[OwnIssue, ...])
 
     def _tell(self, news: str, title: str, issue: OwnIssue) -> None:
-        chat.tell(self._project.settings.issues.webhook_url, f"{self._project.repo.name}: {news}", title, issue.url)
+        if webhook := self._project.settings.issues.webhook_url:
+            self.writes.append(f"message to the webhook: {news}: {title}")
+            if not self._dry_run:
+                chat.tell(webhook, f"{self._project.repo.name}: {news}", title, issue.url)

@@ -11,10 +11,8 @@ TIMEOUT = 10  # seconds
 log = logging.getLogger(__name__)
 
 
-def tell(webhook: SecretStr | None, news: str, title: str, url: str) -> None:
+def tell(webhook: SecretStr, news: str, title: str, url: str) -> None:
     """At most once: a message that fails is logged, and not sent again. The title is a stranger's text."""
-    if webhook is None:
-        return
     inert = escape(title, quote=False).replace("`", "'").replace("@", "@\N{ZERO WIDTH SPACE}")
     try:
         with httpx.stream(

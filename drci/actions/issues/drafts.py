@@ -96,11 +96,11 @@ def to_the_culprit(found: Break, repo: Repo, branch: str, issue_url: str) -> str
             (
                 "This PR seems to have broken ",
                 Span(branch),
-                ". ",
-                Span(job.full_name, job.url),
-                " did not fail so before its commit ",
+                ". Its commit ",
                 commit,
-                ", and has since:",
+                " is the first at which ",
+                Span(job.full_name, job.url),
+                " failed in this way:",
             )
         ),
         markdown.code(found.headline),

@@ -1,14 +1,13 @@
 """Decides which issues to open, edit, close and reopen."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache, partial
 from math import log
 
 from drci.actions.issues import drafts, owners
 from drci.actions.issues.board import Board, Tracked
 from drci.actions.issues.marker import Topic
-from drci.github import Forbidden, NotFound, Uncertain
 from drci.history.breaks import Break
 from drci.history.flakes import Flake
 from drci.history.trunk import Trunk
@@ -22,20 +21,26 @@ LEAST_PASSES, BY_LUCK = 20, 0.01  # a flake is gone after as many passes as it w
 FIXED, GONE = "Fixed.", "No longer seen."
 
 
-def keep_current(project: Project, trunk: Trunk, slowdowns: Sequence[Slowdown]) -> bool:
-    """False if something waits for a later sweep."""
+@dataclass(frozen=True, slots=True)
+class Kept:
+    is_done: bool  # nothing waits for a later sweep
+    writes: list[str]  # a line for each
+
+
+def keep_current(project: Project, trunk: Trunk, slowdowns: Sequence[Slowdown], *, dry_run: bool) -> Kept:
     options, boards = project.settings.issues, {}
     with project.store.database.lock(f"issues {project.repo.id}"):
         if options.breaks or options.flaky:
-            boards[True] = Board(project, on_github=True)
+            boards[True] = Board(project, on_github=True, dry_run=dry_run)
         if options.webhook_url and not options.breaks:
-            boards[False] = Board(project, on_github=False)
+            boards[False] = Board(project, on_github=False, dry_run=dry_run)
         if board := boards.get(options.breaks):
             _keep_breaks(project, board, trunk)
             _keep_slowdowns(project, board, slowdowns)
         if options.flaky:
             _keep_flakes(project, boards[True], trunk)
-    return not any(board.is_behind for board in boards.values())
+    is_done = not any(board.is_behind for board in boards.values())
+    return Kept(is_done, [line for board in boards.values() for line in board.writes])
 
 
 def _keep_breaks(project: Project, board: Board, trunk: Trunk) -> None:
@@ -53,8 +58,10 @@ def _keep_breaks(project: Project, board: Board, trunk: Trunk) -> None:
         own = [each for each in board.about(Topic.BREAK) if is_about(each, found, draft)]
         if not own and board.has_room(Topic.BREAK):
             own = list(filter(None, [board.open(draft, found.jobs[0].url)]))
-        if first := _without_duplicates(board, [each for each in own if each.open]):
-            _tell_the_culprit(project, board, found, first, branch)
+        first, culprit = _without_duplicates(board, [each for each in own if each.open]), found.culprit
+        if first and culprit and culprit.merged and culprit.pull:
+            text = drafts.to_the_culprit(found, project.repo, branch, first.issue.url)
+            board.tell_the_culprit(first, culprit.pull, culprit.commit.sha, text)
     for tracked in (each for each in board.about(Topic.BREAK) if each.open):
         if fitting := [each for each in written if is_about(tracked, *each)]:  # those that last come first
             found, draft = fitting[0]
@@ -79,22 +86,6 @@ def _is_read_from(trunk: Trunk, place: int) -> bool:
     commits = [each for each in outline.commits[place:] if each.time >= outline.since]
     unread = {need.sha for need in outline.unread}
     return bool(commits) and not any(commit.sha in unread for commit in commits[:-1])
-
-
-def _tell_the_culprit(project: Project, board: Board, found: Break, tracked: Tracked, branch: str) -> None:
-    culprit, key = found.culprit, f"culprit told:{tracked.issue.number}"
-    if not (board.on_github and culprit and culprit.merged and culprit.pull) or project.store.note(key, bool):
-        return
-    marker = f"<!-- drci-break: {culprit.commit.sha} -->"
-    ours = (each for each in project.api.comments(culprit.pull) if each.author.lower() == project.api.login().lower())
-    try:
-        if not any(each.body.startswith(marker) for each in ours):
-            text = drafts.to_the_culprit(found, project.repo, branch, tracked.issue.url)
-            with suppress(Forbidden, NotFound):  # it may be locked
-                project.api.create_comment(culprit.pull, f"{marker}\n{text}")
-        project.store.save_note(key, True)
-    except Uncertain:
-        board.is_behind = True
 
 
 def _keep_slowdowns(project: Project, board: Board, slowdowns: Sequence[Slowdown]) -> None:
