@@ -44,8 +44,9 @@ def test_a_sweep_over_many_pulls_notices_the_queue(pull, repo, start_bot):
         pull_with(repo)
     for _ in range(2):
         poll(bot := start_bot())
+    assert poll(bot).refreshed == 0
     enqueue(pull, OWN, ago=HOUR)
-    assert poll(bot).refreshed == 1
+    poll(bot)
     assert "Failed in the Merge Queue" in pull.comments[0].body
 
 
