@@ -18,11 +18,12 @@ _SHAPES = Pattern(  # beside those of detect-secrets
     r"BEGIN [A-Z ]*PRIVATE KEY-+(?P<secret>[\w+/=\\ ]{16,})",
     r"^\s*(?P<secret>[A-Za-z\d+/]{64,76})$",  # a line of a private key
 )
+_NAME = r"(?i:key|token|secret|passw(?:or)?d|passphrase|credentials?)"
 _NAMED = re.compile(
-    r"""(?i)(?P<name>key|token|secret|passw(?:or)?d|passphrase|credentials?)(?P<sign>\\?["']? ?(?:=>?|:) {0,8}+| )"""
+    rf"(?P<name>{_NAME})"
+    r"""(?P<sign>\\?["']? ?(?:=>?|:) {0,8}+| )"""
     r"""(?P<value>"[^"\n]{1,500}+"|'[^'\n]{1,500}+'|\\?["']?[^\s"'=:,;&(){}\[\]<>$][^\s"',;&)\]}]*+)"""
 )
-_NAME = r"(?i:key|token|secret|passw(or)?d|passphrase|credentials?)"
 _MAY_NAME = Pattern(rf"{_NAME}\W{{0,3}}[=:]", rf"--[\w-]*{_NAME} ")
 _AS_RUNS = bytes(ord("a" if bytes([byte]).isalnum() else " ") for byte in range(256))
 _LONG_RUN = re.compile(b"a" * 16 + b"a*+")

@@ -50,7 +50,8 @@ def watch_trunk(project: Project, backfill: Backfill, *, dry_run: bool = False) 
     It is slow, so it is done only when something has changed.
     """
     settings, store = project.settings, project.store
-    if not (settings.issues.wanted or settings.rerun.enabled):
+    may_rerun = settings.rerun.enabled and not dry_run
+    if not (settings.issues.wanted or may_rerun):
         return []
     slower = slowdowns(store, settings)
 
@@ -62,7 +63,7 @@ def watch_trunk(project: Project, backfill: Backfill, *, dry_run: bool = False) 
     trunk = _with_needs_met(project, backfill, project.default_trunk)
     seen = state()
     kept = issues.keep_current(project, trunk, slower, dry_run=dry_run)
-    if settings.rerun.enabled and not dry_run:
+    if may_rerun:
         narrow_suspects(project, trunk)
     if kept.is_done and not dry_run:
         store.save_note("trunk watched", seen)

@@ -60,7 +60,8 @@ class Board:
         else:
             issue = made
         self._keep(issue)
-        self.writes += [f"new issue: {draft.title}"] * self._on_github
+        if self._on_github:
+            self.writes.append(f"new issue: {draft.title}")
         self._tell("Opened" if self._on_github else "New", draft.title, issue)
         return Tracked(issue, draft.marker)
 
@@ -131,9 +132,10 @@ class Board:
             raise
 
     def _edit(self, what: str, issue: OwnIssue, **changes: str) -> None:
-        if self._on_github and not self._dry_run:
-            self._project.api.edit_issue(issue.number, **changes)
-        self.writes += [f"issue #{issue.number} {what}"] * self._on_github
+        if self._on_github:
+            if not self._dry_run:
+                self._project.api.edit_issue(issue.number, **changes)
+            self.writes.append(f"issue #{issue.number} {what}")
         self._keep(issue)
 
     def _keep(self, issue: OwnIssue) -> None:
