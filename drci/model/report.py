@@ -72,7 +72,7 @@ class Finding:
     failure: Failure
     category: Category
     basis: Basis
-    reason: Sentence  # the evidence; its counts and links drift as history grows
+    reason: Sentence  # why, in one plain sentence
     advice: tuple[Sentence, ...] = ()  # what to do next
     tested: str | None = None  # the trunk commit that the job ran on
     broken_since: str | None = None
@@ -84,6 +84,7 @@ class Finding:
     own_chance: float | None = None  # that the PR caused it; None where data is missing or a maintainer decided
     times_passed: int = 0  # the PR's jobs and attempts that ran it without this failure
     other_pulls: tuple[Span, ...] = ()  # links to open PRs that have it too
+    evidence: tuple[Sentence, ...] = ()  # the counts and links behind the reason, which drift as history grows
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,9 +1,7 @@
 """Whether a failure is the trunk's, and what has become of that break. It is a matter of evidence, and no chance."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from enum import Enum, auto
 
 from drci.model.ci import Job, JobKey
 from drci.model.failure import Failure, Kind
@@ -29,30 +27,6 @@ class OnTrunk:
     def stands_alone(self) -> bool:
         """A single sighting is enough if trunk had it at the tested commit, or has not been seen without it since."""
         return self.witness.on_trunk and (self.basis is Basis.ON_TRUNK or self.episode.after is None)
-
-
-class Details(Enum):
-    """How the details of a failure compare with those of its sightings, with which it shares a coarse signature."""
-
-    SAME = auto()  # or the sightings differ among themselves, so that the details are noise
-    OTHER = auto()
-    UNSURE = auto()
-
-
-def compare_details(job: Job, failure: Failure, seen: Sequence[Execution]) -> Details:
-    """Where repeats agree on a detail, the PR must agree too. Only one version of the log reader can be compared."""
-    alike = [each for each in seen if job.reading and each.parser == job.reading.parser]
-    details = [
-        {other.signature for other in (*each.failures, *each.passed_later) if identity(other) == identity(failure)}
-        for each in alike
-    ]
-    if not details or any(failure.signature in each for each in details):
-        return Details.SAME
-    if set.intersection(*details):
-        return Details.OTHER if len(details) > 1 else Details.UNSURE
-    # A figure such as coverage moves with each commit, and is substance all the same.
-    varies_by_itself = failure.test is not None or len({each.sha for each in alike}) < len(alike)
-    return Details.SAME if varies_by_itself else Details.UNSURE
 
 
 def baseline(case: Case, job: JobKey, failure: Failure, place: int) -> Nearest:

@@ -7,8 +7,9 @@ from drci.model.failure import Failure, Kind
 from drci.model.history import Execution, Extent, Need, identity
 from drci.model.report import Basis, Category, Finding, Sentence
 from drci.triage.ahead import with_those_ahead
-from drci.triage.broken import Details, OnTrunk, as_finding, baseline, compare_details, find_on_trunk, trunk_episode
+from drci.triage.broken import OnTrunk, as_finding, baseline, find_on_trunk, trunk_episode
 from drci.triage.case import Case, job_link
+from drci.triage.details import Details, compare_details
 from drci.triage.episodes import RECURRENT
 from drci.triage.marks import failure_mark
 from drci.triage.timeline import Nearest
