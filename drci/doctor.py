@@ -17,7 +17,7 @@ from drci.model.errors import DrciError
 from drci.model.queue import QUEUE_EVENT
 from drci.project import comment_style
 from drci.sync.reports import recent_report
-from drci.triage.marks import named
+from drci.triage.declarations import named
 
 T = TypeVar("T")
 

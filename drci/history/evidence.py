@@ -16,7 +16,7 @@ from drci.store.history import NO_END, Search
 from drci.triage.case import own_commits
 from drci.triage.chain import Chain
 from drci.triage.chance import COMMON
-from drci.triage.marks import disabled_name
+from drci.triage.declarations import disabled_name
 from drci.triage.matrix import family
 from drci.triage.unstarted import did_not_start, places_to_compare
 

@@ -20,7 +20,7 @@ from drci.model.failure import Kind
 from drci.model.history import Execution, History, identity
 from drci.store import RepoStore
 from drci.store.pull_commits import pulls_by_commit
-from drci.triage.marks import named
+from drci.triage.declarations import named
 from drci.triage.timeline import Timeline
 
 CANDIDATES = 60  # commits that are tried for the one to rebase onto, the least broken and newest first

@@ -39,7 +39,7 @@ class Basis(StrEnum):
     AHEAD_IN_QUEUE = "ahead_in_queue"  # it came from a PR that was ahead in the merge queue
     COMES_AND_GOES = "comes_and_goes"
     INFRASTRUCTURE = "infrastructure"
-    MARKED = "marked"  # by a setting, a label or an issue
+    DECLARED = "marked"  # a maintainer said so, in a setting, a label or an issue; stored reports hold this value
     ALLOWED = "allowed"  # the repository lets the job fail
     ECHO = "echo"
     CANCELLED = "cancelled"

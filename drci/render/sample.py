@@ -27,7 +27,7 @@ SAMPLE = Report(
     merge_base=Commit(_BASE, None, _TIME),
     status=Status.BLOCKED,
     verdicts=tuple(
-        Verdict(Job(job_id, "test", _URL, "failure"), (Finding(_FAILURE, category, Basis.MARKED, ("A reason.",)),))
+        Verdict(Job(job_id, "test", _URL, "failure"), (Finding(_FAILURE, category, Basis.DECLARED, ("A reason.",)),))
         for job_id, category in enumerate(Category)
     ),
     pending=("CI / docs",),

@@ -11,7 +11,7 @@ from drci.model.queue import QueueRuns
 from drci.model.report import Basis, QueueResult, Report, Status, Verdict
 from drci.model.triggers import PULL_EVENTS
 from drci.triage.case import Case
-from drci.triage.marks import named
+from drci.triage.declarations import named
 from drci.triage.outside import external_verdict
 from drci.triage.unstarted import as_job, cannot_start_on_trunk
 from drci.triage.untested import any_test_ran, steps, untested, wait_for_the_trunk

@@ -9,9 +9,9 @@ from drci.model.report import Basis, Category, Finding, Sentence
 from drci.triage.ahead import with_those_ahead
 from drci.triage.broken import OnTrunk, as_finding, baseline, find_on_trunk, trunk_episode
 from drci.triage.case import Case, job_link
+from drci.triage.declarations import declared_for_failure
 from drci.triage.details import Details, compare_details
 from drci.triage.episodes import RECURRENT
-from drci.triage.marks import failure_mark
 from drci.triage.timeline import Nearest
 from drci.triage.weigh import flakes_of, weigh
 
@@ -19,8 +19,8 @@ READ_MORE = ("Ask again later, or raise the history budget.",)
 
 
 def judge(case: Case, job: Job, failure: Failure) -> Finding:
-    if marked := failure_mark(case, job, failure):
-        return marked
+    if declared := declared_for_failure(case, job, failure):
+        return declared
     if failure.kind is Kind.INFRA:
         return _with_other_pulls(case, weigh(case, job, failure, None, None))
     tested = case.tested(job)

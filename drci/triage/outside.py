@@ -9,8 +9,8 @@ from drci.model.failure import Failure, Kind
 from drci.model.history import Need
 from drci.model.report import Basis, Category, Finding, Sentence, Span, Verdict
 from drci.triage.case import Case
+from drci.triage.declarations import declared_for_job
 from drci.triage.judge import READ_MORE, unclassified
-from drci.triage.marks import job_mark
 from drci.triage.verdicts import echo, placeholder
 
 NEAREST = 3  # trunk commits, up to the tested one, that are asked for a check's result
@@ -20,8 +20,8 @@ FOLLOW = ("Follow its link for the cause.",)
 
 def external_verdict(case: Case, check: Job, of_jobs: Sequence[Verdict]) -> Verdict:
     failures = check.failures or (placeholder(check.summary or f"Ended as {check.conclusion}"),)
-    if job_mark(case, check, failures[0]):
-        findings = [mark for failure in failures if (mark := job_mark(case, check, failure))]
+    if declared_for_job(case, check, failures[0]):
+        findings = [finding for failure in failures if (finding := declared_for_job(case, check, failure))]
     elif causes := _jobs_it_reports_on(check, of_jobs):
         return echo(case, check, causes, "It only reports the failed tests of jobs, among them ")
     else:

@@ -9,9 +9,9 @@ from drci.model.failure import HEADLINE_LIMIT, Failure, Kind
 from drci.model.history import Need, identity
 from drci.model.report import Basis, Category, Finding, Span, Verdict
 from drci.triage.case import Case
+from drci.triage.declarations import declared_for_job
 from drci.triage.echoes import awaited, stopped_by
 from drci.triage.judge import judge, read_again, unclassified
-from drci.triage.marks import job_mark
 
 _PRECEDENCE = {category: rank for rank, category in enumerate(Category)}
 _GATE = "It only reports on the jobs that it waits for, among them "
@@ -60,8 +60,8 @@ def _on_its_own(case: Case, job: Job) -> Verdict:
     gap = reading.gap if reading else "its log could not be fetched"
     causes = _causes(job)
     failures = causes or [placeholder("No cause could be read")]
-    if job_mark(case, job, failures[0]):
-        findings = [mark for failure in failures if (mark := job_mark(case, job, failure))]
+    if declared_for_job(case, job, failures[0]):
+        findings = [finding for failure in failures if (finding := declared_for_job(case, job, failure))]
     else:
         findings = [judge(case, job, failure) for failure in (causes if gap else failures)]
         rerun = case.how_to_rerun(job)
@@ -78,7 +78,7 @@ def _stray_error(case: Case, job: Job, excused: Sequence[Finding]) -> list[Findi
     """A job is excused only if the runs that excuse it, or a green run, also have each of its other error lines."""
     lines, timeline = job.reading.stray_errors if job.reading else (), case.timeline
     last_pass, bases = timeline.last_pass(job.key), {each.basis for each in excused}
-    if not lines or Basis.MARKED in bases or (Basis.INFRASTRUCTURE in bases and last_pass is None):
+    if not lines or Basis.DECLARED in bases or (Basis.INFRASTRUCTURE in bases and last_pass is None):
         return []
     keys = {identity(finding.failure) for finding in excused}
     seen = [each for key in keys for each in (*timeline.sightings.get(key, ()), *timeline.passed_later.get(key, ()))]
@@ -107,7 +107,7 @@ def _worst(case: Case, verdicts: Sequence[Verdict]) -> Verdict:
 
 def _cancelled(case: Case, job: Job, causes: Sequence[Verdict]) -> Verdict:
     failure = placeholder("Cancelled before it finished")
-    mark = job_mark(case, job, failure)
+    mark = declared_for_job(case, job, failure)
     if mark and mark.category.excused:
         return Verdict(job, (mark,), cut_short=True)
     if not causes:
@@ -123,7 +123,7 @@ def echo(case: Case, job: Job, causes: Sequence[Verdict], words: str) -> Verdict
     """A job or a check that takes the category of the worst of those that it reports on."""
     cause = _worst(case, causes)
     reason = (words, _link(cause.job), ".")
-    mark = job_mark(case, job, cause.decisive.failure)
+    mark = declared_for_job(case, job, cause.decisive.failure)
     finding = mark or replace(cause.decisive, basis=Basis.ECHO, reason=reason)
     if mark:
         return Verdict(job, (mark,), blocking=not mark.category.excused)

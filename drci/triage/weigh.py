@@ -12,9 +12,9 @@ from drci.model.report import Basis, Category, Finding, Sentence, Span
 from drci.triage import chance
 from drci.triage.case import Case, count, job_link
 from drci.triage.chance import Novelty, Trial
+from drci.triage.declarations import enabled_again_at
 from drci.triage.details import Details, compare_details
 from drci.triage.episodes import Episode, hides
-from drci.triage.marks import enabled_again_at
 from drci.triage.rosters import jobs_that_ran
 
 SAME_OUTAGE = timedelta(hours=2)

@@ -1,7 +1,7 @@
 import pytest
 
 from drci.model.ci import Job
-from drci.triage.marks import named
+from drci.triage.declarations import named
 from tests.fake import PASS
 from tests.scenes import OWN, pull_with, trunk
 

@@ -38,13 +38,13 @@ def named(job: Job | Execution, patterns: Iterable[str]) -> bool:
     return any(fits(name, pattern) for pattern in patterns for name in (job.full_name, job.name))
 
 
-def job_mark(case: Case, job: Job, failure: Failure) -> Finding | None:
+def declared_for_job(case: Case, job: Job, failure: Failure) -> Finding | None:
     """A declaration about the whole job."""
     if named(job, case.evidence.policy.never_excuse):
         reason = ("This repository never excuses a failure of this job.",)
         return Finding(failure, Category.NEW, Basis.NEVER_EXCUSED, reason, (("Fix it, or rerun the job.",),))
     if unstable := _why_unstable(case.evidence, job):
-        return Finding(failure, Category.UNSTABLE, Basis.MARKED, unstable)
+        return Finding(failure, Category.UNSTABLE, Basis.DECLARED, unstable)
     allowed = _why_allowed(case, job)
     return Finding(failure, Category.UNSTABLE, Basis.ALLOWED, (allowed,)) if allowed else None
 
@@ -92,7 +92,7 @@ def _covers(name: str, full_name: str) -> bool:
     return full_name == name or full_name.startswith((f"{name} (", f"{name.removesuffix(')')}, "))
 
 
-def failure_mark(case: Case, job: Job, failure: Failure) -> Finding | None:
+def declared_for_failure(case: Case, job: Job, failure: Failure) -> Finding | None:
     """A declaration about one failure."""
     evidence = case.evidence
     for issue in evidence.issues.disabled:
@@ -100,7 +100,7 @@ def failure_mark(case: Case, job: Job, failure: Failure) -> Finding | None:
             if _says_it_fixes(evidence, issue):
                 reason = ("This PR says that it fixes ", _link(issue), ", but the test still fails.")
                 return Finding(failure, Category.NEW, Basis.NEVER_EXCUSED, reason)
-            return Finding(failure, Category.FLAKY, Basis.MARKED, ("The test is disabled by ", _link(issue), "."))
+            return Finding(failure, Category.FLAKY, Basis.DECLARED, ("The test is disabled by ", _link(issue), "."))
     for rule in evidence.policy.flaky_rules:
         current = rule.expires is None or evidence.now.date() <= rule.expires
         if (
@@ -109,7 +109,7 @@ def failure_mark(case: Case, job: Job, failure: Failure) -> Finding | None:
             and all(_compiled(each).search(failure.headline) for each in rule.captures)
         ):
             reason = ("It matches this repository's flaky rule ", Span(rule.captures[0]), ".")
-            return Finding(failure, Category.FLAKY, Basis.MARKED, reason)
+            return Finding(failure, Category.FLAKY, Basis.DECLARED, reason)
     return None
 
 
