@@ -50,6 +50,8 @@ class Failure:
     step: str = ""  # the first line of its step's script, or the step's action
     step_number: int = 0  # among the steps that the log shows, from 1; GitHub also counts those that it skipped
     step_line: int = 0  # `line` again, counted from the step's start, as in a link that ends in #step:N:LINE
+    in_setup: bool = False  # it struck while fetching or setting something up, and not in building or testing the code
+    transient: bool = False  # it reads like a time-out, a crash, a lost connection or exhausted resources
 
 
 def groups_of(test: str) -> tuple[str, ...]:
