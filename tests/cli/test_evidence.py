@@ -35,6 +35,12 @@ def test_opens_format_1_however_it_was_saved(drci, encoding):
     assert {job["name"]: job["category"] for job in ran.json[0]["jobs"]} == {"docs": "broken_trunk", "test": "new"}
 
 
+def test_opens_format_2(drci):
+    ran = drci("classify", "--from-evidence", SAVED.with_name("evidence-2.json"), "--json")
+    assert ran.status == 1
+    assert [job["category"] for job in ran.json[0]["jobs"]] == ["broken_trunk", "flaky", "new"]
+
+
 def changed(change):
     document = json.loads(SAVED.read_bytes())
     change(document["evidence"])
@@ -47,7 +53,7 @@ def changed(change):
         ("", "not valid JSON"),
         pytest.param("[" * 100_000, "not valid JSON", id="nested"),
         ("[]", "not an evidence file"),
-        ('{"format": 3}', "upgrade drci"),
+        ('{"format": 99}', "upgrade drci"),
         (changed(lambda evidence: evidence["pull"].pop("number")), "evidence.pull.number"),
         (changed(lambda evidence: evidence["runs"][0].update(id=1)), "cannot be judged"),
         (changed(lambda evidence: evidence["runs"][0].update(created_at="2026-01-01T00:00")), "cannot be judged"),

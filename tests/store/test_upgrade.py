@@ -1,4 +1,4 @@
-"""What release 0.1.0 stored opens whole, on SQLite and on PostgreSQL, though every log has since expired."""
+"""What releases 0.1.0 and 0.2.0 stored opens whole, on SQLite and on PostgreSQL, though every log has since expired."""
 
 import json
 from dataclasses import replace
@@ -10,11 +10,11 @@ from sqlalchemy import MetaData, create_engine, select
 from drci import config
 from drci.store import schema
 from tests import fake
-from tests.scenes import poll, report_on
-from tests.store import format_1
+from tests.scenes import categories, poll, report_on
+from tests.store import format_1, format_2
 
 FIXTURES = Path(__file__).parent / "fixtures"
-SAVED = json.loads((FIXTURES / "format-1.json").read_bytes())
+SAVED_1, SAVED_2 = (json.loads((FIXTURES / f"format-{number}.json").read_bytes()) for number in (1, 2))
 
 
 def tables(connection):
@@ -26,21 +26,34 @@ def tables(connection):
 @pytest.fixture
 def engine(database_url):
     engine = create_engine(database_url.replace("postgresql:", "postgresql+psycopg:"))
-    with engine.begin() as connection:
-        schema.upgrade(connection, "the old database", SAVED["revision"])
-        for name, rows in SAVED["tables"].items():
-            connection.execute(tables(connection)[name].insert(), rows)
     yield engine
     engine.dispose()
 
 
-@pytest.fixture
-def pulls(repo, engine):
-    pulls = format_1.build(fake, repo)
-    for pull, body in zip(pulls, SAVED["comments"], strict=True):
+def restore(engine, repo, saved, built_pulls):
+    """Puts the saved rows into the database and the saved comments on GitHub, and lets every log expire."""
+    with engine.begin() as connection:
+        schema.upgrade(connection, "the old database", saved["revision"])
+        old_tables = tables(connection)
+        for name, rows in saved["tables"].items():
+            connection.execute(old_tables[name].insert(), rows)
+    for pull, body in zip(built_pulls, saved["comments"], strict=True):
         pull.comment(repo.world.login, body)
     for job in repo.jobs.values():
         job.outcome = replace(job.outcome, expired=True)
+    return built_pulls
+
+
+@pytest.fixture
+def pulls(repo, engine):
+    return restore(engine, repo, SAVED_1, format_1.build(fake, repo))
+
+
+@pytest.fixture
+def pulls_2(repo, engine):
+    pulls = restore(engine, repo, SAVED_2, format_2.build(fake, repo))
+    for issue in SAVED_2["issues"]:
+        repo.issue(issue["title"], issue["body"], author=repo.world.login)
     return pulls
 
 
@@ -81,3 +94,48 @@ def test_a_secret_that_was_stored_is_hidden(pulls, engine, start_bot):
 def test_the_old_example_config_loads():
     settings = config.load(FIXTURES / "config-1.yaml")
     assert (settings.history.days, settings.sweep.thrifty, settings.triage.block_untested) == (21, False, True)
+
+
+def test_format_2_still_excuses_and_accuses(pulls_2, start_bot):
+    assert [categories(report_on(start_bot(), pull)) for pull in pulls_2] == [
+        ["flaky"],
+        ["broken_trunk"],
+        ["new", "new", "new"],
+        ["broken_trunk", "flaky", "new"],
+    ]
+
+
+def test_format_2_matches_a_new_log(pulls_2, repo, start_bot):
+    pull = repo.open_pull(ago=format_2.HOUR)
+    failures = fake.failed(fake.pytest_log(format_2.FLAKE | format_2.BREAK))
+    repo.run(pull, "CI", {"test (3.11)": failures, "test (3.12)": fake.PASS, "test (3.13)": fake.PASS})
+    [verdict] = report_on(start_bot(), pull).verdicts
+    assert {finding.category for finding in verdict.findings} == {"flaky", "broken_trunk"}
+
+
+def test_format_2_keeps_its_breaks_and_flakes(pulls_2, repo, drci):
+    shas = {commit.title: commit.sha for commit in repo.commits.values()}
+    lasting, fixed = drci("trunk", "--repo", repo.name, "--json").json[0]["breaks"]
+    assert (lasting["suspects"], lasting["fixed_in"], lasting["pulls"]) == ([shas["Change 12"]], None, [4, 2])
+    assert (fixed["suspects"], fixed["fixed_in"]) == ([shas["Change 3"]], shas["Change 5"])
+    [flake] = drci("flaky", "--repo", repo.name, "--json").json
+    assert (flake["test"], flake["pulls"], flake["failed_jobs"]) == (*format_2.FLAKE, [4, 1], 5)
+
+
+def test_format_2_keeps_its_reports_comments_and_issue(pulls_2, repo, start_bot, monkeypatch):
+    monkeypatch.setenv("DRCI_ISSUES__BREAKS", "true")
+    bot = start_bot()
+    reports = [bot.project(repo.name).store.report(pull.number) for pull in pulls_2]
+    assert [report.status for report in reports] == ["clear", "clear", "blocked", "blocked"]
+    assert categories(reports[3]) == ["broken_trunk", "flaky", "new"]
+    poll(bot)
+    assert [len(pull.comments) for pull in pulls_2] == [1, 1, 1, 1]
+    assert [issue.closed_at for number, issue in repo.issues.items() if number not in repo.pulls] == [None]
+
+
+def test_format_2_keeps_a_dispute_with_its_evidence(pulls_2, repo, drci):
+    [dispute] = drci("audit", "--repo", repo.name, "--json", "--save-evidence", "saved").json[0]["disputes"]
+    assert (dispute["author"], dispute["note"], dispute["status"]) == ("maintainer", "This is a flake", "blocked")
+    [file] = Path("saved").iterdir()
+    [report] = drci("classify", "--from-evidence", file, "--json").json
+    assert [job["category"] for job in report["jobs"]] == ["new", "new", "new"]
