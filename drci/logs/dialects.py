@@ -61,7 +61,7 @@ class Dialect:
             if fault.tag in (*_FINAL, *_FLAKY):
                 text = _region((fault.text or "").strip("\n ") or fault.findtext("stackTrace") or "")
                 candidate = self.read(case, test, fault, text.buffer.line_at(text.start), text)
-                yield replace(candidate, line=0, retried=fault.tag in _FLAKY)
+                yield replace(candidate, line=0, retried=fault.tag in _FLAKY, own_lines=text.clipped())
 
     def read(self, case: Case, test: str, fault: Element, hit: Hit, text: Region) -> Candidate:
         message = fault.get("message", "").strip().partition("\n")[0] or text.words()

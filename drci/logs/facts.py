@@ -26,7 +26,7 @@ _INSTALLERS = (
 _IN_DOCKER = r"(?:#\d{1,4} \d{1,6}\.\d{1,3} |\d{1,2}\.\d{2,3} )?"
 _GAP = r"(\x1b\[[\d;]*[A-Za-z]|[ •-])*"  # colours, indents and bullets
 _MAY_TELL = RawOpenings(  # how each of the lines above starts
-    rf"{_IN_DOCKER}({_GAP}(HEAD is now|##\[group\]Checking out the ref"
+    rf"{_IN_DOCKER}({_GAP}(HEAD is now|##\[group\]Checking out the ref|Secret source: "
     rf"|go: down|Setting up|Successfully installed|(\[{_GAP}INFO{_GAP}\] )?Downloaded"
     rf"|(Installing|Using|Compiling|Checking|\+){_GAP}[@\w][\w./+-]*{_GAP}( \(?|==){_GAP}v?\d)|  [\w.-]+ +[\w./-]+::)",
     lead="Z ",
@@ -41,12 +41,14 @@ _CHECKOUT = re.compile(
     r"|(?P<opening>##\[group\]Checking out the ref)|##\[endgroup\]|Switched to |Reset branch )",
     re.ASCII,
 )
+_SECRET_SOURCE = re.compile(r"\nSecret source: (\w++)")
 
 
 @dataclass(slots=True)
 class Facts:
     packages: dict[str, str] = field(default_factory=dict)
     checkout: Checkout | None = None
+    secret_source: str | None = None  # "Actions" where the job got the repository's secrets
     from_a_runner: bool = False  # its lines have the runner's timestamps
     _checking_out: bool | None = None  # within the group in which the job's first checkout does so; None before that
 
@@ -58,6 +60,8 @@ class Facts:
             end = raw.find(b"\n", line[0] + _LIST)
             lines = decode(clean(raw[line[0] : end if end >= 0 else None])) + "\n"
             self._note_checkout(lines)
+            if not self.secret_source and (source := _SECRET_SOURCE.search(lines)):
+                self.secret_source = source[1]
             if len(self.packages) < _MAX_PACKAGES:
                 self._note_packages(lines)
 

@@ -7,10 +7,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from drci.logs.pattern import Pattern, decode
+from drci.logs.places import places
 from drci.logs.rule import Candidate
 from drci.logs.secrets import without_secrets
 from drci.logs.signature import forward_slashes, in_workspace, mask, mask_file, mask_test, mask_the_rest, sign
-from drci.model.failure import HEADLINE_LIMIT, Failure, Kind
+from drci.model.failure import HEADLINE_LIMIT, Failure, Kind, Place
 
 MAX_FAILURES = 1000
 
@@ -146,8 +147,15 @@ def _failure(
         line=candidate.line,
         excerpt=excerpt(candidate.around) if candidate.around else "",
         guesses=candidate.guesses,
+        places=_places(candidate, shown),
         **shown._asdict(),
     )
+
+
+def _places(candidate: Candidate, shown: _Shown) -> tuple[Place, ...]:
+    line = candidate.place.partition(":")[0][:7]
+    lines = decode(candidate.own_lines) or f"{shown.message}\n{candidate.detail}"
+    return places(lines, shown.file or "", int(line) if line.isdecimal() else 0)
 
 
 def _all_printable(*texts: str) -> Iterable[str]:

@@ -18,7 +18,7 @@ from drci.logs.stream import BLOCK, Runs
 from drci.logs.uploads import uploads
 from drci.model.failure import Failure, Guess, Kind, Reading, Upload, UserRule
 
-_VERSION = 3  # raise it whenever a log may read differently
+_VERSION = 4  # raise it whenever a log may read differently
 MAX_STRAYS = 200
 MAX_MARKS = 2000  # of the last lines of a green log's steps
 _MOST_FOLDED = 50_000  # failures; past this, further steps are not read
@@ -129,6 +129,7 @@ class _Job:
             tests=roster.ran() if roster else frozenset(),
             skipped_tests=roster.skipped() if roster else frozenset(),
             whole=self.cleaned_up or not self._is_a_runners() or self._ends_with_clean_up(),
+            secrets_withheld=facts.secret_source in ("None", "Dependabot"),
             uploads=tuple(self.uploads),
         )
 

@@ -34,6 +34,8 @@ class Candidate:
     final: bool = False  # its tool says no more, so any further output is of a later command
     guesses: tuple[Guess, ...] = ()
     retried: bool = False  # the test was run again, and this was not its last attempt
+    own_lines: bytes = b""  # what its tool printed about it, such as a traceback, where that is more than one line
+    offset: int = 0  # of its line, in the text that was searched
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,7 +98,7 @@ def found(hit: Hit, kind: Kind, message: str | None = None, **facts: object) -> 
     test = group("test", "")
     if message is None:
         message = group("message") or ("" if test else hit.text)
-    facts = {"test": test, "file": group("file", ""), "place": group("place", ""), **facts}
+    facts = {"test": test, "file": group("file", ""), "place": group("place", ""), "offset": hit.start, **facts}
     return Candidate(kind, message, hit.buffer.number(hit.start), hit.around(), **facts)  # type: ignore[arg-type]
 
 

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from heapq import heapreplace
+from itertools import pairwise
 
 from drci.logs.cues import Lead, leads
 from drci.logs.pattern import Pattern
 from drci.logs.rule import WHOLE_STEP, Candidate, Claim, Event, FailedTarget, GaveUp, Rule, Skip
-from drci.logs.text import Hit, Region
+from drci.logs.text import Buffer, Hit, Region
 
 
 class Scanner:
@@ -68,4 +69,22 @@ def apply(rule: Rule, hit: Hit) -> list[Event]:
         if isinstance(event, Candidate):
             event.rule = rule.name
         events.append(event)
+    _give_own_lines(hit.buffer, events)
     return events
+
+
+def _give_own_lines(buffer: Buffer, events: Sequence[Event]) -> None:
+    """A failure's own lines are those that its rule sets aside with it, or else those indented below it."""
+    starts = [index for index, event in enumerate(events) if isinstance(event, Candidate)]
+    for index, following in pairwise([*starts, len(events)]):
+        candidate = events[index]
+        assert isinstance(candidate, Candidate)
+        if candidate.own_lines:
+            continue
+        line = buffer.line_at(candidate.offset)
+        beside = events[index if len(starts) > 1 else 0 : following]
+        regions = [event.lines for event in beside if isinstance(event, Skip | Claim)]
+        above = [region for region in regions if region.start < region.end <= line.start]
+        end = max((region.end for region in regions if region.start >= line.start), default=0) or line.indented().end
+        own = [*above, Region(buffer, line.start, max(end, line.end))]
+        candidate.own_lines = b"\n".join(region.clipped() for region in own)

@@ -69,6 +69,13 @@ class Region:
         """The first lines, joined."""
         return " ".join(self.lines(limit))
 
+    def clipped(self) -> bytes:
+        """The text. Of a long one only the start and the end are kept, since an error may stand at either."""
+        text, start, end = self.buffer.text, self.start, self.end
+        if end - start <= 2 * NEAR:
+            return text[start:end]
+        return text[start : start + NEAR].rpartition(b"\n")[0] + b"\n" + text[end - NEAR : end].partition(b"\n")[2]
+
     def find(self, pattern: Pattern) -> "Hit | None":
         end = pattern.end(self.buffer.text, self.start, self.end) if self.start < self.end else -1
         self.buffer.effort -= max(_SEARCH, (self.end if end < 0 else end) - self.start)

@@ -31,6 +31,14 @@ class Guess:
 
 
 @dataclass(frozen=True, slots=True)
+class Place:
+    """A line of source code that an error or its traceback names."""
+
+    path: str  # as the log spells it, with forward slashes; a JVM frame gives its package's folders and its file
+    line: int = 0  # 0 where the log names only the file
+
+
+@dataclass(frozen=True, slots=True)
 class Failure:
     """One thing that went wrong in a job."""
 
@@ -50,6 +58,7 @@ class Failure:
     step: str = ""  # the first line of its step's script, or the step's action
     step_number: int = 0  # among the steps that the log shows, from 1; GitHub also counts those that it skipped
     step_line: int = 0  # `line` again, counted from the step's start, as in a link that ends in #step:N:LINE
+    places: tuple[Place, ...] = ()  # of the error and its traceback, innermost first; none in installed packages
     in_setup: bool = False  # it struck while fetching or setting something up, and not in building or testing the code
     transient: bool = False  # it reads like a time-out, a crash, a lost connection or exhausted resources
 
@@ -100,6 +109,7 @@ class Reading:
     skipped_tests: frozenset[str] = frozenset()
     gave_up: bool = False  # `cut_short` by the word of a tool, the script or the runner, not for want of a result
     whole: bool = True  # the log goes on to the runner's clean-up, so GitHub has served all of it
+    secrets_withheld: bool = False  # the job got none of the repository's secrets, as a fork's or Dependabot's does
     uploads: tuple[Upload, ...] = ()  # that may hold a JUnit report; not stored
 
 

@@ -119,6 +119,7 @@ def _test(hit: Hit) -> Events:
         return
     if panic := hit.below().until(_BOUNDARY).find(_PANIC):
         candidate.kind, candidate.message = Kind.CRASH, panic.text.partition(" [recovered")[0]
+        candidate.own_lines = hit.below().until(_BOUNDARY).starting_at(hit).clipped()
         yield Skip(panic)
     if not candidate.message or hit["package"]:  # gotestsum's closing list repeats what it has printed
         candidate.mention_of = candidate.test

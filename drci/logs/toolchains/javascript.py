@@ -52,7 +52,9 @@ _NODE_FAILURE = Pattern(r"^✖ (?P<test>.+?)( \([\d.]+ms\))?$")
 
 
 def failed(hit: Hit, body: Region, **facts: object) -> Candidate:
-    return found(hit, Kind.TEST, _message(body), detail=substance(body), **facts)
+    return found(
+        hit, Kind.TEST, _message(body), detail=substance(body), own_lines=body.starting_at(hit).clipped(), **facts
+    )
 
 
 def _message(body: Region) -> str:

@@ -126,13 +126,14 @@ def _report(hit: Hit) -> Events:
         title = forward_slashes(header["title"]) if header["collecting"] else header["title"]
         entry = listed[title].popleft() if listed[title] else None
         message = error(body) or (entry["message"] if entry else body.words())
+        own_lines = body.until(_CAPTURED).starting_at(header).clipped()
         if header["collecting"]:
-            yield uncollected(header, title, message)
+            yield replace(uncollected(header, title, message), own_lines=own_lines)
         elif died := body.find(_WORKER_DIED):
             yield failed(header, died["test"], died.text, full=False)
         elif entry or not nested:
             candidate = failed(header, entry["test"] if entry else _id(title, body), message, full=True)
-            candidate.detail = details(body)
+            candidate.detail, candidate.own_lines = details(body), own_lines
             yield candidate
     for lines in listed.values():
         for line in lines:

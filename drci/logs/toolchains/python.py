@@ -10,6 +10,8 @@ from drci.model.failure import Kind
 
 _FRAME = Pattern(r'^[ |]*File "(?P<path>.*)", line \d+(,|$)')  # faulthandler's have no comma
 _RAISED = Pattern(r"^[ |]*([A-Za-z_]\w*\.)*[A-Z_]\w*(: .*|:)?$")
+_BEFORE_FRAMES = Pattern(r"^\S", r"Traceback \(most recent")
+_DUMP_END = Pattern(r"^([^\sCT]|C[^u]|T[^h])")  # faulthandler's dump has frames below "Thread" or "Current thread"
 _TEST_FRAME = Pattern(r'^ +File "(?P<file>[^"]+)", line \d+ in (?P<test>test\w*)')
 _CASE = r"(?P<name>\w+) \((?P<path>[\w.]+)\)"
 _VERDICT = Pattern(r" \.\.\.(?P<verdict>.*)")
@@ -83,7 +85,8 @@ def _fatal(hit: Hit) -> Events:
     test = frame["test"] if frame else ""
     if verbose and test and f"::{test}" in verbose["test"]:
         test = verbose["test"]
-    yield found(hit, Kind.CRASH, test=test, file=frame["file"] if frame else "")
+    dump = hit.below().until(_DUMP_END).starting_at(hit).clipped()
+    yield found(hit, Kind.CRASH, test=test, file=frame["file"] if frame else "", own_lines=dump)
 
 
 def _uncaught(hit: Hit) -> Events:
@@ -95,7 +98,9 @@ def _uncaught(hit: Hit) -> Events:
             file = "" if ", in " in hit.text else hit["path"]  # a syntax error is in no function
             link = hit.above().find_last(CHAINED)
             place, cause = " ".join([hit.text, *source[:1]]), raised(link.above()) if link else ""
-            yield found(exception, Kind.ERROR, _sentence(exception), file=file, detail=f"{place}\n{cause}")
+            stack = Region(hit.buffer, hit.above().since(_BEFORE_FRAMES).start, exception.end).clipped()
+            detail = f"{place}\n{cause}"
+            yield found(exception, Kind.ERROR, _sentence(exception), file=file, detail=detail, own_lines=stack)
         yield Skip(exception)
 
 
