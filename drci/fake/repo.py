@@ -34,6 +34,7 @@ class FakeRepo:
         self.statuses_at: defaultdict[str, dict[str, Check]] = defaultdict(dict)
         self.protection: dict[str, list[str]] = {}  # the required checks, by branch
         self.rulesets: dict[str, list[str]] = {}  # the same
+        self.required_workflows: dict[str, list[str]] = {}  # their paths, by branch
         self.files: dict[str, str] = {}  # their text, on every branch
         self.on_rerun: Callable[[Run, list[Job]], object] = lambda run, jobs: None
         self.on_dispatch: Callable[[Run], object] = lambda run: None

@@ -37,10 +37,11 @@ def branch(call: Call, name: str) -> Json:
 
 @route("GET ~/rules/branches/{s}")
 def rules(call: Call, name: str) -> Reply:
-    def rule(check: str) -> Json:
-        return {"type": "required_status_checks", "parameters": {"required_status_checks": [{"context": check}]}}
-
-    return call.page(call.repo.rulesets.get(name, []), rule)
+    required = {
+        "required_status_checks": [{"context": check} for check in call.repo.rulesets.get(name, [])],
+        "workflows": [{"path": path} for path in call.repo.required_workflows.get(name, [])],
+    }
+    return call.page([{"type": kind, "parameters": {kind: items}} for kind, items in required.items() if items], dict)
 
 
 @route("GET ~/contents/{s}", "contents")

@@ -270,8 +270,13 @@ class Branch(Payload):
         return [*found.contexts, *(check.context for check in found.checks)]
 
 
+class RequiredWorkflow(Payload):
+    path: str
+
+
 class RuleParameters(Payload):
     required_status_checks: list[RequiredCheck] = []
+    workflows: list[RequiredWorkflow] = []
 
 
 class Rule(Payload):

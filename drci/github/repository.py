@@ -144,7 +144,8 @@ class RepoApi:
             rules += self._list(list[payloads.Rule], f"rules/branches/{quote(branch)}")
         ruled = (check.context for rule in rules if rule.parameters for check in rule.parameters.required_status_checks)
         has_queue = any(rule.type == "merge_queue" for rule in rules)
-        return Rules(tuple(sorted({*found.required, *ruled})), has_queue)
+        workflows = {workflow.path for rule in rules if rule.parameters for workflow in rule.parameters.workflows}
+        return Rules(tuple(sorted({*found.required, *ruled})), has_queue, workflows=tuple(sorted(workflows)))
 
     def files_in(self, folder: str, ref: str) -> dict[str, str]:
         """The id of each file's content, by its path."""

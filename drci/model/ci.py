@@ -55,6 +55,11 @@ class Pull:
     stack_base: str | None = None  # the branch under its stack, where GitHub knows it as part of one
 
     @property
+    def target(self) -> str:
+        """The branch whose required checks, filters and queue GitHub holds it to: its stack's base, or its own."""
+        return self.stack_base or self.base_ref
+
+    @property
     def noun(self) -> str:
         """What sentences call it. A commit that is judged by itself has no number."""
         return "commit" if self.number == NO_PULL else "PR"
@@ -88,6 +93,7 @@ class Rules:
     required: tuple[str, ...] = ()  # names of checks and statuses
     queue: bool = False  # only a ruleset tells of a merge queue
     known: bool = True  # false where they could not be read
+    workflows: tuple[str, ...] = ()  # the paths of the workflows that a ruleset requires to pass as a whole
 
 
 class Source(StrEnum):

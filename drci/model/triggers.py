@@ -50,7 +50,7 @@ def for_pulls(of_workflow: Sequence[Trigger]) -> Sequence[Trigger]:
 def applies(trigger: Trigger, pull: Pull, files: Sequence[str]) -> bool:
     if trigger.event == "push" and pull.fork:
         return False
-    on_branch = _passes(trigger.branches, pull.head_ref if trigger.event == "push" else pull.base_ref)
+    on_branch = _passes(trigger.branches, pull.head_ref if trigger.event == "push" else pull.target)
     return on_branch and (trigger.paths is None or any(_passes(trigger.paths, file) for file in files))
 
 

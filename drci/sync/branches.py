@@ -44,7 +44,7 @@ def sync_rules_if_due(project: Project, branch: str) -> None:
 
 def rules_for(project: Project, pull: Pull) -> Rules:
     """From the store. Today's rules say nothing about a PR that is closed."""
-    return (project.store.note(f"rules:{pull.base_ref}", Rules) or Rules(known=False)) if pull.open else Rules()
+    return (project.store.note(f"rules:{pull.target}", Rules) or Rules(known=False)) if pull.open else Rules()
 
 
 def trunk_of(project: Project, pull: Pull, runs: list[Run]) -> str:
@@ -63,7 +63,8 @@ def trunk_of(project: Project, pull: Pull, runs: list[Run]) -> str:
 def _is_long_lived(project: Project, branch: str, runs: list[Run]) -> bool:
     """Such as `develop`, though a release PR from it is open. Its pushes get CI that those of a PR's branch do not."""
     rules = sync_rules(project, branch)
-    if rules.required or rules.queue or project.store.count_merged_into(branch) >= COMMITS_OF_A_TRUNK:
+    is_protected = rules.required or rules.workflows or rules.queue
+    if is_protected or project.store.count_merged_into(branch) >= COMMITS_OF_A_TRUNK:
         return True
     pushes = project.api.recent_runs(branch=branch, event="push")
     tested = {run.head_sha for run in pushes if not run.from_fork and run.conclusion != "startup_failure"}

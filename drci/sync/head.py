@@ -38,7 +38,7 @@ def sync_head(project: Project, pull: Pull) -> Head:
     if head is None or not is_about(head, pull) or head.changes is None or head.trunk != trunk:
         head = Head(pull.head_sha, pull.base_ref, trunk, changes_of(project, pull, trunk))
     if pull.open:
-        sync_rules(project, pull.base_ref)
+        sync_rules(project, pull.target)
     checks, external, hidden = _sync_ci(project, pull.head_sha, head.progress)
     latest = queue.latest(store, pull.number)
     entries = entries_of(project, pull, latest, listed)

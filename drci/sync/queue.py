@@ -64,7 +64,7 @@ def find_good_entries(project: Project) -> None:
 
 def entries_of(project: Project, pull: Pull, latest: QueueEntry | None, runs: Sequence[Run]) -> tuple[QueueEntry, ...]:
     """The PR's latest entry if that holds its head, and then the entries ahead of it that have not landed."""
-    if latest is None or not pull.open or latest.base_ref != pull.base_ref:
+    if latest is None or not pull.open or latest.base_ref != pull.target:
         return ()
     if not (_holds_head(latest, runs) if runs else project.api.commit(pull.head_sha).time <= latest.time):
         return ()

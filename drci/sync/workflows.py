@@ -22,9 +22,7 @@ def expected_workflows(project: Project, pull: Pull, changes: Changes | None) ->
         return None
     edits_one = any(file.startswith(f"{FOLDER}/") for file in changes.files)
     try:
-        files = [
-            (ref, *file) for ref in (pull.base_ref, pull.head_sha)[: 1 + edits_one] for file in _files(project, ref)
-        ]
+        files = [(ref, *file) for ref in (pull.target, pull.head_sha)[: 1 + edits_one] for file in _files(project, ref)]
         disabled = project.api.disabled_workflows() if files else set()
         found = project.each(
             lambda file: _triggers(project, *file), [file for file in files if file[1] not in disabled]

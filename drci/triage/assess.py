@@ -117,6 +117,9 @@ def _awaited(case: Case) -> list[str]:
     evidence = case.evidence
     reported = {job.name for job in (*evidence.external, *(job for run in evidence.runs for job in run.jobs or ()))}
     required = [] if evidence.unseen else [name for name in evidence.rules.required if name not in reported]
+    required += [
+        path for path in evidence.rules.workflows if not any(run.workflow.endswith(path) for run in evidence.runs)
+    ]
     started = {run.name for run in evidence.runs if run.event in PULL_EVENTS}
     workflows = {each.workflow for each in evidence.expected or () if each.event == "pull_request"} - started
     return [

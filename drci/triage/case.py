@@ -76,7 +76,10 @@ class Case:
         return advice if self.pull.number else ""
 
     def is_required(self, job: Job) -> bool:
-        return job.name in self.evidence.rules.required
+        """A required workflow requires each of its jobs, unless the run passed though the job failed."""
+        rules, run = self.evidence.rules, self.runs.get(job.run_id)
+        holds_back_its_workflow = run is not None and run.conclusion != "success"
+        return job.name in rules.required or (holds_back_its_workflow and job.workflow.endswith(rules.workflows))
 
     def is_own_work(self, sha: str) -> bool:
         """Whether a trunk commit or a merged PR's head is this PR itself, a part of its stack, or a copy of it."""

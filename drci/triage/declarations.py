@@ -19,6 +19,13 @@ from drci.triage.case import Case, same_file
 
 _DISABLED = re.compile(r"DISABLED\s+(.+?)(?:\s+\(([^()]+)\))?\s*$")
 _PLATFORMS = re.compile(r"^platforms:(.*)$", re.IGNORECASE | re.MULTILINE)
+_SAME_PLATFORM = (
+    ("win", "windows", "win32", "win64"),
+    ("mac", "macos", "macosx", "osx", "darwin"),
+    ("arm64", "aarch64"),
+    ("x64", "x86_64", "x86-64", "amd64"),
+)
+_LINUXES = ("ubuntu", "debian", "alpine", "fedora", "centos", "rhel", "manylinux", "musllinux")
 _FILE = re.compile(r"^(?:test )?file(?: path)?: *`?([^\s`]+)", re.IGNORECASE | re.MULTILINE)
 _CLOSES = r"(?i)\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):?\s+(?:(?:{repo})?#|{url}/issues/){number}\b"
 
@@ -150,9 +157,24 @@ def _without_parameters(test: str) -> str:
 
 
 def _covers_platform(issue: Issue, job: Job) -> bool:
+    """Whether the job's name has one of the issue's platforms as a whole word. An issue that lists none covers all."""
     listed = _PLATFORMS.search(issue.body)
-    platforms = re.findall(r"\w+", listed[1].lower()) if listed else []
-    return not platforms or any(platform in job.full_name.lower() for platform in platforms)
+    platforms = re.findall(r"\w+(?:[.-]\w+)*", listed[1].lower()) if listed else []
+    return not platforms or any(
+        _has_word(job.full_name.lower(), spelling) for platform in platforms for spelling in _spellings(platform)
+    )
+
+
+def _spellings(platform: str) -> tuple[str, ...]:
+    if platform == "linux":
+        return platform, *_LINUXES
+    return next((names for names in _SAME_PLATFORM if platform in names), (platform,))
+
+
+def _has_word(name: str, word: str) -> bool:
+    """A version may follow a word of letters, as in "cuda12" or "win2022"."""
+    end = r"(?!\d)" if word[-1].isdigit() else "(?![a-z])"
+    return re.search(f"(?<![a-z]){re.escape(word)}{end}", name) is not None
 
 
 def _says_it_fixes(evidence: Evidence, issue: Issue) -> bool:

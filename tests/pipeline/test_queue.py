@@ -39,6 +39,13 @@ def test_a_pull_that_its_own_failure_threw_out(pull, start_bot):
     assert "CI / test [merge queue]" in body
 
 
+def test_a_stacked_pull_is_in_the_queue_of_the_stacks_base(pull, repo, start_bot):
+    upper, _ = pull_with(repo, base=pull.branch, ago=4 * HOUR)
+    upper.stack_base = "main"
+    enqueue(upper, OWN, ago=HOUR)
+    assert [verdict.in_queue for verdict in report_on(start_bot(), upper).verdicts] == [True]
+
+
 def test_a_sweep_over_many_pulls_notices_the_queue(pull, repo, start_bot):
     for _ in range(10):
         pull_with(repo)

@@ -29,6 +29,26 @@ def test_a_required_check_is_awaited(commits, repo, start_bot, where):
     assert report_on(start_bot(), pull).status == "clear"
 
 
+def test_a_required_workflow_is_awaited_and_its_jobs_are_required(repo, start_bot):
+    trunk(repo, PASS, OWN, OWN)
+    repo.required_workflows["main"] = [CI, ".github/workflows/audit.yml"]
+    pull, _ = pull_with(repo, OWN)
+    report = report_on(start_bot(), pull)
+    assert (report.status, report.awaited) == ("pending", (".github/workflows/audit.yml",))
+    repo.run(pull, "Audit", {"licences": PASS})
+    report = report_on(start_bot(), pull)
+    assert (report.status, [verdict.job.name for verdict in report.refused_by]) == ("clear", ["test"])
+
+
+def test_a_stacked_pull_is_held_to_the_rules_and_filters_of_the_stacks_base(commits, repo, start_bot):
+    repo.rulesets["main"], repo.files[CI] = ["buildkite/app"], "name: CI\non: {pull_request: {branches: [main]}}"
+    upper = repo.open_pull(base=repo.open_pull(ago=2 * HOUR).branch, ago=HOUR)
+    assert report_on(start_bot(), upper).no_ci_applies
+    upper.stack_base = "main"
+    report = report_on(start_bot(), upper)
+    assert (report.status, report.awaited) == ("pending", ("buildkite/app", "CI"))
+
+
 def test_an_excused_failure_of_a_required_check_still_stops_the_merge(repo, start_bot):
     trunk(repo, PASS, OWN, OWN)
     repo.protection["main"] = ["test"]

@@ -72,6 +72,27 @@ def test_a_disabled_test(title, body, category):
     assert GREEN.category(IN_CLASS, issues=Issues(disabled=issue(title, body))) == category
 
 
+@pytest.mark.parametrize(
+    ("platforms", "name", "category"),
+    [
+        ("win", "test (darwin)", "new"),
+        ("win", "test (windows-latest)", "flaky"),
+        ("Windows", "test_win2022", "flaky"),
+        ("mac", "test (darwin)", "flaky"),
+        ("mac", "test (machine-1)", "new"),
+        ("osx, rocm", "test (macOS-14)", "flaky"),
+        ("linux", "test (ubuntu-24.04)", "flaky"),
+        ("ubuntu", "test (alpine)", "new"),
+        ("cuda", "test (cuda12.4)", "flaky"),
+        ("py3.1", "test (py3.11)", "new"),
+        ("py3.11", "test (py3.12, 11)", "new"),
+    ],
+)
+def test_a_platform_is_a_whole_word_in_any_usual_spelling(platforms, name, category):
+    issues = Issues(disabled=issue("DISABLED test_x", f"Platforms: {platforms}"))
+    assert categories(Story({name: ".."}).report(job(name, X), issues=issues)) == {name: category}
+
+
 @pytest.mark.parametrize(("body", "category"), [("Fixes #55", "new"), ("Fixes #556", "flaky"), ("See #55", "flaky")])
 def test_a_pr_that_says_it_fixes_a_disabled_test_must_pass_it(body, category):
     issues = Issues(disabled=issue("DISABLED test_x"))
