@@ -162,5 +162,5 @@ def _to_come(report: "Report", now: datetime) -> str | None:
         return "in the merge queue"
     if (report.no_ci or report.awaited) and not report.no_ci_applies and now - report.pull.updated_at < LAG:
         return "waiting for CI to start"
-    unread = (each.job for each in report.verdicts if each.job.run_id and each.job.reading is None)
+    unread = (each.job for each in report.verdicts if each.job.has_log and each.job.reading is None)
     return "waiting for a log" if any(job.completed_at and now - job.completed_at < LAG for job in unread) else None

@@ -379,18 +379,19 @@ class Timed(Progressing):
 
 class Step(Payload):
     number: int
+    name: str = ""
     conclusion: str | None = None
 
 
 class Job(Timed):
-    steps: Annotated[list[Step], AfterValidator(lambda steps: [s for s in steps if s.conclusion == "failure"])] = []
+    steps: list[Step] = []
     run_attempt: int = 1
     check_run_url: str = ""
 
     def value(self, run: ci.Run) -> ci.Job:
         check_run = self.check_run_url.rpartition("/")[2]
         job = self.as_job(run, self.id, self.run_attempt, int(check_run) if check_run.isdecimal() else None)
-        return replace(job, failed_steps=tuple(step.number for step in self.steps))
+        return replace(job, steps=tuple(ci.Step(step.number, step.name, step.conclusion) for step in self.steps))
 
 
 class Output(Payload):

@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -66,9 +67,16 @@ def replay(path: Path) -> Report:
         raise DrciError(f"{path} holds evidence that cannot be judged ({error!r:.200}); {_CURE}") from None
 
 
+def _with_steps(value: dict[str, Any]) -> dict[str, Any]:
+    """Version 0.2 kept, of a job's steps, only the numbers of those that failed."""
+    if "run_id" in value and "conclusion" in value and isinstance(numbers := value.get("failed_steps"), list):
+        value["steps"] = [(number, "", "failure") for number in numbers]
+    return value
+
+
 def _load(path: Path) -> Evidence | tuple[Evidence, WholeHistory]:
     try:
-        document = json.loads(read_bytes(path, "the evidence file", SIZE_LIMIT))
+        document = json.loads(read_bytes(path, "the evidence file", SIZE_LIMIT), object_hook=_with_steps)
     except (ValueError, RecursionError) as error:
         raise DrciError(f"{path} is not valid JSON ({error}); {_CURE}") from None
     version = document.get("format") if isinstance(document, dict) else None

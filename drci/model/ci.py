@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
+from typing import NamedTuple
 
 from drci.model.failure import Failure, Reading
 
@@ -102,6 +103,14 @@ class Source(StrEnum):
     STATUS = "status"  # a commit status
 
 
+class Step(NamedTuple):
+    """One step of a job, as the jobs API gives it. It is a tuple because that is stored in half the space."""
+
+    number: int  # as on the job's page
+    name: str
+    conclusion: str | None  # a step that failed under `continue-on-error` is given as a success
+
+
 @dataclass(frozen=True, slots=True)
 class Job:
     """One job of a workflow run, or another app's check run or commit status."""
@@ -120,7 +129,7 @@ class Job:
     check_run_id: int | None = None  # where its annotations are
     summary: str = ""  # a check's title or a status's description
     reading: Reading | None = None  # None until the log has been read
-    failed_steps: tuple[int, ...] = ()  # their numbers on the job's page
+    steps: tuple[Step, ...] = ()  # empty where the job is known only from its check run
     text: str = ""  # a check's summary, until it has been read
 
     @property
@@ -130,6 +139,15 @@ class Job:
     @property
     def full_name(self) -> str:
         return f"{self.workflow_name} / {self.name}" if self.workflow_name else self.name
+
+    @property
+    def has_log(self) -> bool:
+        """Whether drci can read its source's logs. A check without one is judged by its history alone."""
+        return self.source is Source.ACTIONS
+
+    @property
+    def skipped(self) -> bool:
+        return self.conclusion == "skipped"
 
     @property
     def pending(self) -> bool:
@@ -146,11 +164,14 @@ class Job:
     @property
     def red(self) -> bool:
         """Finished, and neither passed nor skipped. Conclusions that GitHub may add count as red."""
-        return not (self.pending or self.passed or self.conclusion == "skipped")
+        return not (self.pending or self.passed or self.skipped)
 
     @property
     def failures(self) -> tuple[Failure, ...]:
         return self.reading.failures if self.reading and self.red else ()
+
+    def steps_with(self, conclusion: str) -> list[Step]:
+        return [step for step in self.steps if step.conclusion == conclusion]
 
     @property
     def duration(self) -> timedelta:

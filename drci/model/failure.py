@@ -87,6 +87,19 @@ class Upload:
 
 
 @dataclass(frozen=True, slots=True)
+class Counts:
+    """The totals that a job's test tools printed, added up."""
+
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+
+    @property
+    def ran(self) -> int:
+        return self.passed + self.failed
+
+
+@dataclass(frozen=True, slots=True)
 class Reading:
     """All that is kept of one job's log and annotations."""
 
@@ -106,7 +119,10 @@ class Reading:
     stray_errors: tuple[Guess, ...] = ()  # lines of a failed step that sound like errors and belong to no failure
     retried: tuple[Failure, ...] = ()  # tests that failed, and then passed on a retry within the job
     tests: frozenset[str] = frozenset()  # that it shows to have run, passed or failed; spelt as in `Failure.test`
-    skipped_tests: frozenset[str] = frozenset()
+    skipped_tests: frozenset[str] = frozenset()  # once stored, only those that failed in an earlier attempt
+    # The store keeps `tests` and `skipped_tests` apart, under this key. It is empty if the log names no test.
+    listed: str | None = None
+    counts: Counts | None = None  # None where no test tool printed its totals
     gave_up: bool = False  # `cut_short` by the word of a tool, the script or the runner, not for want of a result
     whole: bool = True  # the log goes on to the runner's clean-up, so GitHub has served all of it
     secrets_withheld: bool = False  # the job got none of the repository's secrets, as a fork's or Dependabot's does

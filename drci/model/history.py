@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from enum import StrEnum
 
 from drci.model.ci import Commit, Job, JobKey, Pull, Run
-from drci.model.failure import Failure, Kind, Reading
+from drci.model.failure import Counts, Failure, Kind, Reading
 
 
 def identity(failure: Failure) -> str | None:
@@ -21,6 +21,17 @@ class Extent(StrEnum):
     FAILED = "failed"  # it ran to its end, and all of its failures are known
     STOPPED = "stopped"  # it was cut short, or not all of its failures are known
     UNREAD = "unread"  # it did not pass, and its log has not been read
+
+
+@dataclass(frozen=True, slots=True)
+class ListedTests:
+    """The tests that one execution's log and reports name. A file or a package may stand for its tests."""
+
+    passed: frozenset[str] = frozenset()
+    failed: frozenset[str] = frozenset()
+    skipped: frozenset[str] = frozenset()
+    styles: frozenset[str] = frozenset()  # `ran.styles_of` the passed ones: a test of such a style would be named
+    parametrised: frozenset[str] = frozenset()  # the names, less their parameters, of the passed ones that have any
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -47,6 +58,11 @@ class Execution:
     stray_errors: frozenset[int] = frozenset()  # the marks of `Reading.stray_errors`
     failures: tuple[Failure, ...] = ()  # in a History, only those that were asked about
     passed_later: tuple[Failure, ...] = ()  # failures that a rerun, or a retry within the job, did not have
+    log_read: bool = False  # all of its log was there, and was searched for tests
+    listed: str | None = None  # the key of its ListedTests; None where its log is unread or names no test
+    counts: Counts | None = None
+    failed_steps: frozenset[str] = frozenset()  # by name
+    skipped_steps: frozenset[str] = frozenset()  # by name, less any name that a step which ran has too
 
     @property
     def name(self) -> str:
@@ -143,6 +159,7 @@ class History:
     merged: tuple[Pull, ...] = ()  # the PRs behind those executions
     files: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # that a commit changes, where they were read
     rosters: Mapping[str, frozenset[str]] = field(default_factory=dict)  # cut down to the tests asked about
+    listed: Mapping[str, ListedTests] = field(default_factory=dict)  # by key, cut down to the tests asked about
     green_logs: Mapping[int, Reading] = field(default_factory=dict)  # by execution
     one_offs: Mapping[str, OneOffs] = field(default_factory=dict)  # by workflow
     tests_with_error: Mapping[str, int] = field(default_factory=dict)  # how many, by error signature
@@ -180,8 +197,18 @@ def executions(run: Run) -> Iterator[tuple[Job, Execution]]:
             stray_errors=frozenset(line.mark for line in reading.stray_errors),
             failures=failures,
             passed_later=(*gone, *(failure for failure in reading.retried if identity(failure))),
+            log_read=job.reading is not None and reading.whole and not reading.gap and reading.listed is not None,
+            listed=reading.listed or None,
+            counts=reading.counts,
+            failed_steps=frozenset(step.name for step in job.steps_with("failure")),
+            skipped_steps=skipped_steps(job),
         )
         yield job, execution
+
+
+def skipped_steps(job: Job) -> frozenset[str]:
+    ran = {step.name for step in job.steps if step.conclusion != "skipped"}
+    return frozenset(step.name for step in job.steps if step.name not in ran)
 
 
 def later_attempts(job: Job, jobs: Sequence[Job]) -> list[Job]:

@@ -153,6 +153,10 @@ class Report:
     broken_workflows: tuple[Run, ...] = ()  # that cannot start on the trunk either; they do not block
     no_ci_applies: bool = False  # the workflows' filters rule this PR out
     queue: QueueResult | None = None
+    fixes: tuple[Failure, ...] = ()  # the trunk's failures that this PR mends
+    silences: tuple[Failure, ...] = ()  # the trunk's failures whose tests, or steps, this PR skips or deletes
+    silences_own: tuple[Failure, ...] = ()  # failures of its own earlier pushes whose tests it now skips or deletes
+    new_flakes: tuple[str, ...] = ()  # ids of the tests that it adds and that flaked; their jobs block
 
     @property
     def no_ci(self) -> bool:

@@ -44,7 +44,7 @@ def commit_link(repo: Repo, sha: str) -> Span:
 
 def log_link(verdict: Verdict, failure: Failure) -> str:
     """The address of the failure's line on the job's page. A log leaves out skipped steps, which that page counts."""
-    job, steps = verdict.job, verdict.job.failed_steps
+    job, steps = verdict.job, [step.number for step in verdict.job.steps_with("failure")]
     if verdict.echo_of is not None or not (failure.step_number and failure.step_line):
         return job.url
     in_log = sorted({each.failure.step_number for each in verdict.findings} - {0})

@@ -2,14 +2,18 @@
 
 from dataclasses import replace
 
+from drci.model.ci import Job
 from drci.model.failure import Failure
 from drci.model.report import Finding, Report, Verdict
 
 
 def without_readings(report: Report) -> Report:
     """Its findings hold all that is shown of the logs."""
-    verdicts = tuple(replace(verdict, job=replace(verdict.job, reading=None)) for verdict in report.verdicts)
-    return replace(report, verdicts=verdicts)
+    return replace(report, verdicts=tuple(replace(verdict, job=_bare_job(verdict.job)) for verdict in report.verdicts))
+
+
+def _bare_job(job: Job) -> Job:
+    return replace(job, reading=None, steps=tuple(job.steps_with("failure")))
 
 
 def outline(report: Report) -> Report:

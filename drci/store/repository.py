@@ -14,7 +14,7 @@ from drci.model.report import Category, Report
 from drci.store import rosters, rows
 from drci.store.database import Database, upsert
 from drci.store.outline import outline, without_readings
-from drci.store.tables import commits, dump, jobs, listings, load, notes, pulls, repos, runs
+from drci.store.tables import commits, dump, jobs, listed_tests, listings, load, notes, pulls, repos, runs
 
 T = TypeVar("T")
 
@@ -161,12 +161,16 @@ class RepoStore:
             connection.execute(of_run.where(jobs.c.id.not_in(list(by_id))))
             self.touch(connection, history=rows.rebuild(connection, self.repo.id, [run.id]))
 
-    def save_reading(self, job: Job, reading: Reading) -> None:
-        kept, repo = _dump_reading(reading), self.repo.id
+    def save_reading(self, job: Job, reading: Reading, skipped_failures: frozenset[str] | None = None) -> None:
+        """`skipped_failures` names the tests that an earlier attempt failed and that this one did not run."""
+        (kept, listed), repo = rosters.set_apart(reading), self.repo.id
+        if skipped_failures is not None:
+            kept = replace(kept, skipped_tests=skipped_failures)
         with self.database.transaction() as connection:
             # The run first, as in `save_jobs`, so that rival writers cannot deadlock.
             connection.execute(update(runs).filter_by(repo=repo, id=job.run_id).values(attempt=runs.c.attempt))
-            connection.execute(update(jobs).filter_by(repo=repo, id=job.id).values(reading=kept))
+            connection.execute(update(jobs).filter_by(repo=repo, id=job.id).values(_reading_columns(kept)))
+            self._upsert(connection, listed_tests, listed)
             rebuilt = rows.rebuild(connection, repo, [job.run_id], job.name)
             self.touch(connection, history=rebuilt)
             rosters.offer(connection, repo, replace(job, reading=reading))
@@ -177,8 +181,12 @@ class RepoStore:
         every = [(run, job) for run in by_id.values() for job in run.jobs or ()]
         with self.database.transaction() as connection:
             self._upsert(connection, runs, [{"jobs_stamp": None} | _run_row(run) for run in by_id.values()])
-            read = [_job_row(run, job) | {"reading": job.reading and _dump_reading(job.reading)} for run, job in every]
+            apart = {job.id: rosters.set_apart(job.reading) for _, job in every if job.reading}
+            kept = {job_id: reading for job_id, (reading, _) in apart.items()}
+            read = [_job_row(run, job) | _reading_columns(kept.get(job.id)) for run, job in every]
             self._upsert(connection, jobs, read)
+            listed = {row["key"]: row for _, made in apart.values() for row in made}
+            self._upsert(connection, listed_tests, list(listed.values()))
             self.touch(connection, history=rows.rebuild(connection, self.repo.id, list(by_id)))
             for _, job in every:
                 if job.reading and job.reading.tests:
@@ -264,9 +272,8 @@ def _job_row(run: Run, job: Job) -> rows.Row:
     return {"id": job.id, "run_id": run.id, "data": dump(replace(job, reading=None))}
 
 
-def _dump_reading(reading: Reading) -> str:
-    """Its tests go to the job's roster, and are not kept for each execution."""
-    return dump(replace(reading, tests=frozenset()))
+def _reading_columns(reading: Reading | None) -> rows.Row:
+    return {"reading": reading and dump(reading), "listed": reading and reading.listed}
 
 
 def _supersedes(run: Run, stored: Run | None) -> bool:

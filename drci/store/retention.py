@@ -18,6 +18,7 @@ from drci.store.tables import (
     failures,
     job_rosters,
     jobs,
+    listed_tests,
     listings,
     load,
     notes,
@@ -53,6 +54,7 @@ def prune_repo(store: RepoStore, before: datetime, branches: Collection[str], sh
         # A listing vouches for all of its commit's runs.
         runs: (runs.c.updated_at < before) & unneeded(runs.c.head_sha) & runs.c.head_sha.not_in(own(listings, "sha")),
         jobs: ~own(runs, "id").where(runs.c.id == jobs.c.run_id).exists(),
+        listed_tests: listed_tests.c.key.not_in(own(jobs, "listed").where(jobs.c.listed.is_not(None))),
         executions: ~own(runs, "id").where(runs.c.id == executions.c.run_id).exists(),
         failures: ~own(executions, "id").where(executions.c.id == failures.c.execution).exists(),
         job_rosters: ~own(executions, "id").where(executions.c.id == job_rosters.c.execution).exists(),

@@ -1,20 +1,58 @@
-"""Each job's roster: the tests that it runs, as one recent execution on good code listed them."""
+"""The tests that each log names, and each job's roster: those of one recent execution on good code, indexed."""
 
 import hashlib
+import json
+import zlib
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from dataclasses import fields, replace
 from datetime import timedelta
 from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, or_, select
 
 from drci.model.ci import Job, JobKey
-from drci.model.history import Extent, extent
+from drci.model.failure import Reading
+from drci.model.history import Execution, Extent, ListedTests, extent
+from drci.model.ran import Ran, cut_down, did_run, listed_in
 from drci.store.database import upsert
-from drci.store.rows import LONGEST_KEY, parts
-from drci.store.tables import executions, job_rosters, roster_tests
+from drci.store.rows import LONGEST_KEY, Row, parts
+from drci.store.tables import executions, job_rosters, listed_tests, load, roster_tests
 
 RENEW_AFTER = timedelta(days=1)  # so that reading a day's logs does not write a large roster again for each
+
+
+def set_apart(reading: Reading) -> tuple[Reading, list[Row]]:
+    """Splits a fresh reading into what is stored with its job, and the row of the tests that it names, if any."""
+    if reading.listed is not None or reading.log_gone:  # it comes from the store, or from no log
+        return reading, []
+    if (listed := listed_in(reading)) is None:
+        return replace(reading, listed=""), []
+    text = json.dumps({field.name: sorted(getattr(listed, field.name)) for field in fields(listed)}).encode()
+    key = hashlib.sha256(text).hexdigest()[:24]
+    return replace(reading, tests=frozenset(), listed=key), [{"key": key, "data": zlib.compress(text, 3)}]
+
+
+def listed_by(
+    connection: Connection, repo: int, wanted: Iterable[Execution], tests: Collection[str]
+) -> dict[str, ListedTests]:
+    """What the logs of those executions say about those tests, in the form that `did_run` takes."""
+    keys = {execution.listed for execution in wanted if execution.listed} if tests else set()
+    query = select(listed_tests.c.key, listed_tests.c.data).filter_by(repo=repo)
+    rows = (row for part in parts(keys) for row in connection.execute(query.where(listed_tests.c.key.in_(part))))
+    return {key: cut_down(load(ListedTests, zlib.decompress(data)), tests) for key, data in rows}
+
+
+def what_ran(
+    connection: Connection,
+    repo: int,
+    wanted: Collection[Execution],
+    tests: Collection[str],
+    failed_in: Execution | None = None,
+) -> dict[tuple[int, str], Ran]:
+    """The answer of `did_run` for each of those executions and tests, by the execution's id and the test."""
+    listed = listed_by(connection, repo, [*wanted, *filter(None, [failed_in])], tests)
+    return {(execution.id, test): did_run(execution, test, listed, failed_in) for execution in wanted for test in tests}
 
 
 def offer(connection: Connection, repo: int, job: Job) -> None:

@@ -5,7 +5,20 @@ from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter
-from sqlalchemy import BigInteger, Boolean, Column, Dialect, Float, Index, Integer, MetaData, Table, Text, TypeDecorator
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    Float,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
 
 T = TypeVar("T")
 metadata = MetaData()
@@ -119,7 +132,16 @@ jobs = Table(
     Column("run_id", BigInteger, nullable=False),
     Column("data", Text, nullable=False),
     Column("reading", Text),
+    Column("listed", Text),  # the key of its row in `listed_tests`
     Index("jobs_by_run", "repo", "run_id"),
+)
+
+listed_tests = Table(  # the tests that a log names; logs that name the same ones share a row
+    "listed_tests",
+    metadata,
+    _repo_key(),
+    Column("key", Text, primary_key=True),  # a hash of the content
+    Column("data", LargeBinary, nullable=False),  # compressed JSON
 )
 
 # The next two are made from the runs and jobs above, by store/rows.py.

@@ -100,8 +100,8 @@ def read_job(project: Project, run: Run, job: Job, *, for_history: bool = False)
         final = _is_overdue(project, job) or not for_history  # a PR's own logs are read again while they break off
     if final or (_has_cause(reading) and not reading.gap):
         skipped = _skipped(reading, _failed_earlier(job, run.executions))
-        facts = {"annotations_refused": annotations is None, "parser": project.parser, "skipped_tests": skipped}
-        project.store.save_reading(job, replace(reading, **facts))  # type: ignore[arg-type]
+        reading = replace(reading, annotations_refused=annotations is None, parser=project.parser)
+        project.store.save_reading(job, reading, skipped)
 
 
 def _read_log(project: Project, job: Job) -> tuple[Reading, bool]:

@@ -33,7 +33,7 @@ class Assessment:
             for verdict in self.report.verdicts
             for finding in verdict.findings
             if finding.basis in _OPEN_TO_DOUBT and finding.failure.kind is not Kind.LINT
-            if verdict.job.run_id and (key := identity(finding.failure))
+            if verdict.job.has_log and (key := identity(finding.failure))
         )
 
 

@@ -12,21 +12,22 @@ def untested(case: Case, jobs: Sequence[Job], verdicts: Sequence[Verdict]) -> li
     """The excused jobs that kept tests from running, their own or those of jobs that waited for them."""
     excused = (each for each in verdicts if not each.blocking and each.category is not Category.UNSTABLE)
     found = []
-    for verdict in (each for each in excused if each.job.run_id):
+    for verdict in (each for each in excused if each.job.has_log):
         job = verdict.job
         lacking = [job] if verdict.cut_short and runs_tests(case, job) else []
         if verdict.echo_of is None and not any(failure.test for failure in job.failures):
             lacking += skipped_test_jobs(case, _may_have_waited(job, [e for e in jobs if e.run_id == job.run_id]))
         if not all(ran_elsewhere(case, each.key, jobs) for each in lacking):
             found.append(verdict)
-    outside = [each for each in verdicts if not each.job.run_id and each.category is Category.BROKEN_TRUNK]
+    outside = [each for each in verdicts if not each.job.has_log and each.category is Category.BROKEN_TRUNK]
     return [*found, *outside] if outside and not any_test_ran(case, jobs) else found
 
 
 def any_test_ran(case: Case, jobs: Sequence[Job]) -> bool:
     """Another service that passed is taken to have run some."""
-    return any(job.passed and not job.run_id for job in jobs) or any(
-        job.run_id and (job.passed or any(each.test for each in job.failures)) and runs_tests(case, job) for job in jobs
+    return any(job.passed and not job.has_log for job in jobs) or any(
+        job.has_log and (job.passed or any(each.test for each in job.failures)) and runs_tests(case, job)
+        for job in jobs
     )
 
 

@@ -144,7 +144,7 @@ def _cause(scope: Scope, report: Report, trunk: Trunk | None, section: Section, 
     seen = sightings.of_subject(scope.store, Subject(identity=key), SIGHTINGS * 20) if key else []
     is_flake = finding.category in (Category.FLAKY, Category.UNCLASSIFIED)
     elsewhere = [each for each in seen if each.sha != report.pull.head_sha and (each.branch or each.passed_later)]
-    marks, its_break = _history(scope, report, entry) if entry.verdicts[0].job.run_id else [], None
+    marks, its_break = _history(scope, report, entry) if entry.verdicts[0].job.has_log else [], None
     if (
         trunk
         and finding.category is Category.BROKEN_TRUNK

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from drci.fake import views
+from drci.model.ci import Step
 from drci.model.report import Category
 from drci.render.words import log_link
 from tests.fake import PASS, RUNNING, failed
@@ -84,7 +85,9 @@ def test_each_failure_has_an_excerpt_a_link_and_a_command(repo, classify, outcom
 def test_a_link_counts_the_steps_that_were_skipped():
     failure = replace(finding().failure, step_number=3, step_line=12)
     found = verdict(1, finding(Category.NEW, what=failure))
-    assert log_link(replace(found, job=replace(found.job, failed_steps=(5,))), failure).endswith("#step:5:12")
+    assert log_link(replace(found, job=replace(found.job, steps=(Step(5, "Test", "failure"),))), failure).endswith(
+        "#step:5:12"
+    )
 
 
 def test_explain_takes_a_jobs_address(drci, repo):

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import ANY
 
 from drci.model.ci import Commit
 from drci.model.failure import Reading
@@ -59,7 +60,7 @@ def test_a_reading_is_kept_without_its_tests(store):
     store.save_runs([run()], ["abc"], NOW)
     store.save_jobs(run(), [job()])
     store.save_reading(job(), Reading(gap="cut", parser="v1", tests=frozenset({"test_a"})))
-    assert store.runs(["abc"])["abc"][0].jobs[0].reading == Reading(gap="cut", parser="v1")
+    assert store.runs(["abc"])["abc"][0].jobs[0].reading == Reading(gap="cut", parser="v1", listed=ANY)
 
 
 def test_only_news_of_the_history_moves_the_revision(store):
