@@ -23,8 +23,6 @@ from drci.store import Database, RepoStore
 T = TypeVar("T")
 R = TypeVar("R")
 
-SLOWDOWN = 4  # how many times more rarely a project that saves quota looks at its quiet PRs
-
 
 class Stopped(Exception):
     """Work was told to stop. What it had done is stored."""
@@ -111,5 +109,20 @@ def comment_style(settings: Settings) -> CommentStyle:
 
 
 def digest(*values: object) -> str:
-    """Of frozen values whose repr is the same in every process."""
-    return hashlib.sha256(repr(values).encode()).hexdigest()[:24]
+    """Returns a short hash of frozen values, which is the same for equal values in every process."""
+    return hashlib.sha256(repr(_plain(values)).encode()).hexdigest()[:24]
+
+
+def _plain(value: object) -> object:
+    """Replaces what has several spellings: a time has one for each class of time zone, and a set one for each order."""
+    if isinstance(value, tuple | list):
+        return tuple(map(_plain, value))
+    if isinstance(value, datetime):
+        return value.timestamp()
+    if isinstance(value, frozenset | set):
+        return sorted(map(_plain, value), key=repr)
+    if isinstance(value, dict):
+        return _plain(list(value.items()))
+    if names := getattr(value, "__dataclass_fields__", None):
+        return [_plain(getattr(value, name)) for name in names]
+    return value

@@ -28,7 +28,7 @@ def pull_with(repo, outcome=PASS, **options):
 
 def poll(bot, name="octo/widgets"):
     project = bot.project(name)
-    return sweep(project, lambda number, began, thorough: refresh(project, number, began, thorough=thorough))
+    return sweep(project, lambda number: refresh(project, number))
 
 
 def report_on(bot, pull):

@@ -22,7 +22,7 @@ def record(project: Project, pull: Pull, comment: Comment, note: str) -> None:
     if head is None or judged is None:
         project.store.save_pulls([pull])
         head = sync_head(project, pull)
-        read_logs(project, pull, head, broken_off=True)
+        read_logs(project, pull, head)
         sync_trunk(project, head.trunk, project.now())
     evidence = completed(project, outline_evidence(project, judged.pull if judged else pull, head))
     report = judged or assess(evidence).report

@@ -34,38 +34,37 @@ def _account(login: str) -> str:
     return login.lower().removeprefix("@").removesuffix("[bot]")
 
 
-def publish_comment(project: Project, report: Report, before: Publication, *, verify: bool) -> tuple[Publication, bool]:
-    """Also tells whether it wrote. With `verify`, it does not trust its record of whether the comment is there.
+def publish_comment(project: Project, report: Report, before: Publication) -> tuple[Publication, bool]:
+    """Also tells whether it wrote. It trusts its record of the comment, unless that is `in_doubt`.
 
     A comment that is there is kept current whatever the settings say, and even if its full text cannot be had.
     """
     pull = report.pull
     if not wants_comment(project.settings.comment, report):
-        none = replace(before, fingerprint=None, comment_id=None, pull_updated_at=pull.updated_at)
-        if (none == before and not verify) or not own_comments(project, pull.number):
-            return none, False
+        if before.pull_updated_at and not before.fingerprint:
+            return before, False
+        if not own_comments(project, pull.number):
+            return replace(before, fingerprint=None, comment_id=None, pull_updated_at=pull.updated_at), False
     try:
         body = comment(report, project.style)
     except DrciError as error:  # the user's template
         log.warning("#%d gets a short comment: %s", pull.number, error)
         body = short_comment(report)
     try:
-        return _put_comment(project, pull, body, before, verify=verify)
+        return _put_comment(project, pull, body, before)
     except Rejected as error:
         log.warning("#%d gets a short comment: %s", pull.number, error)
-        return _put_comment(project, pull, short_comment(report), before, verify=verify)
+        return _put_comment(project, pull, short_comment(report), before)
 
 
-def _put_comment(
-    project: Project, pull: Pull, body: str, before: Publication, *, verify: bool
-) -> tuple[Publication, bool]:
-    after = replace(before, fingerprint=fingerprint(body), pull_updated_at=pull.updated_at)
-    if after == before and not verify:
+def _put_comment(project: Project, pull: Pull, body: str, before: Publication) -> tuple[Publication, bool]:
+    after = replace(before, fingerprint=fingerprint(body))
+    if before.comment_id and after == before:
         return before, False
-    if before.comment_id and after.fingerprint != before.fingerprint and not verify:
+    if before.comment_id:
         with suppress(NotFound, Forbidden):  # it was deleted, or drci has another account now
             project.api.edit_comment(before.comment_id, body)
-            return replace(before, fingerprint=after.fingerprint), True
+            return after, True
     # The list is the only truth: it shows a lost reply's comment, a rival's, and one that was deleted.
     ours, posted = own_comments(project, pull.number), []
     is_new = not ours
@@ -76,7 +75,9 @@ def _put_comment(
             break
     if not ours:
         raise Uncertain(f"GitHub did not confirm the comment on #{pull.number}. The next sweep tries again.")
-    return replace(after, comment_id=min(each.id for each in ours)), _keep_first(project, ours, body) or is_new
+    listed_at = max(pull.updated_at, *(own.created_at for own in ours))  # posting moves the PR's time too
+    after = replace(after, comment_id=min(own.id for own in ours), pull_updated_at=listed_at)
+    return after, _keep_first(project, ours, body) or is_new
 
 
 def own_comments(project: Project, number: int) -> list[Comment]:

@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass, field
-from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -81,17 +80,17 @@ class Refresher:
     dry_run: bool = False
     written: list[int] = field(default_factory=list)
 
-    def __call__(self, number: int, began: datetime, thorough: bool) -> None:
+    def __call__(self, number: int) -> None:
         from drci.actions.publish import wants_comment
         from drci.github import RateLimited
-        from drci.pipeline.refresh import refresh
+        from drci.pipeline.refresh import preview, refresh
         from drci.render.comment import comment
 
         project, quota = self.project, self.project.api.quota
         if quota and os.environ.get("GITHUB_ACTIONS") and quota.remaining < quota.limit * SHARED_QUOTA_RESERVE:
             raise RateLimited(quota.reset_at.timestamp())
-        done = refresh(project, number, began, thorough=thorough, dry_run=self.dry_run)
-        if done and self.dry_run and wants_comment(project.settings.comment, done.report):
-            emit(f"<!-- {project.repo.name}#{number} -->\n{comment(done.report, project.style)}")
-        if done and done.wrote:
+        if self.dry_run:
+            if (report := preview(project, number)) and wants_comment(project.settings.comment, report):
+                emit(f"<!-- {project.repo.name}#{number} -->\n{comment(report, project.style)}")
+        elif (done := refresh(project, number)) and done.wrote:
             self.written.append(number)

@@ -1,6 +1,7 @@
 """What drci remembers about a pull request from one look to the next."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from drci.model.ci import Changes, Job, Unseen
@@ -21,7 +22,7 @@ class Head:
     warnings: tuple[str, ...] = ()
     runs_digest: str = ""  # of the runs as GitHub listed them
     finished: bool = False  # all ended long ago and was read, so unchanged runs mean an unchanged head
-    checked_at: datetime | None = None  # when other apps' checks were last read
+    checked_at: datetime | None = None  # when its CI was last read; None while a reading is under way or was cut off
     quiet_since: datetime | None = None  # when the CI of a finished head last did something
     unseen: Unseen | None = None
     expected: tuple[Trigger, ...] | None = None  # as in Evidence
@@ -42,11 +43,15 @@ class Publication:
     """What stands on GitHub."""
 
     fingerprint: str | None = None  # of the comment
-    pull_updated_at: datetime | None = None  # when its comments were last listed
+    pull_updated_at: datetime | None = None  # the PR's last activity when its comments were last listed
     check: PostedCheck = field(default_factory=PostedCheck)
     queue_check: PostedCheck = field(default_factory=PostedCheck)  # on the merge queue's commit
     comment_id: int | None = None
-    inputs: str = ""  # a digest of all that the last report was made from
+    made_from: Mapping[str, str] = field(default_factory=dict)  # a digest of each input of the published report
+
+    def in_doubt(self) -> "Publication":
+        """Returns a record from which the PR is judged again, and its comments are listed again."""
+        return replace(self, made_from={}, comment_id=None, pull_updated_at=None)
 
 
 @dataclass(frozen=True, slots=True)

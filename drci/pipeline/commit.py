@@ -106,7 +106,7 @@ def classify_commit(project: Project, target: LoneCommit) -> Judged:
         return current_runs(replace(run, event="push") if run.event in _AS_PUSHES else run for run in chosen)
 
     project.each(lambda run: list_jobs(project, run), [run for run in runs() if run.jobs is None or run.unfinished])
-    read_runs(project, runs, broken_off=True)
+    read_runs(project, runs)
     url = project.repo.commit_url(commit.sha)
     pull = Pull(NO_PULL, commit.title, commit.author, url, commit.sha, "", branch, "", commit.time, open=False)
     head = Head(commit.sha, branch, branch, _changes(project, pull))

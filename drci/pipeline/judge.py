@@ -93,7 +93,7 @@ def classify(project: Project, numbers: Sequence[int]) -> list[Judged | DrciErro
     heads.sort(key=lambda each: -each[0].number)
     try:
         project.context.progress("Reading logs")
-        project.each(lambda each: read_logs(project, *each, broken_off=True), heads)
+        project.each(lambda each: read_logs(project, *each), heads)
         backfill = Backfill(project, project.settings.history.budget * len(heads))
         if heads:
             sync_issues(project)

@@ -1,159 +1,138 @@
-"""Brings one PR's comment up to date. Sweeps, webhooks and workers all come through here."""
+"""Brings one PR's comment up to date. Sweeps, webhooks and `poll` all come through here.
 
-from dataclasses import asdict, dataclass, replace
+There are two steps. The caller first reads from GitHub whatever may have changed: `read_ci` and `check_comment`.
+Then `refresh` judges the PR and publishes the report, unless the last report still stands (see `inputs`).
+"""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from drci.actions import benchmarks
 from drci.actions.publish import own_comments, publish_check, publish_comment
 from drci.actions.rerun import start_reruns, wanted_reruns
-from drci.history.outline import window_start
 from drci.model.ci import Pull
 from drci.model.records import Head
 from drci.model.report import Report
-from drci.pipeline.judge import Judged, judge_pulls
-from drci.project import SLOWDOWN, Project, digest
+from drci.pipeline.inputs import inputs_of, is_stale
+from drci.pipeline.judge import Judged, judge_pulls, judge_stored
+from drci.project import Project
 from drci.render.causes import count_causes
-from drci.render.comment import fingerprint
+from drci.render.comment import fingerprint, short_comment
 from drci.store import queue
 from drci.sync.backfill import Backfill
-from drci.sync.head import DORMANT, is_about, read_logs, sync_head, was_queued_again
+from drci.sync.head import is_read, read_logs, sync_head
 from drci.sync.queue import sync_queue
 from drci.sync.trunk import sync_trunk
 
-FULL_LOOK = timedelta(hours=2)  # how often a quiet PR's comment and other apps' checks are looked at
+RECENT = timedelta(hours=2)  # what is unlikely to matter is not read from GitHub again within this time
 
 
 @dataclass(frozen=True, slots=True)
 class Refreshed:
     report: Report
-    wrote: bool  # the comment was posted or edited
+    wrote: bool  # whether the comment was posted or edited
 
 
-def needs_refresh(project: Project, pull: Pull, fresh_since: datetime, *, probe: bool = True) -> bool:
-    """The probe costs one request, which is free unless CI has done something or the token is new."""
-    head = project.store.head(pull.number)
-    if head is None or not is_about(head, pull) or not head.finished or _is_due(project, pull, head):
-        return True
-    if was_queued_again(project, pull, head) or (probe and digest(project.api.runs_at(head.sha)) != head.runs_digest):
-        project.store.save_head(pull.number, replace(head, finished=False))
-        return True
-    if benchmarks.is_busy(project, pull):
-        return True
-    sync_trunk(project, head.trunk, fresh_since)
-    published = project.store.publication(pull.number)
-    if published.inputs != _inputs(project, pull, head, project.store.revision()):
-        return True
-    return published.pull_updated_at != pull.updated_at and not pull.locked and not _comment_stands(project, pull)
+def read_ci(project: Project, pull: Pull, fresh_since: datetime) -> None:
+    """Reads the PR's CI from GitHub. The trunk and the merge queue are read too, unless that was done since then."""
+    with _lock(project, pull.number):
+        _read_ci(project, pull, fresh_since)
 
 
-def refresh(
-    project: Project,
-    number: int,
-    swept_at: datetime | None = None,
-    *,
-    thorough: bool = False,
-    only_ci: bool = False,
-    dry_run: bool = False,
-) -> Refreshed | None:
-    """None for a closed PR. A sweep passes the time at which it began, and what it synced is not fetched again.
+def check_comment(project: Project, pull: Pull) -> None:
+    """Makes the PR stale if its comment on GitHub is not the one on record, as when someone has deleted it."""
+    with _lock(project, pull.number):
+        published = project.store.publication(pull.number)
+        expected = [published.fingerprint] if published.fingerprint else []
+        if published.pull_updated_at is None or pull.locked:
+            return  # the next refresh that can write lists the comments itself
+        if [fingerprint(comment.body) for comment in own_comments(project, pull.number)] == expected:
+            project.store.save_publication(pull.number, replace(published, pull_updated_at=pull.updated_at))
+        else:
+            project.store.save_publication(pull.number, published.in_doubt())
 
-    Nor is the PR itself, after an event that was `only_ci`.
-    """
+
+def make_stale(project: Project, number: int) -> None:
+    """Has the next refresh judge the PR and list its comments, whether or not anything has changed."""
+    with _lock(project, number):
+        project.store.save_publication(number, project.store.publication(number).in_doubt())
+
+
+def refresh(project: Project, number: int) -> Refreshed | None:
+    """Judges a stale PR, starts its reruns and publishes its report. Returns None if it is closed or not stale."""
     store = project.store
-    with store.database.lock(_lock_name(project, number)):
-        pull = store.pull(number) if swept_at or only_ci else None
-        if pull is None:
-            pull = project.api.pull(number)
-            store.save_pulls([pull])
-        if not pull.open:
-            if not dry_run:
-                benchmarks.cancel_closed(project)
+    with _lock(project, number):
+        pull = store.pull(number)
+        if pull is None or not pull.open:
+            benchmarks.cancel_closed(project)
             return None
-        head, published = store.head(number), store.publication(number)
-        verify = thorough or head is None or _is_due(project, pull, head)
-        if published.inputs:  # until all is out, the PR counts as stale
-            store.save_publication(number, published := replace(published, inputs=""))
-        judged, inputs = _look(project, pull, swept_at, verify=verify or not swept_at, dry_run=dry_run)
-        if dry_run:
-            return Refreshed(judged.report, wrote=False)
+        if not is_stale(project, pull):
+            return None
+        # The PR stays stale until everything is published, so work that is cut off is done again.
+        store.save_publication(number, replace(store.publication(number), made_from={}))
+        head = _stored_head(project, pull)
+        benchmarks.advance(project, pull, head)
+        judged, inputs = _judge(project, pull, head)
         try:
             if start_reruns(project, number, wanted_reruns(project, judged.report, judged.evidence.runs)):
-                judged, inputs = _look(project, pull, swept_at, verify=True)
+                judged, inputs = _judge(project, pull, _read_ci(project, pull, project.now() - RECENT))
         finally:  # a rerun that is refused must not keep the comment back
-            wrote = _publish(project, judged.report, verify=verify)
-        if not judged.needs and not wanted_reruns(project, judged.report, judged.evidence.runs):
-            store.save_publication(number, replace(store.publication(number), inputs=inputs))
+            wrote = _publish(project, judged.report)
+        published = store.publication(number)
+        was_refused = published.fingerprint == fingerprint(short_comment(judged.report))
+        if not was_refused and not wanted_reruns(project, judged.report, judged.evidence.runs):
+            store.save_publication(number, replace(published, made_from=inputs))
         return Refreshed(judged.report, wrote)
 
 
-def _look(
-    project: Project, pull: Pull, swept_at: datetime | None, *, verify: bool, dry_run: bool = False
-) -> tuple[Judged, str]:
+def preview(project: Project, number: int) -> Report | None:
+    """Returns the report that `refresh` would publish, and writes nothing to GitHub. None if the PR is closed."""
+    pull = project.store.pull(number)
+    return _judge(project, pull, _stored_head(project, pull))[0].report if pull and pull.open else None
+
+
+def _stored_head(project: Project, pull: Pull) -> Head:
+    """Reads the head first if the PR was pushed to or queued after the caller read it."""
     head = project.store.head(pull.number)
-    is_current = head and is_about(head, pull) and not verify and (head.finished or _was_just_synced(project, head))
-    is_current = is_current and head and not was_queued_again(project, pull, head)
-    if head is None or not is_current:
-        is_queued = queue.is_used(project.store)
-        sync_queue(project, swept_at or project.now() - (timedelta() if is_queued else FULL_LOOK))
-        head = sync_head(project, pull)
-    if not dry_run:
-        benchmarks.advance(project, pull, head)
-    runs = read_logs(project, pull, head, broken_off=not is_current)
-    backfill = Backfill(project, project.settings.history.budget)
-    is_red = any(job.red for run in runs for job in run.jobs or ())
-    fresh_since = swept_at or project.now() - (timedelta() if is_red else FULL_LOOK)  # only failures need the trunk
-    [judged] = judge_pulls(project, [(pull, head)], backfill, fresh_since)
+    return head if head and is_read(project, pull, head) else _read_ci(project, pull, project.now())
+
+
+def _read_ci(project: Project, pull: Pull, fresh_since: datetime) -> Head:
+    lately = min(fresh_since, project.now() - RECENT)
+    sync_queue(project, fresh_since if queue.is_used(project.store) else lately)
+    head = sync_head(project, pull)
+    has_failed = any(job.red for run in read_logs(project, pull, head) for job in run.jobs or ())
+    sync_trunk(project, head.trunk, fresh_since if has_failed else lately)
+    return head
+
+
+def _judge(project: Project, pull: Pull, head: Head) -> tuple[Judged, dict[str, str]]:
+    """Also returns the report's inputs. There are none where the report lacks something that a later try may get."""
+    before, backfill = inputs_of(project, pull, head), Backfill(project, project.settings.history.budget)
+    [judged] = judge_pulls(project, [(pull, head)], backfill, project.now() - RECENT)
+    inputs = inputs_of(project, pull, head)
+    if inputs != before:  # history was read meanwhile, here or by another worker
+        judged = judge_stored(project, pull, head)
+    # Nothing tells drci when another app's check on the trunk ends, so it is asked for again while it may matter.
+    awaits_checks = not head.finished and any(check.red for check in (*head.external, *head.queue_external))
+    is_complete = not (judged.needs or awaits_checks or (judged.doubts and backfill.hindered))
     judged = judged.with_benchmarks(benchmarks.sections(project.store, project.settings, pull))
-    return judged, _inputs(project, pull, head, judged.revision)
+    return judged, inputs if is_complete else {}
 
 
-def _was_just_synced(project: Project, head: Head) -> bool:
-    """So lately, by an event, that a sweep which saves quota leaves it to the next."""
-    recently = project.now() - timedelta(minutes=project.settings.sweep.interval_minutes / 2)
-    return project.saves_quota and head.checked_at is not None and head.checked_at > recently
-
-
-def _publish(project: Project, report: Report, *, verify: bool) -> bool:
+def _publish(project: Project, report: Report) -> bool:
+    """Returns whether the comment was posted or edited."""
     store, pull = project.store, report.pull
     store.save_report(report, count_causes(report))
     published, wrote = store.publication(pull.number), False
     if not pull.locked:
-        published, wrote = publish_comment(project, report, published, verify=verify)
+        published, wrote = publish_comment(project, report, published)
         store.save_publication(pull.number, published)
     if project.settings.check_run.enabled:
         store.save_publication(pull.number, publish_check(project, report, published))
     return wrote
 
 
-def _comment_stands(project: Project, pull: Pull) -> bool:
-    """Looks, since the PR's time may have moved because the comment was deleted."""
-    store = project.store
-    with store.database.lock(_lock_name(project, pull.number)):
-        published = store.publication(pull.number)
-        stands = [fingerprint(each.body) for each in own_comments(project, pull.number)] == [published.fingerprint]
-        if stands:
-            store.save_publication(pull.number, replace(published, pull_updated_at=pull.updated_at))
-    return stands
-
-
-def _lock_name(project: Project, number: int) -> str:
-    return f"pull {project.repo.id} {number}"
-
-
-def _inputs(project: Project, pull: Pull, head: Head, revision: int) -> str:
-    """Stands for all that a finished PR's report is made from. The head is in it since `classify` syncs heads too."""
-    content = asdict(pull) | {"updated_at": None}  # every comment moves it, ours too
-    facts = replace(head, finished=False, checked_at=None, quiet_since=None, progress=())
-    return digest(content, facts, revision, project.settings_digest, window_start(project))
-
-
-def _is_due(project: Project, pull: Pull, head: Head) -> bool:
-    dormant = head.finished and head.quiet_since and project.now() - head.quiet_since > DORMANT
-    period = DORMANT if dormant else FULL_LOOK * (SLOWDOWN if project.saves_quota else 1)
-    return has_turn(pull, period, head.checked_at, project.now())
-
-
-def has_turn(pull: Pull, period: timedelta, last: datetime | None, now: datetime) -> bool:
-    """Each PR has its own moment in the period, so that one sweep does not get them all."""
-    offset, seconds = pull.number * 0.618 % 1, period.total_seconds()
-    return last is None or int(last.timestamp() / seconds + offset) != int(now.timestamp() / seconds + offset)
+def _lock(project: Project, number: int) -> AbstractContextManager[None]:
+    return project.store.database.lock(f"pull {project.repo.id} {number}")

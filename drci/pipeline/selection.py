@@ -11,7 +11,8 @@ from drci.actions.publish import own_comments
 from drci.model.ci import Pull, Run
 from drci.model.current import current_runs
 from drci.model.errors import DrciError
-from drci.pipeline.sweep import Refresh, Sweep, refresh_each
+from drci.pipeline.refresh import make_stale, read_ci
+from drci.pipeline.sweep import Refresh, Sweep, read_and_refresh
 from drci.project import Project
 from drci.store import queue
 from drci.sync.head import is_about
@@ -50,13 +51,13 @@ def sweep_selection(project: Project, selection: Selection, refresh: Refresh, *,
         sync_issues(project)
         chosen = named
 
-    def refresh_one(pull: Pull) -> bool:
+    def read(pull: Pull) -> None:
         if not selection.quick and not dry_run:
             run_commands(project, pull.number)
-        refresh(pull.number, began, True)
-        return True
+        make_stale(project, pull.number)
+        read_ci(project, pull, began)
 
-    return refresh_each(project, chosen, refresh_one)
+    return read_and_refresh(project, chosen, read, refresh)
 
 
 def latest_news(runs: Iterable[Run]) -> datetime | None:

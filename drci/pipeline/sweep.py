@@ -11,21 +11,26 @@ from drci.actions.commands import sweep_commands
 from drci.github import Forbidden, NotFound, RateLimited, Rejected, Unauthorized, Unreachable
 from drci.model.ci import Pull
 from drci.model.errors import describe
-from drci.pipeline.refresh import has_turn, needs_refresh
+from drci.model.records import Head
+from drci.pipeline.inputs import is_stale
+from drci.pipeline.refresh import check_comment, make_stale, read_ci
 from drci.pipeline.trunk import watch_trunk
-from drci.project import SLOWDOWN, Project, Stopped
-from drci.sync.backfill import Backfill
+from drci.project import Project, Stopped, digest
+from drci.sync.backfill import QUOTA_RESERVE, Backfill
 from drci.sync.branches import sync_rules_if_due
+from drci.sync.head import DORMANT, is_read
 from drci.sync.pulls import active_pulls, sync_issues
 from drci.sync.trunk import sync_trunk
 
-FEW_PULLS = 10  # with no more than this, every sweep looks at all there is to see
-ALWAYS_PROBED = 200  # the most recently active PRs; the others take turns
-PROBE_PERIOD = timedelta(hours=1)
-UNREACHABLE_LIMIT = 3  # PRs in a row, after which GitHub is taken to be down
+FEW_PULLS = 10  # with no more open PRs than this, every sweep takes a full look at each
+FULL_LOOK = timedelta(hours=2)  # how often a quiet PR's comment and other apps' checks are read
+ALWAYS_PROBED = 200  # this many of the most recently active PRs have their runs listed in every sweep
+PROBE_PERIOD = timedelta(hours=1)  # how often the other PRs have theirs listed
+SLOWDOWN = 4  # those periods are this many times longer where quota is to be saved
+UNREACHABLE_LIMIT = 3  # after this many PRs in a row, GitHub is taken to be down
 
-Refresh = Callable[[int, datetime, bool], object]
-"""Refreshes a PR, or queues that: its number, when the sweep began, and whether to be thorough."""
+Refresh = Callable[[int], object]
+"""Refreshes the PR with that number, or queues that work."""
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +56,7 @@ class Sweep:
 
 
 def sweep(project: Project, refresh: Refresh, *, dry_run: bool = False) -> Sweep:
-    """The most recently active PRs come first, so that a short quota goes to them."""
+    """Reads what may have changed, and hands each stale PR to `refresh`."""
     asked = set() if dry_run else sweep_commands(project)
     began = project.now()
     pulls = active_pulls(project)
@@ -62,17 +67,26 @@ def sweep(project: Project, refresh: Refresh, *, dry_run: bool = False) -> Sweep
         benchmarks.cancel_closed(project)
         benchmarks.advance_trunk(project)
     Backfill(project, project.settings.history.budget * max(1, len(pulls))).complete(project.default_trunk)
-    always, period = (0, PROBE_PERIOD * SLOWDOWN) if project.saves_quota else (ALWAYS_PROBED, PROBE_PERIOD)
-    last_sweep, recent = project.store.note("probed", datetime), {pull.number for pull in pulls[:always]}
+    last_sweep = project.store.note("probed", datetime)
+    recent = set() if project.saves_quota else {pull.number for pull in pulls[:ALWAYS_PROBED]}
 
-    def refresh_if_stale(pull: Pull) -> bool:
-        thorough = len(pulls) <= FEW_PULLS or pull.number in asked
-        probe = pull.number in recent or has_turn(pull, period, last_sweep, began)
-        if stale := thorough or needs_refresh(project, pull, began, probe=probe):
-            refresh(pull.number, began, thorough)
-        return stale
+    def read(pull: Pull) -> None:
+        head = project.store.head(pull.number)
+        if pull.number in asked:
+            make_stale(project, pull.number)
+        if head is None or pull.number in asked or len(pulls) <= FEW_PULLS or _is_due(project, pull, head):
+            read_ci(project, pull, began)
+            check_comment(project, pull)
+            return
+        is_probed = pull.number in recent or has_turn(pull, _period(project, PROBE_PERIOD), last_sweep, began)
+        if _may_have_news(project, pull, head) or (is_probed and _runs_have_changed(project, head)):
+            read_ci(project, pull, began)
+        sync_trunk(project, head.trunk, began)
+        comments_listed = project.store.publication(pull.number).pull_updated_at
+        if comments_listed and comments_listed < pull.updated_at:  # deleting a comment moves the PR's time
+            check_comment(project, pull)
 
-    done = refresh_each(project, pulls, refresh_if_stale)
+    done = read_and_refresh(project, pulls, read, refresh)
     project.store.save_note("probed", began)
     try:
         done.trunk_writes = watch_trunk(project, Backfill(project, project.settings.history.budget), dry_run=dry_run)
@@ -81,14 +95,19 @@ def sweep(project: Project, refresh: Refresh, *, dry_run: bool = False) -> Sweep
     return done
 
 
-def refresh_each(project: Project, pulls: Sequence[Pull], work: Callable[[Pull], bool]) -> Sweep:
-    """`work` tells whether it refreshed the PR. One PR's error stops no other."""
+def read_and_refresh(project: Project, pulls: Sequence[Pull], read: Callable[[Pull], None], refresh: Refresh) -> Sweep:
+    """Reads each PR, and refreshes those that are then stale. One PR's error stops no other.
+
+    PRs are evidence about each other, so all are read before any is judged. Once the quota runs short, each is
+    refreshed as soon as it is read, so that what is left goes to the first in the list.
+    """
     done, unreachable = Sweep(len(pulls)), 0
-    for place, pull in enumerate(pulls, 1):
+
+    def attempt(work: Callable[[Pull], None], pull: Pull) -> None:
+        nonlocal unreachable
         project.checkpoint()
-        project.context.progress(f"{project.repo.name}#{pull.number} ({place} of {len(pulls)})")
         try:
-            done.refreshed += work(pull)
+            work(pull)
             unreachable = 0
         except (RateLimited, Unauthorized, Stopped):
             raise
@@ -98,4 +117,53 @@ def refresh_each(project: Project, pulls: Sequence[Pull], work: Callable[[Pull],
             unreachable += isinstance(error, Unreachable) and not error.status
             if unreachable == UNREACHABLE_LIMIT:
                 raise
+
+    def refresh_if_stale(pull: Pull) -> None:
+        if pull.number not in done.errors and is_stale(project, pull):
+            project.context.progress(f"Judging {project.repo.name}#{pull.number}")
+            refresh(pull.number)
+            done.refreshed += 1
+
+    waiting: list[Pull] = []
+    for place, pull in enumerate(pulls, 1):
+        project.context.progress(f"{project.repo.name}#{pull.number} ({place} of {len(pulls)})")
+        attempt(read, pull)
+        waiting.append(pull)
+        if place == len(pulls) or _is_quota_short(project):
+            for ready in waiting:
+                attempt(refresh_if_stale, ready)
+            waiting.clear()
     return done
+
+
+def has_turn(pull: Pull, period: timedelta, last: datetime | None, now: datetime) -> bool:
+    """Tells whether the PR's moment in the period has come since `last`. Each has its own, which spreads the work."""
+    offset, seconds = pull.number * 0.618 % 1, period.total_seconds()
+    return last is None or int(last.timestamp() / seconds + offset) != int(now.timestamp() / seconds + offset)
+
+
+def _is_due(project: Project, pull: Pull, head: Head) -> bool:
+    """Tells whether it is time for a full look, which finds the changes that no cheaper request shows."""
+    is_dormant = head.finished and head.quiet_since and project.now() - head.quiet_since > DORMANT
+    return has_turn(pull, DORMANT if is_dormant else _period(project, FULL_LOOK), head.checked_at, project.now())
+
+
+def _may_have_news(project: Project, pull: Pull, head: Head) -> bool:
+    """Tells whether the head is new or its CI is under way. To save quota, one that an event just read is skipped."""
+    half_interval = timedelta(minutes=project.settings.sweep.interval_minutes / 2)
+    was_just_read = head.checked_at is not None and project.now() - head.checked_at < half_interval
+    return not is_read(project, pull, head) or not (head.finished or (project.saves_quota and was_just_read))
+
+
+def _runs_have_changed(project: Project, head: Head) -> bool:
+    """Asks GitHub about a finished head. The request is free unless CI has done something or the token is new."""
+    return head.finished and digest(project.api.runs_at(head.sha)) != head.runs_digest
+
+
+def _period(project: Project, usual: timedelta) -> timedelta:
+    return usual * SLOWDOWN if project.saves_quota else usual
+
+
+def _is_quota_short(project: Project) -> bool:
+    quota = project.api.quota
+    return quota is not None and quota.remaining <= quota.limit * QUOTA_RESERVE

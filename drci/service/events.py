@@ -62,7 +62,7 @@ def tasks_for(name: str, event: Event, repo: str, settings: Settings) -> list[Ta
         return [Task(TaskType.PULL, repo, str(issue.number))]
     if name == "issue_comment" and issue and issue.pull_request is not None and event.comment:
         kind = _about_comment(event.action, event.comment.body or "")
-        return [Task(kind, repo, str(issue.number), thorough=kind is TaskType.PULL)] if kind else []
+        return [Task(kind, repo, str(issue.number))] if kind else []
     if name == "issues" and issue and _bears_on_verdicts([*issue.labels, event.label], settings):
         return [Task(TaskType.SWEEP, repo)]
     if name == "push" and event.ref.startswith("refs/heads/"):
@@ -81,7 +81,7 @@ def is_minor(name: str, event: Event) -> bool:
 
 def _about_comment(action: str, body: str) -> TaskType | None:
     if is_ours(body):  # drci's own writes come back as events
-        return TaskType.PULL if action == "deleted" else None
+        return TaskType.COMMENT if action == "deleted" else None
     return TaskType.COMMAND if action == "created" and is_command(body) else None
 
 

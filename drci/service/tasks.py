@@ -8,6 +8,7 @@ from enum import StrEnum
 class TaskType(StrEnum):
     PULL = "pull"  # something happened to this PR
     COMMAND = "command"  # a comment on this PR gives drci an order
+    COMMENT = "comment"  # drci's comment on this PR was deleted
     COMMIT = "commit"  # CI did something on this commit, which may be a PR's head
     BRANCH = "branch"  # this branch, which may be a trunk, moved or finished a run
     QUEUE = "queue"  # CI did something on a merge queue's commit for this PR
@@ -28,9 +29,7 @@ class Task:
     kind: TaskType
     repo: str
     subject: str = ""  # a PR's number, a commit or a branch
-    swept_at: datetime | None = None
     active_at: datetime | None = None  # the PR's last activity
-    thorough: bool = False
     failures: int = 0  # so far
     ci: CiNews | None = None
 
@@ -42,7 +41,7 @@ class Task:
     @property
     def identity(self) -> str:
         """A waiting task stands in for any other with its identity. A retry waits long, so it stands in for no news."""
-        return f"{self.key} {self.thorough} {self.ci} {self.failures}"
+        return f"{self.key} {self.ci} {self.failures}"
 
     @property
     def log_fields(self) -> dict[str, object]:

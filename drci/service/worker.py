@@ -11,7 +11,7 @@ from drci.actions.commands import run_commands
 from drci.github import NotFound, RateLimited, Uncertain, Unreachable
 from drci.model.ci import Pull
 from drci.model.errors import DrciError, describe
-from drci.pipeline.refresh import refresh
+from drci.pipeline.refresh import make_stale, read_ci, refresh
 from drci.pipeline.sweep import sweep
 from drci.project import Project, Stopped
 from drci.service import failed_refreshes
@@ -79,8 +79,10 @@ def carry_out(project: Project, task: Task, submit: Submit) -> dict[str, object]
             return _refresh(project, task)
         case TaskType.SWEEP:
             return _sweep(project, task.repo, submit)
-        case TaskType.COMMAND if run_commands(project, int(task.subject)):
-            submit(Task(TaskType.PULL, task.repo, task.subject, thorough=True), 0)
+        case TaskType.COMMAND | TaskType.COMMENT:
+            if task.kind is TaskType.COMMENT or run_commands(project, int(task.subject)):
+                make_stale(project, int(task.subject))
+                submit(Task(TaskType.PULL, task.repo, task.subject), 0)
         case TaskType.QUEUE:
             sync_queue(project, project.now())
             if queue.latest(project.store, int(task.subject)):
@@ -98,7 +100,13 @@ def carry_out(project: Project, task: Task, submit: Submit) -> dict[str, object]
 def _refresh(project: Project, task: Task) -> dict[str, object]:
     number = int(task.subject)
     try:
-        done = refresh(project, number, task.swept_at, thorough=task.thorough, only_ci=bool(task.ci))
+        if task.kind is TaskType.PULL:
+            pull = project.store.pull(number) if task.ci else None  # CI's events do not change the PR itself
+            if pull is None:
+                project.store.save_pulls([pull := project.api.pull(number)])
+            if pull.open:
+                read_ci(project, pull, project.now())
+        done = refresh(project, number)
     except (Stopped, RateLimited):
         raise
     except Exception as error:
@@ -107,7 +115,7 @@ def _refresh(project: Project, task: Task) -> dict[str, object]:
             failed_refreshes.record(project, number, None if is_gone else error)
         raise
     failed_refreshes.record(project, number, None)
-    return {"status": done.report.status, "wrote": done.wrote} if done else {"status": "closed"}
+    return {"status": done.report.status, "wrote": done.wrote} if done else {}
 
 
 def _exists(project: Project, number: int) -> bool:
@@ -120,9 +128,9 @@ def _exists(project: Project, number: int) -> bool:
 def _sweep(project: Project, name: str, submit: Submit) -> dict[str, object]:
     queued = set()
 
-    def enqueue(number: int, swept_at: datetime, thorough: bool) -> None:
+    def enqueue(number: int) -> None:
         pull = project.store.pull(number)
-        submit(Task(TaskType.STALE, name, str(number), swept_at, pull.updated_at if pull else None, thorough), 0)
+        submit(Task(TaskType.STALE, name, str(number), pull.updated_at if pull else None), 0)
         queued.add(number)
 
     began = project.now()
@@ -135,7 +143,7 @@ def _sweep(project: Project, name: str, submit: Submit) -> dict[str, object]:
     for problem in problems:
         log.error(problem, extra={"repository": name})
     for number in {*done.errors, *failed_refreshes.of(project)} - queued:  # so that health learns how each stands
-        enqueue(number, began, False)
+        submit(Task(TaskType.PULL, name, str(number)), 0)
     sweeps.succeeded(project.store.database, name, began, project.now())
     return {"pulls": done.pulls, "queued": len(queued)}
 

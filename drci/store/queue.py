@@ -54,7 +54,7 @@ def mark_as_good_code(store: RepoStore, sha: str, merged_at: datetime) -> None:
     with store.database.transaction() as connection:
         connection.execute(update(queue_entries).filter_by(repo=store.repo.id, sha=sha).values(merged_at=merged_at))
         rows.rebuild(connection, store.repo.id, rows.runs_at(connection, store.repo.id, [sha]))
-        store.touch(connection, history=True)
+        store.touch(connection, trunk=True)
 
 
 def forget(store: RepoStore, shas: Collection[str]) -> None:

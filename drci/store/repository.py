@@ -14,7 +14,7 @@ from drci.model.report import Category, Report
 from drci.store import rosters, rows
 from drci.store.database import Database, upsert
 from drci.store.outline import outline, without_readings
-from drci.store.tables import commits, dump, jobs, listed_tests, listings, load, notes, pulls, repos, runs
+from drci.store.tables import commits, dump, executions, jobs, listed_tests, listings, load, notes, pulls, repos, runs
 
 T = TypeVar("T")
 
@@ -22,11 +22,12 @@ T = TypeVar("T")
 _PULL_ROW = (pulls.c.repo == bindparam("repo")) & (pulls.c.number == bindparam("number"))
 _PULL_COLUMN = {name: select(pulls.c[name]).where(_PULL_ROW) for name in ("data", "head", "publication", "report")}
 _REVISION = select(repos.c.revision).where(repos.c.id == bindparam("repo"))
+_TRUNK_REVISION = _REVISION.with_only_columns(repos.c.trunk_revision)
 
 
 @dataclass(frozen=True)
 class RepoStore:
-    """`revision` moves with every change to the history, which tells each process that verdicts may be out of date."""
+    """Reads and writes the rows of one repository."""
 
     database: Database
     repo: Repo
@@ -39,7 +40,15 @@ class RepoStore:
         self.database.upsert(repos, [{"id": self.repo.id, "data": dump(self.repo)}])
 
     def revision(self) -> int:
+        """Returns a count that moves with every change to the history. Each process keys its caches on it."""
         return int(self.database.value(_REVISION, {"repo": self.repo.id}) or 0)
+
+    def trunk_revision(self) -> int:
+        """Returns a count that moves when good code gets a commit, a run or a failure.
+
+        It stands still while drci only looks closer at what passed, as by listing a green run's jobs.
+        """
+        return int(self.database.value(_TRUNK_REVISION, {"repo": self.repo.id}) or 0)
 
     def write(self, table: Table, found: Sequence[rows.Row], *, history: bool = False) -> None:
         if found:
@@ -47,9 +56,11 @@ class RepoStore:
                 self._upsert(connection, table, found)
                 self.touch(connection, history=history)
 
-    def touch(self, connection: Connection, *, history: bool) -> None:
-        if history:
-            connection.execute(update(repos).where(repos.c.id == self.repo.id).values(revision=repos.c.revision + 1))
+    def touch(self, connection: Connection, *, history: bool = False, trunk: bool = False) -> None:
+        """Moves `revision` for a change to the history, and `trunk_revision` as well for news of a trunk."""
+        if history or trunk:
+            counts = {"revision": repos.c.revision + 1, "trunk_revision": repos.c.trunk_revision + int(trunk)}
+            connection.execute(update(repos).where(repos.c.id == self.repo.id).values(counts))
 
     # Pull requests
 
@@ -62,7 +73,7 @@ class RepoStore:
         with self.database.transaction() as connection:
             self._upsert(connection, pulls, [_row(pull, columns) for pull in changed])
             self._rebuild_at(connection, merged)
-            self.touch(connection, history=bool(merged))
+            self.touch(connection, trunk=bool(merged))
 
     def pull(self, number: int) -> Pull | None:
         return self._about_pull(Pull, "data", number)
@@ -110,7 +121,7 @@ class RepoStore:
         with self.database.transaction() as connection:
             self._upsert(connection, commits, list(by_sha.values()))
             self._rebuild_at(connection, by_sha)
-            self.touch(connection, history=bool(by_sha))
+            self.touch(connection, trunk=bool(by_sha))
 
     def save_files(self, changed: Mapping[str, tuple[str, ...]]) -> None:
         """By commit."""
@@ -130,7 +141,9 @@ class RepoStore:
         return self.note(f"tip:{branch}", str)
 
     def save_tip(self, branch: str, sha: str) -> None:
-        self.save_note(f"tip:{branch}", sha, history=True)
+        self.save_note(f"tip:{branch}", sha)
+        with self.database.transaction() as connection:
+            self.touch(connection, trunk=True)
 
     # Runs and jobs
 
@@ -144,7 +157,8 @@ class RepoStore:
             self._upsert(connection, runs, list(map(_run_row, changed)))
             self._upsert(connection, listings, [{"sha": sha, "listed_at": now} for sha in listed])
             rebuilt = rows.rebuild(connection, self.repo.id, [run.id for run in changed])
-            self.touch(connection, history=rebuilt or self._holds_good_code(connection, first_listed))
+            is_news = self._tests_good_code(connection, changed) or self._holds_good_code(connection, first_listed)
+            self.touch(connection, history=rebuilt, trunk=is_news)
 
     def listed_at(self, shas: Collection[str]) -> dict[str, datetime]:
         query = select(listings.c.sha, listings.c.listed_at).where(listings.c.repo == self.repo.id)
@@ -159,7 +173,8 @@ class RepoStore:
             self._upsert(connection, jobs, list(by_id.values()))
             of_run = jobs.delete().filter_by(repo=self.repo.id, run_id=run.id)
             connection.execute(of_run.where(jobs.c.id.not_in(list(by_id))))
-            self.touch(connection, history=rows.rebuild(connection, self.repo.id, [run.id]))
+            is_news = (run.conclusion != "success" or run.attempt > 1) and self._tests_good_code(connection, [run])
+            self.touch(connection, history=rows.rebuild(connection, self.repo.id, [run.id]), trunk=is_news)
 
     def save_reading(self, job: Job, reading: Reading, skipped_failures: frozenset[str] | None = None) -> None:
         """`skipped_failures` names the tests that an earlier attempt failed and that this one did not run."""
@@ -172,7 +187,8 @@ class RepoStore:
             connection.execute(update(jobs).filter_by(repo=repo, id=job.id).values(_reading_columns(kept)))
             self._upsert(connection, listed_tests, listed)
             rebuilt = rows.rebuild(connection, repo, [job.run_id], job.name)
-            self.touch(connection, history=rebuilt)
+            trunk = select(executions.c.branch).filter_by(repo=repo, id=job.id)
+            self.touch(connection, history=rebuilt, trunk=job.red and connection.scalar(trunk) is not None)
             rosters.offer(connection, repo, replace(job, reading=reading))
 
     def import_runs(self, found: Iterable[Run]) -> None:
@@ -187,7 +203,7 @@ class RepoStore:
             self._upsert(connection, jobs, read)
             listed = {row["key"]: row for _, made in apart.values() for row in made}
             self._upsert(connection, listed_tests, list(listed.values()))
-            self.touch(connection, history=rows.rebuild(connection, self.repo.id, list(by_id)))
+            self.touch(connection, trunk=rows.rebuild(connection, self.repo.id, list(by_id)))
             for _, job in every:
                 if job.reading and job.reading.tests:
                     rosters.offer(connection, self.repo.id, job)
@@ -232,6 +248,9 @@ class RepoStore:
 
     def _rebuild_at(self, connection: Connection, shas: Collection[str]) -> None:
         rows.rebuild(connection, self.repo.id, rows.runs_at(connection, self.repo.id, shas))
+
+    def _tests_good_code(self, connection: Connection, changed: Sequence[Run]) -> bool:
+        return bool(changed and rows.good_code(connection, self.repo.id, changed))
 
     def _holds_good_code(self, connection: Connection, shas: Collection[str]) -> bool:
         on_trunk = select(commits.c.sha).where(commits.c.repo == self.repo.id, commits.c.sha.in_(shas))

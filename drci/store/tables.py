@@ -66,6 +66,7 @@ repos = Table(
     Column("id", BigInteger, primary_key=True, autoincrement=False),
     Column("data", Text, nullable=False),
     Column("revision", BigInteger, nullable=False, server_default="0"),  # counts changes to its history
+    Column("trunk_revision", BigInteger, nullable=False, server_default="0"),  # counts those that are news of a trunk
 )
 
 pulls = Table(

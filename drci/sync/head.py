@@ -30,7 +30,7 @@ WARNINGS = {"check runs": NO_CHECKS, "commit statuses": NO_STATUSES}
 
 
 def sync_head(project: Project, pull: Pull) -> Head:
-    """Everything but the logs. The record is saved last, so work that is cut off is done again."""
+    """Reads everything but the logs. The head counts as unread until `read_logs` has followed."""
     store, now = project.store, project.now()
     listed = project.api.runs_at(pull.head_sha)
     store.save_runs(listed, [pull.head_sha], now)
@@ -59,11 +59,11 @@ def sync_head(project: Project, pull: Pull) -> Head:
         finished=False,
         checked_at=now,
     )
-    store.save_head(pull.number, head)
+    store.save_head(pull.number, replace(head, checked_at=None))
     return head
 
 
-def read_logs(project: Project, pull: Pull, head: Head, *, broken_off: bool) -> list[Run]:
+def read_logs(project: Project, pull: Pull, head: Head) -> list[Run]:
     """Reads the red jobs, the merge queue's too, notes whether anything more is to come, and returns the runs."""
 
     def stored() -> list[Run]:
@@ -71,7 +71,7 @@ def read_logs(project: Project, pull: Pull, head: Head, *, broken_off: bool) -> 
         entries = (queued, *queued.ahead) if queued else ()
         return [*head_runs(project, pull), *(run for entry in entries for run in entry.runs if run.jobs is not None)]
 
-    read_runs(project, stored, broken_off=broken_off)
+    read_runs(project, stored)
     runs, external = stored(), (*head.external, *head.queue_external)
     last_activity = max((run.updated_at for run in runs), default=pull.updated_at)
     busy = any(run.jobs is None or run.unfinished or unread_jobs(project, run) for run in runs)
@@ -83,7 +83,8 @@ def read_logs(project: Project, pull: Pull, head: Head, *, broken_off: bool) -> 
         or head.unseen
     )
     if not busy and project.now() - last_activity > (DORMANT if unprobed else AFTERGLOW):
-        project.store.save_head(pull.number, replace(head, finished=True, quiet_since=last_activity))
+        head = replace(head, finished=True, quiet_since=last_activity)
+    project.store.save_head(pull.number, head)
     return runs
 
 
@@ -91,9 +92,12 @@ def is_about(head: Head, pull: Pull) -> bool:
     return (head.sha, head.base_ref) == (pull.head_sha, pull.base_ref)
 
 
-def was_queued_again(project: Project, pull: Pull, head: Head) -> bool:
+def is_read(project: Project, pull: Pull, head: Head) -> bool:
+    """Tells whether the record is a whole reading of the PR's present head, and of its latest time in a merge queue."""
+    if head.checked_at is None or not is_about(head, pull):
+        return False
     latest = queue.latest(project.store, pull.number)
-    return latest is not None and latest.sha != head.last_queued
+    return latest is None or latest.sha == head.last_queued
 
 
 def head_runs(project: Project, pull: Pull) -> list[Run]:

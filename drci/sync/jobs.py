@@ -50,14 +50,14 @@ def unread_jobs(project: Project, run: Run) -> list[Job]:
     return [job for job in jobs if (job.red or (job.passed and _failed_earlier(job, jobs))) and is_unread(project, job)]
 
 
-def read_runs(project: Project, runs: Callable[[], Sequence[Run]], *, broken_off: bool = False) -> None:
-    """Reads the unread jobs of the runs that a function loads. With `broken_off`, also the logs that were not whole."""
+def read_runs(project: Project, runs: Callable[[], Sequence[Run]]) -> None:
+    """Reads the unread jobs of the runs that a function loads. Logs that were not whole are read again."""
     tried: set[int] = set()
     while True:
         wanted = [
             (run, job)
             for run in runs()
-            for job in (*unread_jobs(project, run), *filter(breaks_off, run.executions if broken_off else ()))
+            for job in (*unread_jobs(project, run), *filter(breaks_off, run.executions))
             if job.id not in tried
         ]
         if not wanted:

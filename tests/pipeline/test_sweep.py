@@ -5,7 +5,7 @@ import pytest
 from drci.github import RateLimited
 from drci.pipeline.sweep import FEW_PULLS
 from drci.project import Stopped
-from tests.fake import PASS, RUNNING, Fault
+from tests.fake import PASS, RUNNING, Fault, failed, pytest_log
 from tests.scenes import OTHER, OWN, cost, poll, pull_with, report_on, trunk
 
 
@@ -17,16 +17,40 @@ def crowd(repo):
 
 
 def test_an_idle_sweep_is_free_and_asks_once_for_each_pr(hub, crowd, start_bot):
-    for _ in range(3):  # the second tells the first PR that the others fail alike, and the third finds that edit
-        poll(start_bot())
+    poll(start_bot())
+    assert poll(start_bot()).refreshed == 0
     writes, requests = hub.stats.writes, hub.stats.requests
     assert cost(hub, lambda: poll(start_bot())) == 0
     assert hub.stats.writes == writes
     assert hub.stats.requests - requests <= len(crowd) + 15
 
 
+def test_a_pr_that_goes_red_has_only_those_with_its_failure_or_test_judged_again(repo, crowd, start_bot):
+    other_error = failed(pytest_log({"tests/test_belts.py::test_slip": "ValueError: too loose"}))
+    pull_with(repo, OTHER), pull_with(repo, other_error), pull_with(repo, PASS)
+    poll(start_bot())
+    newcomer, _ = pull_with(repo, OTHER)
+    assert poll(start_bot()).refreshed == 3
+    newcomer.push()
+    assert poll(start_bot()).refreshed == 3
+
+
+def test_unchanged_ci_that_is_still_running_is_no_reason_to_judge_again(repo, crowd, start_bot):
+    pull_with(repo, {"test": OWN, "slow": RUNNING})
+    poll(start_bot())
+    assert poll(start_bot()).refreshed == 0
+
+
+def test_a_new_day_and_new_settings_each_have_every_pr_judged_once(hub, crowd, start_bot, monkeypatch):
+    poll(start_bot())
+    hub.advance(timedelta(days=1))
+    assert [poll(start_bot()).refreshed for _ in range(2)] == [len(crowd), 0]
+    monkeypatch.setenv("DRCI_COMMENT__NOTE", "Mind the gap")
+    assert [poll(start_bot()).refreshed for _ in range(2)] == [len(crowd), 0]
+
+
 def test_talk_on_a_pr_is_no_reason_to_judge_it_again_unless_the_comment_is_gone(hub, crowd, start_bot, monkeypatch):
-    monkeypatch.setattr("drci.pipeline.refresh.has_turn", lambda *_: False)
+    monkeypatch.setattr("drci.pipeline.sweep.has_turn", lambda *_: False)
     (pull, _), bot = crowd[0], start_bot()
     poll(bot)
     poll(bot)

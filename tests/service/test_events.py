@@ -34,7 +34,7 @@ def hints(name, fields):
         ),
         ("issues", {"action": "unlabeled", "issue": {"number": 7}, "label": {"name": "Unstable"}}, ["sweep o/n"]),
         (*comment("@drci refresh"), ["command o/n 7"]),
-        (*comment(MARKER, "deleted"), ["pull o/n 7"]),
+        (*comment(MARKER, "deleted"), ["comment o/n 7"]),
     ],
 )
 def test_an_event_says_where_to_look(name, fields, expected):

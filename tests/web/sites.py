@@ -12,7 +12,7 @@ def sweep_into(database_url, hub, repo, **settings):
     with connect(Settings.model_validate({"database_url": database_url, "github": github, **settings})) as bot:
         project = bot.project(repo.name)
         for _ in range(2):  # the second finds the results of the benchmarks that the first starts
-            sweep(project, lambda number, began, thorough: refresh(project, number, began, thorough=thorough))
+            sweep(project, lambda number: refresh(project, number))
 
 
 def store_reports(database, *reports):

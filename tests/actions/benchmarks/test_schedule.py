@@ -4,7 +4,8 @@ import pytest
 
 from drci.actions import benchmarks
 from drci.model.report import Status
-from drci.pipeline.refresh import needs_refresh, refresh
+from drci.pipeline.inputs import is_stale
+from drci.pipeline.refresh import preview, refresh
 from drci.pipeline.sweep import sweep
 from tests.actions.benchmarks.runner import ask, dispatched, succeed, told
 from tests.fake import PASS, failed
@@ -55,7 +56,7 @@ def test_off_by_default(hub, start_bot, pull):
 
 def test_a_dry_run_dispatches_nothing(hub, bench_bot, pull):
     project = bench_bot(trunk_interval_hours=1).project(pull.repo.name)
-    sweep(project, lambda number, began, _: refresh(project, number, began, dry_run=True), dry_run=True)
+    sweep(project, lambda number: preview(project, number), dry_run=True)
     assert hub.stats.writes == 0
 
 
@@ -65,7 +66,7 @@ def test_a_pull_needs_looks_only_while_a_run_is_open(hub, bot, repo, pull):
     def stale():
         poll(bot)
         poll(bot)
-        return needs_refresh(project, project.store.pull(pull.number), project.now())
+        return is_stale(project, project.store.pull(pull.number))
 
     assert stale()
     succeed(*dispatched(repo))
@@ -108,7 +109,13 @@ def test_taking_the_label_off_cancels_and_leaves_earlier_results(bot, repo, pull
     assert "(an earlier commit)" in told(pull)
 
 
-@pytest.mark.parametrize("look", [poll, lambda bot: refresh(bot.project("octo/widgets"), 1)])
+def event(bot):
+    project = bot.project("octo/widgets")
+    project.store.save_pulls([project.api.pull(1)])
+    refresh(project, 1)
+
+
+@pytest.mark.parametrize("look", [poll, event])
 def test_closing_cancels_and_reopening_starts_again(bot, repo, pull, look):
     poll(bot)
     pull.close()

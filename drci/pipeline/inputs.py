@@ -1,0 +1,44 @@
+"""What a PR's report is made from. A published report is stale only when one of these inputs has changed.
+
+They are taken from the store alone. To make reports depend on something more, add a line to `inputs_of`.
+"""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from drci.actions import benchmarks
+from drci.actions.rerun import LAG
+from drci.model.ci import Pull
+from drci.model.records import Head
+from drci.project import Project, digest
+from drci.store import changes, reruns
+from drci.sync.branches import rules_for
+from drci.sync.head import is_read
+from drci.sync.pulls import issues
+
+
+def inputs_of(project: Project, pull: Pull, head: Head) -> dict[str, str]:
+    """Returns a digest of each input, by its name."""
+    store, commits = project.store, [head.sha, *(entry.sha for entry in head.queue)]
+    inputs = {
+        "pull": replace(pull, updated_at=datetime.fromtimestamp(0, UTC)),  # every comment moves that time
+        "head": replace(head, finished=False, checked_at=None, quiet_since=None, progress=(), runs_digest=""),
+        "jobs": changes.of_jobs(store, commits),
+        "settings": project.settings_digest,
+        "rules": rules_for(project, pull),
+        "issues": issues(project),
+        "trunk": store.trunk_revision(),
+        "sightings": changes.of_sightings(store, commits),
+        "reruns": project.settings.rerun.enabled and reruns.asked(store, pull.number, project.now() - LAG),
+        "benchmarks": benchmarks.sections(store, project.settings, pull),
+        "day": project.now().date(),  # for what drifts slowly: each job's rates, and the start of the history window
+    }
+    return {name: digest(value) for name, value in inputs.items()}
+
+
+def is_stale(project: Project, pull: Pull) -> bool:
+    """Tells whether the PR has to be judged again. A benchmark that is under way is advanced by each refresh."""
+    head = project.store.head(pull.number)
+    if head is None or not is_read(project, pull, head) or benchmarks.is_busy(project, pull):
+        return True
+    return project.store.publication(pull.number).made_from != inputs_of(project, pull, head)
