@@ -128,6 +128,7 @@ class Commit(Revision):
 class File(Payload):
     filename: str
     previous_filename: str | None = None
+    status: str = ""
 
 
 class Changed(Payload):
@@ -381,6 +382,7 @@ class Step(Payload):
     number: int
     name: str = ""
     conclusion: str | None = None
+    started_at: datetime | None = None
 
 
 class Job(Timed):
@@ -391,7 +393,9 @@ class Job(Timed):
     def value(self, run: ci.Run) -> ci.Job:
         check_run = self.check_run_url.rpartition("/")[2]
         job = self.as_job(run, self.id, self.run_attempt, int(check_run) if check_run.isdecimal() else None)
-        return replace(job, steps=tuple(ci.Step(step.number, step.name, step.conclusion) for step in self.steps))
+        steps = tuple(ci.Step(step.number, step.name, step.conclusion) for step in self.steps)
+        failed = (step.started_at for step in self.steps if step.conclusion not in ("success", "skipped"))
+        return replace(job, steps=steps, failed_step_at=next(failed, None))
 
 
 class Output(Payload):

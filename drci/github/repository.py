@@ -125,7 +125,8 @@ class RepoApi:
             files = [*files, *self._list(list[payloads.File], f"pulls/{pull.number}/files", appended=True)]
         names = dict.fromkeys(name for file in files for name in (file.filename, file.previous_filename) if name)
         commits = tuple(commit.sha for commit in comparison.commits)
-        return Changes(comparison.merge_base_commit.value(), commits, tuple(names))
+        added = dict.fromkeys(file.filename for file in files if file.status == "added")
+        return Changes(comparison.merge_base_commit.value(), commits, tuple(names), tuple(added))
 
     def commits(self, branch: str) -> Iterator[Commit]:
         """Newest first, with those of merged branches among them."""

@@ -15,8 +15,11 @@ from drci.logs.rule import Candidate, Listed, Rule, report
 from drci.logs.signature import mark, sign
 from drci.logs.steps import Search, Step, split
 from drci.logs.stream import BLOCK, Runs
+from drci.logs.tolerated import was_tolerated
+from drci.logs.totals import added_up
 from drci.logs.uploads import uploads
-from drci.model.failure import Failure, Guess, Kind, Reading, Upload, UserRule
+from drci.model.ci import Job
+from drci.model.failure import Counts, Failure, Guess, Kind, Reading, Upload, UserRule
 
 _VERSION = 4  # raise it whenever a log may read differently
 MAX_STRAYS = 200
@@ -32,14 +35,20 @@ def version(rules: Sequence[UserRule] = ()) -> str:
 
 
 def read(
-    chunks: Iterable[bytes], rules: Sequence[UserRule] = (), *, passed: bool = False, roster: bool = False
+    chunks: Iterable[bytes],
+    rules: Sequence[UserRule] = (),
+    *,
+    passed: bool = False,
+    roster: bool = False,
+    of: Job | None = None,
 ) -> Reading:
     """Read a job's log as it streams by. Of a job that `passed`, no failures are kept.
 
     With `roster`, every step is searched for the tests that ran, were skipped, or passed on a retry.
+    Given the job that it is `of`, a step that was allowed to fail yields no failure.
     """
     wanted = Search([_compile(rule) for rule in rules], passed, Roster() if roster else None)
-    runs, job = Runs(chunks), _Job(wanted)
+    runs, job = Runs(chunks), _Job(wanted, of)
     for step in split(runs, wanted):
         job.add(step)
     reading = job.reading()
@@ -74,6 +83,7 @@ class _Job:
     """What a job's steps add up to."""
 
     wanted: Search
+    of: Job | None
     failures: dict[str, Failure] = field(default_factory=dict)  # by signature, or by headline for want of one
     retried: dict[str | None, Failure] = field(default_factory=dict)  # by signature
     cut_short: bool = False
@@ -87,6 +97,9 @@ class _Job:
     strays: dict[int, Guess] = field(default_factory=dict)  # by mark
     marks: list[int] = field(default_factory=list)
     uploads: list[Upload] = field(default_factory=list)
+    totals: list[Counts] = field(default_factory=list)
+    test_steps: int = 0
+    tolerated: Step | None = None  # the last step that failed and was allowed to
     first: Step | None = None  # the runner's set-up
     last: Step | None = None  # the last step before the clean-up
 
@@ -97,6 +110,12 @@ class _Job:
         self.uploads += uploads(step)
         if self.wanted.roster or self.wanted.passed:
             self._search(step)
+        if step.failed and (self.wanted.passed or (self.of and was_tolerated(step, self.of))):
+            failed, self.tolerated = False, step
+            if self.wanted.roster:
+                self.wanted.roster.discount({candidate.test for candidate in step.candidates if candidate.test})
+        self.totals += step.totals
+        self.test_steps += step.shows_tests or any(c.test for c in step.candidates) or script.runs_tests(step.script)
         if not step.clean_up:
             self.last = step
             if self.wanted.passed:
@@ -107,6 +126,8 @@ class _Job:
             self._diagnose(step)
 
     def reading(self) -> Reading:
+        if self.tolerated and not self.failures and self.of and self.of.red and self.of.steps_with("failure"):
+            self._diagnose(self.tolerated)  # no other step shows an error, so the steps were matched wrongly
         if not self.wanted.passed and not self.failures:
             self._diagnose_unfinished()
         failures = sorted(self.failures.values(), key=lambda failure: _LAST.get(failure.kind, 0))
@@ -128,6 +149,8 @@ class _Job:
             retried=tuple(self.retried.values())[:MAX_FAILURES],
             tests=roster.ran() if roster else frozenset(),
             skipped_tests=roster.skipped() if roster else frozenset(),
+            counts=added_up(self.totals),
+            test_steps=self.test_steps,
             whole=self.cleaned_up or not self._is_a_runners() or self._ends_with_clean_up(),
             secrets_withheld=facts.secret_source in ("None", "Dependabot"),
             uploads=tuple(self.uploads),
@@ -202,7 +225,7 @@ class _Job:
             self.running = self.running_test or ", ".join(filter(None, where)) or None
 
     def _unexplained(self, step: Step, ending: Ending) -> list[Failure]:
-        if runner.is_gate(step, self.first or step):
+        if runner.is_gate(step):
             gate = Failure(Kind.GATE, "A job that this one waits for did not pass", sign("gate"), rule="gate")
             return [] if self.failures else [gate]
         if refusal := next(filter(runner.REFUSED.matches, step.errors), None):

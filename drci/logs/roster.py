@@ -20,6 +20,11 @@ class Roster:
                 return
             (self._skipped if entry.skipped else self._ran).add(entry.test)
 
+    def discount(self, tests: set[str]) -> None:
+        """Takes tests that failed in a step which is allowed to fail as skipped, since their result does not count."""
+        self._ran -= tests
+        self._skipped |= tests
+
     def ran(self) -> frozenset[str]:
         return self._kept(self._ran)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from drci.logs.pattern import Pattern
 from drci.logs.text import Hit, Region
-from drci.model.failure import Guess, Kind
+from drci.model.failure import Counts, Guess, Kind
 
 WHOLE_STEP = range(1 << 62)
 CUE = "§"
@@ -87,7 +87,7 @@ class Listed:
     skipped: bool = False
 
 
-Event = Candidate | Skip | Claim | Tally | GaveUp | Restarted | FailedTarget | Listed
+Event = Candidate | Skip | Claim | Tally | GaveUp | Restarted | FailedTarget | Listed | Counts
 Events = Iterable[Event]
 Reader = Callable[[Hit], Events]
 

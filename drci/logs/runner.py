@@ -29,26 +29,19 @@ _GATE_SCRIPT = Pattern(
     r"""(=|-eq|-ne) *["']?(success|failure|cancelled|skipped)\b["']?( |;|\]|\)|$)""",
     r"(?i)\b(jobs?|dependenc(y|ies))\b.* (failed|did not (pass|succeed)|cancelled)",
 )
-_GATE_NAME = Pattern(r"(?i)(^|[^a-z])(all|green|success|status|results?|required|conclusion|gate|passed|done|ok)($|\W)")
 _DOES_WORK = Pattern(r"^\s*(\./|(bash|sh|make|python3?|npm|npx|go|cargo|curl|git|docker) )|\$\((\./|curl|git|cat)")
 
 
-def is_gate(step: Step, set_up: Step) -> bool:
+def is_gate(step: Step) -> bool:
     """Whether the step does nothing but look at the results of other jobs."""
     if "alls-green" in step.script:
         return True
-    bare_exit = step.name == "exit 1" and _GATE_NAME.matches(_job_name(set_up))
-    return (bare_exit or _GATE_SCRIPT.matches(step.script)) and not _DOES_WORK.matches(step.script)
+    return _GATE_SCRIPT.matches(step.script) and not _DOES_WORK.matches(step.script)
 
 
 def has_finished(last: Step) -> bool:
     output = last.output
     return bool(Region(output.buffer, max(0, output.end - NEAR), output.end).find(_LAST_LINE))
-
-
-def _job_name(set_up: Step) -> str:
-    line = set_up.output.find_text("Complete job name: ")
-    return line.text.partition(": ")[2] if line else ""
 
 
 def lost(message: str) -> Failure:

@@ -10,6 +10,10 @@ _RUNS_TESTS = Pattern(
     r"(pytest|unittest|tox|jest|vitest|mocha|rspec|ctest|gotestsum|phpunit|cargo nextest run"
     r"|(go|cargo|dotnet|swift|mix|meson|bazel|make|playwright|(npm|yarn|pnpm)( run)?) test)([ :]|$)"
 )
+_CALLS_TESTS = Pattern(
+    r"^\s*(\./)?(mvnw?|gradlew?|sbt|g?make|ninja|rake|just)( .*)? (\S*:)?(test\w*|\w+Test|check|verify|spec)( |$)",
+    r"^\s*((ba)?sh |python3? )?\S*[/_-]tests?([_-][\w-]+)?(\.(sh|py|ps1|bat))?( |$)",
+)
 _MAY_RUN_ALL = Pattern(r"^\s*(if|case) |\|\||set \+e")
 _MAKE = Pattern(r"^\s*g?make (-\S+ |\w+=\S+ )*([\w:./-]+ )*(?P<goal>[a-z][\w:./-]*) *$")
 _TOLERATES = Pattern(r"\|\| *(true|:|echo|\w+=)|set \+e")
@@ -32,6 +36,11 @@ def as_command(echo: str) -> str | None:
         lines = [f"bash -ec $'{quoted}'"]
     command = " && ".join(lines)
     return command if 0 < len(command) <= _LONGEST_COMMAND else None
+
+
+def runs_tests(echo: str) -> bool:
+    """Whether a script calls a test tool, a build tool's goal that tests, or a script that is named for tests."""
+    return any(_RUNS_TESTS.matches(line) or _CALLS_TESTS.matches(line) for line in commands(echo))
 
 
 def tolerates_errors(echo: str) -> bool:

@@ -15,6 +15,7 @@ from drci.logs.scan import apply
 from drci.logs.strays import Strays, note_marks
 from drci.logs.stream import BLOCK, clean, without_prefixes
 from drci.logs.text import REACH, Buffer, Region
+from drci.model.failure import Counts
 
 _MAX_CANDIDATES = 30_000
 _MOST_WITH_CONTEXT = 2000
@@ -54,6 +55,8 @@ class Step:
     restarted_at: int = 0  # the line at which its command last started again
     searched: bool = False  # to its end
     test_runs: int = 0  # that came to their end
+    totals: list[Counts] = field(default_factory=list)
+    shows_tests: bool = False  # it names tests that ran, or gives their totals
     failed_targets: set[str] = field(default_factory=set)
     _raw: deque[bytes] = field(default_factory=deque)
     _marked: dict[int, str] = field(default_factory=dict)  # `errors` again, by line
@@ -120,7 +123,10 @@ class Step:
         if wanted.roster or not wanted.passed:
             self._scan(window)
         if wanted.roster:
-            wanted.roster.add(event for event in toolchains.ROSTER.scan(whole) if isinstance(event, Listed))
+            events = [event for event in toolchains.ROSTER.scan(whole) if isinstance(event, Listed | Counts)]
+            wanted.roster.add(event for event in events if isinstance(event, Listed))
+            self.totals += (event for event in events if isinstance(event, Counts))
+            self.shows_tests |= bool(events)
         if wanted.passed:
             note_marks(wanted.marks, whole, self._marked.values())
         else:

@@ -73,6 +73,7 @@ class Changes:
     merge_base: Commit
     commits: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
+    added: tuple[str, ...] = ()  # those of the files that the trunk does not have
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,6 +131,7 @@ class Job:
     summary: str = ""  # a check's title or a status's description
     reading: Reading | None = None  # None until the log has been read
     steps: tuple[Step, ...] = ()  # empty where the job is known only from its check run
+    failed_step_at: datetime | None = None  # when the first step that did not pass began
     text: str = ""  # a check's summary, until it has been read
 
     @property

@@ -123,6 +123,7 @@ class Reading:
     # The store keeps `tests` and `skipped_tests` apart, under this key. It is empty if the log names no test.
     listed: str | None = None
     counts: Counts | None = None  # None where no test tool printed its totals
+    test_steps: int = 0  # how many steps ran tests, by their output or their script
     gave_up: bool = False  # `cut_short` by the word of a tool, the script or the runner, not for want of a result
     whole: bool = True  # the log goes on to the runner's clean-up, so GitHub has served all of it
     secrets_withheld: bool = False  # the job got none of the repository's secrets, as a fork's or Dependabot's does

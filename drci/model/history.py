@@ -61,6 +61,7 @@ class Execution:
     log_read: bool = False  # all of its log was there, and was searched for tests
     listed: str | None = None  # the key of its ListedTests; None where its log is unread or names no test
     counts: Counts | None = None
+    test_steps: int = 0  # how many of its steps ran tests, by its log
     failed_steps: frozenset[str] = frozenset()  # by name
     skipped_steps: frozenset[str] = frozenset()  # by name, less any name that a step which ran has too
 
@@ -200,6 +201,7 @@ def executions(run: Run) -> Iterator[tuple[Job, Execution]]:
             log_read=job.reading is not None and reading.whole and not reading.gap and reading.listed is not None,
             listed=reading.listed or None,
             counts=reading.counts,
+            test_steps=reading.test_steps,
             failed_steps=frozenset(step.name for step in job.steps_with("failure")),
             skipped_steps=skipped_steps(job),
         )

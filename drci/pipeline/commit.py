@@ -67,7 +67,7 @@ def explain_job(project: Project, run_id: int, job_id: int) -> Reading:
         raise DrciError(f"run {run_id} of {project.repo.name} has no job {job_id}; check the address")
     if job.pending:
         raise DrciError(f"job {job_id} has not ended, so GitHub has no log of it yet; ask again later")
-    reading = project.api.read_log(job, partial(logs.read, rules=project.rules, passed=job.passed, roster=True))
+    reading = project.api.read_log(job, partial(logs.read, rules=project.rules, passed=job.passed, roster=True, of=job))
     return with_reports(project, run, job, logs.with_annotations(reading, annotations_of(project, job) or ()))
 
 

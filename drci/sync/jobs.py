@@ -107,7 +107,8 @@ def read_job(project: Project, run: Run, job: Job, *, for_history: bool = False)
 def _read_log(project: Project, job: Job) -> tuple[Reading, bool]:
     """The reading, and whether asking again would give the same."""
     try:
-        return project.api.read_log(job, partial(logs.read, rules=project.rules, passed=job.passed, roster=True)), True
+        read = partial(logs.read, rules=project.rules, passed=job.passed, roster=True, of=job)
+        return project.api.read_log(job, read), True
     except LogUnavailable as error:
         missing = error.status == HTTPStatus.NOT_FOUND and (_is_overdue(project, job) or job.cancelled)
         gap = "the log has expired" if error.expired else "GitHub has no log of it"

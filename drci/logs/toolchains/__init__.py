@@ -1,5 +1,6 @@
 """Every toolchain's rules, joined. Where two rules match a line, the earlier toolchain's is tried first."""
 
+from drci.logs import totals
 from drci.logs.cues import cue
 from drci.logs.pattern import Openings, Pattern, bare
 from drci.logs.scan import Scanner
@@ -41,7 +42,7 @@ _MODULES = (
 TOOLCHAINS = [module.TOOLCHAIN for module in _MODULES]
 
 RULES = Scanner([rule for each in TOOLCHAINS for rule in each.rules])
-ROSTER = Scanner([rule for each in TOOLCHAINS for rule in each.roster])
+ROSTER = Scanner([rule for each in TOOLCHAINS for rule in each.roster] + totals.RULES)
 LAST_WORDS = Scanner([rule for each in TOOLCHAINS for rule in each.last_words])
 RUNS = [(Pattern(first), Pattern(last)) for each in TOOLCHAINS for first, last in each.runs]
 RUN_BEGINS = Openings("|".join(sorted(cue(first) for each in TOOLCHAINS for first, _ in each.runs)))
