@@ -1,12 +1,12 @@
 """Records that someone has called a verdict wrong, with the evidence that it rested on."""
 
-from drci import logs
 from drci.history import evidence_file
 from drci.model.ci import Comment, Pull
 from drci.model.records import Dispute
 from drci.project import Project
 from drci.render.summary import headline
 from drci.render.words import one_line
+from drci.secrets import without_secrets
 from drci.store import disputes
 from drci.sync.evidence import completed, outline_evidence
 from drci.sync.head import read_logs, sync_head
@@ -32,7 +32,7 @@ def record(project: Project, pull: Pull, comment: Comment, note: str) -> None:
         head_sha=report.pull.head_sha,
         author=comment.author,
         time=comment.created_at,
-        note=one_line(logs.without_secrets(note), NOTE_LIMIT),
+        note=one_line(without_secrets(note), NOTE_LIMIT),
         status=report.status.value,
         headline=headline(report),
     )

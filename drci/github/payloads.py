@@ -8,12 +8,14 @@ from typing import Annotated, Generic, TypeVar
 from pydantic import AfterValidator, AliasChoices, AwareDatetime, BaseModel, ConfigDict, Field
 
 from drci.model import ci
+from drci.secrets import without_secrets
 
 T = TypeVar("T")
 
 Time = Annotated[AwareDatetime, AfterValidator(lambda time: time.astimezone(UTC))]
 FirstLine = Annotated[str, AfterValidator(lambda text: text.partition("\n")[0].rstrip())]
-Start = Annotated[str, AfterValidator(lambda text: text[:4000])]
+# Replies are stored with their ETags, so text that may quote a log loses its credentials here.
+Quoted = Annotated[str, AfterValidator(lambda text: without_secrets(text[:5000])[:4000])]
 WRAPPERS = ("workflow_runs", "workflows", "jobs", "check_runs", "statuses", "artifacts", "repositories")
 
 
@@ -294,9 +296,10 @@ class Content(Payload):
     content: str = ""  # in base64; empty for a file of over 1 MB
 
 
-class Annotation(Message):
+class Annotation(Payload):
+    message: Quoted | None = None
     annotation_level: str | None = None
-    title: str | None = None
+    title: Quoted | None = None
     path: str | None = None
     start_line: int | None = None
 
@@ -399,8 +402,8 @@ class Job(Timed):
 
 
 class Output(Payload):
-    title: str | None = None
-    summary: Start | None = None
+    title: Quoted | None = None
+    summary: Quoted | None = None
 
 
 class CheckRun(Timed):
@@ -439,7 +442,7 @@ class Status(Identified):
     context: str
     state: str
     target_url: str | None = None
-    description: str | None = None
+    description: Quoted | None = None
     created_at: Time
     updated_at: Time
 

@@ -15,6 +15,7 @@ from drci.history.evidence_1 import WholeHistory, from_format_1
 from drci.model.errors import DrciError
 from drci.model.evidence import Evidence
 from drci.model.report import Report
+from drci.secrets import document_without_secrets
 from drci.triage import assess
 
 FORMAT = 2  # a field that is added to Evidence needs a default; any other change needs a new format
@@ -85,12 +86,15 @@ def _load(path: Path) -> Evidence | tuple[Evidence, WholeHistory]:
     if version > FORMAT:
         raise DrciError(f"{path} has format {version}, and this drci reads up to format {FORMAT}; upgrade drci")
     try:
+        document = document_without_secrets(document)  # the drci that saved it may have known fewer
         evidence = _DOCUMENT.validate_python(document).evidence
         return (
             (evidence, TypeAdapter(WholeHistory).validate_python(document["evidence"]["history"]))
             if version == 1
             else evidence
         )
+    except RecursionError:
+        raise DrciError(f"{path} is nested too deeply; {_CURE}") from None
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"]))

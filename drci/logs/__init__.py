@@ -7,7 +7,6 @@ from drci.logs.merge import needs_a_report, points_to_a_report, with_reports
 from drci.logs.pattern import check_pattern
 from drci.logs.reader import against_green, read, version
 from drci.logs.runner import with_annotations
-from drci.logs.secrets import without_secrets
 from drci.logs.signature import in_workspace
 from drci.logs.uploads import sounds_like_a_report
 
@@ -27,5 +26,4 @@ __all__ = [
     "with_annotations",
     "with_reports",
     "with_signatures",
-    "without_secrets",
 ]

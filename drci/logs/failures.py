@@ -9,9 +9,9 @@ from typing import NamedTuple
 from drci.logs.pattern import Pattern, decode
 from drci.logs.places import places
 from drci.logs.rule import Candidate
-from drci.logs.secrets import without_secrets
 from drci.logs.signature import forward_slashes, in_workspace, mask, mask_file, mask_test, mask_the_rest, sign
 from drci.model.failure import HEADLINE_LIMIT, Failure, Kind, Place
+from drci.secrets import without_secrets
 
 MAX_FAILURES = 1000
 

@@ -37,7 +37,11 @@ class Database:
         self.name = self.engine.url.database if self.sqlite else self.engine.url.set(query={}).render_as_string()
         self.lock_folder = Path(f"{self.name}.locks")  # for SQLite
         with self.lock("schema"), self.transaction() as connection:
-            schema.upgrade(connection, str(self.name))
+            upgraded = schema.upgrade(connection, str(self.name))
+        if upgraded and self.sqlite:  # the file's free pages still hold the credentials that the upgrade hid
+            with self.transaction() as connection:
+                connection.exec_driver_sql("VACUUM")
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
 
     def close(self) -> None:
         self.engine.dispose()

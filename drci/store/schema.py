@@ -6,6 +6,7 @@ from sqlalchemy import Connection, inspect, text
 
 from drci.model.errors import DrciError
 from drci.store import rows
+from drci.store.masking import hide_stored_secrets
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds the migrations inside the package; a checkout holds them beside it.
@@ -18,14 +19,14 @@ def revisions() -> list[str]:
     return sorted(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
 
 
-def upgrade(connection: Connection, name: str, target: str = "head") -> None:
-    """All of it happens or none. A database from a newer drci is refused, untouched."""
+def upgrade(connection: Connection, name: str, target: str = "head") -> bool:
+    """Returns whether there was older data to upgrade. All of it happens or none, and newer data is refused."""
     current = None
     if inspect(connection).has_table(VERSION_TABLE):
         current = connection.scalar(text(f"SELECT version_num FROM {VERSION_TABLE}"))
     known = revisions()
     if current == known[-1]:
-        return
+        return False
     if current is not None and current not in known:
         raise DrciError(f"the database {name} was written by a newer drci; upgrade drci, or use another database")
 
@@ -39,4 +40,6 @@ def upgrade(connection: Connection, name: str, target: str = "head") -> None:
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     command.upgrade(config, target)
     if target == "head":
+        hide_stored_secrets(connection)
         rows.rebuild_all(connection)
+    return current is not None

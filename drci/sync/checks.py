@@ -46,7 +46,7 @@ def sync_trunk_checks(project: Project, sha: str) -> None:
 
 
 def _read(project: Project, check: Job) -> Job:
-    title, reading = logs.without_secrets(check.summary[: logs.LONGEST_CHECK_TEXT]), None
+    title, reading = check.summary[: logs.LONGEST_CHECK_TEXT], None
     if check.red:
         annotations: list[Annotation] = []
         with suppress(Forbidden):

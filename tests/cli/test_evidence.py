@@ -41,6 +41,14 @@ def test_opens_format_2(drci):
     assert [job["category"] for job in ran.json[0]["jobs"]] == ["broken_trunk", "flaky", "new"]
 
 
+def test_a_secret_in_saved_evidence_is_hidden(drci):
+    saved = SAVED.with_name("evidence-2.json").read_text()
+    FILE.write_text(saved.replace("mesh() takes 1 argument", "DB_PASS=swordfish"))
+    [report] = drci("classify", "--from-evidence", FILE, "--json").json
+    assert report["jobs"][2]["headline"].endswith("DB_PASS=***")
+    assert "swordfish" not in json.dumps(report)
+
+
 def changed(change):
     document = json.loads(SAVED.read_bytes())
     change(document["evidence"])

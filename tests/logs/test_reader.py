@@ -301,7 +301,7 @@ RANDOM = "a1B2" * 9
         (f"https://bot:p@{RANDOM}@git.example/a", "https://bot:***@git.example/a"),
         (f"sk-proj-{RANDOM}", "***"),
         (f"sk_live_{RANDOM[:24]}", "***"),
-        (f"AWS_SECRET_ACCESS_KEY={RANDOM}/+ab", "***"),
+        (f"AWS_SECRET_ACCESS_KEY={RANDOM}/+ab", "AWS_SECRET_ACCESS_KEY=***"),
         ("{'db_password': 'a1B2', 'key': 'price'}", "{'db_password': '***', 'key': 'price'}"),
         ("login --token a1B2 failed", "login --token *** failed"),
         ("unlock --passphrase hunter2 failed", "unlock --passphrase *** failed"),

@@ -108,6 +108,14 @@ def test_annotations_are_a_checks_failures(commits, repo, start_bot):
     ]
 
 
+def test_a_secret_in_a_check_never_reaches_the_database(commits, repo, start_bot, tmp_path):
+    pull, _ = pull_with(repo)
+    repo.check(pull.head, "scan", "failure", title="DB_PASS=swordfish").annotations = [note("DB_PASS=swordfish")]
+    [verdict] = report_on(start_bot(), pull).verdicts
+    assert verdict.decisive.failure.message == "DB_PASS=***"
+    assert {b"swordfish" in file.read_bytes() for file in tmp_path.glob("drci.db*") if file.is_file()} == {False}
+
+
 def test_a_red_check_that_a_step_published(commits, repo, start_bot):
     pull, _ = pull_with(repo)
     repo.check(pull.head, "Test results", "failure", app="github-actions", title="2 failed, 310 passed")

@@ -91,6 +91,22 @@ def test_a_secret_that_was_stored_is_hidden(pulls, engine, start_bot):
     assert not holds_it()
 
 
+def test_a_form_of_secret_that_format_2_did_not_know_is_hidden_everywhere(repo, engine, start_bot):
+    leaky = json.dumps(SAVED_2).replace("the key does not fit", "DB_PASS=swordfish")
+    for test in ("test_slip", "test_spin"):  # these two ids become one
+        leaky = leaky.replace(next(filter(lambda id: test in id, format_2.TESTS)), f"t.py::a[DB_PASS=swordfish_{test}]")
+    pulls = restore(engine, repo, json.loads(leaky), format_2.build(fake, repo))
+    bot = start_bot()
+    with engine.connect() as connection:
+        for name, table in tables(connection).items():
+            assert "swordfish" not in str([*map(tuple, connection.execute(select(table)))]), name
+    if engine.dialect.name == "sqlite":
+        assert b"swordfish" not in Path(engine.url.database).read_bytes()
+    poll(bot)
+    assert not any("swordfish" in pull.comments[0].body for pull in pulls)
+    assert [categories(report_on(bot, pull))[0] for pull in pulls] == ["flaky", "broken_trunk", "new", "broken_trunk"]
+
+
 def test_the_old_example_config_loads():
     settings = config.load(FIXTURES / "config-1.yaml")
     assert (settings.history.days, settings.sweep.thrifty, settings.triage.block_untested) == (21, False, True)
