@@ -31,7 +31,8 @@ _RETRY = Pattern(
 )
 _SEE_THE_REPORT = Pattern(
     r"There (were|are) (failing tests|test failures)",
-    r"(?i)\b(tests?|specs?)\b.*\b(see|check|refer to|details (are )?in)\b.*(report|junit|results|\.xml)",
+    r"for the individual test results",
+    r"(?i)(^|\s)(tests?|specs?)\b.*\b(see|check|refer to|details (are )?in)\b.*(report|junit|results|\.xml)",
 )
 _OF_TESTS = Pattern(r"(?i)\btests?\b")
 _WORD_START = re.compile(r"\b(?=\w)")
@@ -163,7 +164,7 @@ def _may_be_incidental(candidate: Candidate, ending: Ending) -> bool:
 
 
 def _is_wrapper(candidate: Candidate) -> bool:
-    return not (candidate.test or candidate.file) and toolchains.WRAPPER.matches(candidate.message)
+    return not (candidate.test or candidate.file or candidate.detail) and toolchains.WRAPPER.matches(candidate.message)
 
 
 def _without_summaries(candidates: list[Candidate]) -> list[Candidate]:

@@ -13,12 +13,16 @@ _LIBRARY = Pattern(
     r"^at (\S+/)?org\.(junit|opentest4j|assertj|hamcrest|testng|mockito|gradle|apache\.maven)\.",
 )
 _FILLER = Pattern(r"^\d* *\|", r"^[\W_]*$", r"^(⎯|\? |@@ )")  # the code around a statement, and marks below a line
+# What follows such a line describes the machine or the run, and not the failure.
+ENVIRONMENT = Pattern(
+    r'^\s*(".*" .*\b(prio|tid|Id)=\d|Timestamp: |Full thread dump)', r"^\s*\(?(Build|System|Driver|Session) info: "
+)
 _NUMBERING = re.compile(r"^> *\d+ *\||(?<=lambda)\$\w+\$\d+")
 
 
 def substance(report: Region) -> str:
     """Its lines, such as a diff and the statement that failed, and of its stack the project's innermost frame."""
-    lines = report.lines(4 * _MOST_LINES)
+    lines = report.until(ENVIRONMENT).lines(4 * _MOST_LINES)
     frames = dict.fromkeys(filter(_FRAME.matches, lines))
     said = [line for line in lines if line not in frames and not _FILLER.matches(line)][:_MOST_LINES]
     own = next((frame for frame in frames if not _LIBRARY.matches(frame)), "")

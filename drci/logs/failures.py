@@ -6,10 +6,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from drci.logs import network
 from drci.logs.pattern import Pattern, decode
 from drci.logs.places import places
 from drci.logs.rule import Candidate
-from drci.logs.signature import forward_slashes, in_workspace, mask, mask_file, mask_test, mask_the_rest, sign
+from drci.logs.signature import (
+    forward_slashes,
+    in_workspace,
+    mask,
+    mask_error,
+    mask_file,
+    mask_test,
+    mask_the_rest,
+    sign,
+)
+from drci.logs.traits import is_failed_fetch, is_transient
 from drci.model.failure import HEADLINE_LIMIT, Failure, Kind, Place
 from drci.secrets import without_secrets
 
@@ -46,15 +57,21 @@ def _shortened(line: str, limit: int) -> str:
 
 
 def to_failures(candidates: Iterable[Candidate]) -> Iterator[Failure]:
-    """Equal diagnostics at several places of a file are numbered, so that one more of them is a new failure."""
+    """Failures that masks would make one are numbered, so that one more of them is a new failure.
+
+    Those are equal diagnostics at several places of a file, and tests whose ids differ only by a counter.
+    """
     places: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    namesakes: defaultdict[str, dict[str, int]] = defaultdict(dict)
     for candidate in candidates:
         if len(places) >= _MOST_EXCERPTS:
             candidate.around = b""
         shown = _shown(candidate)
-        coarse, error = _coarse_signatures(candidate.kind, shown.headline, shown.test, shown.message, shown.file)
-        details = {mask_the_rest(line) for line in (candidate.message, *candidate.detail.splitlines())}
-        signature = sign(coarse, *sorted(details))
+        coarse, error = _coarse_signatures(candidate.kind, shown.headline, candidate.test, shown.message, shown.file)
+        if namesake := namesakes[coarse].setdefault(candidate.test, len(namesakes[coarse])):
+            coarse = sign(coarse, str(namesake))
+        details = () if candidate.kind is Kind.INFRA else (candidate.message, *candidate.detail.splitlines())
+        signature = sign(coarse, *sorted(set(map(mask_the_rest, details))))
         seen = places[signature]
         if candidate.place not in seen:
             repeat = seen[candidate.place] = len(seen)
@@ -147,6 +164,7 @@ def _failure(
         line=candidate.line,
         excerpt=excerpt(candidate.around) if candidate.around else "",
         guesses=candidate.guesses,
+        transient=not candidate.place and is_transient(candidate.kind, shown.message),
         places=_places(candidate, shown),
         **shown._asdict(),
     )
@@ -165,15 +183,21 @@ def _all_printable(*texts: str) -> Iterable[str]:
 
 
 def _coarse_signatures(kind: Kind, headline: str, test: str | None, message: str, file: str | None) -> tuple[str, str]:
-    """Of the error with its test or file, and of the error alone."""
+    """The signatures of the error with its test or file, and of the error alone."""
+    if kind is Kind.INFRA and not test and (outage := network.outage_of(message)):
+        return sign(*outage), sign(outage[1])
     has_no_place = headline.startswith(f"{in_workspace(file or '')}: ")
-    test, file = mask_test(test) if test else "", mask_file(file or "")
-    if file.rpartition("/")[2] in test or (kind is Kind.BUILD and has_no_place and _spreads(message)):
-        file = ""
+    name, path = mask_test(test) if test else "", mask_file(file or "")
+    if path.rpartition("/")[2] in name or (kind is Kind.BUILD and has_no_place and _spreads(message)):
+        path = ""
     # A time limit outside any test is known by what was running, which only its headline says.
     text = message if message and (test or kind is not Kind.TIMEOUT) else headline
-    error = mask(text) if message or not test else ""
-    return sign(test, file, error), sign(error)
+    text = text if message or not test else ""
+    coarse = sign(name, path, mask(text))
+    if not (test or file) and is_failed_fetch(message):
+        return coarse, sign("a download failed")
+    error = mask_error(text, test or "")
+    return coarse, sign(error) if error else coarse
 
 
 def _spreads(message: str) -> bool:

@@ -1,5 +1,7 @@
 """The words in which tools say that the network, a remote service or the disk failed."""
 
+from collections.abc import Sequence
+
 from drci.logs.pattern import Pattern
 
 _SERVER_ERROR = r"(50[0234]|52[0-4]|429|408)"
@@ -13,6 +15,12 @@ HARDWARE = Pattern(
     r"(?i)determine the device handle for GPU|couldn't communicate with the NVIDIA driver|GPU requires reset",
 )
 
+_NO_ADDRESS = Pattern(
+    r"(?i)temporary failure (in name resolution|resolving)|(could not|couldn't|unable to) resolve (host|proxy)",
+    r"(?i)name or service not known|nodename nor servname|no such host|server misbehaving|dns error|unknown ?host",
+    r"(?i)failed to lookup address|getaddrinfo (failed|ENOTFOUND)|NameResolutionError",
+)
+
 # Faults of the machine, of name servers and of quotas, which no server of the job's own can cause.
 NEVER_THE_JOBS = Pattern(
     *DISK_FULL.alternatives,
@@ -22,9 +30,7 @@ NEVER_THE_JOBS = Pattern(
     r"(?i)error during connect: .*docker|Failed to initialize NVML|nvidia-container-cli: (init|device|detection)",
     r"Could not get lock /var/lib/(dpkg|apt)|Hash Sum mismatch|Mirror sync in progress|Artifact download failed after",
     r"exceeded a secondary rate limit|Please reduce your request rate|API rate limit exceeded|toomanyrequests",
-    r"(?i)temporary failure (in name resolution|resolving)|(could not|couldn't|unable to) resolve (host|proxy)",
-    r"(?i)name or service not known|nodename nor servname|no such host|server misbehaving|dns error|unknown ?host",
-    r"(?i)failed to lookup address|getaddrinfo (failed|ENOTFOUND)|NameResolutionError",
+    *_NO_ADDRESS.alternatives,
 )
 
 FAULT = Pattern(
@@ -34,12 +40,12 @@ FAULT = Pattern(
     r"(?i)connection (was )?(reset|timed? ?out|aborted|broken|closed (by|before|prematurely)|failed)|forcibly closed",
     r"(?i)(read|connect|operation|request|download( has)?|handshake|i/o|socket|network) (timed out|timeout\b)",
     r"(?i)timeout was reached|Client\.Timeout exceeded|network is unreachable|no route to host|socket hang up",
-    r"(?i)(failed to|could not|couldn't|unable to) connect to (server|host|'?https?:|[\w-]+\.[\w.-]+)",
+    r"(?i)(failed to|could not|couldn't|unable to) connect to ((the )?(server|host)|'?https?:|[\w-]+\.[\w.-]+)",
     r"(?i)(https?://|\bregistry\b|\bproxy\b).*(connection refused|ECONNREFUSED|\bEOF\b|context deadline exceeded)",
     r"(?i)remote end (hung up|closed)|early EOF|RPC failed|unexpected disconnect|IncompleteRead",
     r"(?i)premature end of Content|unexpected end of stream|end of file from server",
     r"(?i)stream error: stream ID|http2: server sent GOAWAY|transfer closed with|empty reply from server",
-    r"was not closed cleanly",
+    r"(?i)was not closed cleanly|all mirrors were (already )?tried|no more mirrors to try|(cannot|unable to) contact ",
     r"(?i)SSL_ERROR_SYSCALL|SSL connect error|EOF occurred in violation|gnutls_handshake\(\) failed|GnuTLS recv error",
     r"(?i)remote host terminated the handshake|failure when receiving data",
     r"(Read|Connect)Timeout|\bCONNECTION FAILED\b|Resource temporarily unavailable \(\S+:443\)",
@@ -63,7 +69,7 @@ PASSES = Pattern(
 DOWNLOAD = Pattern(
     r"(?i)download|upload|\b(pull|push|clon|fetch|publish|install)(e|ed|ing)?\b|registry|mirror|artifact|\b(tar|unzip)\b",
     r"(?i)\b(pip3?|uv|conda|apt|apt-get|brew|npm (ci|error|ERR)|yarn|cargo|git|gem|bundle|nuget|restore|daemon)\b",
-    r"RPC failed",
+    r"RPC failed|early EOF",
 )
 TRANSFER = Pattern(
     *DOWNLOAD.alternatives, r"(?i)\b(get|head|put|post|request\w*|retriev\w+|connect\w*|dial|resolv\w+|curl|wget)\b"
@@ -73,6 +79,10 @@ REMOTE = Pattern(
     r"\b([a-z\d-]+\.)+(com|org|net|io|dev|co|ai|cloud|example)($|[^\w.]|\.($|\s))",
     r"(->|connect\w* (to )?|tcp |E[A-Z]{7,} )(\d{1,3}\.){3}\d{1,3}:443\b",
     r"(host |://)\*\*\*",  # a secret
+)
+_HOST = Pattern(
+    r"://([^\s/@]+@)?(?P<host>([\w-]+\.)+[a-z]{2,})\b",
+    r"(^|[\s'\"(=])(?P<host>([a-z\d-]+\.)+(com|org|net|io|dev|co|ai|cloud|example))($|[^\w.]|\.($|\s))",
 )
 OWN_SERVER = Pattern(_LOOPBACK, _BARE_HOST, r"(?i)\b(listening|serving|server (is )?(running|started)) (on|at)\b")
 ANY_HOST = Pattern(*OWN_SERVER.alternatives, *REMOTE.alternatives)
@@ -110,3 +120,25 @@ MISSING = Pattern(
     r"(?i)No matching version|Could not find artifact|manifest unknown|\b404\b|conflicting dependencies|ERESOLVE",
     r"Could not find \S+:\S+:\S|Unable to find package|not found in registries",
 )
+
+
+def fault_among(causes: Sequence[str]) -> str | None:
+    """The line in a failed download's chain of causes that tells of an outage.
+
+    A second repository that lacks the same package does not gainsay it, but another package that is missing does.
+    """
+    faults = [line for line in causes if FAULT.matches(line) and not NO_FAULT.matches(line)]
+    named = {word for line in faults for word in line.split() if ":" in word.strip(":") and "//" not in word}
+    if any(MISSING.matches(line) and line not in faults and named.isdisjoint(line.split()) for line in causes):
+        return None
+    return min(faults, key=len, default=None)
+
+
+def outage_of(message: str) -> tuple[str, str] | None:
+    """Which host failed and how, in words that are equal for every download that one outage stops."""
+    host = _HOST.groups(raw := message.encode(errors="replace"), 0, len(raw)).get("host", "")
+    if DISK_FULL.matches(message):
+        return "", "the disk is full"
+    if _NO_ADDRESS.matches(message):
+        return host, "a name was not resolved"
+    return (host, "a server failed") if host else None

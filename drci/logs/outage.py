@@ -3,15 +3,13 @@
 from collections.abc import Sequence
 
 from drci.logs import network
-from drci.logs.failures import printable
 from drci.logs.pattern import Pattern
 from drci.logs.rule import Candidate, found
 from drci.logs.signature import mask
 from drci.logs.text import Region
 from drci.logs.wording import PASSING, WARNING, LogLine
-from drci.model.failure import HEADLINE_LIMIT, Kind
+from drci.model.failure import Kind
 
-_FAULTS_QUOTED = 3
 _NEARBY = 3  # lines over which the parts of one error may be spread
 _TRACED = Pattern(r"^\++ \S")
 _WINDING_UP = Pattern(r"^\++ ((sudo )?(exit|return|echo|rm|kill|chown|set|trap|cd|popd|docker|true|false)\b|\w+=|'?\[)")
@@ -44,9 +42,14 @@ def outage(lines: Sequence[LogLine], tail: Region, downloads: Sequence[Candidate
         return None
     if not all(command.find(_WINDING_UP) for command in tail.after(last.hit).find_all(_TRACED)):
         return None
-    texts = list({mask(line.text): line.text for line in faults[-_FAULTS_QUOTED * 2 :]}.values())[-_FAULTS_QUOTED:]
-    message = " ".join(_around_fault(printable(text), HEADLINE_LIMIT // len(texts) - 1) for text in texts)
-    return found(last.hit, Kind.INFRA, message, rule="outage")
+    return found(last.hit, Kind.INFRA, _in_brief([line.text for line in faults]), rule="outage")
+
+
+def _in_brief(faults: Sequence[str]) -> str:
+    """The two shortest of the lines, one of which names the host if any does. The longer ones mostly wrap those."""
+    shortest = sorted({mask(text): text for text in faults}.values(), key=len)
+    with_host = [text for text in shortest if network.REMOTE.matches(text)][:1]
+    return " ".join(sorted([*dict.fromkeys(with_host + shortest)][:2], key=faults.index))
 
 
 def _is_fault(text: str, onward: Sequence[LogLine]) -> bool:
@@ -85,12 +88,3 @@ def _outlives(line: LogLine, fault: LogLine) -> bool:
         return True
     goes_on_the_fault = line.hit.end <= fault.hit.indented().end
     return bool(line.weight) and not (goes_on_the_fault or line.sums_up or network.AFTERMATH.matches(line.text))
-
-
-def _around_fault(text: str, limit: int) -> str:
-    """The line, shortened so that the fault's own words stay."""
-    raw = text.encode()
-    start = max(pattern.end(raw, 0, len(raw)) for pattern in (network.FAULT, network.PASSES)) - limit // 2
-    if len(text) <= limit or start < limit // 3:
-        return text[:limit]
-    return f"{text[: limit // 3]}…{raw[start:].decode(errors='ignore')}"[:limit]

@@ -17,11 +17,12 @@ from drci.logs.steps import Search, Step, split
 from drci.logs.stream import BLOCK, Runs
 from drci.logs.tolerated import was_tolerated
 from drci.logs.totals import added_up
+from drci.logs.traits import is_in_setup
 from drci.logs.uploads import uploads
 from drci.model.ci import Job
 from drci.model.failure import Counts, Failure, Guess, Kind, Reading, Upload, UserRule
 
-_VERSION = 4  # raise it whenever a log may read differently
+_VERSION = 5  # raise it whenever a log may read differently
 MAX_STRAYS = 200
 MAX_MARKS = 2000  # of the last lines of a green log's steps
 _MOST_FOLDED = 50_000  # failures; past this, further steps are not read
@@ -175,14 +176,18 @@ class _Job:
         known = causes(step, ending, interrupted=bool(interruption))
         failures = list(to_failures(known))
         failures = [*failures, interruption] if interruption else failures or self._unexplained(step, ending)
+        if self.failures and script.winds_up(step.script) and all(map(_may_be_fallout, failures)):
+            return
         for failure in failures:
             self.failures.setdefault(failure.signature or failure.headline, _placed(failure, step))
         self._note_strays(step, ending, known, failures)
         kinds = {failure.kind for failure in failures}
-        finished = step.most_failed is not None or not kinds or kinds & {Kind.TEST, Kind.LINT, Kind.GATE}
+        finished = step.most_failed is not None or not kinds or bool(kinds & {Kind.TEST, Kind.LINT, Kind.GATE})
         undone = script.left_work_undone(step.script, max(step.test_runs, Kind.TEST in kinds), step.failed_targets)
         self.gave_up |= bool(interruption or step.gave_up or undone)
-        self.cut_short |= bool(self.gave_up or kinds & STOPS_THE_WORK or not finished)
+        contained = {candidate.test for candidate in known if candidate.contained}
+        stopped = any(failure.kind in STOPS_THE_WORK and failure.test not in contained for failure in failures)
+        self.cut_short |= self.gave_up or stopped or not finished
         if step.overflowed:
             self.skipped = "a step reports too many errors to read them all"
         self.gap = self.gap or self.skipped or uncounted(step) or unnamed(failures)
@@ -251,23 +256,30 @@ class _Job:
             self.failures = {key: replace(failure, rule="unfinished") for key, failure in self.failures.items()}
 
 
+def _may_be_fallout(failure: Failure) -> bool:
+    """Whether a step may have failed so only because an earlier one left nothing to gather or to clean up."""
+    return failure.kind in (Kind.UNKNOWN, Kind.ERROR) and not (failure.test or failure.file)
+
+
 def _placed(failure: Failure, step: Step) -> Failure:
     """With its place in its step, and the step's command for want of a narrower one."""
-    command, name = _command_and_name(step.script)
+    command, name, sets_up = _about(step.script)
     hidden = bool(step.echo)  # GitHub's page does not number the line that closes the echoed script
     return replace(
         failure if failure.coarse_signature else with_signatures(failure),
         command=failure.command or command,
         step=name,
+        in_setup=is_in_setup(failure, sets_up or step.clean_up),
         step_number=step.number,
         step_line=max(0, failure.line - step.first_line + 1 - hidden),
     )
 
 
 @lru_cache(maxsize=1)
-def _command_and_name(echo: str) -> tuple[str | None, str]:
+def _about(echo: str) -> tuple[str | None, str, bool]:
+    """A step's command, its name, and whether it only sets something up."""
     command = script.as_command(echo)
-    return command and printable(command), one_line(echo.partition("\n")[0])
+    return command and printable(command), one_line(echo.partition("\n")[0]), script.sets_up(echo)
 
 
 def _unknown(message: str, rule: str) -> Failure:

@@ -32,6 +32,7 @@ class Candidate:
     fetching: bool = False  # a download failed, which a network fault would explain
     restates: bool = False  # whatever it yields to is the very same failure
     final: bool = False  # its tool says no more, so any further output is of a later command
+    contained: bool = False  # it is a crash or a hang after which the tool ran the other tests
     guesses: tuple[Guess, ...] = ()
     retried: bool = False  # the test was run again, and this was not its last attempt
     own_lines: bytes = b""  # what its tool printed about it, such as a traceback, where that is more than one line

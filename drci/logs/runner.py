@@ -45,14 +45,17 @@ def has_finished(last: Step) -> bool:
 
 
 def lost(message: str) -> Failure:
-    return Failure(Kind.INFRA, one_line(message), sign(mask(message)), message=one_line(message), rule="runner")
+    line = one_line(message)
+    return Failure(Kind.INFRA, line, sign(mask(message)), message=line, rule="runner", transient=True)
 
 
 def out_of_time(message: str, running: str | None, test: str | None) -> Failure:
     """A time limit says nothing by itself, so the failure is named after what was running."""
     signature = sign("timeout", mask_test(test) if test else mask(running)) if running else None
     headline = f"{message.rstrip('.')}: {running}" if running else message
-    return Failure(Kind.TIMEOUT, one_line(headline), signature, test, one_line(message), rule="time-limit")
+    return Failure(
+        Kind.TIMEOUT, one_line(headline), signature, test, one_line(message), rule="time-limit", transient=True
+    )
 
 
 def with_annotations(reading: Reading, messages: Sequence[str]) -> Reading:

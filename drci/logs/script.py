@@ -1,5 +1,7 @@
 """What the script of a failed step shows, as the runner echoes it."""
 
+import re
+
 from drci.logs.pattern import Pattern
 
 STOPS_EARLY = r" (-failfast|--(fail-?fast|bail|stop-on-(failure|error|defect)|gtest_fail_fast))(=true|=[1-9]\d*)?( |$)"
@@ -20,6 +22,29 @@ _TOLERATES = Pattern(r"\|\| *(true|:|echo|\w+=)|set \+e")
 _COMPOUND = Pattern(r"^(if|for|while|until|case|function)\b|\|\||<<| #|[|&;({]$")
 _LONGEST_COMMAND = 1000
 _KEEPS_GOING = Pattern(r"\|\| *(\w+=|\(\()|set \+e|make.* -k\b|--(continue|keep-going|no-bail)\b")
+_SET_UP_ACTION = Pattern(
+    r"(?i)^\S*(checkout|set-?up|cache|download|upload|install|log-?in|auth|credentials|toolchain|kind-action|k3[sd]"
+    r"|minikube|codecov|coveralls)"
+)
+_SETS_UP = Pattern(
+    r"\b(apt(-get)?|yum|dnf|apk|brew|choco|snap|conda|(micro)?mamba|rustup|curl|wget|minikube|kind|k3d|systemctl) ",
+    r"\b(pip3?|pipx|uv|uv pip|poetry|npm|pnpm|yarn|bun|gem|bundle|composer|cargo|go( mod)?|dotnet|playwright|pub|helm)"
+    r" (install|ci|sync|add|fetch|download|get|restore|repo)\b",
+    r"\b(git (clone|fetch|submodule|lfs)|(docker|podman) (pull|push|login)|compose( -\S+ \S+)* (up|pull))\b",
+    r"(?i)(^|/|(source|bash|sh) )[\w.-]*(set-?up|install|bootstrap|provision|download|fetch|create|start)"
+    r"[\w-]*\.(sh|ps1)",
+)
+_ON_THE_PROJECT = Pattern(r"install.* [\"']?\.(\[|[\"' ]|$)|--(exit-code-from|abort-on|build)|localhost|127\.0\.0\.1")
+_DOES_THE_WORK = Pattern(
+    *_ON_THE_PROJECT.alternatives,
+    *_RUNS_TESTS.alternatives,
+    r"(?i)(^|[ /_-])(tests?|build|check|lint|verify|e2e|make|mvnw?|gradlew?|diff)([ .:_-]|$)",
+)
+_WINDS_UP = Pattern(
+    r"(?i)(^|[ /_-])(logs|describe|inspect|dump|diagnos\w+|collect|upload|report\w*|delete|destroy|clean-?up|tear-?down"
+    r"|down|stop)([ .@_-]|$)",
+    r"\b(kubectl|oc) get |\bdocker (ps|rm|cp)\b|^(cat|tail|ls|tar|zip) ",
+)
 
 
 def commands(echo: str) -> list[str]:
@@ -41,6 +66,24 @@ def as_command(echo: str) -> str | None:
 def runs_tests(echo: str) -> bool:
     """Whether a script calls a test tool, a build tool's goal that tests, or a script that is named for tests."""
     return any(_RUNS_TESTS.matches(line) or _CALLS_TESTS.matches(line) for line in commands(echo))
+
+
+def sets_up(echo: str) -> bool:
+    """Whether the step fetches, installs or starts something, and neither builds nor checks the project's code."""
+    return _only(_SETS_UP, echo) if commands(echo) else _SET_UP_ACTION.matches(echo.partition("\n")[0])
+
+
+def winds_up(echo: str) -> bool:
+    """Whether the step gathers logs or cleans up, as steps do that run after a failure."""
+    return _only(_WINDS_UP, echo) if commands(echo) else _WINDS_UP.matches(echo.partition("\n")[0])
+
+
+def _only(purpose: Pattern, echo: str) -> bool:
+    """Whether a command of the script has this purpose, and no other command builds or checks the code."""
+    parts = [part.strip() for line in commands(echo) for part in re.split(r"&&|;", line)]
+    parts = [part for part in parts if not part.startswith(("#", "echo "))]
+    others = [part for part in parts if not purpose.matches(part) or _ON_THE_PROJECT.matches(part)]
+    return len(others) < len(parts) and not any(map(_DOES_THE_WORK.matches, others))
 
 
 def tolerates_errors(echo: str) -> bool:

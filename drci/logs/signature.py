@@ -47,6 +47,7 @@ _MASKS = [
             r"\b[\da-fA-F]{8}(?:-[\da-fA-F]{4}){3}-[\da-fA-F]{12}\b|\b0x[\da-fA-F]+"
             r"|\b\d{4}-\d\d-\d\d(?:[T ][\d:.,]+Z?)?|\b\d\d?:\d\d:\d\d[\d.]*|\b\d+(?:\.\d+){3}(?::\d+)?"
             r"|(?<!\d\.)(?=\d*+[a-f])(?=[a-f]*+\d)[a-f\d]{7,}(?![A-Za-z\d])"  # a hash
+            r"|(?=\d*+[A-F])(?=[A-F]*+\d)[A-F\d]{10,}(?![A-Za-z\d])"
             r"|(?=[A-Za-z\d]{8})[A-Za-z]*+(?:\d++[A-Za-z]++){2,}\d*"  # a random name
             rf"|(?<![\w.])(?:\d+[hm])*\d+(?:\.\d+)? ?(?:{_UNIT}))",
             "#",
@@ -71,11 +72,27 @@ _NUMBER = re.compile(
 _MEASURED = re.compile(r"(?P<kept>\d{1,6}+(?:\.\d{1,3}+)?+(?![\de]|\.\d))|\d+(?:\.\d+)?(?:e[-+]?\d+)?")
 _EQUALITY = re.compile(r"(?i)[=!]=|\b(?:expected|want|got|received|actual|left|right|equals?|was)\b|^[-+] ")
 _INEQUALITY = re.compile(r"(?i) [<>]=? |±|\b(?:less|greater|more|fewer|than|least|most|within|close|between|under)\b")
-_PERCENTAGE = re.compile(r"(?<![\d.])(\d{1,3})(?:\.\d+)?%")
+_COVERED = re.compile(r"(?<![\d.])(\d{1,3})(?:(?:\.\d+)?%|\.\d+(?![\w.]))")
 _PIECE = re.compile(rf"(?s).{{1,{_LONGEST}}}(?=\s|$)|.{{{_LONGEST}}}")
 _BRACES = re.compile(r"\{([^{}]*+)\}")
 _DEEPEST = 3
-_VOLATILE_IN_A_TEST = re.compile(r"0x[\da-fA-F]{6,}|/tmp/[\w./-]+|^(?:\.\.?/)+")
+_VOLATILE_IN_A_TEST = re.compile(
+    r"0x[\da-fA-F]{9,}|(?<= at )0x[\da-fA-F]+|(?<=\w@)[\da-f]{6,8}\b|/tmp/[\w./-]+|^(?:\.\.?/)+"
+    r"|[\da-fA-F]{8}([-_]?)[\da-fA-F]{4}\1[1-7][\da-fA-F]{3}\1[89abAB][\da-fA-F]{3}\1[\da-fA-F]{12}"  # a UUID
+    r"|\d{4}-\d\d-\d\d[T _]\d\d:\d\d:\d\d\.\d+|(?<![\d.])1[5-9]\d{8}(?:\d{3}|\.\d+)(?!\d)"  # the time of the run
+    r"|(?:(?<=localhost:)|(?<=127\.0\.0\.1:))[3-6]\d{4}"
+)
+# A counter in an id is left out only beside a label that names the input: `[pdf-case3]`, `case_3_pdf`, `[3] pdf`.
+_COUNTER = re.compile(
+    r"(?<=[a-z\d][-/ ]case)[_ ]?\d{1,3}\b|(?<=\bcase)[_ ]?\d{1,3}(?=[-_: ]+[a-z]{2})"
+    r"|(?<=[ /][\[#])\d{1,3}(?=\]?[ _:]+[a-z])"
+)
+_NUMBERED_PARAMETER = re.compile(r"(?!(?:u?int|b?float|complex|cuda|python|http|base)\d)([a-z_]{4,})\d\d?")
+_URL = re.compile(r"\b[a-z]++://[^\s'\")]++")
+_DIGITS = re.compile(r"(?<![A-Za-z\d])\d++")
+_SAYS_NOTHING = re.compile(
+    r"(?i)(?:[\w.]*assert\w*+|expected|actual|but|was|got|want|true|false|null|none|error|failed|[^a-z])*+"
+)
 _LONG_NUMBER = re.compile(r"\d(?:[.,]|e[-+]?)?\d")
 
 
@@ -98,6 +115,8 @@ def mask(text: str) -> str:
 @lru_cache(maxsize=1024)
 def mask_the_rest(text: str) -> str:
     """As `mask`, but of the whole text, and with the values of a failed test for equality."""
+    if "overage" in text:  # how far it falls short matters, to a whole percent
+        text = _COVERED.sub(r"V\1", text)
     numbers = _MEASURED if _EQUALITY.search(text) and not _INEQUALITY.search(text) else _NUMBER
     pieces = [text] if len(text) <= _LONGEST else _PIECE.findall(text)
     return _in_order(" ".join(_without_numbers(_without_ids(piece), numbers) for piece in pieces))
@@ -106,8 +125,6 @@ def mask_the_rest(text: str) -> str:
 @lru_cache(maxsize=1024)
 def _without_ids(text: str) -> str:
     text = " ".join(forward_slashes(text).replace("‘", "'").replace("’", "'").split())
-    if "%" in text and "coverage" in text.lower():  # how far it falls short matters, to a whole percent
-        text = _PERCENTAGE.sub(r"V\1", text)
     for cue, pattern, replacement in _MASKS:
         text = pattern.sub(replacement, text) if cue.search(text) else text
     return text
@@ -125,8 +142,22 @@ def _in_order(text: str) -> str:
 
 
 def mask_test(test: str) -> str:
-    """A test's id keeps its parameters, but for addresses and temporary names."""
-    return _VOLATILE_IN_A_TEST.sub("", in_workspace(test))
+    """A test's id keeps its parameters, but for random values and for counters that shift when an input is added."""
+    name, bracket, rest = _COUNTER.sub("", _VOLATILE_IN_A_TEST.sub("", in_workspace(test))).partition("[")
+    parameters = [(text, _NUMBERED_PARAMETER.fullmatch(text)) for text in rest.removesuffix("]").split("-")]
+    if all(numbered for _, numbered in parameters) or not any(numbered for _, numbered in parameters):
+        return name + bracket + rest
+    return f"{name}[{'-'.join(numbered[1] if numbered else text for text, numbered in parameters)}]"
+
+
+def mask_error(message: str, test: str) -> str:
+    """A message without what ties it to one test or one address. It is empty if only a bare comparison is left."""
+    for name in re.findall(r"\w{6,}", test.partition("[")[0])[-2:]:
+        message = message.replace(name, "") if not name.islower() or "_" in name else message
+    error = mask(_URL.sub("", message[:_LONGEST]))
+    if _SAYS_NOTHING.fullmatch(error):
+        return ""
+    return error if _EQUALITY.search(error) else _DIGITS.sub("#", error)
 
 
 @lru_cache(maxsize=1024)

@@ -19,7 +19,8 @@ _MOST_MARKS = 20_000
 _MOST_COMPARED = 200  # candidates whose words a line is compared with
 _LOW_LEVELS = (b"[INFO]", b"[WARN", b"Warning: ", b"INFO", b"WARN", b"DEBUG")  # a short cut past the commonest
 _COUNT = re.compile(r"(?i)(\d{1,9}) (?:\w+ )?(?:fail|error|problem|issue)|(?:fail|error)\w*\W{1,9}(\d{1,9})")
-_LEVEL = re.compile(r"(?i)^\W*(?:error|fatal)\W+(?=\w.{10})| -> \[Help \d\]$")
+_WORD = re.compile(r"(?<![&\w])\w+")
+_LEVEL = re.compile(r"(?i)^\W*(?:error|fatal|\d+:)\W+(?=\w.{10})| -> \[Help \d\]$")
 _OF_ANOTHER_TOOL = Pattern(r"(?i)strict mode|as errors|vulnerabilit")  # no rule reads what such a line counts
 _NAME = re.compile(r"[\w-]{5,}")
 
@@ -124,7 +125,7 @@ def unaccounted(lines: Iterable[LogLine], candidates: Sequence[Candidate]) -> li
 def repeats(candidates: Sequence[Candidate]) -> Callable[[str], bool]:
     """Tells whether a line only quotes one of them, names a failed test, or counts no more failures than they are."""
     few = candidates[:_MOST_COMPARED]
-    said = "\n".join(" ".join(f"{each.message} {each.detail}".split()) for each in few)
+    said = "\n".join(_words(f"{each.test} {each.file} {each.message} {each.detail}") for each in few)
     messages = {each.message.strip() for each in few if len(each.message.strip()) > 15}
     names = {name for each in few for name in _NAME.findall(each.test.partition("[")[0])[-1:]}
     names |= {each.file.rpartition("/")[2] for each in few if each.test and each.file}
@@ -134,10 +135,15 @@ def repeats(candidates: Sequence[Candidate]) -> Callable[[str], bool]:
     def is_repeat(text: str) -> bool:
         if only_sums_up(text) and not (_OF_ANOTHER_TOOL.matches(text) and is_known):
             return max((int("".join(count)) for count in _COUNT.findall(text)), default=1) <= len(candidates)
-        quotes = _LEVEL.sub("", " ".join(text.split())) in said or any(each in text for each in messages)
+        quotes = _words(_LEVEL.sub("", text)) in said or any(each in text for each in messages)
         return quotes or any(_names(text, name) for name in names)
 
     return is_repeat
+
+
+def _words(text: str) -> str:
+    """A script that lists the failures again may punctuate or escape them in its own way."""
+    return " ".join(_WORD.findall(text))
 
 
 def _names(text: str, name: str) -> bool:

@@ -1,6 +1,7 @@
 """A stream of bytes to runs of whole lines, and their cleaning, which waits until a line is needed."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
@@ -21,6 +22,8 @@ _PREFIX = re.compile(
     rb"|[@a-z][\w./-]{1,80}+(?: {1,40}+\|(?: |(?=\n))"  # docker compose
     rb"|[: ](?:test|build|lint|typecheck)(?::[\w-]{1,20}+)?: ))"  # turbo, pnpm
 )
+_BEFORE_A_LEVEL = re.compile(rb"\n([^\w\s\[]{1,4}+ |\[[a-z][\w-]{0,30}+\] )\[(?:INFO|ERROR)\] ")
+_FEW_LINES = 5
 _JOB_AND_STEP = re.compile(rb"\n[^\t\n]{1,300}+\t[^\t\n]{1,300}+\t(?=\d{4}-\d\d-\d\dT)")
 _BOM = b"\xef\xbb\xbf"
 
@@ -87,11 +90,16 @@ def clean(raw: bytes) -> bytes:
 
 
 def without_prefixes(text: bytes) -> bytes:
-    """Prefixes are stripped only where a sample of the lines has them, which spares most logs a pass."""
+    """Strips what a wrapper puts before each line. Only a sample is searched for that, which spares most logs a pass.
+
+    A script may use any prefix, which is then known by standing before a log's levels.
+    """
     tail = max(0, len(text) - 4 * _SAMPLE)
-    if _PREFIX.search(text, tail) or any(_PREFIX.search(text, at, at + _SAMPLE) for at in range(0, tail, 16 * _SAMPLE)):
-        return _PREFIX.sub(b"\n", text)
-    return text
+    sample = b"".join([*(text[at : at + _SAMPLE] for at in range(0, tail, 16 * _SAMPLE)), text[tail:]])
+    for prefix, count in Counter(_BEFORE_A_LEVEL.findall(sample)).most_common(1):
+        if count >= _FEW_LINES:
+            text = text.replace(b"\n" + prefix, b"\n")
+    return _PREFIX.sub(b"\n", text) if _PREFIX.search(sample) else text
 
 
 def _plain(run: bytes) -> bytes:

@@ -12,10 +12,11 @@ MARKED, STRONG, NAMED = 4, 3, 2  # weights; below these, 1 only sounds wrong
 
 _READ = 1000  # characters of a line
 
-WARNING = Pattern(r"(?i)^\W*(npm )?(warn|notice|debug|deprecat)|warning:|^(Ign|W):")
+WARNING = Pattern(r"(?i)^\W*(npm |ERROR\] )?(warn|notice|debug|deprecat)|warning:|^(Ign|W):", r"^[IW]\d{4} \d\d:")
 PASSING = Pattern(
     r"(?i)^\W*(ok|pass(ed)?|skip(ped)?)\W|^\s*(✓|✔|√)|\.\.\. ok$|^=== (RUN|PAUSE|CONT|NAME)|^\s*# Subtest",
-    r"\b(PASSED|SKIPPED|XFAIL|STARTED)\b|^\[ +(RUN|OK) +\]|^Test Case .* (started|passed)",
+    r"\b(PASSED|SKIPPED|XFAIL|STARTED)\b|^\[ +(RUN|OK) +\]|^Test Case .* started",
+    *toolchains.verdicts.PASSED,
     r"\.{3}(Passed|Skipped)$| skipped \(",
 )
 _HARMLESS = Pattern(
@@ -57,6 +58,7 @@ _SUMS_UP = Pattern(  # numbers, and words that would fit any failure
 _NOISE = Pattern(
     r"^([^A-Za-z]|[A-Za-z][^A-Za-z])*[A-Za-z]?$",  # no word at all
     r"^(##\[|\[command\]|\++ |(real|user|sys)\t|at \S+( ?\(|$)|File \"|raise |from \S+:\d|\d+: +0x|\.\.\. \d+ more)",
+    r"^\[[A-Z]+\]\s+(at \S+\(|\.\.\.)",  # a frame behind a log's level
     r"^(>? *\d+ *\||\||\[?(?i:hint|note|help|tip)\b)|:\d+: note: ",
 )
 _PYTHON_FRAME = Pattern(r'^[ |\t]*File ".*", line \d+')

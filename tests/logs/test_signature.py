@@ -60,7 +60,7 @@ def test_details_count_only_in_the_fine_signature(one, other):
 
 def test_how_far_coverage_falls_short_counts():
     short = "FAIL Required test coverage of 90% not reached. Total coverage: {}%".format
-    assert coarse_signatures(short(89.9)) != coarse_signatures(short(12.0))
+    assert signatures(short(89.9)) != signatures(short(12.0))
     assert signatures(short(89.91)) == signatures(short(89.87))
 
 

@@ -20,6 +20,7 @@ from drci.logs.toolchains import (
     ruby,
     rust,
     system,
+    verdicts,
 )
 
 _MODULES = (
@@ -35,6 +36,7 @@ _MODULES = (
     ruby,
     bazel,
     other_tests,
+    verdicts,
     linters,
     native,
     system,

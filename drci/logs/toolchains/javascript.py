@@ -1,4 +1,4 @@
-"""JavaScript's test runners: Jest, Vitest, Mocha, Karma, Playwright and node:test."""
+"""JavaScript's test runners: Jest, Vitest, Mocha, Playwright and node:test."""
 
 from drci.logs.detail import substance
 from drci.logs.pattern import Pattern, escape
@@ -111,12 +111,6 @@ def _mocha(hit: Hit) -> Events:
     yield Tally(int(hit["failed"][:9]), hit.number)
 
 
-def _karma(hit: Hit) -> Events:
-    body = hit.indented()
-    yield failed(hit, body)
-    yield Skip(body)
-
-
 def _playwright_id(hit: Hit) -> str:
     return f"{hit['project']} {hit['file']} › {hit['name']}".strip()
 
@@ -174,8 +168,6 @@ TOOLCHAIN = Toolchain(
         Rule("vitest", _unhandled, r"^(⎯)+ (Unhandled Rejection|Uncaught Exception|Unhandled Error|Startup Error) ⎯"),
         Rule("vitest", tally, r"^ +Tests  ((?P<failed>\d+) failed)?.*\(\d+\)$"),
         Rule("mocha", _mocha, r"^ {2}(?P<failed>\d+) failing$"),
-        Rule("karma", _karma, r"^[A-Z][\w ]+ \d[\d.]+ \([^)]+\) (?P<test>.+) §FAILED$"),
-        Rule("karma", tally, r"^TOTAL: (?P<failed>\d+) FAILED"),
         Rule("playwright", _playwright, rf"^ +\d+\) {_PLAYWRIGHT}( (─)+)? *$"),
         Rule("playwright", gave_up, r"^ +\d+ (did not run|interrupted)$", r"^Testing stopped early"),
         Rule("node-test", tally, r"^(ℹ|#) fail \d+$"),

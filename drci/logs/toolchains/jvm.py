@@ -1,11 +1,12 @@
-"""The JVM: Maven with Surefire, Gradle, sbt, and the compilers of Java, Kotlin and Scala."""
+"""The JVM: Maven with Surefire, Gradle, the compilers of Java, Kotlin and Scala, Checkstyle and SpotBugs."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import islice
 
-from drci.logs.detail import substance
+from drci.logs import network
+from drci.logs.detail import ENVIRONMENT, substance
 from drci.logs.pattern import Pattern
 from drci.logs.rule import (
     WHOLE_STEP,
@@ -37,6 +38,7 @@ _CLASS_END = Pattern(
     rf"^\[INFO\] ({_RUNNING}|(?P<lost>Results:|BUILD |--- ))", r"^(\S+ +)?Tests run: .* Time elapsed: "
 )
 _FRAME = Pattern(r"^\s+(at |Suppressed: )", r"^ *Caused by:")
+_MESSAGE_END = Pattern(*_FRAME.alternatives, *ENVIRONMENT.alternatives)
 _MAVEN_LINE = Pattern(r"^(\[(ERROR|INFO|WARNING)\]|Error:  |Tests run: |Results ?:)", r" Time elapsed: ")
 _CAUSE = Pattern(r"^ *Caused by:(?P<cause>.*)")
 _FLAKES = Pattern(r"^(\[WARNING\]|Warning:) +Flakes:", needle="Flakes:")
@@ -50,26 +52,40 @@ _NEXT_DIAGNOSTIC = Pattern(r"\.java:\[?\d")
 _GRADLE_END = Pattern(r"^\* (Try|Exception is):", r"^BUILD FAILED")
 _SUMS_UP = Pattern(
     r"(?i)(there (were|are) (failing tests|test failures)|compilation (failed|failure|error)|See (the )?(log|report))",
-    r"You have \d+ \w+ violation|rule violations were found",
-    r"finished with non-zero exit value|error in the forked process",
+    r"You have \d+ \w+ violation|rule violations were found|failed with \d+ bugs|files with unapproved licen",
+    r"finished with non-zero exit value|error in the forked process|for the individual test results",
 )
 _POINTS_ABOVE = Pattern(r"(?i)enforcer|compilation (failed|failure|error)")
-_STYLE = Pattern(r"(?i)checkstyle|spotless|format|lint|detekt|pmd|spotbugs|license|\brat\b")
+_RAN_A_PROGRAM = Pattern(r"Process exited with an error|Command execution failed|Failed to run task")
+_COMPLAINS = Pattern(r"(?i)\b(error|fail\w*|fatal|exit code)\b")
+_STYLE = Pattern(r"(?i)checkstyle|spotless|format|lint|detekt|pmd|(spot|find)bugs|license|\brat\b")
 _FETCHING = Pattern(
-    r"(?i)Could not (resolve|collect|find|get|download|transfer|install)|could not be resolved|Non-resolvable"
+    r"(?i)Could not (resolve|collect|find|get|download|transfer|install)|could not be resolved|Non-resolvable",
+    r"(?i)(Failed|Unable) to (resolve artifact|collect dependencies|read artifact descriptor|pull|download)",
 )
 _GRADLE_FAILED = Pattern(r"^[^\s>].* > .+ FAILED$", needle=" FAILED")
 _TASK = Pattern(r"^> Task (?P<name>\S+)")
 _FAILED_TASK = Pattern(r"^Execution failed for task '(?P<name>[^']+)'")
 _TASK_END = Pattern(r"^(> Task |FAILURE: |\[Incubating\]|Deprecated Gradle|\d+ actionable)")
-_GOAL = Pattern(r"^\[INFO\] --- ")
-_REACTOR = Pattern(r"^\[INFO\] (Reactor Summary|BUILD )")
+_GOAL = Pattern(r"^\[INFO\] (--- |Reactor Summary|BUILD )")
+_FAILED_GOAL = Pattern(r"(\((?P<execution>[^)]+)\) )?on project (?P<project>[^\s:]+)")
+_ACCOUNT_END = Pattern(rf"{_ERROR}(Failed to execute goal|To see the full|Re-run Maven|For more info)", r"^\[INFO")
+_BUILD_END = Pattern(r"^\[INFO\] (Reactor Summary|BUILD )")
+_NOT_AN_ACCOUNT = Pattern(r"^([^\[E\sCa-z]|\[[^E]|E[^r]|C[^a]|[a-z]+([^a-z.]|$))")  # nor a line of a stack trace
+_HELP = Pattern(r"-> \[Help ")
+_CLASS_STARTED = Pattern(rf"^(\[INFO\] )?{_RUNNING}", needle="Running ")
+_CLASS_ENDED = Pattern(r"Tests run: .* in (?P<test>\S+)$", needle="Tests run: ")
+_NOT_A_CLASS = Pattern(r"^\S*\s*$", r"^\S+ +(\S+\s+\S|[^\s.]*$)", r"^\S+ +\t")
+_FORK_TIMED_OUT = Pattern(r"There was a timeout (or other error )?in the fork")
+_CLASS_IN_TEXT = r"\b((?:[a-z]\w*\.)+){}\b"
 _GRADLE_ID = re.compile(
     r"(?P<owner>[\w.$]+) > (?:(?P<method>[^(>]*\w)\([\w, \[\]]*\)"
     r"|(?!initializationError|executionError|classMethod)(?P<bare>[a-z]\w*)(?:\[|$))?"
 )
 _EXECUTOR = Pattern(r"Gradle Test Executor \d+' finished with non-zero exit value (?P<code>-?\d+)")
-_ASIDE = Pattern(r"^(See |Please refer to |Command was |Required by:|(root )?project |Searched in |- (https?|file):|$)")
+_ASIDE = Pattern(
+    r"^(See |Please refer to |Command was |Required by:|(root )?project |Searched in |- (https?|file):|at |\.\.\.|$)"
+)
 _FORK_DIED = "The forked VM terminated without properly saying goodbye"
 _VERDICT = Pattern(r"<<< (FAILURE|ERROR)! *$", needle="<<< ")
 _MAVEN_END = Pattern(rf"{_ERROR}(-> |To see the full|The project )", r"^([^\[E]|\[[^E]|E[^r])")
@@ -82,7 +98,7 @@ _CRASHED = Pattern(r"Crashed tests:")
 
 def failed(hit: Hit, test: str, trace: Region, command: str) -> Candidate:
     """A test, with the exception in its stack trace and that exception's root cause."""
-    message, root = trace.until(_FRAME).words(5), ""
+    message, root = trace.until(_MESSAGE_END).words(5), ""
     if cause := trace.find_last(_CAUSE):
         root = cause["cause"] or trace.after(cause).words()
         message += "" if root in message else f" Caused by: {root}"
@@ -111,7 +127,7 @@ def _surefire(hit: Hit) -> Events:
     if hit["owner"]:
         test = f"{hit['owner']}.{test}"
     elif "." not in test.partition("(")[0] and (owner := hit.above(REACH).find_last(_CLASS)):
-        test = f"{owner['name']}.{test}"
+        test = f"{owner['name']}.{test}".removesuffix(".Test mechanism")  # its name for an error outside any method
     flakes = hit.below(REACH).find(_FLAKES)
     entries = flakes.below().until(_LIST_END) if flakes else None
     retried = bool(entries and any(entries.find_text(f"{test}{end}") for end in ("\n", "(", " ")))
@@ -152,10 +168,6 @@ def _gradle_totals(hit: Hit) -> Events:
     yield Tally(count if len(list(islice(printed, count))) < count else 0, hit.number)
 
 
-def _scalatest(hit: Hit) -> Events:
-    yield found(hit, Kind.TEST, hit.below().words().removeprefix("[info]"))
-
-
 def _javac(hit: Hit) -> Events:
     symbol = hit.below(1000).until(_NEXT_DIAGNOSTIC).group(_SYMBOL, "symbol") if "symbol" in hit["message"] else ""
     kind = Kind.LINT if hit["check"] else Kind.BUILD
@@ -163,37 +175,79 @@ def _javac(hit: Hit) -> Events:
         yield found(hit, kind, f"{hit['message']} {symbol}", place=hit["place"].replace(",", ":"))
 
 
-def _goal(hit: Hit, lines: Sequence[str], shown: int, said: Sequence[str] = ()) -> Events:
+def _spotbugs(hit: Hit) -> Events:
+    """It gives a file's name alone, but often the class with its package too."""
+    package = re.search(_CLASS_IN_TEXT.format(re.escape(hit["file"].partition(".")[0])), hit.text[:1000])
+    yield found(hit, Kind.LINT, file=(package[1].replace(".", "/") if package else "") + hit["file"])
+
+
+def _goal(hit: Hit, lines: Sequence[str], shown: int, said: Sequence[str] = (), chain: Sequence[str] = ()) -> Events:
     """A build tool's own account of a failed goal or task. Lines past those shown still tell failures apart.
 
-    The account of a check seldom says what is wrong, so what the check itself `said` counts too.
+    The account of a check seldom says what is wrong, so what the check itself `said` counts too. `chain` has the
+    causes that a stack trace adds.
     """
-    lines = [line for line in dict.fromkeys(lines) if not _ASIDE.matches(line)]
+    sums_up = any(map(_SUMS_UP.matches, lines[: 2 * shown]))
+    lines = [line for line in dict.fromkeys(lines) if not _ASIDE.matches(line) or "individual test results" in line]
     message = " ".join(lines[:shown])
+    if _FETCHING.matches(message):
+        fault = network.fault_among([*lines, *chain])
+        yield found(hit, Kind.INFRA if fault else Kind.BUILD, fault or message, fetching=True)
+        return
     kind = Kind.LINT if _STYLE.matches(message.partition(": ")[0]) else Kind.BUILD
-    candidate = found(hit, kind, message, fetching=_FETCHING.matches(message))
-    if _SUMS_UP.matches(message):
-        candidate.unless, candidate.restates = WHOLE_STEP, True
-    if not candidate.fetching:
-        said = said if kind is Kind.LINT or _POINTS_ABOVE.matches(message) else ()
-        candidate.message, candidate.detail = " ".join([message, *said[:2]]), "\n".join([*lines[shown:], *said])
-    yield candidate
+    if _RAN_A_PROGRAM.matches(message):
+        said = list(filter(_COMPLAINS.matches, said)) or said[-2:]
+    elif kind is not Kind.LINT and not _POINTS_ABOVE.matches(message):
+        said = ()
+    else:
+        said = [line for line in said if not line.startswith("[INFO]")]
+    candidate = found(hit, kind, " ".join([message, *said[:2]]), detail="\n".join([*lines[shown:], *said]))
+    yield replace(candidate, unless=WHOLE_STEP, restates=True) if sums_up else candidate
 
 
-def _fork_died(hit: Hit) -> Events:
-    crashed = hit.below().find(_CRASHED)
-    test = crashed.below().words().rpartition(" ")[2] if crashed else ""
-    yield found(hit, Kind.CRASH, _FORK_DIED, test=test, unless=range(0) if test else WHOLE_STEP, restates=True)
-    yield GaveUp()
+def _output_of_goal(account: Hit) -> Region:
+    """What the goal printed while it ran. With --fail-at-end, other projects were built after it."""
+    above = account.above(4 * REACH)
+    names = _FAILED_GOAL.groups(account.buffer.text, account.start, account.end)
+    heading = above.find_text(f"{names.get('execution')}) @ {names.get('project')} ---", last=True)
+    return above.after(heading).until(_GOAL) if heading else account.above(4 * NEAR).until(_BUILD_END).since(_GOAL)
+
+
+def _lost_forks(hit: Hit, account: Region) -> Events:
+    """A JVM that died or was stopped fails the classes that Surefire lists, or else those that never ended."""
+    output, timed_out = _output_of_goal(hit), account.find(_FORK_TIMED_OUT)
+    started = [line["test"] for line in output.find_all(_CLASS_STARTED)]
+    ended = {line["test"] for line in output.find_all(_CLASS_ENDED)}
+    lists = (heading.below().until(_NOT_A_CLASS).lines() for heading in account.find_all(_CRASHED))
+    crashed = [line.rpartition(" ")[2] for lines in lists for line in lines]
+    tests = dict.fromkeys(crashed or [test for test in started if test not in ended])
+    kind, message = (Kind.TIMEOUT, "There was a timeout in the fork") if timed_out else (Kind.CRASH, _FORK_DIED)
+    for test in tests:
+        went_on = test in started and started[-1] not in tests
+        yield found(hit, kind, message, test=test, command=surefire_command(test), contained=went_on)
+    if not tests:
+        yield found(hit, kind, message, unless=range(0) if timed_out else WHOLE_STEP, restates=True)
+        yield GaveUp()
 
 
 def _maven(hit: Hit) -> Events:
-    message, ends, _ = hit["message"].partition("-> [Help")
-    more = [] if ends else [line.partition(" ")[2].strip() for line in hit.below().until(_MAVEN_END).lines(20)]
-    yield Claim(hit.below().until(_MAVEN_END))
-    if not any(_FORK_DIED in line for line in more):
-        output = hit.above(4 * NEAR).since(_GOAL).until(_REACTOR)
-        yield from _goal(hit, [message, *more], 3, [line for line in output.lines() if not line.startswith("[INFO]")])
+    """The account ends at the pointer to Maven's help. With -e, a stack trace follows."""
+    rest = hit.below(REACH)
+    end = rest.find(_ACCOUNT_END)
+    whole = (rest.before(end) if end else rest.until(_NOT_AN_ACCOUNT)).starting_at(hit)
+    if whole.find_text(_FORK_DIED) or hit.find(_FORK_TIMED_OUT):
+        yield from _lost_forks(hit, whole)
+    else:
+        pointer = whole.find(_HELP)
+        account = Region(hit.buffer, hit.start, pointer.end) if pointer else whole
+        lines = [_without_level(line) for line in account.lines(60)]
+        chain = [line.text for line in whole.find_all(_CAUSE)]
+        yield from _goal(hit, lines, 3, _output_of_goal(hit).last_lines(200), chain)
+    yield Skip(whole)
+
+
+def _without_level(line: str) -> str:
+    return re.sub(rf"^{_LEVEL}\s*|^\[ERROR\]$| *-> \[Help \d+\]$", "", line)
 
 
 def _problems(hit: Hit) -> Events:
@@ -246,19 +300,26 @@ TOOLCHAIN = Toolchain(
             r"^\S.* §STANDARD_(OUT|ERROR)$",
         ),
         Rule("gradle-test", _gradle_totals, r"^\d+ tests? completed, (?P<failed>\d+) failed"),
-        Rule("scalatest", _scalatest, r"^\[info\] +- (?P<test>.+) \*\*\* FAILED \*\*\*"),
         Rule(
             "javac",
             _javac,
-            rf"{_ERROR}(?P<file>\S+\.(java|kt|scala)): ?[\[(](?P<place>\d+(, ?\d+)?)[\])] (?P<message>.+)",
+            rf"{_ERROR}(?P<file>\S+\.(java|kt|scala)): ?[\[(](?P<place>\d+(, ?\d+)?)[\])] "
+            r"(?P<message>(?P<check>\(\w+\) [A-Z]\w+: )?.+)",
             r"^\s*(?P<file>\S+\.java):(?P<place>\d+)§: error: (?P<message>.+)",
             r"^(\[ant:\w+\] )?\[(ERROR|(?P<warning>WARN))\] "
             r"(?P<file>\S+\.java):(?P<place>[\d:]+): (?P<message>.+(?P<check>\[\w+\]))$",
             r"^(e:|\[ERROR\]) (file://)?(?P<file>\S+\.kts?):( \()?(?P<place>\d+(:|, )\d+)(\):)? (?P<message>.+)",
             r"^\[error\] (?P<file>\S+\.(scala|java)):(?P<place>\d+:\d+): (?P<message>.+)",
         ),
-        Rule("surefire", _fork_died, rf"{_ERROR}.*{_FORK_DIED}"),
-        Rule("maven", _maven, rf"{_ERROR}(?P<message>(Failed to execute goal|Plugin \S+ or one of) .+)"),
+        Rule(
+            "spotbugs",
+            _spotbugs,
+            rf"^([HML] [A-Z] \w+( \w+)?|{_LEVEL}(High|Medium|Low)): (?P<message>.+?)"
+            r" +(\w+ )?([Aa]t|In) (?P<file>[\w$]+\.(java|kt|scala|groovy))(:\[lines? (?P<place>\d+).*)?( [A-Z_]+)?$",
+        ),
+        Rule(
+            "maven", _maven, rf"{_ERROR}(Failed to execute goal|(Plugin|Extension) \S+ or one of|Error executing Maven)"
+        ),
         Rule("maven", gave_up, r"^\[INFO\] \S.* \.* ?§SKIPPED$"),
         Rule("maven", _problems, rf"{_ERROR}\[ERROR\] Some problems were encountered"),
         Rule("surefire", lambda hit: [Claim(hit.below().until(_LIST_END))], *_FLAKES.alternatives),
@@ -275,19 +336,19 @@ TOOLCHAIN = Toolchain(
     roster=[
         Rule("surefire", listed, r"^(\S+ +)?Tests run§: [1-9].* in (?P<test>\S+)$"),
         Rule("gradle-test", listed, rf"^{_EXECUTORS}(?P<test>[^\s>].* > .+) (PASSED|FAILED|(?P<skipped>SKIPPED))$"),
-        Rule(
-            "scalatest", listed, r"^\[info\] +- (?P<test>.+?)( \(\d+ \w*seconds?.*\)| \*\*\* .*|(?P<skipped> !!! .*))?$"
-        ),
     ],
-    runs=[(r"^(\[INFO\] )? ?T E S T S$", r"^(\S+ +)?(Tests run: \d+(, \w+: \d+)*$|BUILD )")],
+    runs=[
+        (r"^\[INFO\] Scanning for projects", rf"^\[INFO\] BUILD |{_ERROR}To see the full"),
+        (r"^(\[INFO\] )? ?T E S T S$", r"^(\S+ +)?(Tests run: \d+(, \w+: \d+)*$|BUILD )"),
+    ],
     wrappers=[
         r"BUILD FAIL|^FAILURE: Build|^> Task \S+ FAILED|^\* (What went wrong|Try|Get more help)|^> (Run with|Get more)",
-        r"^> Check your code and dependencies",
+        r"^> Check your code and dependencies|Build failures were ignored",
         rf"^\[ERROR\]$|{_ERROR}(There are test failures|Please refer to |The build could not read)",
-        rf"{_ERROR}(-> \[Help|\[Help|To see the full|Re-run Maven|For more information|After correcting|mvn <args>)",
+        rf"{_ERROR}(-> \[Help|\[Help|To see the full|Re-run Maven|For more information|After correcting|mvn <\w+> )",
         r"COMPILATION ERROR|^\d+ actionable tasks?|^\[INFO\] .* (FAILURE \[|SKIPPED$)|^\d+ errors?$",
     ],
     progress=[r"BUILD SUCCESS"],
-    started=[rf"^(\[INFO\] )?{_RUNNING}", rf"^{_EXECUTORS}(?P<test>\S.* > .+) STARTED$"],
-    ended=[r"Tests run: .* in (?P<test>\S+)$", rf"^{_EXECUTORS}(?P<test>\S.* > .+) (PASSED|FAILED|SKIPPED)$"],
+    started=[*_CLASS_STARTED.alternatives, rf"^{_EXECUTORS}(?P<test>\S.* > .+) STARTED$"],
+    ended=[*_CLASS_ENDED.alternatives, rf"^{_EXECUTORS}(?P<test>\S.* > .+) (PASSED|FAILED|SKIPPED)$"],
 )

@@ -20,6 +20,7 @@ _LINTED_FILE = Pattern(r"^>>> Lint for (?P<file>.+):$")
 _DIFF_END = Pattern(r"^([^-+@ \\id]|diff |--- )")
 _AFTER_DIFFS = Pattern(r"^([^-+@ \\idw]|diff |--- )")  # black's "would reformat" may land inside a diff
 _CHANGE = Pattern(r"^[-+]($|[^-+])")
+_TEMPLATE = Pattern(r"[ (](?P<file>[\w./-]+/templates/[\w./-]+):(?P<place>\d+(:\d+)?)")
 _SHELLCHECK = Pattern(r"^In (?P<file>.+) line (?P<place>\d+):$")
 
 
@@ -57,6 +58,19 @@ def _shellcheck(hit: Hit) -> Events:
 
 def _unformatted(hit: Hit) -> Events:
     yield found(hit, Kind.LINT, hit["message"].lower() or "is not formatted")
+
+
+def _helm(hit: Hit) -> Events:
+    """A template's error begins with its place, and may go on below."""
+    message = f"{hit['message']} {hit.indented().words(3)}"
+    place = _TEMPLATE.groups(hit.buffer.text, hit.start, hit.end)
+    yield found(hit, Kind.LINT, message.removeprefix(":".join(place.values())).lstrip(": "), **place)
+
+
+def _unlicensed(hit: Hit) -> Events:
+    """Apache RAT marks a file in its report, and its Maven plugin lists the files below a heading."""
+    for file in [hit["file"]] if hit["file"] else hit.indented().lines():
+        yield found(hit, Kind.LINT, "has no approved license", file=file)
 
 
 def _diff(hit: Hit) -> Events:
@@ -102,7 +116,18 @@ TOOLCHAIN = Toolchain(
             r"^\[warn\] (?P<file>\S+\.\w+)$",
             r"^Diff in (?P<file>\S+?)( at line |:)\d+:",
         ),
+        Rule("helm", _helm, r"^\[ERROR\] (?P<file>templates/\S*|\S+\.ya?ml): (?P<message>.+)"),
+        Rule(
+            "rat",
+            _unlicensed,
+            r"^ ?!\?{5} (?P<file>\S.*)",
+            r"§: +!\?{5} (?P<file>\S.*)",
+            r"^\[WARNING\] Files with unapproved licenses:",
+        ),
         Rule("diff", _diff, r"^\+\+\+ (b/)?(?P<file>\S+)"),
     ],
-    wrappers=[r"^(✖ \d+ problems?|Oh no!|\d+ files? would be|pre-commit hook\(s\) made|- (hook id|exit code): )"],
+    wrappers=[
+        r"^(✖ \d+ problems?|Oh no!|\d+ files? would be|pre-commit hook\(s\) made|- (hook id|exit code): )",
+        r"chart\(s\) linted",
+    ],
 )

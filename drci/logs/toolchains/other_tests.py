@@ -1,10 +1,10 @@
-"""Test runners that need only a rule or two: TAP, PHPUnit, ExUnit, XCTest, Swift Testing and Dart."""
+"""Test runners that need only a rule or two: TAP, Meson, PHPUnit and ExUnit."""
 
 from itertools import takewhile
 
 from drci.logs.detail import substance
-from drci.logs.pattern import Pattern, escape
-from drci.logs.rule import Events, Listed, Rule, Skip, Toolchain, found, listed, nested, report, shell, tally
+from drci.logs.pattern import Pattern
+from drci.logs.rule import Events, Listed, Rule, Skip, Toolchain, found, listed, nested, shell, tally
 from drci.logs.text import BLANK, REACH, UNINDENTED, Hit, Region
 from drci.model.failure import Kind
 
@@ -82,10 +82,6 @@ def _meson_ran(hit: Hit) -> Events:
     yield Listed(_meson_id(hit), hit["verdict"] == "SKIP")
 
 
-def _xctest(hit: Hit) -> Events:
-    yield found(hit, Kind.TEST, passed=rf"^Test Case '{escape(hit['test'])}' passed")
-
-
 def _phpunit(hit: Hit) -> Events:
     heading = hit.above().find_last(_PHPUNIT_HEADING)
     if not heading or heading["what"].startswith(("failure", "error")):
@@ -111,31 +107,16 @@ TOOLCHAIN = Toolchain(
             "phpunit", tally, r"^Tests: \d+, Assertions: \d+(, Errors: (?P<errors>\d+))?(, Failures: (?P<failed>\d+))?"
         ),
         Rule("exunit", _exunit, r"^ +\d+\) (doc)?test (?P<test>.+ \([A-Z][\w.]+\))$"),
-        Rule("xctest", _xctest, r"^(?P<file>\S+):\d+§: error: (?P<test>-\[.+?\]|\w+\.test\w+) : (?P<message>.*)"),
-        Rule(
-            "swift-test",
-            report(Kind.TEST),
-            r"^✘ Test (?P<test>.+?) recorded an issue.* at (?P<file>\S+?):\d+:\d+: (?P<message>.*)",
-        ),
-        Rule("dart-test", report(Kind.TEST, more=2), r"^\d\d:\d\d \+\d+( ~\d+)? -\d+: (?P<test>.+) \[E\]$"),
     ],
     roster=[
         Rule("tap", _subtests_ran, r"^# Subtest: "),
         Rule("tap", listed, rf"^(not )?ok {_TAP_TEST}"),
         Rule("meson", _meson_ran, _MESON.format("[A-Z]+")),
-        Rule("xctest", listed, r"^Test Case '(?P<test>.+)' (passed|failed|(?P<skipped>skipped))"),
-        Rule("swift-test", listed, r"^(✔|✘|➜) Test (?P<test>\S+\(.*\)|\".+\") (passed|failed|(?P<skipped>skipped))"),
     ],
     runs=[
         (r"^TAP version \d", r"^(1\.\.\d+$|# (tests|\{ total))"),
-        (r"^Test Suite '.*' started", r"^Test Suite '.*' (failed|passed)"),
         (r"^PHPUnit \d", r"^(Tests: |OK \()"),
     ],
-    wrappers=[
-        r"^\*\* (TEST|BUILD) FAILED|^Test (Suite|Case) '.*' failed|^Failing tests:$|^# \{ total: |^Full log written",
-        r"^Summary of Failures:$",
-    ],
+    wrappers=[r"^# \{ total: |^Full log written|^Summary of Failures:$"],
     progress=[r"^ok \d+ "],
-    started=[r"^Test Case '(?P<test>.+)' started"],
-    ended=[r"^Test Case '(?P<test>.+)' (passed|failed|skipped)"],
 )

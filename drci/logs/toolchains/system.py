@@ -98,7 +98,7 @@ TOOLCHAIN = Toolchain(
         r"^(The operation|A task) was cancell?ed|^The (action|step) .*timed out|^Executing the custom container",
         r"^(Cleaning up orphan|Terminate orphan|Post job cleanup|Uploading runner diagnostic)|^ *-{5,}$",
         r"^No (files were found with the provided path|test (report files|results) (were )?found)",
-        r"^ *└> |^\$ melos ",
+        r"^ *└> |^\$ melos |^tar: (Error is not recoverable|Exiting with failure|Child returned)",
         r"^ *> \[.*\] .*:$|^Dockerfile:\d+$|^#\d+ (CANCELED|DONE|CACHED)|^buildx (bake )?failed with",
     ],
 )
