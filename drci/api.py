@@ -6,18 +6,19 @@ from typing import Any, BinaryIO
 from drci.model.errors import DrciError
 
 
-def classify(repo: str, number: int, *, config: str | Path | None = None) -> dict[str, Any]:
+def classify(repo: str, number: int, *, config: str | Path | None = None, brief: bool = False) -> dict[str, Any]:
     """Say which CI failures of a pull request in OWNER/NAME are its own. Writes nothing to GitHub."""
     from drci.config import load
     from drci.connect import connect
     from drci.pipeline import judge
+    from drci.render.brief import brief_json
     from drci.render.data import as_json
 
     with connect(load(Path(config) if config else None)) as bot:
         [result] = judge.classify(bot.project(repo), [number])
     if isinstance(result, DrciError):
         raise result
-    return as_json(result.report)
+    return brief_json(result.report) if brief else as_json(result.report)
 
 
 def explain(log: BinaryIO, *, config: str | Path | None = None) -> dict[str, Any]:

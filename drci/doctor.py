@@ -12,7 +12,7 @@ from drci.config.policy import policy
 from drci.config.settings import TriageSettings
 from drci.connect import credentials, open_database
 from drci.github import CachedReply, Forbidden, GitHub, NotFound, Rejected, RepoApi
-from drci.model.ci import Job
+from drci.model.ci import CheckOutput, Job
 from drci.model.errors import DrciError
 from drci.model.queue import QUEUE_EVENT
 from drci.project import comment_style
@@ -108,7 +108,7 @@ def _repository(github: GitHub, settings: Settings, name: str) -> Iterator[Diagn
         "pull_requests: write": partial(_write_comment, api),
     }
     if own.check_run.enabled:
-        no_check = partial(api.create_check, NO_COMMIT, own.check_run.name, "neutral", "", "")
+        no_check = partial(api.create_check, NO_COMMIT, own.check_run.name, "neutral", CheckOutput("", ""))
         tests["checks: write"] = partial(_write, no_check, "check_run.enabled needs it, with an App or a workflow")
     if own.rerun.enabled or own.bench.enabled:
         tests["actions: write"] = partial(_write, partial(api.rerun_job, 0), "Reruns and benchmarks need it")

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from drci.config.settings import CommentSettings
 from drci.github import Forbidden, NotFound, Rejected, Uncertain
-from drci.model.ci import Comment, Pull
+from drci.model.ci import CheckOutput, Comment, Pull
 from drci.model.errors import DrciError
 from drci.model.records import PostedCheck, Publication
 from drci.model.report import Report, Status
@@ -107,28 +107,30 @@ def publish_check(project: Project, report: Report, before: Publication) -> Publ
 
 def _put_check(project: Project, report: Report, sha: str, before: PostedCheck) -> PostedCheck:
     conclusion = CONCLUSIONS[report.status] if project.settings.check_run.conclusive else "neutral"
-    title, summary = check_output(report)
+    output = check_output(report)
     try:
-        return _write_check(project, sha, before, conclusion, title, summary)
+        return _write_check(project, sha, before, conclusion, output)
     except Rejected as error:
         log.warning("the check run of #%d gets no summary: %s", report.pull.number, error)
-        return _write_check(project, sha, before, conclusion, title, NO_SUMMARY)
+        return _write_check(project, sha, before, conclusion, CheckOutput(output.title, NO_SUMMARY))
 
 
 def _write_check(
-    project: Project, sha: str, before: PostedCheck, conclusion: str | None, title: str, summary: str
+    project: Project, sha: str, before: PostedCheck, conclusion: str | None, output: CheckOutput
 ) -> PostedCheck:
     name = project.settings.check_run.name
-    content = digest(name, conclusion, conclusion and (title, summary))
-    if (before.sha, before.digest) == (sha, content):
+    notes = {f"{note.path}:{note.line}": note for note in output.annotations}
+    after = PostedCheck(before.id, sha, digest(name, conclusion, conclusion and output), tuple(notes))
+    if (before.sha, before.digest) == (sha, after.digest):
         return before
-    # A completed check cannot go back to running, so that takes a new one.
-    if before.id is not None and before.sha == sha and conclusion is not None:
+    # A completed check cannot go back to running, nor lose an annotation, so either takes a new one.
+    if before.id is not None and before.sha == sha and conclusion is not None and notes.keys() >= {*before.annotated}:
+        unsent = tuple(note for line, note in notes.items() if line not in before.annotated)
         with suppress(NotFound):
-            project.api.update_check(before.id, conclusion, title, summary)
-            return replace(before, digest=content)
+            project.api.update_check(before.id, conclusion, replace(output, annotations=unsent))
+            return after
     try:
-        return PostedCheck(project.api.create_check(sha, name, conclusion, title, summary), sha, content)
+        return replace(after, id=project.api.create_check(sha, name, conclusion, output))
     except Forbidden as error:
         log.warning("no check run is published, which takes an App's or a workflow's token: %s", error)
-        return PostedCheck(None, sha, content)
+        return replace(after, id=None)

@@ -36,6 +36,7 @@ def classify(
     ] = None,
     repo: RepoOption = None,
     as_json: JsonOption = False,
+    brief: Annotated[bool, typer.Option("--brief", help="With --json: causes and no jobs, within 8 kB.")] = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print the PR comment.")] = False,
     watch: Annotated[bool, typer.Option("--watch", help="Wait until no job is pending, and then report.")] = False,
     fail_fast: Annotated[bool, typer.Option("--fail-fast", help="End --watch at the PR's first own failure.")] = False,
@@ -57,13 +58,15 @@ def classify(
 
     if as_json and markdown:
         raise DrciError("--json and --markdown exclude each other; pass one")
+    if brief and not as_json:
+        raise DrciError("--brief shortens the JSON; add --json")
     if fail_fast and not watch:
         raise DrciError("--fail-fast ends a watch; add --watch")
     if from_evidence:
         if pulls or repo or watch or save_evidence or config:
             raise DrciError("--from-evidence reads nothing but its file; pass only --json or --markdown with it")
         report = evidence_file.replay(from_evidence)
-        show(report, CommentStyle(), as_json=as_json, markdown=markdown)
+        show(report, CommentStyle(), as_json=as_json, brief=brief, markdown=markdown)
         raise typer.Exit(EXIT_STATUS[report.status])
     if save_evidence and pulls and len(pulls) > 1:
         raise DrciError("--save-evidence holds one pull request; name only one")
@@ -72,7 +75,7 @@ def classify(
         if isinstance(result, DrciError):
             errors.append(str(result))
             continue
-        show(result.report, style, as_json=as_json, markdown=markdown)
+        show(result.report, style, as_json=as_json, brief=brief, markdown=markdown)
         statuses.add(result.report.status)
         if save_evidence:
             evidence_file.save(result.evidence, save_evidence)

@@ -22,11 +22,14 @@ def emit(text: str) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-def show(report: "Report", style: "CommentStyle", *, as_json: bool = False, markdown: bool = False) -> None:
+def show(
+    report: "Report", style: "CommentStyle", *, as_json: bool = False, brief: bool = False, markdown: bool = False
+) -> None:
     from drci.render import comment, data, terminal
+    from drci.render.brief import brief_json
 
     if as_json:
-        emit(json.dumps(data.as_json(report)))
+        emit(json.dumps(brief_json(report) if brief else data.as_json(report)))
     elif markdown:
         emit(comment.comment(report, style))
     else:

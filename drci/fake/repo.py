@@ -37,6 +37,7 @@ class FakeRepo:
         self.required_workflows: dict[str, list[str]] = {}  # their paths, by branch
         self.files: dict[str, str] = {}  # their text, on every branch
         self.on_rerun: Callable[[Run, list[Job]], object] = lambda run, jobs: None
+        self.patches: dict[str, str] = {}  # by file, for whichever PR changes it
         self.on_dispatch: Callable[[Run], object] = lambda run: None
 
     @property

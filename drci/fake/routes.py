@@ -77,7 +77,7 @@ def compare(call: Call, base: str, head: str) -> Json:
         "merge_base_commit": views.commit(list(tip.lineage())[len(ahead)]),
         "total_commits": len(ahead),
         "commits": [views.commit(commit) for commit in ahead[-COMPARE_COMMITS:]],
-        "files": [views.file(name) for name in changed_files(ahead)[:COMPARE_FILES]],
+        "files": [views.file(name, call.repo.patches.get(name)) for name in changed_files(ahead)[:COMPARE_FILES]],
     }
 
 

@@ -61,6 +61,7 @@ class Check:
     app: str = ""
     title: str = ""
     summary: str = ""
+    text: str = ""
     annotations: list[dict[str, object]] = field(default_factory=list)
 
 

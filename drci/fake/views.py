@@ -47,8 +47,8 @@ def commit(commit: Commit) -> Json:
     }
 
 
-def file(name: str) -> Json:
-    return {"filename": name, "status": "modified"}
+def file(name: str, patch: str | None = None) -> Json:
+    return {"filename": name, "status": "modified"} | ({"patch": patch} if patch else {})
 
 
 def content(path: str, text: str) -> Json:

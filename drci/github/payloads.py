@@ -16,6 +16,8 @@ Time = Annotated[AwareDatetime, AfterValidator(lambda time: time.astimezone(UTC)
 FirstLine = Annotated[str, AfterValidator(lambda text: text.partition("\n")[0].rstrip())]
 # Replies are stored with their ETags, so text that may quote a log loses its credentials here.
 Quoted = Annotated[str, AfterValidator(lambda text: without_secrets(text[:5000])[:4000])]
+Start = Annotated[str, AfterValidator(lambda text: text[:4000])]
+_HUNK = re.compile(r"@@ -[\d,]+ \+(\d+)")
 WRAPPERS = ("workflow_runs", "workflows", "jobs", "check_runs", "statuses", "artifacts", "repositories")
 
 
@@ -131,6 +133,22 @@ class File(Payload):
     filename: str
     previous_filename: str | None = None
     status: str = ""
+    patch: str | None = None  # GitHub leaves it out for a binary file and for a large change
+
+    def added_lines(self) -> tuple[tuple[int, int], ...]:
+        """Returns the first and the last line of each stretch that the patch adds, as numbered in the new file."""
+        stretches: list[tuple[int, int]] = []
+        line = 0
+        for text in (self.patch or "").split("\n"):
+            if hunk := _HUNK.match(text):
+                line = int(hunk[1])
+            elif text.startswith("+"):
+                first = stretches.pop()[0] if stretches and stretches[-1][1] == line - 1 else line
+                stretches.append((first, line))
+                line += 1
+            elif not text.startswith(("-", "\\")):
+                line += 1
+        return tuple(stretches)
 
 
 class Changed(Payload):

@@ -25,6 +25,7 @@ from drci.model.ci import (
     Annotation,
     Artifact,
     Changes,
+    CheckOutput,
     Checks,
     Comment,
     Commit,
@@ -97,6 +98,11 @@ class RepoApi:
                 return found.mergeable_state
         return "unknown"
 
+    def has_conflict(self, pull: Pull) -> bool:
+        """Does not wait while GitHub works that out, and says no until it has."""
+        state = self._get(payloads.MergeState, f"pulls/{pull.number}")
+        return state.head.sha == pull.head_sha and state.mergeable_state == "dirty"
+
     def pulls(self, state: Literal["open", "closed", "all"]) -> Iterator[Pull]:
         """Most recently updated first."""
         pulls = self._list(list[payloads.Pull], "pulls", state=state, sort="updated", direction="desc")
@@ -126,7 +132,8 @@ class RepoApi:
         names = dict.fromkeys(name for file in files for name in (file.filename, file.previous_filename) if name)
         commits = tuple(commit.sha for commit in comparison.commits)
         added = dict.fromkeys(file.filename for file in files if file.status == "added")
-        return Changes(comparison.merge_base_commit.value(), commits, tuple(names), tuple(added))
+        lines = {file.filename: ranges for file in files if (ranges := file.added_lines())}
+        return Changes(comparison.merge_base_commit.value(), commits, tuple(names), tuple(added), lines)
 
     def commits(self, branch: str) -> Iterator[Commit]:
         """Newest first, with those of merged branches among them."""
@@ -259,12 +266,13 @@ class RepoApi:
             if error.status != HTTPStatus.CONFLICT:
                 raise
 
-    def create_check(self, sha: str, name: str, conclusion: str | None, title: str, summary: str) -> int:
-        body = {"name": name, "head_sha": sha} | _check(conclusion, title, summary)
+    def create_check(self, sha: str, name: str, conclusion: str | None, output: CheckOutput) -> int:
+        body = {"name": name, "head_sha": sha} | _check(conclusion, output)
         return created(payloads.Identified, self._post("check-runs", body)).id
 
-    def update_check(self, check_id: int, conclusion: str | None, title: str, summary: str) -> None:
-        self._session.request("PATCH", self._url(f"check-runs/{check_id}"), _check(conclusion, title, summary))
+    def update_check(self, check_id: int, conclusion: str | None, output: CheckOutput) -> None:
+        """GitHub adds the annotations to those that the check has."""
+        self._session.request("PATCH", self._url(f"check-runs/{check_id}"), _check(conclusion, output))
 
     # Workflows and artifacts
 
@@ -432,6 +440,13 @@ def _timestamp(time: datetime) -> str:
     return f"{time.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
 
 
-def _check(conclusion: str | None, title: str, summary: str) -> dict[str, object]:
+def _check(conclusion: str | None, output: CheckOutput) -> dict[str, object]:
     state = {"status": "completed", "conclusion": conclusion} if conclusion else {"status": "in_progress"}
-    return {**state, "output": {"title": title, "summary": summary.encode()[:CHECK_TEXT_LIMIT].decode(errors="ignore")}}
+    annotations = [
+        {"path": note.path, "start_line": note.line, "end_line": note.line}
+        | {"annotation_level": note.level, "title": note.title, "message": note.message}
+        for note in output.annotations
+    ]
+    summary = output.summary.encode()[:CHECK_TEXT_LIMIT].decode(errors="ignore")
+    optional = {key: value for key, value in (("text", output.text), ("annotations", annotations)) if value}
+    return {**state, "output": {"title": output.title, "summary": summary, **optional}}

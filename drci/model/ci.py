@@ -1,6 +1,7 @@
 """What GitHub knows: repositories, pull requests, commits, runs and jobs."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import NamedTuple
@@ -74,6 +75,8 @@ class Changes:
     commits: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
     added: tuple[str, ...] = ()  # those of the files that the trunk does not have
+    # For each file, the first and last line of every stretch that the PR adds or rewrites, as numbered in its head.
+    lines: Mapping[str, tuple[tuple[int, int], ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
@@ -237,6 +240,16 @@ class Annotation:
     title: str = ""
     path: str = ""
     line: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class CheckOutput:
+    """What drci's own check run shows."""
+
+    title: str
+    summary: str
+    text: str = ""
+    annotations: tuple[Annotation, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -55,4 +55,5 @@ class Evidence:
     unseen: Unseen | None = None
     rules: Rules = field(default_factory=Rules)  # of the PR's base branch
     expected: tuple[Trigger, ...] | None = None  # the workflows that apply, where none has run and their files tell
+    conflicts: bool = False  # the PR has a merge conflict with its base
     queue: QueueRuns | None = None  # the head's latest time in a merge queue

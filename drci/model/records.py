@@ -29,6 +29,7 @@ class Head:
     last_queued: str | None = None  # the commit of the PR's latest entry in a merge queue, whichever head that held
     queue: tuple[QueueEntry, ...] = ()  # that entry if it holds this head, and then those ahead of it
     queue_external: tuple[Job, ...] = ()
+    conflicts: bool = False  # the PR had a merge conflict with its base when its CI last stood still
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,7 @@ class PostedCheck:
     id: int | None = None
     sha: str = ""
     digest: str = ""
+    annotated: tuple[str, ...] = ()  # the lines that it annotates, each as "path:line"
 
 
 @dataclass(frozen=True, slots=True)

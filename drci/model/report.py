@@ -6,7 +6,7 @@ from math import prod
 
 from drci.model.bench import BenchSection
 from drci.model.ci import Commit, Issue, Job, Pull, Repo, Run, Unseen
-from drci.model.failure import Failure
+from drci.model.failure import Failure, Place
 from drci.model.history import Depth
 
 
@@ -85,6 +85,7 @@ class Finding:
     times_passed: int = 0  # the PR's jobs and attempts that ran it without this failure
     other_pulls: tuple[Span, ...] = ()  # links to open PRs that have it too
     evidence: tuple[Sentence, ...] = ()  # the counts and links behind the reason, which drift as history grows
+    changed_line: Place | None = None  # the line of the PR's diff in which the error or its traceback lies
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,6 +154,8 @@ class Report:
     broken_workflows: tuple[Run, ...] = ()  # that cannot start on the trunk either; they do not block
     no_ci_applies: bool = False  # the workflows' filters rule this PR out
     queue: QueueResult | None = None
+    conflicts: bool = False  # the PR has a merge conflict with its base
+    superseded: bool = False  # a newer commit has been pushed to the PR, and has no report yet
     fixes: tuple[Failure, ...] = ()  # the trunk's failures that this PR mends
     silences: tuple[Failure, ...] = ()  # the trunk's failures whose tests, or steps, this PR skips or deletes
     silences_own: tuple[Failure, ...] = ()  # failures of its own earlier pushes whose tests it now skips or deletes

@@ -53,6 +53,13 @@ def bench_tables(report: Report) -> list[BenchTable]:
     return [_table(report, section) for section in report.benchmarks]
 
 
+def regressions(report: Report) -> list[BenchRow]:
+    """Returns the benchmarks that the PR's head makes fail or makes slower, the worst first."""
+    current = (section for section in report.benchmarks if section.head_sha == report.pull.head_sha)
+    rows = (row for section in current if section.comparison for row in section.comparison.rows if row.regressed)
+    return sorted(rows, key=lambda row: (not row.fails_on_head, -(row.change or 0)))
+
+
 def hot_spot(spot: HotSpot) -> Sentence:
     place = (" in ", Span(spot.file)) if spot.file else (" (CUDA kernel)",)
     return f"+{duration(spot.added)} a call: ", Span(spot.function), *place, " (edited)" if spot.edited else ""
@@ -60,10 +67,10 @@ def hot_spot(spot: HotSpot) -> Sentence:
 
 def _table(report: Report, section: BenchSection) -> BenchTable:
     rows = section.comparison.rows if section.comparison else ()
-    uses = Counter(_short_name(row) for row in rows)
+    uses = Counter(short_name(row) for row in rows)
     changed, broken, quiet = list[Line](), list[Line](), list[Line]()
     for row in rows:
-        name = _short_name(row) if uses[_short_name(row)] == 1 else row.name
+        name = short_name(row) if uses[short_name(row)] == 1 else row.name
         group = changed if row.changed or row.fails_on_head else broken if row.problem in FAILURES else quiet
         causes = ((Span(row.note),),) if row.fails_on_head else tuple(map(hot_spot, row.hot_spots))
         group.append(Line(row, name, _outcome(row), interval(row.interval), causes))
@@ -89,7 +96,7 @@ def _alert(regressed: list[Line], device: str) -> Sentence:
     return f"🔴 This PR makes {counted(len(regressed), f'{device} benchmark')} {what}: ", *names
 
 
-def _short_name(row: BenchRow) -> str:
+def short_name(row: BenchRow) -> str:
     return row.name.partition("::")[2] or row.name
 
 

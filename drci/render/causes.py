@@ -2,13 +2,13 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
-from drci.model.failure import Failure
-from drci.model.history import identity
 from drci.model.report import Category, Finding, Report, Verdict
-from drci.render.words import counted
+from drci.render.grouping import Cause, causes
+from drci.render.words import counted, message
 
 FAILURE_LIMIT = 10_000  # far more than a comment or a screen can name
 HEADINGS = {
@@ -20,25 +20,27 @@ HEADINGS = {
     Category.UNSTABLE: ("UNSTABLE", "failed while marked as unstable or allowed to fail"),
 }
 
-Hit = tuple[Verdict, Finding]
-"""One failure in one job."""
-
 
 @dataclass(frozen=True, slots=True)
 class Entry:
     """One cause, and the jobs that it failed."""
 
-    finding: Finding  # speaks for the rest
-    verdicts: tuple[Verdict, ...]
-    decided: tuple[Verdict, ...]  # those whose category this cause decided
-    echoes: tuple[Verdict, ...]  # the gates and fail-fast siblings that follow from those
-    other_tests: tuple[str, ...]  # that fail with the same message in the same jobs
-    noun: str  # for what is judged: a PR, or a commit
+    finding: Finding  # the failure that is shown for all of the cause's
+    error: str  # the cause in one line, without any test's name
+    shown_in: Verdict  # the job whose log `finding` quotes
+    verdicts: tuple[Verdict, ...]  # every job that has one of its failures
+    in_all_jobs: bool  # no job that runs its test has passed it, or has yet to finish
+    decided: tuple[Verdict, ...]  # the jobs whose category it decided
+    echoes: tuple[Verdict, ...]  # the gates and fail-fast siblings that follow from the jobs in `decided`
+    other_tests: tuple[str, ...]  # the tests that it fails, beside that of `finding`
+    failures: int  # how many different failures it holds
+    alike: int  # how many of those have `error`, in some wording
+    other_errors: tuple[str, ...]  # the errors of the rest
+    noun: str  # what is judged: "PR" or "commit"
 
     @property
-    def shown_in(self) -> Verdict:
-        """The job whose log `finding` quotes."""
-        return next(each for each in self.verdicts if any(finding is self.finding for finding in each.findings))
+    def tests(self) -> tuple[str, ...]:
+        return (test, *self.other_tests) if (test := self.finding.failure.test) else self.other_tests
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,18 +49,22 @@ class Section:
 
     category: Category
     title: str
-    meaning: str  # continues "3 jobs ..."
+    meaning: str  # the rest of a sentence that begins "3 jobs"
     jobs: int
     blocking: bool
-    entries: tuple[Entry, ...]  # the causes that decided a job come first, the widest foremost
+    entries: tuple[Entry, ...]  # the cause that explains the most comes first
 
     @property
     def urgent(self) -> bool:
         return self.blocking or self.category in (Category.NEW, Category.UNCLASSIFIED)
 
+    @property
+    def tests(self) -> int:
+        return len({test for entry in self.entries for test in entry.tests})
+
 
 def abridged(report: Report) -> Report:
-    """Past the limit, the jobs with the most failures lose their last ones. None loses the one that decided it."""
+    """Drops the last failures of the jobs with the most, down to the limit. Each keeps the one that decided it."""
     sizes = [len(verdict.findings) for verdict in report.verdicts]
 
     def total(most: int) -> int:
@@ -73,7 +79,7 @@ def abridged(report: Report) -> Report:
 
 
 def sections(report: Report) -> list[Section]:
-    """The sections that have any job, in order of precedence."""
+    """Returns the sections that have any job, in order of precedence."""
     verdicts = sorted(report.verdicts, key=lambda verdict: (verdict.job.full_name, verdict.job.id))
     origin = origins(verdicts)
     echoes: dict[int, list[Verdict]] = defaultdict(list)
@@ -83,9 +89,7 @@ def sections(report: Report) -> list[Section]:
             echoes[origin[verdict.job.id].job.id].append(verdict)
         else:
             leaders[verdict.category].append(verdict)
-    return [
-        _section(category, leaders[category], echoes, report.pull.noun) for category in Category if category in leaders
-    ]
+    return [_section(category, leaders[category], echoes, report) for category in Category if category in leaders]
 
 
 def count_causes(report: Report) -> dict[Category, int]:
@@ -93,70 +97,59 @@ def count_causes(report: Report) -> dict[Category, int]:
 
 
 def origins(verdicts: Sequence[Verdict]) -> dict[int, Verdict]:
-    """For each echo's id, the job at the start of its chain. One that blocks never hides under one that does not."""
+    """Maps each gate and each job cancelled by fail-fast, by id, to the job whose failure it follows from.
+
+    A job that blocks is never put under one that does not.
+    """
     by_id = {verdict.job.id: verdict for verdict in verdicts}
-    found = {}
+    origin_of = {}
     for verdict in verdicts:
         origin, seen = verdict, set()
         while origin.echo_of is not None and origin.echo_of in by_id and origin.job.id not in seen:
             seen.add(origin.job.id)
             origin = by_id[origin.echo_of]
         if seen and origin.job.id not in seen and (origin.blocking or not verdict.blocking):
-            found[verdict.job.id] = origin
-    return found
+            origin_of[verdict.job.id] = origin
+    return origin_of
 
 
-def cause(failure: Failure) -> str:
-    return identity(failure) or failure.headline
-
-
-def _section(category: Category, verdicts: list[Verdict], echoes: Mapping[int, list[Verdict]], noun: str) -> Section:
-    entries = [_entry(causes, echoes, noun) for causes in _alike(_by_cause(category, verdicts))]
-    entries.sort(key=lambda entry: (not entry.decided, -len(entry.verdicts)))
+def _section(
+    category: Category, verdicts: list[Verdict], echoes: Mapping[int, list[Verdict]], report: Report
+) -> Section:
+    hits = ((verdict, finding) for verdict in verdicts for finding in verdict.findings if finding.category is category)
+    entries = [_entry(cause, echoes, report) for cause in causes(hits)]
+    entries.sort(key=lambda entry: (-entry.failures * len(entry.verdicts), not entry.decided))
     gates = sum(echo.category is category for entry in entries for echo in entry.echoes)
     blocking = any(verdict.blocking for verdict in verdicts)
     title, meaning = HEADINGS[category]
-    return Section(category, title, meaning.format(noun=noun), len(verdicts) + gates, blocking, tuple(entries))
+    return Section(
+        category, title, meaning.format(noun=report.pull.noun), len(verdicts) + gates, blocking, tuple(entries)
+    )
 
 
-def _by_cause(category: Category, verdicts: list[Verdict]) -> Iterable[list[Hit]]:
-    causes: dict[str, list[Hit]] = defaultdict(list)
-    for verdict in verdicts:
-        for finding in verdict.findings:
-            if finding.category is category:
-                causes[cause(finding.failure)].append((verdict, finding))
-    return causes.values()
-
-
-def _alike(causes: Iterable[list[Hit]]) -> Iterable[list[list[Hit]]]:
-    """Gathers the tests that fail with one message in the same jobs, and are judged alike."""
-    groups: dict[Hashable, list[list[Hit]]] = defaultdict(list)
-    for hits in causes:
-        finding = _speaker(hits)
-        failure = finding.failure
-        key: Hashable = cause(failure)
-        if failure.test and failure.message:
-            jobs = frozenset(verdict.job.id for verdict, _ in hits)
-            key = failure.message, jobs, finding.basis, finding.advice, finding.fixed_in
-        groups[key].append(hits)
-    return groups.values()
-
-
-def _speaker(hits: list[Hit]) -> Finding:
-    """A break that lasts in any job speaks before one that is fixed, so that no rebase is promised in vain."""
-    return next((finding for _, finding in hits if finding.fixed_in is None), hits[0][1])
-
-
-def _entry(causes: list[list[Hit]], echoes: Mapping[int, list[Verdict]], noun: str) -> Entry:
-    speaker = _speaker(causes[0])
-    hits = [hit for hits in causes for hit in hits]
-    decided = {verdict.job.id: verdict for verdict, finding in hits if finding is verdict.decisive}
-    tests = dict.fromkeys(finding.failure.test for _, finding in hits)
+def _entry(cause: Cause, echoes: Mapping[int, list[Verdict]], report: Report) -> Entry:
+    first, finding, failure = cause[0], cause[0].finding, cause[0].failure
+    hits = [hit for symptom in cause for hit in symptom.hits]
+    verdicts = tuple({verdict.job.id: verdict for verdict, _ in hits}.values())
+    decided = {verdict.job.id: verdict for verdict, its_own in hits if its_own is verdict.decisive}
+    tests = dict.fromkeys(symptom.failure.test for symptom in cause)
+    # Errors that say something are listed before failed assertions.
+    unlike = sorted((symptom for symptom in cause if symptom.wording != first.wording), key=attrgetter("vague"))
+    alike = len(cause) - len(unlike)
+    error = first.error if alike > 1 else failure.message
     return Entry(
-        finding=speaker,
-        verdicts=tuple({verdict.job.id: verdict for verdict, _ in hits}.values()),
+        finding=finding,
+        error=message(error if failure.test and error else failure.headline),
+        shown_in=next(verdict for verdict, its_own in first.hits if its_own is finding),
+        verdicts=verdicts,
+        in_all_jobs=not (report.pending or finding.siblings_passed) and finding.siblings_failed + 1 == len(verdicts),
         decided=tuple(decided.values()),
         echoes=tuple(echo for job_id in decided for echo in echoes.get(job_id, ())),
-        other_tests=tuple(test for test in tests if test and test != speaker.failure.test),
-        noun=noun,
+        other_tests=tuple(test for test in tests if test and test != failure.test),
+        failures=len(cause),
+        alike=alike,
+        other_errors=tuple(
+            dict.fromkeys(message(other.error if other.failure.test else other.failure.headline) for other in unlike)
+        ),
+        noun=report.pull.noun,
     )

@@ -1,16 +1,19 @@
-"""The check run's title, and its summary: the JSON that PyTorch's merge bot reads."""
+"""What the check run shows. Its summary is the JSON that PyTorch's merge bot reads."""
 
 import json
 from collections.abc import Iterator
 from typing import Any
 
-from drci.model.ci import Job, Run
+from drci.model.ci import Annotation, CheckOutput, Job, Run
+from drci.model.failure import Place
 from drci.model.report import Category, Report, Status, Verdict
+from drci.render import advice, markdown
 from drci.render.causes import origins
-from drci.render.summary import headline
-from drci.render.words import one_line
+from drci.render.summary import Summary, summarise
+from drci.render.words import one_line, plain
 
 SUMMARY_LIMIT = 65_535
+ANNOTATION_LIMIT = 50  # GitHub takes no more in one request
 LINES_SHOWN = 10
 NAME_LIMIT = 1000  # so that one job under each key always fits
 KEYS = ("FAILED", "FLAKY", "BROKEN_TRUNK", "UNSTABLE", "UNKNOWN", "AWAITING_APPROVAL")
@@ -23,9 +26,21 @@ Record = dict[str, Any]
 Groups = dict[str, list[Record]]
 
 
-def check_output(report: Report) -> tuple[str, str]:
-    summaries = (json.dumps(groups, separators=(",", ":")).translate(INERT) for groups in _shrinking(_groups(report)))
-    return headline(report), next(summary for summary in summaries if len(summary) <= SUMMARY_LIMIT)
+def check_output(report: Report) -> CheckOutput:
+    summary = summarise(report)
+    lists = (json.dumps(groups, separators=(",", ":")).translate(INERT) for groups in _shrinking(_groups(report)))
+    fitting = next(text for text in lists if len(text) <= SUMMARY_LIMIT)
+    return CheckOutput(summary.headline, fitting, f"**Next:** {markdown.sentence(summary.next_step)}", _notes(summary))
+
+
+def _notes(summary: Summary) -> tuple[Annotation, ...]:
+    """Annotates each changed line in which a new failure arises, once however many tests and jobs it fails."""
+    notes: dict[Place, Annotation] = {}
+    for entry in (entry for section in summary.sections for entry in section.entries):
+        if entry.finding.category is Category.NEW and (place := entry.finding.changed_line):
+            message = f"{entry.error}\n{plain(advice.where(entry, link=False), links=False)}"
+            notes.setdefault(place, Annotation(message, "failure", "New failure", place.path, place.line))
+    return tuple(notes.values())[:ANNOTATION_LIMIT]
 
 
 def _groups(report: Report) -> Groups:
@@ -78,7 +93,7 @@ def _shrinking(groups: Groups) -> Iterator[Groups]:
     yield groups
     for lines in (1, 0):
         yield {key: [_with_lines(record, lines) for record in records] for key, records in groups.items()}
-    groups = {key: [{"id": each["id"], "name": each["name"]} for each in records] for key, records in groups.items()}
+    groups = {key: [{"id": job["id"], "name": job["name"]} for job in records] for key, records in groups.items()}
     yield groups
     yield from _halving(groups, tuple(EXCUSES.values()))
     groups |= {key: [] for key in EXCUSES.values()}

@@ -5,15 +5,27 @@ from typing import Any
 
 from drci.model.bench import BenchRow, BenchSection, Comparison, Slowdown
 from drci.model.ci import Run
+from drci.model.failure import HEADLINE_LIMIT
 from drci.model.history import Depth
 from drci.model.report import Finding, Report, Verdict
-from drci.render.summary import headline
-from drci.render.words import log_link, one_line, plain
+from drci.render.causes import Entry
+from drci.render.summary import Summary, summarise
+from drci.render.words import diff_link, excerpt, log_link, one_line, plain
 
 Json = dict[str, Any]
+EXCERPT_LIMIT = 4000
 
 
 def as_json(report: Report) -> Json:
+    summary = summarise(report)
+    causes = [cause_json(entry, report) for section in summary.sections for entry in section.entries]
+    jobs = [_job(verdict) for verdict in report.verdicts]
+    return summary_json(summary) | {"warnings": list(report.warnings), "causes": causes, "jobs": jobs}
+
+
+def summary_json(summary: Summary) -> Json:
+    """Gives every key but `causes` and `jobs`."""
+    report = summary.report
     return {
         "repo": report.repo.name,
         "pr": report.pull.number or None,
@@ -21,8 +33,10 @@ def as_json(report: Report) -> Json:
         "trunk": report.trunk,
         "merge_base": report.merge_base.sha if report.merge_base else None,
         "status": report.status.value,
-        "headline": headline(report),
-        "jobs": [_job(verdict) for verdict in report.verdicts],
+        "headline": summary.headline,
+        "next_step": plain(summary.next_step),
+        "merge_refused_by": [verdict.job.name for verdict in report.refused_by],
+        "conflicts": report.conflicts,
         "passed": report.passed,
         "pending": list(report.pending),
         "awaiting_approval": [_run(run) for run in report.awaiting_approval],
@@ -40,6 +54,25 @@ def as_json(report: Report) -> Json:
         "sevs": [{"number": sev.number, "title": sev.title, "url": sev.url} for sev in report.sevs],
         "history": history_json(report.depth),
         "benchmarks": [_benchmarks(section) for section in report.benchmarks],
+    }
+
+
+def cause_json(entry: Entry, report: Report, excerpt_limit: int = EXCERPT_LIMIT) -> Json:
+    finding, failure = entry.finding, entry.finding.failure
+    place = finding.changed_line
+    test = f"{one_line(failure.test, HEADLINE_LIMIT // 2)}: " if failure.test and failure.message else ""
+    return {
+        **_judgement(finding),
+        "headline": one_line(test + entry.error),
+        "jobs": [verdict.job.name for verdict in entry.verdicts],
+        "job_count": len(entry.verdicts),
+        "tests": list(entry.tests),
+        "test_count": len(entry.tests),
+        "other_errors": list(entry.other_errors),
+        "changed_line": place and {"path": place.path, "line": place.line, "url": diff_link(report, place).url},
+        "command": failure.command,
+        "excerpt": excerpt(failure, excerpt_limit),
+        "url": log_link(entry.shown_in, failure),
     }
 
 
@@ -65,7 +98,7 @@ def _judgement(finding: Finding) -> Json:
     return {
         "category": finding.category.value,
         "headline": one_line(finding.failure.headline),
-        "reason": plain(finding.reason),
+        "reason": " ".join(map(plain, (finding.reason, *finding.evidence))),
         "advice": [plain(sentence) for sentence in finding.advice],
         "broken_since": finding.broken_since,
         "fixed_in": finding.fixed_in,

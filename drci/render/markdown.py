@@ -5,10 +5,11 @@ from itertools import count
 from urllib.parse import quote, unquote
 
 from drci.model.report import Sentence, Span
-from drci.render.words import one_line, printable
+from drci.render.words import DiffLink, one_line, printable
 
 TEXT_LIMIT = 1000  # also keeps code delimiters below 80 backticks, past which GitHub's parser ignores them
 URL_LIMIT = 1000
+LONGEST_RUN = 200  # of backticks in a code block: 255 would close any fence
 
 BACKTICKS = re.compile(r"`+")
 SYNTAX = re.compile(r"[\\`*_\[\]<>&|~$^]")
@@ -28,6 +29,13 @@ def code(text: str) -> str:
     runs = {len(run) for run in BACKTICKS.findall(text)}
     delimiter = "`" * next(length for length in count(1) if length not in runs)
     return f"{delimiter} {text} {delimiter}"
+
+
+def block(text: str) -> str:
+    """A code block, which keeps every space and has a button that copies it. It must start on a line of its own."""
+    text = BACKTICKS.sub(lambda run: run[0][:LONGEST_RUN], "\n".join(map(printable, text.split("\n"))))
+    fence = "`" * max([3, *(len(run) + 1 for run in BACKTICKS.findall(text))])
+    return f"{fence}\n{text}\n{fence}"
 
 
 def prose(text: str) -> str:
@@ -53,7 +61,7 @@ def link(title: str, url: str) -> str:
 
 
 def _span(span: Span) -> str:
-    url = _quiet_url(span.url or "")
+    url = span.url if isinstance(span, DiffLink) else _quiet_url(span.url or "")
     if not url:
         return code(span.text) if span.code else prose(span.text)
     if not span.code:

@@ -1,10 +1,15 @@
 """What a Report says about the pull request as a whole."""
 
-from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
+from drci.model.failure import Failure
 from drci.model.history import Depth
-from drci.model.report import Basis, Category, Report, Sentence, Span, Status, Verdict
-from drci.render.words import commit_link, counted, listed
+from drci.model.report import Category, Report, Sentence, Span, Status
+from drci.render.benchmarks import regressions
+from drci.render.causes import Section, abridged, count_causes, sections
+from drci.render.next_step import decide_next_step, queue_failures
+from drci.render.words import commit_link, counted, listed, one_line
 
 ICONS = {Status.CLEAR: "✅", Status.BLOCKED: "❌", Status.PENDING: "⏳"}
 NOTHING_SEEN_BLOCKS = {
@@ -12,46 +17,66 @@ NOTHING_SEEN_BLOCKS = {
     Status.BLOCKED: "GitHub Says That a Check Has Not Passed",
     Status.PENDING: "Can't Tell Whether All Checks Passed",
 }
+NAME_LIMIT = 150
 
 
-def headline(report: Report) -> str:
-    """One line, all in drci's own words. Its counts are of jobs."""
+@dataclass(frozen=True, slots=True)
+class Summary:
+    """A report with its failures grouped, and the two lines that every view of it starts with."""
+
+    report: Report  # abridged, where it has a great many failures
+    sections: Sequence[Section]
+    headline: str
+    next_step: Sentence
+
+
+def summarise(report: Report) -> Summary:
+    report = abridged(report)
+    grouped = sections(report)
+    causes = {section.category: len(section.entries) for section in grouped}
+    return Summary(report, grouped, headline(report, causes), decide_next_step(report, grouped))
+
+
+def headline(report: Report, causes: Mapping[Category, int] | None = None) -> str:
+    """Returns one line, all in drci's own words. It counts causes, which a caller that has counted them may pass."""
+    if report.superseded:
+        return "⏳ Latest Push Not Triaged Yet"
+    counts = ", ".join(_counts(report, count_causes(report) if causes is None else causes))
     unseen = f" · {' and '.join(kind.title() for kind in report.unseen.kinds)} Not Seen" if report.unseen else ""
-    return _outcome(report) + unseen
+    return _outcome(report, counts) + unseen
 
 
-def _outcome(report: Report) -> str:
+def _outcome(report: Report, counts: str) -> str:
+    icon, aside = ICONS[report.status], f" ({counts})" if counts else ""
+    clear = report.status is Status.CLEAR
+    if queue_failures(report):
+        return f"{'⚠️' if clear else icon} Failed in the Merge Queue{aside}"
+    if report.status is not Status.BLOCKED and report.conflicts and report.pull.open:
+        return f"⚠️ Merge Conflict{aside}"
     if report.no_ci and not report.awaited:
         return "✅ No CI Applies" if report.no_ci_applies and not report.unseen else "⏳ No CI Has Run"
-    counts = ", ".join(_counts(report))
-    aside = f" ({counts})" if counts else ""
-    icon = ICONS[report.status]
-    clear = report.status is Status.CLEAR
-    if _queue_failures(report):
-        return f"{icon} Failed in the Merge Queue{aside}"
     if report.queue and report.queue.head_status is not Status.BLOCKED and report.queue.status is not Status.BLOCKED:
         return f"{icon} {'In' if report.queue.running else 'Passed in'} the Merge Queue{aside}"
     if report.untested and not _has_own_trouble(report):
-        stopped = counted(len(report.untested), "Job")
-        return f"{icon} Not Fully Tested: {stopped} Stopped Early{aside}"
+        return f"{icon} Not Fully Tested{aside}"
+    if clear and report.refused_by and report.pull.open:
+        return f"⚠️ Not This PR's Failures, but a Required Check Must Pass{aside}"
+    if clear and (rows := regressions(report)):
+        how = "Slower or Failing" if any(row.fails_on_head for row in rows) else "Slower"
+        return f"⚠️ {counted(len(rows), f'{how} Benchmark')}{aside}"
     blocks = report.not_started or any(verdict.blocking for verdict in report.verdicts)
     if report.unseen and not (blocks or report.pending or report.awaiting_approval):
         return f"{icon} {NOTHING_SEEN_BLOCKS[report.status]}{aside}"
-    if clear and counts and not report.pull.open:
-        return f"{icon} No Failures of Its Own{aside}"
-    if clear and report.refused_by:
-        return f"{icon} Not This PR's Failures, but a Required Check Must Pass{aside}"
+    if clear and counts:
+        can_merge = report.pull.open and not report.pull.draft
+        return f"{icon} {'You can merge normally!' if can_merge else 'No Failures of Its Own'}{aside}"
     if clear:
-        return f"{icon} You can merge normally!{aside}" if counts else f"{icon} No Failures"
+        return f"{icon} No Failures"
     if report.status is Status.BLOCKED and not _has_own_trouble(report):
         return f"{icon} Blocked{aside}"
     if (report.pending or report.awaited) and not (report.verdicts or report.not_started or report.no_ci):
         return f"{icon} No Failures, {counts}"
     return f"{icon} {counts or 'Waiting for CI'}"
-
-
-def _queue_failures(report: Report) -> list[Verdict]:
-    return [each for each in report.verdicts if each.in_queue and each.category is not Category.UNSTABLE]
 
 
 def _has_own_trouble(report: Report) -> bool:
@@ -61,14 +86,14 @@ def _has_own_trouble(report: Report) -> bool:
     )
 
 
-def _counts(report: Report) -> list[str]:
-    jobs = Counter(verdict.category for verdict in report.verdicts)
-    unrelated = sum(count for category, count in jobs.items() if category.excused)
+def _counts(report: Report, causes: Mapping[Category, int]) -> list[str]:
+    unrelated = sum(count for category, count in causes.items() if category.excused)
+    cancelled = sum(verdict.category is Category.CANCELLED for verdict in report.verdicts)
     phrases = (
-        (jobs[Category.NEW], "New Failure", ""),
-        (jobs[Category.UNCLASSIFIED], "Unclassified Failure", ""),
+        (causes.get(Category.NEW), "New Failure", ""),
+        (causes.get(Category.UNCLASSIFIED), "Unclassified Failure", ""),
         (len(report.not_started), "Workflow", " Not Started"),
-        (jobs[Category.CANCELLED], "Cancelled Job", ""),
+        (causes.get(Category.CANCELLED) and cancelled, "Cancelled Job", ""),
         (len(report.pending), "Pending Job", ""),
         (len(report.awaiting_approval), "Workflow", " Awaiting Approval"),
         (len(report.awaited), "Check", " Yet to Report"),
@@ -77,91 +102,61 @@ def _counts(report: Report) -> list[str]:
     return [counted(count, noun) + rest for count, noun, rest in phrases if count]
 
 
-def next_step(report: Report, rebase_onto: Sentence = ()) -> Sentence:
-    """The one thing for the author to do. `rebase_onto` names a commit that has the trunk's fixes."""
-    findings = [each.decisive for each in report.verdicts if each.blocking and each.echo_of is None]
-    findings.sort(key=lambda finding: list(Category).index(finding.category))
-    if queued := _in_the_queue(report):
-        return queued[0]
-    if findings and findings[0].category is Category.NEW:
-        return "Fix ", Span(findings[0].failure.headline)
-    if findings:
-        return findings[0].advice[0] if findings[0].advice else ("Read the log of the job that failed.",)
-    if report.not_started:
-        return "Find out why ", Span(report.not_started[0].name, report.not_started[0].url), " did not start."
-    if report.awaiting_approval:
-        return ("Ask a maintainer to approve its CI.",)
-    if report.pending or (report.status is Status.PENDING and not report.untested):
-        return ("Wait for CI.",)
-    if report.to_get_tested:
-        return report.to_get_tested[0]
-    if report.refused_by:
-        job, finding = report.refused_by[0].job, report.refused_by[0].decisive
-        if finding.fixed_in and rebase_onto:
-            return "Rebase onto ", *rebase_onto, ", so that the required checks pass."
-        if finding.category is Category.BROKEN_TRUNK:
-            return "Rebase once ", Span(report.trunk), " is fixed, so that the required checks pass."
-        return "Rerun ", Span(job.full_name, job.url), ", which is required."
-    return ("Nothing: no failure is this PR's.",) if report.status is Status.CLEAR else ("Read its checks on GitHub.",)
-
-
 def commits(report: Report) -> Sentence:
-    """Which commit was judged, and where it left the trunk."""
+    """Says which commit was judged, and where it left the trunk."""
     head = ("As of commit ", commit_link(report.repo, report.pull.head_sha))
     if not (base := report.merge_base):
         return *head, ". Its merge base with ", Span(report.trunk), " is not known."
-    link = commit_link(report.repo, base.sha)
-    return *head, " with merge base ", link, " on ", Span(report.trunk), f" ({base.time:%Y-%m-%d %H:%M} UTC)."
+    return *head, " with merge base ", commit_link(report.repo, base.sha), " on ", Span(report.trunk), "."
 
 
-def notices(report: Report, limit: int) -> list[Sentence]:
-    """What has not run, and what drci could not see. Each starts with an icon and lists up to `limit` names."""
-    lists = (
-        ("❌ Failed or cancelled before any job started: ", [Span(run.name, run.url) for run in report.not_started]),
-        ("⚠️ Stopped early for unrelated reasons, so the change is untested in: ", [*map(Span, report.untested)]),
-        ("⏳ Awaiting a maintainer's approval: ", [Span(run.name, run.url) for run in report.awaiting_approval]),
-        ("⏳ Still to finish: ", [*map(Span, sorted(report.pending))]),
-        ("⏳ Required or expected, and yet to report: ", [*map(Span, report.awaited)]),
-        ("⚠️ Cannot start on the trunk either: ", [Span(run.name, run.url) for run in report.broken_workflows]),
+def notices(report: Report, limit: int, next_step: Sentence = ()) -> list[Sentence]:
+    """Says what else a reader must know before the failures. Each starts with an icon and lists up to `limit` names."""
+    noun, trunk = report.pull.noun, Span(report.trunk)
+    refused = [Span(verdict.job.name, verdict.job.url) for verdict in report.refused_by if report.pull.open]
+    lists: tuple[tuple[Sentence, list[Span]], ...] = (
+        ((f"⚠️ This {noun} skips (or deletes) {_failing(report.silences)} on ", trunk, ": "), _names(report.silences)),
         (
-            "⚠️ Excused but required, so GitHub refuses the merge until these pass: ",
-            [Span(each.job.full_name, each.job.url) for each in report.refused_by],
+            (f"⚠️ This {noun} skips (or deletes) {_failing(report.silences_own)} of an earlier push: ",),
+            _names(report.silences_own),
         ),
+        ((f"🎉 This {noun} fixes ", trunk, ": "), _names(report.fixes)),
+        ((f"⚠️ Flaky, and added by this {noun}: ",), [*map(Span, report.new_flakes)]),
+        (("❌ Failed or cancelled before any job started: ",), [Span(run.name, run.url) for run in report.not_started]),
+        (("⚠️ An unrelated failure left this change untested in: ",), [*map(Span, report.untested)]),
+        (("⚠️ Excused but required, so GitHub refuses the merge until these pass: ",), refused),
+        (("⏳ Awaiting a maintainer's approval: ",), [Span(run.name, run.url) for run in report.awaiting_approval]),
+        (("⏳ Still to finish: ",), [*map(Span, sorted(report.pending))]),
+        (("⏳ Required or expected, and yet to report: ",), [*map(Span, report.awaited)]),
+        (("⚠️ Cannot start on ", trunk, " either: "), [Span(run.name, run.url) for run in report.broken_workflows]),
     )
-    found = [
-        *(("👉 ", *each) for each in _in_the_queue(report)),
-        *((lead, *listed(names, limit)) for lead, names in lists if names),
-    ]
-    found += [("👉 To get those tests run: ", *step) for step in report.to_get_tested[:limit]]
+    sentences = [(*lead, *listed(names, limit)) for lead, names in lists if names]
+    if report.conflicts and report.pull.open and report.status is Status.BLOCKED:
+        sentences.append(("⚠️ It has a merge conflict with ", Span(report.pull.base_ref), "."))
+    if next_step in report.to_get_tested:
+        sentences += [("👉 Also: ", *step) for step in report.to_get_tested[:limit] if step != next_step]
     if report.no_ci_applies:
-        found.append(("ℹ️ The workflows' filters rule out this PR's files or its branch, so none will start.",))
+        sentences.append(("ℹ️ The workflows' filters rule out this PR's files or its branch, so none will start.",))
     elif report.no_ci and not report.verdicts:
-        found.append(("⏳ No workflow run, check or status has been reported for this commit.",))
-    found += [(f"⚠️ {warning}",) for warning in report.warnings[:limit]]
+        sentences.append(("⏳ No workflow run, check or status has been reported for this commit.",))
+    sentences += [(f"⚠️ {warning}",) for warning in report.warnings[:limit]]
     if len(report.warnings) > limit:
-        found.append((f"⚠️ And {counted(len(report.warnings) - limit, 'more warning')}.",))
-    return found
+        sentences.append((f"⚠️ And {counted(len(report.warnings) - limit, 'more warning')}.",))
+    return sentences
 
 
-def _in_the_queue(report: Report) -> list[Sentence]:
-    if report.queue is None or not (failures := _queue_failures(report)):
-        return []
-    where = ("It failed in the merge queue, at ", commit_link(report.repo, report.queue.sha), ". ")
-    causes = [each for each in failures if each.echo_of is None]
-    if any(each.category is Category.NEW for each in causes):
-        return [(*where, "Rebase onto ", Span(report.trunk), " and fix the new failures before you queue it again.")]
-    if any(each.blocking for each in causes):
-        return [(*where, "Whose failure that is cannot be told yet: read it, or queue the PR again to find out.")]
-    if any(
-        each.decisive.basis is not Basis.AHEAD_IN_QUEUE and each.category is Category.BROKEN_TRUNK and not each.fixed_in
-        for each in causes
-    ):
-        return [(*where, "That is not its doing. Queue it again once ", Span(report.trunk), " is fixed.")]
-    return [(*where, "That is not its doing, so queue it again.")]
+def _failing(failures: Sequence[Failure]) -> str:
+    noun = "failing test" if all(failure.test for failure in failures) else "failing check"
+    return f"a {noun}" if len(_names(failures)) == 1 else counted(len(_names(failures)), noun)
+
+
+def _names(failures: Sequence[Failure]) -> list[Span]:
+    names = dict.fromkeys(failure.test or failure.headline for failure in failures)
+    return [Span(one_line(name, NAME_LIMIT)) for name in names]
 
 
 def history(depth: Depth, trunk: str) -> Sentence:
-    """How much history stood behind the verdicts, or a ranking."""
+    """Says how much history stood behind the verdicts, or behind a ranking."""
     since = f", back to {depth.since:%Y-%m-%d}" if depth.since else ""
     seen = f"History seen: {depth.commits:,} of {counted(depth.known_commits, 'commit')} on "
     return seen, Span(trunk), f"{since}, and {counted(depth.merged_pulls, 'merged PR')}."

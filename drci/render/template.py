@@ -1,5 +1,6 @@
 """The sandbox in which comment templates run. Whatever a template prints is made safe unless it says otherwise."""
 
+import textwrap
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -13,7 +14,7 @@ from markupsafe import Markup
 from drci.model.errors import DrciError
 from drci.model.report import Span
 from drci.render import advice, markdown, units
-from drci.render.words import counted, one_line
+from drci.render.words import counted, excerpt, one_line
 
 BUILT_IN = "comment.md.j2"
 USERS_FILE_NAME = "<template>"  # what Jinja calls a template made from a string
@@ -49,6 +50,13 @@ _environment.filters.update(
     counted=lambda count, noun: Markup(markdown.prose(counted(count, noun))),
     duration=lambda seconds: Markup(units.duration(seconds)),
     rate=lambda seconds: Markup(units.rate(seconds)),
+    block=lambda text, indent=0: Markup(textwrap.indent(markdown.block(str(text)), " " * indent, lambda line: True)),
+    excerpt=excerpt,
+    where=advice.where,
+    explanation=advice.explanation,
+    command=advice.command,
+    evidence=advice.evidence,
+    lists=advice.lists,
     places=advice.places,
     details=advice.details,
     rebase_advice=advice.rebase_advice,
@@ -56,7 +64,7 @@ _environment.filters.update(
 
 
 def render(source: str | None, variables: Mapping[str, object], limit: int) -> str | None:
-    """The text of a user's template, or else the built-in one. None as soon as it grows past the limit."""
+    """Renders a user's template, or else the built-in one. Gives up with None once the text is past the limit."""
     if source is None:
         return _within(_environment.get_template(BUILT_IN).generate(variables), limit)
     with _errors_explained():

@@ -6,56 +6,62 @@ from rich.console import Console
 from rich.text import Text
 
 from drci.model.report import Report, Sentence, Span
-from drci.render import advice, summary
+from drci.render import advice
 from drci.render.benchmarks import BenchTable, bench_tables
-from drci.render.causes import Entry, Section, abridged, sections
+from drci.render.causes import Entry, Section
+from drci.render.summary import Summary, commits, history, notices, summarise
 from drci.render.units import duration
 from drci.render.words import counted, log_link, plain
 
-NAMES_SHOWN = 20
+NAMES_SHOWN = 5
 ENTRIES_SHOWN = 100
 
 
 def terminal(report: Report) -> str:
-    """Coloured if standard output takes colour. No line is wrapped, so that a command or a link can be pasted."""
+    """The text is coloured if standard output takes colour. No line is wrapped, so that a command can be pasted."""
     console = Console(soft_wrap=True)
     with console.capture() as captured:
-        console.print(*_report(abridged(report)), sep="\n", end="")
+        console.print(*_report(summarise(report)), sep="\n", end="")
     return captured.get()
 
 
-def _report(report: Report) -> Iterator[Text]:
+def _report(summary: Summary) -> Iterator[Text]:
+    report = summary.report
     name = f"#{report.pull.number}" if report.pull.number else f"@{report.pull.head_sha[:7]}"
     yield _line((f"{report.repo.name}{name} ", Span(report.pull.title)), style="bold")
-    yield _line((summary.headline(report),), style="bold")
-    yield _line(summary.commits(report))
+    yield _line((summary.headline,), style="bold")
+    yield _line(("Next: ", *summary.next_step), style="bold")
     for sev in report.sevs:
         yield _line(("⚠️ Active CI incident: ", plain((Span(sev.title, sev.url),))), style="yellow")
-    yield from map(_line, summary.notices(report, NAMES_SHOWN))
+    yield from map(_line, notices(report, NAMES_SHOWN, summary.next_step))
     tables = bench_tables(report)
     yield from (_line(table.alert) for table in tables if table.alert)
-    for section in sections(report):
-        yield from _section(section)
+    for section in summary.sections:
+        yield from _section(section, summary)
     for table in tables:
         yield from _benchmarks(table)
     yield Text()
-    yield _line(summary.history(report.depth, report.trunk), style="dim")
+    yield _line((*commits(report), " ", *history(report.depth, report.trunk)), style="dim")
 
 
-def _section(section: Section) -> Iterator[Text]:
+def _section(section: Section, summary: Summary) -> Iterator[Text]:
     colour = "red" if section.urgent else "yellow"
     yield Text()
     yield _line((f"{section.title} - {counted(section.jobs, 'job')} {section.meaning}",), style=f"bold {colour}")
     for entry in section.entries[:ENTRIES_SHOWN]:
-        yield from _entry(entry)
+        yield from _entry(entry, summary)
     if len(section.entries) > ENTRIES_SHOWN:
         yield _line((f"And {counted(len(section.entries) - ENTRIES_SHOWN, 'more cause')}; --json lists all.",), 2)
 
 
-def _entry(entry: Entry) -> Iterator[Text]:
-    yield _line(("• ", Span(entry.finding.failure.headline)), 2, "bold")
-    for sentence in advice.places(entry, NAMES_SHOWN) + advice.details(entry, NAMES_SHOWN):
+def _entry(entry: Entry, summary: Summary) -> Iterator[Text]:
+    yield _line(("• ", Span(entry.error)), 2, "bold")
+    for sentence in (advice.where(entry, link=False), *advice.explanation(entry, summary.report, summary.next_step)):
         yield _line(sentence, 4)
+    if command := advice.command(entry):
+        yield _line(("To run it: ", Span(command)), 4)
+    for sentence in (*advice.evidence(entry, NAMES_SHOWN), *advice.lists(entry, NAMES_SHOWN)):
+        yield _line(sentence, 4, "dim")
     if url := log_link(entry.shown_in, entry.finding.failure):
         yield _line((Span(url),), 4, "dim")
 

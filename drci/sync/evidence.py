@@ -32,6 +32,7 @@ def outline_evidence(project: Project, pull: Pull, head: Head) -> Evidence:
         unseen=head.unseen,
         rules=rules_for(project, pull),
         expected=head.expected,
+        conflicts=head.conflicts,
         queue=stored_queue_runs(project, head),
     )
 

@@ -52,6 +52,7 @@ def sync_head(project: Project, pull: Pull) -> Head:
         warnings=tuple(warnings),
         unseen=Unseen(hidden, project.api.merge_state(pull)) if hidden else None,
         expected=_expected(project, pull, head, listed),
+        conflicts=_has_conflict(project, pull, listed),
         last_queued=latest.sha if latest else None,
         queue=entries,
         queue_external=_sync_entries(project, entries),
@@ -144,6 +145,11 @@ def _sync_entries(project: Project, entries: Sequence[QueueEntry]) -> tuple[Job,
         ahead = (run for entry in entries[1:] for run in _runs_at(project, entry.sha) if run.event == QUEUE_EVENT)
         project.each(lambda run: list_jobs(project, run), [run for run in ahead if run.jobs is None or run.unfinished])
     return external
+
+
+def _has_conflict(project: Project, pull: Pull, runs: Sequence[Run]) -> bool:
+    """While CI runs, its events come thick and fast and the next step is to wait, so the request is spared."""
+    return pull.open and not any(run.conclusion is None for run in runs) and project.api.has_conflict(pull)
 
 
 def _may_have_been_queued(project: Project, runs: Sequence[Run]) -> bool:

@@ -12,6 +12,7 @@ from drci.model.report import Basis, QueueResult, Report, Status, Verdict
 from drci.model.triggers import PULL_EVENTS
 from drci.triage.case import Case
 from drci.triage.declarations import named
+from drci.triage.diff import with_changed_lines
 from drci.triage.outside import external_verdict
 from drci.triage.unstarted import as_job, cannot_start_on_trunk
 from drci.triage.untested import any_test_ran, steps, untested, wait_for_the_trunk
@@ -71,7 +72,8 @@ def _report(case: Case) -> Report:
         trunk=evidence.history.branch,
         merge_base=evidence.changes.merge_base if evidence.changes else None,
         status=Status.PENDING,
-        verdicts=tuple(verdicts),
+        verdicts=tuple(with_changed_lines(verdicts, evidence.changes)),
+        conflicts=evidence.conflicts,
         passed=sum(job.passed for job in found.jobs),
         pending=tuple(found.pending),
         awaiting_approval=tuple(found.awaiting_approval),

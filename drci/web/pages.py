@@ -1,6 +1,6 @@
 """The pages about a whole repository."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from starlette.exceptions import HTTPException
@@ -10,7 +10,7 @@ from drci.history import trunk as trunks
 from drci.history.data import break_json, flake_json, row_json
 from drci.history.trunk import break_at
 from drci.model.ci import Pull
-from drci.model.report import Report, Status
+from drci.model.report import Category, Report, Status
 from drci.render.data import Json
 from drci.render.summary import headline
 from drci.store import RepoStore, overview
@@ -43,12 +43,13 @@ def pulls(scope: Scope) -> Page:
         {"pulls": listed, "counts": counts, "status": status, "words": words, "paging": paging},
         lambda: {
             **paging.json,
-            "pulls": [pull_json(each.pull, each.report) | {"causes": each.causes} for each in listed],
+            "pulls": [pull_json(*row) | {"causes": row.causes} for row in listed],
         },
     )
 
 
-def pull_json(pull: Pull, report: Report | None) -> Json:
+def pull_json(pull: Pull, report: Report | None, causes: Mapping[Category, int] | None = None) -> Json:
+    report = report and as_it_stands(report, pull)
     return {
         "pr": pull.number,
         "title": pull.title,
@@ -56,14 +57,16 @@ def pull_json(pull: Pull, report: Report | None) -> Json:
         "url": pull.url,
         "updated_at": pull.updated_at.isoformat(),
         "status": report.status.value if report else None,
-        "headline": headline(as_it_stands(report, pull)) if report else None,
+        "headline": headline(report, causes) if report else None,
         "outdated": report is not None and report.pull.head_sha != pull.head_sha,
     }
 
 
 def as_it_stands(report: Report, pull: Pull) -> Report:
-    """The PR may have been merged since its last report."""
-    return replace(report, pull=replace(report.pull, open=pull.open))
+    """Brings a report up to date with its PR, which may have been merged or pushed to since."""
+    report = replace(report, pull=replace(report.pull, open=pull.open))
+    is_superseded = pull.open and report.pull.head_sha != pull.head_sha
+    return replace(report, superseded=True, status=Status.PENDING) if is_superseded else report
 
 
 def one_break(scope: Scope) -> Page:

@@ -16,10 +16,10 @@ from drci.model.current import current_runs
 from drci.model.history import identity
 from drci.model.report import Category, Finding, Report
 from drci.render.benchmarks import bench_tables
-from drci.render.causes import Entry, Section, sections
-from drci.render.data import Json, as_json
-from drci.render.summary import next_step
-from drci.render.words import commit_link, plain
+from drci.render.causes import Entry, Section
+from drci.render.data import Json, as_json, cause_json
+from drci.render.summary import summarise
+from drci.render.words import commit_link
 from drci.store import benchmarks, overview, sightings
 from drci.store.sightings import Sighting, Subject
 from drci.web.page import Page, Scope, whole_number
@@ -55,21 +55,20 @@ def pull(scope: Scope) -> Page:
     snapshot = scope.snapshots.if_ready(store, report.trunk) if report.verdicts else None
     trunk = snapshot.trunk if snapshot else None
     report = _as_the_trunk_stands(as_it_stands(report, found), trunk) if trunk else as_it_stands(report, found)
-    entries = [(section, entry) for section in sections(report) for entry in section.entries]
+    summary = summarise(report)
+    entries = [(section, entry) for section in summary.sections for entry in section.entries]
     paging = scope.paging(len(entries), CAUSES)
     causes = [_cause(scope, report, trunk, section, entry) for section, entry in entries[paging.part]]
     runs = current_runs(overview.runs_at(store, [report.pull.head_sha]))
-    best = trunk.rebase_onto.commit.sha if trunk and trunk.rebase_onto else None
-    has_the_fixes = bool(trunk and _has_the_fixes(report, trunk))
-    step = next_step(report, (commit_link(store.repo, best),) if best and has_the_fixes else ()) if found.open else ()
+    best = _rebase_onto(report, trunk) if trunk else None
     values = {
         "pull": found,
         "report": report,
         "causes": causes,
         "paging": paging,
         "trunk": trunk,
-        "has_the_fixes": has_the_fixes,
-        "next_step": step,
+        "rebase_onto": best,
+        "told": summary,
         "rebase_branch": scope.settings.comment.rebase_branch or report.trunk,
         "artifacts": [(run, _artifacts_url(run)) for run in runs],
         "tables": [
@@ -83,10 +82,9 @@ def pull(scope: Scope) -> Page:
         lambda: {
             **pull_json(found, report),
             **as_json(report),
-            "next_step": plain(step) or None,
             "rebase_onto": best,
             **paging.json,
-            "causes": [_cause_json(cause) for cause in causes],
+            "causes": [_cause_json(cause, report) for cause in causes],
             "artifacts": [{"workflow": run.name, "url": _artifacts_url(run)} for run in runs],
         },
     )
@@ -132,11 +130,14 @@ def _break_of(finding: Finding, trunk: Trunk, places: Mapping[str, int]) -> Brea
     return lasting or break_at(trunk, key, places.get(finding.broken_since or "", -1))
 
 
-def _has_the_fixes(report: Report, trunk: Trunk) -> bool:
-    """Whether the commit to rebase onto holds the fixes of this PR's breaks, and is not from before they began."""
-    fixes = {finding.fixed_in for each in report.verdicts for finding in each.findings if finding.fixed_in}
+def _rebase_onto(report: Report, trunk: Trunk) -> str | None:
+    """Returns the trunk's best commit, if that is newer than the PR's base and holds the fixes of its breaks."""
+    fixes = {finding.fixed_in for verdict in report.verdicts for finding in verdict.findings if finding.fixed_in}
+    if trunk.rebase_onto is None or not fixes:
+        return None
     shas = [commit.sha for commit in trunk.outline.commits]
-    return trunk.rebase_onto is not None and fixes.issubset(shas[: shas.index(trunk.rebase_onto.commit.sha) + 1])
+    place, base = shas.index(trunk.rebase_onto.commit.sha), report.merge_base and report.merge_base.sha
+    return shas[place] if fixes.issubset(shas[: place + 1]) and base not in shas[place:] else None
 
 
 def _cause(scope: Scope, report: Report, trunk: Trunk | None, section: Section, entry: Entry) -> Cause:
@@ -168,14 +169,9 @@ def _artifacts_url(run: Run) -> str:
     return f"{run.url}#artifacts"
 
 
-def _cause_json(cause: Cause) -> Json:
-    failure = cause.entry.finding.failure
+def _cause_json(cause: Cause, report: Report) -> Json:
     return {
-        "category": cause.section.category.value,
-        "headline": failure.headline,
-        "jobs": [verdict.job.id for verdict in cause.entry.verdicts],
-        "tests": [test for test in (failure.test, *cause.entry.other_tests) if test],
-        "excerpt": failure.excerpt,
+        **cause_json(cause.entry, report),
         "seen_in": [each.url for each in cause.elsewhere],
         "trunk_history": [mark_json(mark) for mark in cause.history],
     }

@@ -1,5 +1,6 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
+from hashlib import sha256
 
 import pytest
 
@@ -172,3 +173,32 @@ def test_drafts_and_named_authors_can_be_left_out(hub, repo, start_bot, configur
     draft.touch()
     poll(start_bot())
     assert (len(draft.comments), bots[0].comments) == (1, [])
+
+
+PATCH = "@@ -38,4 +38,6 @@ def test_turn():\n a\n b\n-c\n+d\n e\n+f\n+g"
+
+
+def test_a_changed_line_is_linked_and_annotated_once(hub, repo, start_bot, configure, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", hub.workflow_token())
+    configure("check_run: {enabled: true}")
+    trunk(repo, *[PASS] * 6)
+    repo.patches["tests/test_gears.py"] = PATCH  # the fake's tracebacks end at line 42
+    pull, run = pull_with(repo, {"test": OWN, "docs": RUNNING}, files=["tests/test_gears.py"])
+    poll(start_bot())
+    run.finish({"docs": PASS})
+    poll(start_bot())
+    [check] = repo.checks_at[pull.head.sha]
+    assert [(note["path"], note["start_line"]) for note in check.annotations] == [("tests/test_gears.py", 42)]
+    assert "Pending" not in check.title and check.text.startswith("**Next:** Fix")
+    assert f"/pull/{pull.number}/files#diff-{sha256(b'tests/test_gears.py').hexdigest()}R42)" in pull.comments[0].body
+    run.rerun({"test": PASS})
+    poll(start_bot())
+    assert repo.checks_at[pull.head.sha][-1].annotations == []
+
+
+def test_a_merge_conflict_is_the_next_step(hub, repo, start_bot):
+    trunk(repo, PASS)
+    pull, _ = pull_with(repo, PASS)
+    hub.merge_states[pull] = "dirty"
+    poll(start_bot())
+    assert "## ⚠️ Merge Conflict\n\n**Next:** Resolve the merge conflict with `main`." in pull.comments[0].body

@@ -6,7 +6,7 @@ from drci.fake import routes as demo
 from drci.fake import views
 from drci.fake.outcomes import RUNNING
 from drci.fake.routing import Call, Router
-from drci.fake.runs import Job, Run
+from drci.fake.runs import Check, Job, Run
 from drci.fake.server import Refusal, Reply, json_reply
 from drci.fake.views import Json
 from tests.fake.access import APP_LOGIN, HOUR, Identity
@@ -128,6 +128,7 @@ def create_check(call: Call) -> Reply:
     state, app = _check_state(call), call.login.removesuffix("[bot]")
     check = call.repo.check(call.repo.commits[call.body["head_sha"]], call.body["name"], None, app=app)
     check.conclusion, check.title, check.summary = state
+    _take_extras(call, check)
     return json_reply(views.check_run(check), 201)
 
 
@@ -135,6 +136,7 @@ def create_check(call: Call) -> Reply:
 def update_check(call: Call, key: int) -> Json:
     check = {check.id: check for checks in list(call.repo.checks_at.values()) for check in checks}[key]
     check.conclusion, check.title, check.summary = _check_state(call)
+    _take_extras(call, check)
     return views.check_run(check)
 
 
@@ -216,10 +218,17 @@ def _check_state(call: Call) -> tuple[str | None, str, str]:
     if call.who.kind == "user":
         raise Refusal(403, "You must authenticate via a GitHub App.")
     output = call.body.get("output", {})
-    if output.keys() != {"title", "summary"} or len(output["summary"]) > LONGEST_SUMMARY:
+    if output.keys() - {"text", "annotations"} != {"title", "summary"} or len(output["summary"]) > LONGEST_SUMMARY:
         raise Refusal(422, "Invalid request.")
     _check_words(call, output["summary"])
     return call.body.get("conclusion"), output["title"], output["summary"]
+
+
+def _take_extras(call: Call, check: Check) -> None:
+    """An update adds its annotations to those that are there."""
+    output = call.body["output"]
+    check.text = output.get("text", "")
+    check.annotations += output.get("annotations", [])
 
 
 def _check_text(call: Call) -> None:

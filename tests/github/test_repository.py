@@ -6,7 +6,7 @@ from datetime import timedelta
 import pytest
 
 from drci.github import Forbidden, NotFound, Rejected, Token
-from drci.model.ci import Source
+from drci.model.ci import CheckOutput, Source
 from tests.fake import LOST, PASS, RUNNING, failed
 
 HOUR = timedelta(hours=1)
@@ -193,10 +193,10 @@ def test_artifacts_are_capped_and_checked(api, repo):
 
 def test_own_check_run(connect, api, repo, hub):
     with pytest.raises(Forbidden, match="GitHub App"):
-        api.create_check(repo.tip.sha, "drci", None, "Working", "")
+        api.create_check(repo.tip.sha, "drci", None, CheckOutput("Working", ""))
     api = connect(Token(hub.workflow_token())).repository(repo.name)
-    check_id = api.create_check(repo.tip.sha, "drci", None, "Working", "")
-    api.update_check(check_id, "failure", "1 new failure", "é" * 70_000)
+    check_id = api.create_check(repo.tip.sha, "drci", None, CheckOutput("Working", ""))
+    api.update_check(check_id, "failure", CheckOutput("1 new failure", "é" * 70_000))
     [check] = repo.checks_at[repo.tip.sha]
     assert (check.conclusion, check.title, set(check.summary)) == ("failure", "1 new failure", {"é"})
 

@@ -36,7 +36,7 @@ def test_a_pull_that_its_own_failure_threw_out(pull, start_bot):
     poll(bot)
     body = pull.comments[0].body
     assert "❌ Failed in the Merge Queue (1 New Failure)" in body and "fix the new failures" in body
-    assert "CI / test [merge queue]" in body
+    assert "test [merge queue]" in body
 
 
 def test_a_stacked_pull_is_in_the_queue_of_the_stacks_base(pull, repo, start_bot):
@@ -65,7 +65,7 @@ def test_a_flake_means_queue_again(repo, start_bot):
     pull, _ = pull_with(repo, green)
     enqueue(pull, flaked, ago=HOUR)
     poll(start_bot())
-    assert "✅ Failed in the Merge Queue" in pull.comments[0].body and "so queue it again" in pull.comments[0].body
+    assert "⚠️ Failed in the Merge Queue" in pull.comments[0].body and "Queue it again." in pull.comments[0].body
 
 
 @pytest.mark.parametrize(("outcome", "status"), [(RUNNING, "pending"), (CANCELLED, "clear"), (PASS, "clear")])

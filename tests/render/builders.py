@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from drci.model.bench import BenchRow, BenchSection, BenchState, BenchVerdict, Comparison, HotSpot, Problem
 from drci.model.ci import Commit, Issue, Job, Pull, Repo, Run
-from drci.model.failure import Failure, Kind
+from drci.model.failure import Failure, Kind, Place
 from drci.model.report import Basis, Category, Depth, Finding, Report, Span, Status, Verdict
 
 URL = "https://github.com/acme/widgets"
@@ -33,6 +33,10 @@ def verdict(job_id, *findings, name=None, url=None, **changes):
 
 def verdicts(*categories):
     return [verdict(job_id, finding(category)) for job_id, category in enumerate(categories, 1)]
+
+
+def in_run(run_id, judged):
+    return replace(judged, job=replace(judged.job, run_id=run_id))
 
 
 def run(name="Docs", conclusion="action_required"):
@@ -64,7 +68,15 @@ def bench(*rows, device="cpu", **changes):
 def full_report():
     """Something of everything, as a busy PR would have it."""
     own = failure("tests/test_sum.py::test_sum", file="tests/test_sum.py", command="pytest tests/test_sum.py::test_sum")
-    new = finding(what=own, touches_file=True, siblings_passed=1, siblings_failed=1)
+    own = replace(own, excerpt=">   assert add(1, 0) == 2\nE   assert 1 == 2")
+    new = finding(
+        what=own,
+        touches_file=True,
+        siblings_passed=1,
+        siblings_failed=1,
+        changed_line=Place("sums.py", 7),
+        evidence=(("It passed in 40 of 40 runs on ", Span("main"), "."),),
+    )
     imports = [
         finding(what=failure(f"tests/test_io.py::test_{verb}", "KeyError: 'path'")) for verb in ("read", "write")
     ]
@@ -113,7 +125,7 @@ def full_report():
 
 def report_full_of(text):
     """The text stands wherever a stranger can put one, and the report's shape does not depend on it."""
-    what = failure(f"a{text}", f"m{text}", headline=text, file=f"f{text}", signature="a")
+    what = failure(f"a{text}", f"m{text}", headline=text, file=f"f{text}", signature="a", excerpt=f"e{text}")
     spans = ("Seen ", Span(text), Span(text, f"{URL}/pull/3"), text, Span(text, URL, code=False), text, Span(text))
     new = finding(what=what, reason=spans, touches_file=True, package_changes=((text, text, text),))
     twin = replace(new, failure=replace(what, test=f"b{text}", signature="b"))
@@ -133,6 +145,9 @@ def report_full_of(text):
         pending=(text,),
         untested=(text,),
         warnings=(text,),
+        fixes=(what,),
+        silences=(what,),
+        new_flakes=(text,),
         not_started=(run(text),),
         sevs=(Issue(9, text, f"{URL}/issues/9"),),
         benchmarks=(BenchSection("cpu", BenchState.DONE, HEAD, BASE, detail=text, comparison=comparison),),

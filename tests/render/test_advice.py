@@ -2,7 +2,7 @@ import pytest
 
 from drci.model.failure import Kind
 from drci.model.report import Category
-from drci.render.advice import details, rebase_advice
+from drci.render.advice import details, rebase_advice, where
 from drci.render.causes import sections
 from drci.render.words import plain
 from tests.render.builders import FIX, failure, finding, report, verdict
@@ -15,9 +15,12 @@ def said(*verdicts):
 @pytest.mark.parametrize(
     ("fixes", "expected"),
     [
-        ((FIX, FIX), "Rebase onto stable to avoid these failures."),
-        ((FIX, None), "Rebase onto stable to avoid those that are fixed. The others will remain."),
-        ((None, None), "No fix is known on main yet. Once there is one, rebase onto stable."),
+        ((FIX, FIX), "Rebase onto stable, once it has the fix, to avoid these failures."),
+        (
+            (FIX, None),
+            "Rebase onto stable, once it has the fix, to avoid those that are fixed. The others will remain.",
+        ),
+        ((None, None), "Once main is fixed, rebase onto stable."),
     ],
 )
 def test_a_rebase_is_promised_only_for_what_is_fixed(fixes, expected):
@@ -25,18 +28,25 @@ def test_a_rebase_is_promised_only_for_what_is_fixed(fixes, expected):
     assert plain(rebase_advice(sections(report(*jobs))[0], "main", "stable")) == expected
 
 
+def test_a_file_that_the_pr_leaves_alone_is_not_mentioned():
+    assert said(verdict(1, finding(what=failure(file="a.py"), touches_file=False))) == "Not seen on trunk."
+
+
 @pytest.mark.parametrize(
-    ("file", "test", "shown"),
+    ("names", "passed", "pending", "expected"),
     [
-        ("a.py", "test_b", "a.py"),
-        ("/src/test/a.py", "test/a.py::test_b", "test/a.py"),
-        ("D:/work/test/a.py", "test/a.py::test_b", "test/a.py"),
-        ("/src/lib/gears.c", None, "the file that the log calls /src/lib/gears.c"),
+        (["lint"], 0, (), "lint"),
+        (["test (3.11)", "test (3.12)"], 0, (), "test (3.11) and test (3.12)"),
+        (["test (3.11)", "test (3.12)", "test (3.13)"], 0, (), "all 3 test jobs"),
+        (["test (3.11)", "test (3.12)", "test (3.13)"], 0, ("test (3.14)",), "3 test jobs"),
+        ([f"test (windows, 3.1{n})" for n in range(3)], 6, (), "3 test (windows, *) jobs"),
+        (["cpu", "gpu", "docs"], 1, (), "3 jobs"),
     ],
 )
-def test_a_new_failure_says_where_to_look(file, test, shown):
-    text = said(verdict(1, finding(what=failure(test, file=file), touches_file=False)))
-    assert text.endswith(f"This PR does not change {shown}.")
+def test_where_a_cause_struck(names, passed, pending, expected):
+    one = finding(siblings_passed=passed, siblings_failed=len(names) - 1)
+    [section] = sections(report(*(verdict(n, one, name=name) for n, name in enumerate(names)), pending=pending))
+    assert plain(where(section.entries[0], link=False), links=False) == f"test_sum failed in {expected}."
 
 
 @pytest.mark.parametrize(("kind", "verb"), [(Kind.BUILD, "ran"), (Kind.CRASH, "finished")])

@@ -1,5 +1,6 @@
 import pytest
 
+from drci.model.failure import Kind
 from drci.model.report import Category
 from drci.render.causes import FAILURE_LIMIT, abridged, sections
 from tests.render.builders import FIX, failure, finding, report, verdict
@@ -21,11 +22,78 @@ def test_failures_without_a_signature_group_by_headline():
     assert [ids(entry.verdicts) for entry in sections(report(*jobs))[0].entries] == [[1, 2], [0]]
 
 
-def test_tests_share_an_entry_only_with_one_message_in_the_same_jobs():
-    a, b, c, d = (finding(what=failure(test, message)) for test, message in ("ax", "bx", "cx", "dy"))
-    (section,) = sections(report(verdict(1, a, b, c, d), verdict(2, a, b)))
-    found = [(entry.finding.failure.test, entry.other_tests) for entry in section.entries]
-    assert found == [("a", ("b",)), ("c", ()), ("d", ())]
+def entries(*failures, category=Category.NEW):
+    return sections(report(verdict(1, *(finding(category, what) for what in failures))))[0].entries
+
+
+MISSING = "ModuleNotFoundError: No module named 'app.wrap'"
+ONE_CAUSE = {
+    "parameters": [failure("t.py::test_a[1]", "assert 1 == 2"), failure("t.py::test_a[2]", "assert 'x' in ''")],
+    "subtests": [failure("x.example/p.TestA/one", "got 1, want 2"), failure("x.example/p.TestA/two", "got 3, want 4")],
+    "numbers": [failure("a", "OSError: port 81 is in use"), failure("b", "OSError: port 4000 is in use")],
+    "root exception": [
+        failure("a", MISSING),
+        failure("b", """assert not ModuleNotFoundError("No module named 'app.wrap'")"""),
+        failure("c", f"RuntimeError: no start Caused by: {MISSING}"),
+        failure(
+            "d",
+            "assert 1 == 0",
+            excerpt="""E   assert 1 == 0\nE    + where 1 = <R ModuleNotFoundError("No module named 'app.wrap'")>""",
+        ),
+    ],
+    "a name": [
+        failure("a", "KeyError: 'max_size'"),
+        failure("b", "AttributeError: 'Box' object has no attribute 'max_size'"),
+    ],
+    "one linter": [
+        failure(None, f"{file}:1: {rule}", kind=Kind.LINT) for file, rule in (("a.py", "F401"), ("b.py", "E501"))
+    ],
+}
+TWO_CAUSES = {
+    "assertions": [failure("a", "assert 1 == 2"), failure("b", "assert 3 == 4")],
+    "keys": [failure("a", "KeyError: 'width'"), failure("b", "KeyError: 'height'")],
+    "types": [failure(name, f"AttributeError: 'NoneType' object has no attribute '{name}'") for name in "ab"],
+    "packages": [failure("x.example/p/one.TestA", "got 1"), failure("x.example/p/two.TestA", "got 2")],
+    "a neighbour's error": [
+        failure("a", MISSING),
+        failure("b", "assert 1 == 0", excerpt=f"E   assert 1 == 0\n____ test_a ____\nE   {MISSING}"),
+    ],
+    "a test with two errors": [
+        *(failure(test, "KeyError: 'width'") for test in ("t[1]", "u")),
+        *(failure(test, "OSError: disk is full") for test in ("t[2]", "v")),
+    ],
+}
+
+
+@pytest.mark.parametrize("name", ONE_CAUSE)
+def test_failures_with_one_root_share_an_entry(name):
+    assert [entry.failures for entry in entries(*ONE_CAUSE[name])] == [len(ONE_CAUSE[name])]
+
+
+@pytest.mark.parametrize("name", TWO_CAUSES)
+def test_unrelated_failures_stay_apart(name):
+    assert len(entries(*TWO_CAUSES[name])) == 2
+
+
+def test_a_wide_error_leads_and_takes_in_its_side_effects_but_no_other_bug():
+    side_effects = [failure(f"s{n}", f"assert 'usage {n}' in ''") for n in range(40)]
+    wide, other = entries(
+        *side_effects, failure("k", "KeyError: 'currency'"), *(failure(f"m{n}", MISSING) for n in range(12))
+    )
+    assert (wide.error, len(wide.tests), wide.alike, len(wide.other_errors)) == (MISSING, 52, 12, 40)
+    assert other.tests == ("k",)
+
+
+@pytest.mark.parametrize(("category", "count"), [(Category.FLAKY, 1), (Category.UNCLASSIFIED, 1), (Category.NEW, 30)])
+def test_a_jobs_dozens_of_errors_fold_unless_each_must_be_fixed(category, count):
+    assert len(entries(*(failure(f"t{n}", f"KeyError: 'k{n}'") for n in range(30)), category=category)) == count
+
+
+def test_breaks_that_end_apart_stay_apart():
+    breaks = (
+        finding(Category.BROKEN_TRUNK, failure(test, MISSING), fixed_in=fix) for test, fix in (("a", FIX), ("b", None))
+    )
+    assert len(sections(report(verdict(1, *breaks)))[0].entries) == 2
 
 
 def test_one_job_with_many_failures_does_not_crowd_out_another():

@@ -8,14 +8,15 @@ from tests.render.builders import HEAD, URL, failure, finding, full_report, repo
 
 
 def ids(of):
-    summary = check_output(of)[1]
+    summary = check_output(of).summary
     assert len(summary) <= SUMMARY_LIMIT
     assert all(job["name"] for jobs in json.loads(summary).values() for job in jobs)
     return {key: [job["id"] for job in jobs] for key, jobs in json.loads(summary).items() if jobs}
 
 
 def test_the_summary_has_what_the_merge_bot_reads():
-    title, summary = check_output(report(verdict(1)))
+    output = check_output(report(verdict(1)))
+    title, summary = output.title, output.summary
     job = {
         "id": 1,
         "name": "CI / test (1)",
@@ -53,7 +54,7 @@ def test_an_untested_job_is_failed_where_that_blocks(status, key):
 
 def test_strangers_text_survives_but_is_no_markup():
     text = "<img src=x> ![a](b) @octocat `#1` \\"
-    summary = check_output(report(verdict(1, finding(what=failure(None, text)))))[1]
+    summary = check_output(report(verdict(1, finding(what=failure(None, text))))).summary
     assert json.loads(summary)["FAILED"][0]["failure_lines"] == [text]
     assert not set(summary) & set("<!@`#")
 

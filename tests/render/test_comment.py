@@ -36,7 +36,9 @@ def test_only_a_body_that_starts_with_the_marker_is_ours():
 @pytest.mark.parametrize("template", [None, "{{ report.passed }} {{ report.depth }} {{ report.verdicts }}"])
 def test_drifting_history_keeps_the_fingerprint(template):
     before = report(verdict(1, finding(reason=("Seen 3 times in ", Span("a", URL)))), passed=0)
-    after = report(verdict(1, finding(reason=("Seen 4 times.",))), passed=9, depth=Depth(50, 60, 2))
+    after = report(
+        verdict(1, finding(reason=("Seen 4 times.",), evidence=(("Twice.",),))), passed=9, depth=Depth(50, 60, 2)
+    )
     old, new = (comment(each, CommentStyle(template)) for each in (before, after))
     assert old != new
     assert fingerprint(old) == fingerprint(new)
@@ -69,10 +71,10 @@ def test_the_order_of_jobs_is_no_news():
     assert comment(report(verdict(1), verdict(2)), STYLE) == comment(report(verdict(2), verdict(1)), STYLE)
 
 
-def failed_jobs(count, category=Category.NEW, first=0, message="AssertionError: Tensor-likes are not close!"):
+def failed_jobs(count, category=Category.NEW, first=0):
     tests = {job_id: f"test/test_cost.py::TestLoss::test_case_{job_id}" for job_id in range(first, first + count)}
     return [
-        verdict(10**10 + job_id, finding(category, failure(test, message, command=f"pytest {test}")))
+        verdict(job_id, finding(category, failure(test, f"KeyError: 'k{job_id}'", command=f"pytest {test}")))
         for job_id, test in tests.items()
     ]
 
@@ -84,31 +86,36 @@ def tables(rows):
     )
 
 
-def left_out(body, noun):
-    return sum(int(count.replace(",", "")) for count in re.findall(rf"lack of room: ([\d,]+) {noun}", body))
+def causes_told(text):
+    return text.count("\n- **") + sum(int(n.replace(",", "")) for n in re.findall(r"And ([\d,]+) more cause", text))
 
 
-def test_two_tables_and_fifty_jobs_fit():
-    body = comment(report(*failed_jobs(50), benchmarks=tables(200)), STYLE)
-    assert len(body) <= SIZE_LIMIT
-    assert body.count("test_ppo_speed") == 398
-    assert body.count("To run it") == 50
+def test_one_bug_takes_few_words_until_it_is_unfolded():
+    bug = finding(what=failure(command="pytest -k sum", excerpt="E  assert 1 == 2"), evidence=(("Seen 0 times.",),))
+    body = comment(report(*(verdict(n, bug) for n in range(9))), STYLE)
+    shown = Page(re.sub(r"(?s)<details>.*?</details>", "", body))
+    assert len([*shown.prose.split(), *" ".join(shown.code).split()]) < 50
+    assert "Seen 0 times." in body and "Seen" not in shown.prose
 
 
-def test_quiet_rows_give_way_first():
-    body = comment(report(*failed_jobs(100), benchmarks=tables(400)), STYLE)
-    assert body.count("To run it") == 100
-    assert body.count("Total: 400. Improved: 0. Worsened: 1.") == 2
-    assert body.count("|`test_slow`|") == 4
-    assert 0 < left_out(body, "quiet row") == 798 - body.count("test_ppo_speed")
-
-
-def test_excused_entries_give_way_before_new_ones():
+def test_many_causes_stay_readable_and_are_all_counted():
     body = comment(report(*failed_jobs(200), *failed_jobs(300, Category.FLAKY, first=200)), STYLE)
     new, flaky = body.split("<b>FLAKY</b>")
+    assert len(body) <= 8000
     assert "200 New Failures, 300 Unrelated Failures" in new
-    assert new.count("\n- `") == 200
-    assert 0 < left_out(flaky, "more cause") == 300 - flaky.count("\n- `")
+    assert (causes_told(new), causes_told(flaky)) == (200, 300)
+    assert new.count("\n- **") > flaky.count("\n- **")
+
+
+@pytest.mark.parametrize("rows", [200, 400])
+def test_benchmark_tables_have_their_own_room(rows):
+    jobs = failed_jobs(50)
+    body = comment(report(*jobs, benchmarks=tables(rows)), STYLE)
+    left_out = sum(map(int, re.findall(r"lack of room: (\d+) quiet row", body)))
+    assert len(body) <= SIZE_LIMIT
+    assert body.count("\n- **") == comment(report(*jobs), STYLE).count("\n- **")
+    assert body.count("|`test_slow`|") == 4
+    assert (body.count("test_ppo_speed") + left_out, bool(left_out)) == (2 * rows - 2, rows == 400)
 
 
 @pytest.mark.parametrize("template", [None, "{% for v in report.verdicts %}{{ v }}{% endfor %}"])
@@ -119,8 +126,8 @@ def test_a_huge_report_fits_with_true_totals(template):
     ]
     body = comment(report(*jobs, benchmarks=tables(1000)), CommentStyle(template))
     assert len(body) <= SIZE_LIMIT
-    assert "❌ 500 New Failures" in body
-    assert left_out(body, "more cause") == 10_000 - body.count("\n- `")
+    assert "❌ 10,000 New Failures" in body
+    assert causes_told(body) == 10_000
     assert body.count("<details") == body.count("</details>")
     assert ("gave more text than GitHub allows" in body) == bool(template)
 
@@ -128,7 +135,6 @@ def test_a_huge_report_fits_with_true_totals(template):
 def test_failures_past_the_limit_are_owned_up_to():
     findings = [finding(what=failure(f"t{n}", f"m{n}")) for n in range(1000)]
     body = comment(report(*(verdict(job, *findings) for job in range(500))), STYLE)
-    assert "❌ 500 New Failures" in body
     assert "up to 20 failures of each job, and leaves out 490,000 more." in body
 
 
@@ -147,7 +153,7 @@ def test_a_template_overrides_blocks():
     check_template(source)
     body = comment(report(verdict(1), verdict(2)), CommentStyle(source))
     assert is_ours(body)
-    assert "\n\n## ❌ 2 New Failures" in body
+    assert "\n\n## ❌ 1 New Failure" in body
     assert "* 2 hit\n" in body
     assert body.endswith("Ask in chat.\n")
 
@@ -183,3 +189,41 @@ def test_the_documented_template_works():
     docs = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text(encoding="utf-8")
     source = re.search(r"```jinja\n(.*?)```", docs, re.DOTALL)[1]
     assert "Questions about `main`?" in comment(full_report(), CommentStyle(source))
+
+
+def test_a_copy_of_an_earlier_releases_template_still_renders():
+    source = Path(__file__).with_name("template_of_0.2.0.md.j2").read_text(encoding="utf-8")
+    check_template(source)
+    body = comment(full_report(), replace(FULL_STYLE, template=source))
+    for expected in (
+        "## 🔗 Helpful Links",
+        "👉 Next: Fix the 2 new failures",
+        "- `tests/test_sum.py::test_sum: assert 1 == 2`",
+        "It passed in 40 of 40 runs",
+        "To run it: `pytest tests/test_sum.py::test_sum`",
+        "Failed as a result:",
+        "Rebase onto `viable/strict`",
+        "every 15 minutes",
+    ):
+        assert expected in body
+
+
+def test_every_name_that_the_docs_have_shown_is_still_there():
+    names = {
+        "section in sections": "category title meaning jobs blocking urgent entries",
+        "entry in sections[0].entries": "finding verdicts echoes other_tests",
+        "table in benchmarks": "title status totals warnings alert changed broken quiet",
+        "limits in [room]": "entries excused_entries detailed names changed_rows quiet_rows",
+    }
+    source = "{{ headline }} {{ commits }} {{ notices }} {{ links }} {{ note }} {{ rebase_branch }} {{ interval }}"
+    for loop, fields in names.items():
+        values = "".join(f"{{{{ {loop.split()[0]}.{field} is defined }}}} " for field in fields.split())
+        source += f"{{% for {loop} %}}{values}{{% endfor %}}"
+    body = comment(full_report(), CommentStyle(source))
+    assert "True" in body and "False" not in body
+
+
+@pytest.mark.parametrize("block", ["links", "sevs", "summary", "failures", "entry", "benchmarks", "footer"])
+def test_each_documented_block_can_be_overridden(block):
+    source = f'{{% extends "comment.md.j2" %}}{{% block {block} %}}\nOur own words.\n{{% endblock %}}'
+    assert "Our own words." in comment(full_report(), CommentStyle(source))

@@ -42,7 +42,10 @@ def test_no_text_pings_links_or_breaks_the_layout(text):
 @given(hostile)
 def test_a_command_is_shown_exactly_or_not_at_all(command):
     page = Page(comment(report(verdict(1, finding(what=failure(command=command)))), CommentStyle()))
-    assert command in page.code or "To run it" not in page.prose
+    shown = [text for text in page.code if text.endswith("\n")]
+    assert shown == [f"{command}\n"] or (
+        not shown and not (command.strip() and command.isprintable() and "`" * 80 not in command)
+    )
     assert not ACTED_ON.search(page.prose)
 
 

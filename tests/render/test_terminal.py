@@ -7,7 +7,8 @@ from tests.render.builders import failure, finding, full_report, report, report_
 def test_a_report_reads_without_colour():
     text = terminal(full_report())
     for expected in (
-        "3 New Failures",
+        "2 New Failures",
+        "Next: Fix the 2 new failures, starting with",
         "NEW FAILURES - 3 jobs",
         "To run it: pytest tests/test_sum.py::test_sum",
         "Fixed on trunk in c7d8e9f",

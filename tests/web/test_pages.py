@@ -81,7 +81,11 @@ def test_a_merged_pull_is_not_told_to_merge(visit, database):
 def test_a_pull_has_the_json_of_classify_and_more(site, example_database):
     [store] = RepoStore.all(example_database)
     data = site.get(f"/api{RL}/pull/413").json()
-    assert data.items() >= as_json(store.report(413)).items()
+    classified = as_json(store.report(413))
+    assert all(
+        page.items() >= cause.items() for page, cause in zip(data["causes"], classified.pop("causes"), strict=True)
+    )
+    assert data.items() >= classified.items()
     [cause] = [each for each in data["causes"] if each["tests"] == list(example.VALUE_BREAK)]
     history = cause["trunk_history"]
     assert [place for place, mark in enumerate(history) if mark["failed"]] == list(example.VALUE_BROKEN)
@@ -153,7 +157,7 @@ def test_long_lists_are_paged_and_filtered(visit, database):
 
 
 def test_many_causes_are_paged(visit, database):
-    failures = (replace(finding().failure, signature=str(n), message=str(n)) for n in range(20))
+    failures = (replace(finding().failure, signature=str(n), message=str(n), test=f"t{n}") for n in range(20))
     store_reports(database, report(verdict(1, *(finding(what=each) for each in failures))))
     site = visit(database)
     assert [site.get(f"/acme/widgets/pull/12?page={page}").text.count("<article") for page in (1, 2)] == [15, 5]
