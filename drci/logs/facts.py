@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 from drci.logs.pattern import decode
 from drci.logs.stream import RawOpenings, clean, has_stamps
-from drci.logs.text import NEAR
 from drci.model.failure import Checkout
 
 _MAX_PACKAGES = 5000
@@ -15,26 +14,43 @@ _INSTALLERS = (
     rf"Setting up {_NAME}(?::\w++)? \({_VERSION}\)",  # apt
     rf"(?:Installing|Using) ([a-z][\w-]*+) {_VERSION}(?=\n| with )",  # Bundler
     rf"\+ {_NAME} {_VERSION}(?=\n| \()",  # pnpm
-    rf" \+ {_NAME}=={_VERSION}",  # uv
     rf"  (?:-|•) Installing {_NAME} \({_VERSION}\)",  # Poetry
     rf"  \+ {_NAME} ++{_VERSION} ",  # mamba
     r"  ([\w.-]++) ++[\w./-]++::[\w.-]{1,80}?-(\d[\w.+!]*+)-\w++ *+(?=\n)",  # conda
     rf"   ++(?:Downloaded|Compiling|Checking) {_NAME} {_VERSION}(?=\n)",  # cargo
     rf"(?:\[INFO\] )?Downloaded from [\w.-]++: \S{{1,300}}/([\w.-]++)/{_VERSION}/[\w.+-]{{1,200}}\.jar ",  # Maven
-    r" *+(Successfully installed) (.*+)",  # pip
+    rf"(?:│   |    ){{0,20}}+(?:├|└)── {_NAME}(?:\[[\w, -]++\])? v(\d[\w.+!-]{{0,80}}+)",  # uv tree, cargo tree
 )
+# Lines that list Python's packages, whose names are spelt in many ways.
+_PYTHON_LISTS = (
+    r" *+Successfully installed (.*+)",  # pip
+    r"(?: \+ |[\w.-]++(?: installed)?: )?([\w.-]++(?:==| @ )(?:[^\s,]|,(?=\w)| @ )++)"  # uv, tox
+    r"(?=\n| \(from )",
+    r"platform \w++ -- (Python [^\s,]++, pytest-.*+)",  # pytest's banner
+)
+_PYTHON_TABLE = re.compile(  # of pip, uv or conda
+    r"\n[ #]*+(?:Package|Name) ++Version\b.*+(?:\n[ ─-]++(?=\n))?((?:\n *+[\w.-]++ ++\d.*+)++)", re.ASCII
+)
+_TOOLS = r"Sphinx|PHPUnit|vite|webpack|Gradle|Maven|rustc|Node\.js|Next\.js|ESLint|Cypress|ruff|mypy"
+_BEFORE_TOOL = r"(?:Running |Apache |Welcome to |▲ |│ )?"
+_BANNER = rf" *+{_BEFORE_TOOL}({_TOOLS}|RUN(?=  v)):? ++v?(\d++\.\d[\w.-]{{0,80}}+)"  # Vitest's has only "RUN"
 _IN_DOCKER = r"(?:#\d{1,4} \d{1,6}\.\d{1,3} |\d{1,2}\.\d{2,3} )?"
 _GAP = r"(\x1b\[[\d;]*[A-Za-z]|[ •-])*"  # colours, indents and bullets
 _MAY_TELL = RawOpenings(  # how each of the lines above starts
     rf"{_IN_DOCKER}({_GAP}(HEAD is now|##\[group\]Checking out the ref|Secret source: "
     rf"|go: down|Setting up|Successfully installed|(\[{_GAP}INFO{_GAP}\] )?Downloaded"
+    rf"|platform \w+ -- |(# )?(Package|Name){_GAP} Version|(│ +)*(├|└)── |[\w.-]+{_GAP}=={_GAP}\d"
+    rf"|[\w.-]+( installed)?:{_GAP}[\w.-]+(==| @ )|{_BEFORE_TOOL}{_GAP}({_TOOLS}|RUN):?{_GAP}v?\d"
     rf"|(Installing|Using|Compiling|Checking|\+){_GAP}[@\w][\w./+-]*{_GAP}( \(?|==){_GAP}v?\d)|  [\w.-]+ +[\w./-]+::)",
     lead="Z ",
 )
 _LIST = 2048  # bytes that are searched from such a line on, since they come in lists
+_TABLE = 1 << 16  # the same for a table, of which only the heading is such a line
 # Thousands of lines match, which RE2's Python binding is too slow for. Every repeat here is possessive or bounded.
 _INSTALLED = re.compile(rf"\n{_IN_DOCKER}(?:{'|'.join(_INSTALLERS)})", re.ASCII)
-_PIP_PACKAGE = re.compile(r"(?<!\S)(\S{1,200})-([^\s-]{1,80}+)(?!\S)")
+_LISTED = re.compile(rf"\n{_IN_DOCKER}(?:{'|'.join(_PYTHON_LISTS)})", re.ASCII)
+_ANNOUNCED = re.compile(rf"\n{_IN_DOCKER}{_BANNER}", re.ASCII)
+_NAME_AND_VERSION = re.compile(r"(?<![^\s,])([a-z][\w.-]{0,200})(?:-|==(?=\d++[.!])| )(\d[\w.+!]{0,80}+)(?![^\s,])")
 _SHA = r"[\da-f]{7,64}"
 _CHECKOUT = re.compile(
     rf"\n(?:HEAD is now at (?P<commit>{_SHA})(?: Merge (?P<head>{_SHA}) into (?P<base>{_SHA}) *+(?=\n))?"
@@ -58,6 +74,8 @@ class Facts:
         self.from_a_runner |= stamped
         while end >= 0 and (line := _MAY_TELL.find(raw, end, stamped)):
             end = raw.find(b"\n", line[0] + _LIST)
+            if raw.find(b" Version", line[0], end) >= 0:
+                end = raw.find(b"\n", line[0] + _TABLE)
             lines = decode(clean(raw[line[0] : end if end >= 0 else None])) + "\n"
             self._note_checkout(lines)
             if not self.secret_source and (source := _SECRET_SOURCE.search(lines)):
@@ -68,10 +86,13 @@ class Facts:
     def _note_packages(self, lines: str) -> None:
         for match in _INSTALLED.finditer(lines):
             last = match.lastindex or 0
-            if match[last - 1] == "Successfully installed":
-                self.packages.update(_PIP_PACKAGE.findall(match[last][:NEAR].lower().replace("_", "-")))
-            else:
-                self.packages[match[last - 1]] = match[last]
+            self.packages[match[last - 1]] = match[last]
+        for match in _LISTED.finditer(lines):
+            self.packages.update(_NAME_AND_VERSION.findall(match[match.lastindex or 0].lower().replace("_", "-")))
+        for rows in _PYTHON_TABLE.findall(lines):
+            self.packages.update(row.split()[:2] for row in rows.lower().replace("_", "-").split("\n")[1:])
+        for tool, version in _ANNOUNCED.findall(lines):
+            self.packages["vitest" if tool == "RUN" else tool.lower().removesuffix(".js")] = version
 
     def _note_checkout(self, lines: str) -> None:
         """On a reused workspace, the old tree is reset first, and named in the same words."""

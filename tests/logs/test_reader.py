@@ -169,10 +169,53 @@ def test_a_green_log():
         "\x1b[1m\x1b[32m   Compiling\x1b[0m tax 1.2",
         " \x1b[32m+\x1b[39m \x1b[1mtax\x1b[0m\x1b[2m==1.2\x1b[0m",
         "#7 12.3 Setting up tax (1.2) ...",
+        "Tax==1.2",
+        "py3.11: shop @ file:///src/shop-2,tax==1.2",
+        "py311 installed: tax==1.2,shop @ file:///src",
+        "│   └── tax v1.2",
+        "Package Version\n------- -------\nTax     1.2",
+        "# Name   Version   Build  Channel\ntax   1.2   py_0   main",
     ],
 )
 def test_an_installers_line_is_found_alone(line):
     assert reading_of(f"Working\n{line}").packages == (("tax", "1.2"),)
+
+
+def test_toxs_list_and_pytests_banner():
+    """As tox 4 prints them in CI, in colour."""
+    output = """
+        \x1b[1m\x1b[35mpy:\x1b[0m\x1b[36m Pygments==2.21.1,pytest-timeout==2.4.0,typing_extensions==4.16.0\x1b[0m
+        platform linux -- Python 3.11.7, pytest-9.2.0, pluggy-1.7.0 -- /opt/py-3/bin/python
+        """
+    from_tox = {"pygments": "2.21.1", "pytest-timeout": "2.4.0", "typing-extensions": "4.16.0"}
+    assert dict(reading_of(output).packages) == from_tox | {"python": "3.11.7", "pytest": "9.2.0", "pluggy": "1.7.0"}
+
+
+@pytest.mark.parametrize(
+    ("banner", "tool"),
+    [
+        (" RUN  v1.2.3 /src", "vitest"),
+        ("\x1b[01mRunning Sphinx v1.2.3\x1b[39;49;00m", "sphinx"),
+        ("PHPUnit 1.2.3 by its authors", "phpunit"),
+        ("Welcome to Gradle 1.2.3!", "gradle"),
+        ("Apache Maven 1.2.3 (abc)", "maven"),
+        ("   ▲ Next.js 1.2.3", "next"),
+    ],
+)
+def test_a_tools_banner_gives_its_version(banner, tool):
+    assert reading_of(f"Working\n{banner}").packages == ((tool, "1.2.3"),)
+
+
+@pytest.mark.parametrize(
+    "line", ["loss   0.53", "assert: total==3", "ERROR: tax==1.2 is not available", "n==3", "RUN 1.2"]
+)
+def test_other_numbers_are_no_versions(line):
+    assert reading_of(f"Using tax 1.2\n{line}").packages == (("tax", "1.2"),)
+
+
+def test_a_long_table_of_packages_is_read_whole():
+    rows = "".join(f"lib{n}   1.{n}\n" for n in range(600))
+    assert len(reading_of(f"Package  Version\n-------- -------\n{rows}").packages) == 600
 
 
 def test_a_long_list_of_packages_is_read_whole():
