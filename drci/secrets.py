@@ -34,7 +34,8 @@ _DIGEST_OR_TEST = re.compile(r"[\da-f]{20}|[\dA-F]{20}|^[Tt]est|Tests?$")
 _MANGLED_SYMBOL = re.compile(r"\b_{1,2}(?:Z[NTSL\d]|RN)|\$ss?\d")  # of C++, Rust or Swift
 _SYLLABLES = re.compile(r"[A-Z]?[a-z]{3,}+")
 _DIGEST_OR_ID = re.compile(
-    r"(?:(?i:\bh1|sha-?\d*|md5|sum|digest|hash|integrity|etag|fingerprint|\bid|[_-]id(?:-\d)?)|[a-z]I[Dd])\W{1,5}$"
+    r"(?:(?i:\bh1|sha-?\d*|md5|sum|digest|hash|integrity|etag|fingerprint|\bid|[_-]id(?:-\d)?)|[a-z]I[Dd])"
+    r"[^\w\n]{1,5}\Z"
 )
 _PLAIN_TEXT = re.compile(rb"[ -~\s]* [ -~\s]*")
 # Nine in ten pairs of neighbouring letters in English words and in names are among these, and few in random text.
@@ -57,7 +58,7 @@ _POSITIONS = [
         ("@", r"\b(?:thin:|sqlplus )\w{1,60}+/([^\s@]{1,200}+)@"),  # Oracle
         ("authorization", r"(?i)authorization\W{1,6}(?:bearer|basic|token|digest|apikey) ([\w.~+/=-]{8,}+)"),
         ("bearer ", r"[Bb]earer ((?=[A-Za-z.-]{0,500}+\d)[\w.~+/=-]{12,}+)"),
-        ("cookie", r"""(?i)\bcookie\W{1,6}[\w.-]{1,80}+=((?=[^\s;"']{8}|\w{0,7}+; \w++=)[^\n"']{1,2000}+)"""),
+        ("cookie", r"""(?i)\bcookie[^\w\n]{1,6}[\w.-]{1,80}+=((?=[^\s;"']{8}|\w{0,7}+; \w++=)[^\n"']{1,2000}+)"""),
         ("curl", rf"""\bcurl\b.{{0,300}}?[ "'](?:-[a-zA-Z]{{0,5}}u|--(?:proxy-)?user){_GAP}?[^\s:"']++:{_ARGUMENT}"""),
         ("-p", rf"""\b(?:mysql\w{{0,5}}|mariadb)\b.{{0,300}}?[ "']-p["']?(?!,){_ARGUMENT}"""),
         ("-p", rf"""\b(?:login|sshpass|mongo(?:sh)?|twine)\b[^\n;&|]{{0,300}}?[ "']-p{_GAP}{_ARGUMENT}"""),

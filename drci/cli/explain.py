@@ -22,7 +22,7 @@ def explain(
     logs: Annotated[
         list[str],
         typer.Argument(
-            metavar="LOG", help="Logs, JUnit reports, a .gz or zip of them, a job's URL, or - for standard input."
+            metavar="LOG", help="Logs, test reports, a .gz or zip of them, a job's URL, or - for standard input."
         ),
     ],
     as_json: JsonOption = False,

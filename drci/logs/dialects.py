@@ -11,20 +11,30 @@ from drci.logs.rule import Candidate, found, shell
 from drci.logs.signature import forward_slashes
 from drci.logs.stream import clean
 from drci.logs.text import REACH, Buffer, Hit, Region
-from drci.logs.toolchains import go, javascript, jvm, pytest, rust
+from drci.logs.toolchains import dotnet, go, javascript, jvm, pytest, rust
 from drci.model.failure import Kind
 
 _FINAL = ("failure", "error")
 _FLAKY = ("flakyFailure", "flakyError")  # attempts of a test that then passed
+_NOT_RUN = ("disabled", "notrun", "skipped", "suppressed", "ignored")
 _ESCAPED_COLOUR = re.compile(r"#x1B\[[\d;]*m")
 _METHOD = re.compile(r"\w+(\(\))?")
 
 
 @dataclass(frozen=True, slots=True)
 class Case:
+    """A test case in a report."""
+
     element: Element
-    suite: Element
-    root: Element
+    parents: tuple[Element, ...]  # the elements that hold it, the root first
+
+    @property
+    def root(self) -> Element:
+        return self.parents[0]
+
+    @property
+    def suite(self) -> Element:
+        return self.parents[-1]
 
     @property
     def name(self) -> str:
@@ -35,12 +45,22 @@ class Case:
         return " ".join(self.element.get("classname", "").splitlines()).strip()
 
     @property
+    def group(self) -> str:
+        """Its class; or else its file and its suites, which tell it from its namesakes."""
+        if self.owner not in ("", "test"):  # node:test gives every case the class "test"
+            return self.owner
+        suites = (parent.get("name", "") for parent in self.parents if parent.tag == "testsuite")
+        return " ".join(".".join(filter(None, dict.fromkeys((self.file, *suites)))).splitlines()).strip()
+
+    @property
     def file(self) -> str:
         return forward_slashes(self.element.get("file", ""))
 
     @property
     def skipped(self) -> bool:
-        return self.element.find("skipped") is not None
+        """CTest and GoogleTest may say so only in an attribute."""
+        says_so = any(self.element.get(name, "").lower() in _NOT_RUN for name in ("status", "result"))
+        return says_so or self.element.find("skipped") is not None
 
 
 class Dialect:
@@ -49,8 +69,8 @@ class Dialect:
     hides_failed_attempts = False  # it lists each as if it had passed, just before the last
 
     def spell(self, case: Case) -> str:
-        is_whole_id = case.name.startswith(case.owner) or "::" in case.name
-        return case.name if is_whole_id else f"{case.owner}.{case.name}".rstrip(".")
+        is_whole_id = case.name.startswith(case.group) or "::" in case.name
+        return case.name if is_whole_id else f"{case.group}.{case.name}".rstrip(".")
 
     def repeats_on_retry(self, case: Case) -> bool:
         """Whether a second case of this name can only be another attempt, and not a namesake."""
@@ -97,7 +117,7 @@ class _Surefire(Dialect):
 
 class _Gradle(_Surefire):
     def spell(self, case: Case) -> str:
-        return " > ".join([*case.owner.rpartition(".")[2].split("$"), case.name])
+        return " > ".join([*case.group.rpartition(".")[2].split("$"), case.name])
 
     def repeats_on_retry(self, case: Case) -> bool:
         """Display names, such as those of parameters, recur among methods."""
@@ -150,6 +170,16 @@ class _Nextest(Dialect):
         return replace(candidate, message=candidate.message or fault.get("message") or fault.get("type", ""))
 
 
+class _Dotnet(Dialect):
+    """Of the cases that `dotnet_reports` makes."""
+
+    def read(self, case: Case, test: str, fault: Element, hit: Hit, text: Region) -> Candidate:
+        outcome = fault.get("type", "")
+        kind = {"Timeout": Kind.TIMEOUT, "Aborted": Kind.CRASH}.get(outcome, Kind.TEST)
+        message = _region(fault.get("message", "")).words(4) or ("" if kind is Kind.TEST else outcome)
+        return found(hit, kind, message, test=test, command=test and dotnet.command(test), detail=substance(text))
+
+
 def dialect_of(case: Case) -> Dialect:
     return _dialect(case.root, case.suite)
 
@@ -157,6 +187,8 @@ def dialect_of(case: Case) -> Dialect:
 @lru_cache(maxsize=1)
 def _dialect(root: Element, suite: Element) -> Dialect:
     """By the names and attributes that each tool writes unless it is told otherwise."""
+    if not root.tag.startswith("testsuite"):
+        return _Dotnet()
     names = {root.get("name"), suite.get("name")}
     if names & {"pytest", "pytest tests"}:
         return _Pytest()

@@ -1,10 +1,10 @@
-"""JUnit XML, or a zip of it, to a reading."""
+"""Reads test reports in the formats JUnit, TRX and NUnit, alone or in a zip."""
 
 import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import IO
 from xml.etree.ElementTree import Element, ParseError
@@ -13,6 +13,7 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
 from drci.logs.dialects import Case, dialect_of
+from drci.logs.dotnet_reports import nunit_cases, trx_cases
 from drci.logs.failures import one_line, to_failures, within_limit
 from drci.logs.roster import Roster
 from drci.logs.rule import Candidate, Listed
@@ -27,12 +28,13 @@ MAX_FAILED = 30_000
 
 ZIP = b"PK\x03\x04"
 BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
-_STARTS_AS_XML = re.compile(rb"(\xef\xbb\xbf|\xff\xfe)?\s*<")
+_STARTS_AS_XML = re.compile(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff\x00)?\s*<")
 _SUITES = ("testsuites", "testsuite")
+_DOTNET = {"TestRun": trx_cases, "test-run": nunit_cases, "test-results": nunit_cases}  # by the root's tag
 
 
 def read_report(data: bytes, name: str = "the report") -> Reading | None:
-    """None if it holds no JUnit report. A file in a zip that can't be read leaves a gap; any other fault is raised."""
+    """None if it holds no test report. A file in a zip that can't be read leaves a gap; any other fault is raised."""
     if len(data) > MAX_REPORT:
         raise DrciError(f"{name} is over {MAX_REPORT >> 20} MB")
     report = _Report()
@@ -54,7 +56,7 @@ class _Report:
         self._candidates: list[Candidate] = []
 
     def add_zip(self, archive: zipfile.ZipFile, name: str) -> None:
-        members = [member for member in archive.infolist() if member.filename.lower().endswith(".xml")]
+        members = [member for member in archive.infolist() if member.filename.lower().endswith((".xml", ".trx"))]
         if len(members) > MAX_FILES or sum(member.file_size for member in members) > MAX_UNPACKED:
             raise DrciError(f"{name} holds over {MAX_FILES:,} XML files, or over {MAX_UNPACKED >> 20} MB of them")
         for member in members:
@@ -81,7 +83,7 @@ class _Report:
                     elif dialect.hides_failed_attempts and test == previous:
                         failed.append(Candidate(Kind.TEST, "", 0, b"", "junit", test, retried=True))
                 previous = test
-                if all(each.kind is not Kind.BUILD for each in candidates):
+                if test and all(each.kind is not Kind.BUILD for each in candidates):
                     self._roster.add([Listed(test, case.skipped)])
                 if len(failed) + len(self._candidates) > MAX_FAILED:
                     raise DrciError(f"{name} lists over {MAX_FAILED:,} failures")
@@ -90,19 +92,18 @@ class _Report:
         self._candidates += [replace(each, retried=True) if each.test in passed else each for each in failed]
 
     def _cases(self, file: IO[bytes], name: str) -> Iterator[Case]:
-        """Each is let go once it is read."""
-        path: list[Element] = []
-        for event, element in iterparse(file, ("start", "end")):
-            if event == "start":
-                if not path and element.tag not in _SUITES:
-                    return
-                if len(path) >= MAX_DEPTH:
-                    raise DrciError(f"{name} is nested over {MAX_DEPTH} deep")
-                self.found = True
-                path.append(element)
-            elif path.pop().tag == "testcase":
-                yield Case(element, path[-1], path[0])
-                element.clear()
+        events = iterparse(file, ("start", "end"))
+        root = _without_namespace(next(events)[1])
+        if root.tag not in (*_SUITES, *_DOTNET):
+            return
+        self.found = True
+        closed = _closed(root, events, name)
+        if root.tag in _DOTNET:
+            yield from (Case(element, (root,)) for element in _DOTNET[root.tag](closed))
+        for *parents, element in closed:
+            if element.tag == "testcase":
+                yield Case(element, tuple(parents))
+                element.clear()  # so that a large report needs little memory
 
     def reading(self) -> Reading:
         failed = _without_parents([each for each in self._candidates if not each.retried])
@@ -110,12 +111,30 @@ class _Report:
         retried = _without_parents([each for each in self._candidates if each.retried and each.test not in tests])
         return Reading(
             failures=within_limit(list(to_failures(failed))),
-            cut_short=any(each.kind is Kind.BUILD for each in failed),
+            cut_short=any(each.kind is Kind.BUILD or (each.kind is Kind.CRASH and not each.test) for each in failed),
             gap=self.gap,
             retried=within_limit(list(to_failures({each.test: each for each in retried[::-1]}.values()))),
             tests=self._roster.ran(),
             skipped_tests=self._roster.skipped(),
         )
+
+
+def _closed(root: Element, events: Iterable[tuple[str, Element]], name: str) -> Iterator[list[Element]]:
+    """Each element as it closes, after the elements that hold it."""
+    path = [root]
+    for event, element in events:
+        if event == "end":
+            yield path
+            path.pop()
+        elif len(path) < MAX_DEPTH:
+            path.append(_without_namespace(element))
+        else:
+            raise DrciError(f"{name} is nested over {MAX_DEPTH} deep")
+
+
+def _without_namespace(element: Element) -> Element:
+    element.tag = element.tag.rpartition("}")[2]
+    return element
 
 
 def _without_parents(candidates: list[Candidate]) -> list[Candidate]:

@@ -1,4 +1,4 @@
-"""Adds a job's JUnit reports to the reading of its log."""
+"""Adds a job's test reports to the reading of its log."""
 
 import re
 from collections import Counter, defaultdict
@@ -14,7 +14,7 @@ from drci.logs.strays import repeats
 from drci.model.failure import Failure, Kind, Reading, groups_of
 
 _WORD = re.compile(r"\w+")
-_WRITES_A_REPORT = Pattern(r"(?i)[jx]unit|surefire")
+_WRITES_A_REPORT = Pattern(r"(?i)[jnx]unit|surefire|\btrx\b")
 
 
 def needs_a_report(reading: Reading) -> bool:

@@ -22,7 +22,7 @@ from drci.model.failure import Reading, UserRule
 MAX_UNPACKED = 1 << 30  # bytes of logs, in a .gz or a zip
 
 _GZIP = b"\x1f\x8b"
-_XML = re.compile(rb"(\xef\xbb\xbf)?\s*<(\?xml|testsuite)")
+_XML = re.compile(r"\s*<(\?xml|!--|testsuite|TestRun|test-run|test-results)")
 _STEP_FILE = re.compile(r"(?P<job>[^/]+)/(?P<step>\d{1,9})_[^/]*\.txt")
 
 
@@ -38,11 +38,11 @@ def readings(
         if start.startswith(_GZIP):
             chunks = _gunzipped(_joined(chunks, name), name)
         first = next(chunks, b"")
-        if not _XML.match(first):
+        if not _XML.match(webencodings.decode(first[:1000], "utf-8")[0]):
             return [(name, read(_as_utf_8(chain([first], chunks)), rules, passed=passed))]
         if report := read_report(_joined(chain([first], chunks), name), name):
             return [(name, report)]
-        raise DrciError(f"{name} is XML, but no JUnit report")
+        raise DrciError(f"{name} is XML, but no JUnit, TRX or NUnit report")
     except (*BROKEN_ZIP, gzip.BadGzipFile) as error:
         raise DrciError(f"{name} is a broken archive: {error}") from None
 
@@ -92,7 +92,7 @@ def _unzipped(data: bytes, name: str, rules: Sequence[UserRule], passed: bool) -
         if passed or any(failure.rule != "unfinished" for failure in reading.failures) or not reading.whole:
             found.append((f"{name}/{job}", reading))
     if not found:
-        raise DrciError(f"{name} holds neither the log of a job that failed nor a JUnit report")
+        raise DrciError(f"{name} holds neither the log of a job that failed nor a test report")
     return found
 
 

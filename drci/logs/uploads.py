@@ -1,4 +1,4 @@
-"""The artifacts that a job's log says it uploaded, and whether one may hold a JUnit report."""
+"""The artifacts that a job's log says it uploaded, and whether one may hold a test report."""
 
 import re
 
@@ -12,13 +12,13 @@ _UPLOADED = Pattern(
     r"^Artifact (?P<name>.+?)(\.zip)? successfully finalized\. Artifact ID (?P<id>\d{1,18})",
 )
 _PATHS = re.compile(r"(?ms)^  path: (.*?)(?=^  [\w-]+: |^env:|\Z)")
-_OTHER_FILE = re.compile(r"(?i)[\w*]\.(?!xml$)[a-z]{2,6}$")
-_OF_TESTS = re.compile(r"(?i)[jx]unit|surefire|failsafe|test|spec|report|result|\.xml\b")
+_OTHER_FILE = re.compile(r"(?i)[\w*]\.(?!xml$|trx$)[a-z]{2,6}$")
+_OF_TESTS = re.compile(r"(?i)[jnx]unit|surefire|failsafe|test|spec|report|result|\.xml\b|\btrx\b")
 _OF_COVERAGE = re.compile(r"(?i)\S*(?:cov(?:erage)?\b|jacoco|cobertura)\S*")
 
 
 def uploads(step: Step) -> list[Upload]:
-    """Less those whose paths name only files that are not XML."""
+    """The step's uploads, unless its paths name only files that cannot be reports."""
     if b"artifact" not in step.echo[:_TITLE]:
         return []
     paths = tuple(path for listed in _PATHS.findall(step.script) for path in listed.split() if path[0] != "!")
@@ -29,5 +29,5 @@ def uploads(step: Step) -> list[Upload]:
 
 
 def sounds_like_a_report(*names: str) -> bool:
-    """By an artifact's name and paths."""
+    """Whether an artifact's name or paths suggest a test report."""
     return any(_OF_TESTS.search(_OF_COVERAGE.sub("", name[:_TITLE])) for name in names)

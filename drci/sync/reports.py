@@ -1,4 +1,4 @@
-"""Finds a job's JUnit reports among its run's artifacts, and adds them to the reading of its log."""
+"""Finds a job's test reports among its run's artifacts, and adds them to the reading of its log."""
 
 import logging
 import re
@@ -58,7 +58,7 @@ def uploader(artifact: Artifact, jobs: Sequence[Job]) -> Job | None:
 
 
 def recent_report(api: RepoApi) -> str | None:
-    """The name of an artifact with a JUnit report, from the newest finished run of each of a few workflows."""
+    """The name of an artifact with a test report, from the newest finished run of each of a few workflows."""
     newest = {run.workflow: run for run in reversed(api.recent_runs()) if run.conclusion}
     runs = sorted(newest.values(), key=lambda run: run.created_at, reverse=True)[:RUNS_SAMPLED]
     listed = (each for run in runs for each in api.artifacts(run.id))

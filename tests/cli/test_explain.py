@@ -125,7 +125,7 @@ REFUSED = {
     "broken archive": gzip.compress(RED)[:-20],
     "broken zip": zipped({"a.txt": RED})[:-20],
     "neither the log": zipped({"0_lint.txt": GREEN}),
-    "no JUnit report": b'<?xml version="1.0"?><coverage/>',
+    "no JUnit, TRX or NUnit report": b'<?xml version="1.0"?><coverage/>',
     "unpacks to over": gzip.compress(RED * 100),
 }
 

@@ -162,3 +162,20 @@ def test_refusals(data, cause, monkeypatch):
     monkeypatch.setattr(junit, "MAX_UNPACKED", 10_000)
     with pytest.raises(DrciError, match=cause):
         read_report(data)
+
+
+@pytest.mark.parametrize("attribute", ['status="disabled"', 'status="notrun"', 'status="run" result="skipped"'])
+def test_a_case_may_say_in_an_attribute_that_it_did_not_run(attribute):
+    report = report_of(f'<testcase name="a" {attribute}/>', '<testcase name="b" status="run"/>')
+    assert (report.tests, report.skipped_tests) == ({"b"}, {"a"})
+
+
+@pytest.mark.parametrize("owner", ["", "test"])
+def test_namesakes_without_a_class_are_told_apart_by_their_suites(owner):
+    report = report_of(
+        f'<testsuite name="cart"><testsuite name="new">{failing("works", owner)}</testsuite></testsuite>',
+        f'<testsuite name="till"><testsuite name="new">{failing("works", owner)}</testsuite></testsuite>',
+        f'<testsuite name="tax"><testcase classname="{owner}" name="works"><skipped/></testcase></testsuite>',
+    )
+    assert headlines(report) == ["cart.new.works: Boom", "till.new.works: Boom"]
+    assert report.skipped_tests == {"tax.works"}

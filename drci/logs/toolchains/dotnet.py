@@ -20,12 +20,19 @@ _MAY_FETCH = Pattern(r"^error (NU1\d+)?:")  # a task that gives no code may have
 _TOOL = Pattern(r"^\w+$", r"\b(Microsoft\.[\w.]+|NuGet)\.targets$")
 
 
+def command(test: str) -> str:
+    return shell("dotnet", "test", "--filter", f"FullyQualifiedName~{test.partition('(')[0].strip()}")
+
+
 def _test(hit: Hit) -> Events:
     body = hit.below().until(_MESSAGE_END)
     if label := body.find(_MESSAGE):
-        command = shell("dotnet", "test", "--filter", f"FullyQualifiedName~{hit['test'].partition('(')[0]}")
         yield found(
-            hit, Kind.TEST, body.after(label).words(4), command=command, detail=substance(hit.below().until(_NEXT))
+            hit,
+            Kind.TEST,
+            body.after(label).words(4),
+            command=command(hit["test"]),
+            detail=substance(hit.below().until(_NEXT)),
         )
         yield Skip(body)
         yield Claim(hit.below().until(_NEXT))
@@ -34,9 +41,9 @@ def _test(hit: Hit) -> Events:
 def _platform_test(hit: Hit) -> Events:
     """Microsoft Testing Platform."""
     body = hit.indented()
-    command = shell("dotnet", "test", "--filter", f"Name~{hit['test'].partition('(')[0].strip()}")
+    rerun = shell("dotnet", "test", "--filter", f"Name~{hit['test'].partition('(')[0].strip()}")
     file = body.group(_ASSEMBLY, "name")
-    yield found(hit, Kind.TEST, body.until(_STACK).words(4), file=file, command=command, detail=substance(body))
+    yield found(hit, Kind.TEST, body.until(_STACK).words(4), file=file, command=rerun, detail=substance(body))
     yield Skip(body)
 
 
