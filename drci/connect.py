@@ -51,6 +51,7 @@ def connect(settings: Settings, context: Context | None = None, pauses: Pauses |
             concurrency=options.concurrency,
             write_interval=options.write_interval,
             pauses=pauses,
+            earlier_logins=options.earlier_logins,
         ) as github,
     ):
         yield Bot(settings, database, github, context or Context())

@@ -6,6 +6,7 @@ import socket
 from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import count
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -82,6 +83,13 @@ def start_bot(hub):
     with ExitStack() as stack:
         context = Context(clock=lambda: datetime.fromtimestamp(hub.time(), UTC))
         yield lambda: stack.enter_context(connect(config.load(), context))
+
+
+@pytest.fixture
+def lose_database(monkeypatch, tmp_path):
+    """Gives every later start of drci a new, empty database."""
+    numbers = count()
+    return lambda: monkeypatch.setenv("DRCI_DATABASE_URL", f"sqlite:///{tmp_path}/new-{next(numbers)}.db")
 
 
 @dataclass

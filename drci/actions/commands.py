@@ -1,18 +1,18 @@
-"""Carries out the commands in PR comments, once each.
+"""Carries out the commands in comments, once each.
 
-A command is noted, then given its reaction, then carried out, and then noted as done. A reaction that is there before
-the note shows that it was dealt with under another database. One that was cut off is taken up again, which is safe
-because repeating a step changes nothing. A request for a benchmark and a wrong verdict are noted in any case,
-since only the database holds those.
+A command is entered in a ledger, gets its reaction, is carried out, and is then entered as done. One that was cut off
+is taken up again, which is safe because repeating a step changes nothing. A reaction that is already there, with no
+entry, shows that drci dealt with the command under another database.
 """
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
 
-from drci.actions import benchmarks, disputes, rerun
+from drci.actions import benchmarks, disputes, posts, quarantine, rerun
 from drci.actions.command_syntax import Command, Verb, parse
 from drci.github import Forbidden, GitHubError, NotFound, RateLimited, Rejected, Unauthorized
 from drci.model.ci import Comment, Pull, Run
@@ -26,6 +26,10 @@ HOUR = timedelta(hours=1)
 REFRESHES_PER_PULL, REFRESHES_PER_USER, REFUSALS_PER_USER = 5, 10, 10  # in an hour
 LONG_LISTING = 50  # comments; the listing keeps its URL, and so its ETag, until it has grown to this
 BENCHMARK_LIFE = timedelta(days=1)  # by when a run of the Action that can save its database has read the command
+ABOUT_A_TEST = (Verb.QUARANTINE, Verb.UNQUARANTINE)  # these work on issues too
+# A new database repeats these commands: either only the database holds their effect, or they look for it on GitHub.
+REPEATED = (Verb.BENCHMARK, Verb.WRONG, *ABOUT_A_TEST)
+LONGEST_REPLY = 60_000  # characters, a little under GitHub's limit
 OVERLAP = timedelta(seconds=5)
 HELP = """\
 Write one of these on a line of its own, in a new comment:
@@ -36,6 +40,8 @@ Write one of these on a line of its own, in a new comment:
 | `/drci rerun` | Reruns the failed jobs | Write permission; with reruns on, the author, for jobs not called new |
 | `/drci benchmark [SHA]` | Benchmarks the head commit; a fork's needs its SHA | Write permission |
 | `/drci wrong [why]` | Records that drci's verdict is wrong, with its evidence | Write permission |
+| `/drci quarantine TEST [7d] [why]` | Excuses a test's failures, for 14 days unless told | Write permission |
+| `/drci unquarantine TEST` | Ends that | Write permission |
 | `/drci help` | Shows this | Anyone |
 """
 
@@ -96,7 +102,7 @@ def _obey_each(project: Project, comments: Iterable[Comment]) -> tuple[set[int],
     asked, errors = set(), []
     for comment in _orders(project, comments):
         try:
-            if _obey(project, comment):
+            if _obey(project, comment) and comment.on_pull:
                 asked.add(comment.number)
         except (RateLimited, Unauthorized):
             raise
@@ -112,7 +118,13 @@ def _oldest(project: Project, verb: Verb = Verb.BENCHMARK) -> datetime:
 
 
 def _commands(project: Project, comment: Comment) -> list[Command]:
-    return [command for command in parse(comment.body) if comment.created_at >= _oldest(project, command.verb)]
+    """Those that still count. A test cannot be named on an issue before the trunk is read, so that command waits."""
+    return [
+        command
+        for command in parse(comment.body)
+        if comment.created_at >= _oldest(project, command.verb)
+        if comment.on_pull or (command.verb in ABOUT_A_TEST and project.store.tip(project.default_trunk))
+    ]
 
 
 def _orders(project: Project, comments: Iterable[Comment]) -> list[Comment]:
@@ -120,8 +132,7 @@ def _orders(project: Project, comments: Iterable[Comment]) -> list[Comment]:
     return [
         comment
         for comment in comments
-        if comment.on_pull
-        and comment.created_at == comment.updated_at
+        if comment.created_at == comment.updated_at
         and comment.author
         and not comment.author.endswith("[bot]")
         and _commands(project, comment)
@@ -138,15 +149,16 @@ def _obey(project: Project, comment: Comment) -> bool:
             return False
         others = [entry for entry in ledger if entry is not earlier and entry.time >= _oldest(project)]
         last_hour = [entry for entry in others if entry.time > comment.created_at - HOUR]
-        plans = {command.verb: _plan(project, comment, command, last_hour) for command in _commands(project, comment)}
-        granted = tuple(verb for verb, steps in plans.items() if steps is not None)
+        plans = {command: _plan(project, comment, command, last_hour) for command in _commands(project, comment)}
+        granted = tuple(command.verb for command, steps in plans.items() if steps is not None)
         entry = earlier or LedgerEntry(
             comment.id, comment.number, comment.author, comment.created_at, granted, len(granted) < len(plans)
         )
         project.store.save_note("commands", (*others, entry), Ledger)
         ours = bool(entry.granted) and (_react(project, comment, ACCEPTED) or earlier is not None)
-        due = [verb for verb in entry.granted if ours or verb in (Verb.BENCHMARK, Verb.WRONG)]
-        failed = not _take([step for verb in due for step in plans.get(verb) or ()])
+        due = [verb for verb in entry.granted if ours or verb in REPEATED]
+        steps = [step for command, planned in plans.items() if command.verb in due for step in planned or ()]
+        failed = not _take(project, comment, steps)
         refusals = sum(each.refused and each.author == comment.author for each in last_hour)
         if (entry.refused or failed) and refusals < REFUSALS_PER_USER:  # reactions draw on the comments' write limit
             _react(project, comment, REFUSED)
@@ -162,6 +174,9 @@ def _plan(project: Project, comment: Comment, command: Command, last_hour: Seque
         return [partial(_help, project, comment)] if _is_within_limits(Verb.HELP, 1, comment, last_hour) else None
     if not _may_write(project, comment.author):
         return _authors_rerun(project, comment, last_hour) if command.verb is Verb.RERUN else None
+    if command.verb in ABOUT_A_TEST:
+        step = quarantine.begin if command.verb is Verb.QUARANTINE else quarantine.end
+        return [partial(step, project, comment, command)] if project.settings.triage.quarantine_label else None
     pull = project.api.pull(comment.number)
     if command.verb is Verb.WRONG:
         return [partial(disputes.record, project, pull, comment, command.note)]
@@ -204,11 +219,7 @@ def _authors_rerun(project: Project, comment: Comment, last_hour: Sequence[Ledge
 
 
 def _help(project: Project, comment: Comment) -> None:
-    marker, login = f"<!-- drci-help: {comment.id} -->", project.api.login().lower()
-    if not any(
-        each.body.startswith(marker) and each.author.lower() == login for each in project.api.comments(comment.number)
-    ):
-        project.api.create_comment(comment.number, f"{marker}\n{HELP}")
+    posts.comment_once(project, comment.number, f"<!-- drci-help: {comment.id} -->", HELP)
 
 
 def _failed_runs(project: Project, pull: Pull, comment: Comment) -> list[Run]:
@@ -222,16 +233,21 @@ def _failed_runs(project: Project, pull: Pull, comment: Comment) -> list[Run]:
     ]
 
 
-def _take(steps: Sequence[Step]) -> bool:
-    """False if GitHub refused any."""
-    refused = False
+def _take(project: Project, comment: Comment, steps: Sequence[Step]) -> bool:
+    """Returns False if any step was refused. Where drci itself refuses one, it replies with the reason."""
+    refused, reasons = False, list[str]()
     for step in steps:
         try:
             step()
+        except posts.Refused as reason:
+            reasons.append(str(reason))
         except (Forbidden, NotFound, Rejected) as error:
             log.warning("a command was not carried out: %s", error)
             refused = True
-    return not refused
+    if reasons:
+        with suppress(Forbidden, NotFound):  # the thread may be locked
+            posts.reply(project, comment.number, comment.id, "\n\n".join(reasons)[:LONGEST_REPLY])
+    return not (refused or reasons)
 
 
 def _react(project: Project, comment: Comment, content: str) -> bool:

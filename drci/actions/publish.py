@@ -76,23 +76,31 @@ def _put_comment(project: Project, pull: Pull, body: str, before: Publication) -
     if not ours:
         raise Uncertain(f"GitHub did not confirm the comment on #{pull.number}. The next sweep tries again.")
     listed_at = max(pull.updated_at, *(own.created_at for own in ours))  # posting moves the PR's time too
-    after = replace(after, comment_id=min(own.id for own in ours), pull_updated_at=listed_at)
-    return after, _keep_first(project, ours, body) or is_new
+    comment_id, wrote = _keep_first(project, ours, body)
+    return replace(after, comment_id=comment_id, pull_updated_at=listed_at), wrote or is_new
 
 
 def own_comments(project: Project, number: int) -> list[Comment]:
-    marked = [each for each in project.api.comments(number) if is_ours(each.body)]
-    return [each for each in marked if each.author.lower() == project.api.login().lower()]
+    """drci's sticky comments on a PR. The one to keep comes first: the oldest, of the present account if it has one."""
+    api = project.api
+    ours = [comment for comment in api.comments(number) if is_ours(comment.body) and api.is_own(comment.author)]
+    return sorted(ours, key=lambda comment: (comment.author.lower() != api.login().lower(), comment.id))
 
 
-def _keep_first(project: Project, ours: list[Comment], body: str) -> bool:
-    first, *others = sorted(ours, key=lambda each: each.id)
+def _keep_first(project: Project, ours: list[Comment], body: str) -> tuple[int, bool]:
+    """Leaves one comment, with this text. Returns its id, and whether the text had to be written."""
+    api, (kept, *others) = project.api, ours
+    if outdated := fingerprint(kept.body) != fingerprint(body):
+        try:
+            api.edit_comment(kept.id, body)
+        except Forbidden:
+            if kept.author.lower() == api.login().lower():
+                raise
+            kept, others = api.create_comment(kept.number, body), ours  # an earlier account's, which this may not edit
     for other in others:
-        project.api.delete_comment(other.id)
-    outdated = fingerprint(first.body) != fingerprint(body)
-    if outdated:
-        project.api.edit_comment(first.id, body)
-    return outdated
+        with suppress(Forbidden):
+            api.delete_comment(other.id)
+    return kept.id, outdated
 
 
 def publish_check(project: Project, report: Report, before: Publication) -> Publication:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from drci import __version__
-from drci.cli import audit, bench, classify, demo, doctor, explain, flaky, init, poll, serve, trunk
+from drci.cli import audit, bench, classify, demo, doctor, explain, flaky, init, poll, quarantine, serve, trunk
 from drci.cli.output import ERROR_STATUS, complain
 from drci.model.errors import DrciError
 
@@ -19,6 +19,7 @@ for command in (
     serve.serve,
     trunk.trunk,
     flaky.flaky,
+    quarantine.quarantine,
     audit.audit,
     init.init,
     doctor.doctor,

@@ -20,6 +20,7 @@ class GitHubSettings(Section):
     private_key: SecretStr | None = None
     private_key_file: File | None = None
     webhook_secret: SecretStr | None = None
+    earlier_logins: Names = ()
     write_interval: float = Field(1.0, ge=0)
     concurrency: int = Field(4, ge=1, le=32)
 
@@ -74,6 +75,7 @@ class TriageSettings(Section):
     flaky_rules_file: File | None = None
     unstable_label: str = "unstable"
     disabled_label: str = "skipped"
+    quarantine_label: str = "drci: quarantine"
     sev_label: str = "ci: sev"
     block_untested: bool = False
 

@@ -42,6 +42,7 @@ class Issue:
     state_reason: str | None = None
     locked: bool = False
     labels: list[str] = field(default_factory=list)
+    assignees: list[str] = field(default_factory=list)
     comments: list[Comment] = field(default_factory=list)
 
     @property
@@ -66,6 +67,10 @@ class Issue:
 
     def unlabel(self, name: str) -> None:
         self.labels.remove(name)
+        self.touch()
+
+    def reopen(self) -> None:
+        self.closed_at, self.state_reason = None, "reopened"
         self.touch()
 
     def close(self, *, ago: timedelta = NOW, reason: str = "completed") -> None:

@@ -35,6 +35,7 @@ class FakeRepo:
         self.protection: dict[str, list[str]] = {}  # the required checks, by branch
         self.rulesets: dict[str, list[str]] = {}  # the same
         self.required_workflows: dict[str, list[str]] = {}  # their paths, by branch
+        self.has_issues = True
         self.files: dict[str, str] = {}  # their text, on every branch
         self.on_rerun: Callable[[Run, list[Job]], object] = lambda run, jobs: None
         self.patches: dict[str, str] = {}  # by file, for whichever PR changes it

@@ -34,6 +34,7 @@ def repository(repo: FakeRepo, fork_owner: str | None = None) -> Json:
         "html_url": f"{WEB}/{name}",
         "default_branch": repo.trunk,
         "private": repo.private,
+        "has_issues": repo.has_issues,
     }
 
 

@@ -4,7 +4,7 @@ import hashlib
 import re
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Self
@@ -33,6 +33,7 @@ class GitHub:
         concurrency: int = 4,
         write_interval: float = 1.0,
         pauses: Pauses | None = None,
+        earlier_logins: Sequence[str] = (),
         clock: Callable[[], float] = time.time,
         sleep: Callable[[float], None] = time.sleep,
     ) -> None:
@@ -40,7 +41,7 @@ class GitHub:
         self._pacing = Pacing(self._wire.hosted, write_interval, clock, sleep, pauses or LocalPauses())
         self._own = self._session(_own_account(credentials, self._pacing))
         self._installations: dict[int, Account] = {}
-        self._login, self._lock = "", threading.Lock()
+        self._login, self._earlier_logins, self._lock = "", earlier_logins, threading.Lock()
 
     def __enter__(self) -> Self:
         return self
@@ -57,7 +58,9 @@ class GitHub:
             raise NotFound(f"{name!r} is not a repository's name. Write it as OWNER/NAME.")
         session = self._session(self._account_for(name))
         with if_missing(f"Repository {name} was not found. Check its name, and that the token can see it."):
-            return RepoApi(session, session.get(payloads.Repo, f"/repos/{name}").value(), self.login)
+            return RepoApi(
+                session, session.get(payloads.Repo, f"/repos/{name}").value(), self.login, self._earlier_logins
+            )
 
     def installed_repositories(self) -> list[str]:
         """The repositories that an App can work on. A token has none."""

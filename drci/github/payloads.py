@@ -100,9 +100,10 @@ class Repo(Identified):
     default_branch: str
     private: bool = False
     archived: bool = False
+    has_issues: bool = True
 
     def value(self) -> ci.Repo:
-        return ci.Repo(self.id, self.full_name, self.html_url, self.default_branch, self.private)
+        return ci.Repo(self.id, self.full_name, self.html_url, self.default_branch, self.private, self.has_issues)
 
 
 class Signature(Payload):
@@ -234,23 +235,28 @@ class Pull(Topic):
 class Issue(Topic):
     pull_request: Payload | None = None
     state_reason: str | None = None
+    user: User | None = None
+    created_at: Time
     closed_at: Time | None = None
 
     def value(self) -> ci.Issue:
         closed_at = self.closed_at if self.state_reason in (None, "completed") else None
-        return ci.Issue(self.number, self.title, self.html_url, self.body or "", self.label_names, closed_at)
+        body, author = self.body or "", login(self.user)
+        return ci.Issue(
+            self.number, self.title, self.html_url, body, self.label_names, closed_at, author, self.created_at
+        )
 
 
 class OwnIssue(Issue):
     state: str
-    user: User | None = None
-    created_at: Time
     updated_at: Time
 
     def own(self) -> ci.OwnIssue:
         closed_at = None if self.state == "open" else self.closed_at or self.updated_at
         dismissed = closed_at is not None and self.state_reason not in (None, "completed")
-        return ci.OwnIssue(self.number, self.html_url, self.body or "", self.created_at, closed_at, dismissed)
+        return ci.OwnIssue(
+            self.number, self.html_url, self.body or "", self.created_at, closed_at, dismissed, self.label_names
+        )
 
 
 class Comment(Identified):

@@ -3,7 +3,7 @@
 import hashlib
 from base64 import b64decode
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from http import HTTPStatus
@@ -50,8 +50,10 @@ BOT_EVENTS = {"workflow_run", "issue_comment", "issues"}  # their runs, drci's a
 
 
 class RepoApi:
-    def __init__(self, session: Session, repo: Repo, login: Callable[[], str]) -> None:
-        self.repo = repo
+    def __init__(
+        self, session: Session, repo: Repo, login: Callable[[], str], earlier_logins: Sequence[str] = ()
+    ) -> None:
+        self.repo, self._earlier_logins = repo, earlier_logins
         self._session, self._login, self._root = session, login, f"/repos/{repo.name}"
         self._workflow_names: dict[int, str] = {}
 
@@ -77,6 +79,10 @@ class RepoApi:
     def login(self) -> str:
         """The author that our comments show."""
         return self._login()
+
+    def is_own(self, author: str) -> bool:
+        """Whether that is drci's account, or one that drci used before."""
+        return author.lower() in map(str.lower, (self.login(), *self._earlier_logins))
 
     def can_write(self, login: str) -> bool:
         with suppress(NotFound):
@@ -328,20 +334,22 @@ class RepoApi:
         return [issue.value() for issue in _unique(issues, "number") if issue.pull_request is None]
 
     def own_issues(self) -> list[OwnIssue]:
-        """Open and closed, oldest first."""
-        query = {"creator": self.login(), "state": "all", "sort": "created", "direction": "asc"}
-        found = _unique(self._list(list[payloads.OwnIssue], "issues", True, **query), "number")
-        own = (
-            each
-            for each in found
-            if each.pull_request is None and payloads.login(each.user).lower() == self.login().lower()
+        """The open and closed issues of drci's account and its earlier ones, oldest first."""
+        query = {"state": "all", "sort": "created", "direction": "asc"}
+        listed = self._list(list[payloads.OwnIssue], "issues", True, creator=self.login(), **query)
+        for login in self._earlier_logins:
+            with suppress(NotFound, Rejected):  # the account has been deleted
+                listed = chain(
+                    listed, list(self._list(list[payloads.OwnIssue], "issues", True, creator=login, **query))
+                )
+        issues = (issue for issue in _unique(listed, "number") if issue.pull_request is None)
+        return sorted(
+            (issue.own() for issue in issues if self.is_own(payloads.login(issue.user))), key=attrgetter("number")
         )
-        return sorted((each.own() for each in own), key=attrgetter("number"))
 
-    def create_issue(self, title: str, body: str, labels: Collection[str]) -> OwnIssue:
-        return created(
-            payloads.OwnIssue, self._post("issues", {"title": title, "body": body, "labels": list(labels)})
-        ).own()
+    def create_issue(self, title: str, body: str, labels: Collection[str], assignees: Collection[str] = ()) -> OwnIssue:
+        issue = {"title": title, "body": body, "labels": list(labels), "assignees": list(assignees)}
+        return created(payloads.OwnIssue, self._post("issues", issue)).own()
 
     def edit_issue(self, number: int, **changes: str) -> None:
         self._session.request("PATCH", self._url(f"issues/{number}"), changes)

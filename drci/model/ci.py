@@ -21,6 +21,7 @@ class Repo:
     url: str  # of its web page
     default_branch: str
     private: bool = False
+    has_issues: bool = True
 
     def commit_url(self, sha: str) -> str:
         return f"{self.url}/commit/{sha}"
@@ -260,6 +261,8 @@ class Issue:
     body: str = ""
     labels: tuple[str, ...] = ()
     closed_at: datetime | None = None  # set only if it was closed as completed
+    author: str = ""
+    created_at: datetime | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -272,6 +275,7 @@ class OwnIssue:
     created_at: datetime
     closed_at: datetime | None = None
     dismissed: bool = False  # closed as not planned, or as a duplicate
+    labels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,6 +5,7 @@ from datetime import date, datetime
 
 from drci.model.ci import Changes, Issue, Job, Pull, Repo, Rules, Run, Unseen
 from drci.model.history import History
+from drci.model.quarantine import Quarantine
 from drci.model.queue import QueueRuns
 from drci.model.triggers import Trigger
 
@@ -38,6 +39,8 @@ class Issues:
     disabled: tuple[Issue, ...] = ()
     sevs: tuple[Issue, ...] = ()
     enabled_again: tuple[Issue, ...] = ()  # those that disabled a test, and were closed within the window
+    quarantines: tuple[Quarantine, ...] = ()
+    ended_quarantines: tuple[Quarantine, ...] = ()  # their time is up, and their issues are still open
 
 
 @dataclass(frozen=True, slots=True)

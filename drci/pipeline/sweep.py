@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from drci.actions import benchmarks
+from drci.actions import benchmarks, quarantine
 from drci.actions.commands import sweep_commands
 from drci.github import Forbidden, NotFound, RateLimited, Rejected, Unauthorized, Unreachable
 from drci.model.ci import Pull
@@ -88,6 +88,8 @@ def sweep(project: Project, refresh: Refresh, *, dry_run: bool = False) -> Sweep
 
     done = read_and_refresh(project, pulls, read, refresh)
     project.store.save_note("probed", began)
+    if not dry_run:
+        quarantine.keep_current(project)
     try:
         done.trunk_writes = watch_trunk(project, Backfill(project, project.settings.history.budget), dry_run=dry_run)
     except (Forbidden, NotFound, Rejected) as error:

@@ -60,9 +60,10 @@ def tasks_for(name: str, event: Event, repo: str, settings: Settings) -> list[Ta
     issue = event.issue
     if name == "pull_request" and issue:
         return [Task(TaskType.PULL, repo, str(issue.number))]
-    if name == "issue_comment" and issue and issue.pull_request is not None and event.comment:
+    if name == "issue_comment" and issue and event.comment:
         kind = _about_comment(event.action, event.comment.body or "")
-        return [Task(kind, repo, str(issue.number))] if kind else []
+        is_for_drci = kind is TaskType.COMMAND or issue.pull_request is not None
+        return [Task(kind, repo, str(issue.number))] if kind and is_for_drci else []
     if name == "issues" and issue and _bears_on_verdicts([*issue.labels, event.label], settings):
         return [Task(TaskType.SWEEP, repo)]
     if name == "push" and event.ref.startswith("refs/heads/"):
@@ -109,5 +110,8 @@ def _is_routine(action: str, activity: Activity) -> bool:
 
 def _bears_on_verdicts(labels: list[Label | None], settings: Settings) -> bool:
     triage = settings.triage
-    watched = {name.lower() for name in (triage.unstable_label, triage.disabled_label, triage.sev_label)}
+    watched = {
+        name.lower()
+        for name in (triage.unstable_label, triage.disabled_label, triage.sev_label, triage.quarantine_label)
+    }
     return any(label and label.name.lower() in watched for label in labels)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import func, select
 
 from drci.model.ci import JobKey
+from drci.model.failure import Failure
 from drci.model.history import Execution
 from drci.store.repository import RepoStore
 from drci.store.rows import parts
@@ -21,13 +22,27 @@ def jobs(store: RepoStore) -> dict[JobKey, str]:
     return {each.job: each.full_name for each in sorted(found, key=lambda each: (each.full_name, each.job))}
 
 
-def tests(store: RepoStore) -> list[str]:
-    """Those that have failed, the latest failure first, and then the others on any job's roster."""
+def tests(store: RepoStore, holding: str = "") -> list[str]:
+    """Those that have failed, the latest failure first, and then the others on any job's roster.
+
+    With `holding`, only the names that hold that text.
+    """
     failed = select(failures.c.test).where(failures.c.repo == store.repo.id, failures.c.test.is_not(None))
     failed = failed.group_by(failures.c.test).order_by(func.max(failures.c.time).desc(), failures.c.test)
     in_use = select(job_rosters.c.roster).filter_by(repo=store.repo.id)
     listed = select(roster_tests.c.test).filter_by(repo=store.repo.id).where(roster_tests.c.roster.in_(in_use))
+    if holding:
+        failed = failed.where(failures.c.test.contains(holding, autoescape=True))
+        listed = listed.where(roster_tests.c.test.contains(holding, autoescape=True))
     return list(dict.fromkeys((*store.database.values(failed), *sorted(store.database.values(listed.distinct())))))
+
+
+def headlines(store: RepoStore) -> dict[tuple[str, JobKey], str]:
+    """One headline for each failure in each job, by the failure's identity and the job."""
+    key = failures.c["identity", "workflow", "job"]
+    query = select(*key, func.max(failures.c.data)).filter_by(repo=store.repo.id).group_by(*key)
+    rows = store.database.rows(query)
+    return {(identity, (workflow, job)): load(Failure, data).headline for identity, workflow, job, data in rows}
 
 
 def matching(names: Sequence[str], text: str) -> list[str]:

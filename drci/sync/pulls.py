@@ -8,7 +8,9 @@ from drci.github import PAGE_SIZE, Forbidden, NotFound
 from drci.history.outline import window_start
 from drci.model.ci import Issue, Pull
 from drci.model.evidence import Issues
+from drci.model.quarantine import quarantine_in
 from drci.project import Project
+from drci.store import RepoStore
 
 OVERLAP = timedelta(minutes=2)  # GitHub's lists can lag a little
 RECENTLY_CLOSED = 200
@@ -45,12 +47,21 @@ def sync_merged_pulls(project: Project) -> None:
 def sync_issues(project: Project) -> None:
     options = project.settings.triage
     try:
-        labels = (options.unstable_label, options.disabled_label, options.sev_label)
-        unstable, disabled, sevs = project.each(lambda label: _labelled(project, label), labels)
+        labels = (options.unstable_label, options.disabled_label, options.sev_label, options.quarantine_label)
+        unstable, disabled, sevs, quarantined = project.each(lambda label: _labelled(project, label), labels)
         # From a Monday on, so that the listing keeps its address, and with it its ETag, for a week.
         since = window_start(project) - timedelta(days=window_start(project).weekday())
         closed = _labelled(project, options.disabled_label, since)
-        found = Issues(unstable, disabled, sevs, tuple(issue for issue in closed if issue.closed_at))
+        # An ended quarantine changes places, so that the verdicts that rested on it count as stale.
+        quarantines, now = list(filter(None, map(quarantine_in, quarantined))), project.now()
+        found = Issues(
+            unstable,
+            disabled,
+            sevs,
+            enabled_again=tuple(issue for issue in closed if issue.closed_at),
+            quarantines=tuple(held for held in quarantines if now < held.until),
+            ended_quarantines=tuple(held for held in quarantines if now >= held.until),
+        )
     except (Forbidden, NotFound) as error:  # issues may be switched off
         log.info("no issue is taken into account: %s", error)
         found = Issues()
@@ -59,7 +70,11 @@ def sync_issues(project: Project) -> None:
 
 
 def issues(project: Project) -> Issues:
-    return project.store.note("issues", Issues) or Issues()
+    return stored_issues(project.store)
+
+
+def stored_issues(store: RepoStore) -> Issues:
+    return store.note("issues", Issues) or Issues()
 
 
 def _labelled(project: Project, label: str, closed_since: datetime | None = None) -> tuple[Issue, ...]:

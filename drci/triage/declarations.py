@@ -5,15 +5,17 @@ from collections.abc import Iterable
 from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from pathlib import PurePosixPath
 from typing import Any
 
 import re2
 
 from drci.model.ci import Issue, Job
 from drci.model.current import SIDE_EVENTS, current_jobs
-from drci.model.evidence import Evidence
+from drci.model.evidence import Evidence, FlakyRule
 from drci.model.failure import Failure
 from drci.model.history import Execution
+from drci.model.quarantine import Quarantine, without_parameters
 from drci.model.report import Basis, Category, Finding, Sentence, Span
 from drci.triage.case import Case, same_file
 
@@ -88,36 +90,63 @@ def _why_unstable(evidence: Evidence, job: Job) -> Sentence | None:
         if label.lower() in labels and named(job, [pattern]):
             return "The label ", Span(label), " suppresses this job."
     for issue in evidence.issues.unstable:
-        word, _, name = issue.title.strip().partition(" ")
-        if word == "UNSTABLE" and _covers(name.strip(), job.full_name):
+        if is_unstable_by(issue, job.full_name):
             return "Marked as unstable in ", _link(issue), "."
     return None
 
 
-def _covers(name: str, full_name: str) -> bool:
+def unstable_job(issue: Issue) -> str:
+    """The job in a title of the form "UNSTABLE workflow / job". Empty for any other title."""
+    word, _, name = issue.title.strip().partition(" ")
+    return name.strip() if word == "UNSTABLE" else ""
+
+
+def is_unstable_by(issue: Issue, full_name: str) -> bool:
     """An issue may leave out a job's matrix values, or the last of them: "test (default)" covers its shards."""
-    return full_name == name or full_name.startswith((f"{name} (", f"{name.removesuffix(')')}, "))
+    name = unstable_job(issue)
+    return bool(name) and (full_name == name or full_name.startswith((f"{name} (", f"{name.removesuffix(')')}, ")))
 
 
 def declared_for_failure(case: Case, job: Job, failure: Failure) -> Finding | None:
-    """A declaration about one failure."""
-    evidence = case.evidence
+    """The finding for a failure that a DISABLED issue, a quarantine or a flaky rule is about."""
+    evidence, test = case.evidence, failure.test or ""
     for issue in evidence.issues.disabled:
-        if failure.test and _is_about(case, issue, failure.test) and _covers_platform(issue, job):
-            if _says_it_fixes(evidence, issue):
-                reason = ("This PR says that it fixes ", _link(issue), ", but the test still fails.")
-                return Finding(failure, Category.NEW, Basis.NEVER_EXCUSED, reason)
-            return Finding(failure, Category.FLAKY, Basis.DECLARED, ("The test is disabled by ", _link(issue), "."))
+        if test and _is_about(case, issue, test) and _covers_platform(issue, job):
+            return _by_issue(evidence, failure, issue, ("The test is disabled by ", _link(issue), "."))
+    for held in evidence.issues.quarantines:
+        if held.covers(test) and evidence.now < held.until and not _may_edit_test(case, failure):
+            reason = ("The test is quarantined by ", _link(held), f" until {held.until:%Y-%m-%d}.")
+            return _by_issue(evidence, failure, held, reason)
     for rule in evidence.policy.flaky_rules:
-        current = rule.expires is None or evidence.now.date() <= rule.expires
-        if (
-            current
-            and rule.name in job.full_name
-            and all(_compiled(each).search(failure.headline) for each in rule.captures)
-        ):
+        is_current = rule.expires is None or evidence.now.date() <= rule.expires
+        if is_current and fits_rule(rule, job.full_name, failure.headline):
             reason = ("It matches this repository's flaky rule ", Span(rule.captures[0]), ".")
             return Finding(failure, Category.FLAKY, Basis.DECLARED, reason)
     return None
+
+
+def fits_rule(rule: FlakyRule, full_name: str, headline: str) -> bool:
+    return rule.name in full_name and all(_compiled(pattern).search(headline) for pattern in rule.captures)
+
+
+def _by_issue(evidence: Evidence, failure: Failure, issue: Issue | Quarantine, reason: Sentence) -> Finding:
+    if _says_it_fixes(evidence, issue.number):
+        reason = ("This PR says that it fixes ", _link(issue), ", but the test still fails.")
+        return Finding(failure, Category.NEW, Basis.NEVER_EXCUSED, reason)
+    return Finding(failure, Category.FLAKY, Basis.DECLARED, reason)
+
+
+def _may_edit_test(case: Case, failure: Failure) -> bool:
+    """Whether the PR changes the test's file, or its changes are unknown.
+
+    The file is the one that the log gives, the one in the test's name, or one named after the test's class.
+    """
+    if case.evidence.changes is None or case.touches(failure):
+        return True
+    test = without_parameters(failure.test or "")
+    in_name = re.split("::| > ", test)[0]
+    classes = {part for part in re.split(r"[.#$]", test) if part[:1].isupper()} if "/" not in test else set()
+    return any(same_file(in_name, path) or PurePosixPath(path).stem in classes for path in case.evidence.changes.files)
 
 
 def enabled_again_at(case: Case, failure: Failure) -> datetime | None:
@@ -125,6 +154,12 @@ def enabled_again_at(case: Case, failure: Failure) -> datetime | None:
     issues = case.evidence.issues.enabled_again
     times = (each.closed_at for each in issues if failure.test and _is_about(case, each, failure.test))
     return max(filter(None, times), default=None)
+
+
+def disabled_test(issue: Issue) -> str:
+    """The test in a title of the form "DISABLED test (class)". Empty for any other title."""
+    title = issue.title.strip()
+    return title.split(maxsplit=1)[1] if _DISABLED.match(title) else ""
 
 
 def disabled_name(issue: Issue, test: str) -> str | None:
@@ -147,13 +182,9 @@ def _is_about(case: Case, issue: Issue, test: str) -> bool:
     in_rosters = (other for roster in case.evidence.history.rosters.values() for other in roster)
     in_pull = (failure.test for jobs in case.attempts.values() for job in jobs for failure in job.failures)
     fitting = {other for other in {*failed, *in_rosters, *in_pull} if other and disabled_name(issue, other)}
-    return len(set(map(_without_parameters, fitting))) == 1 or _without_parameters(test) in {
-        _without_parameters(other) for other in fitting & failed
+    return len(set(map(without_parameters, fitting))) == 1 or without_parameters(test) in {
+        without_parameters(other) for other in fitting & failed
     }
-
-
-def _without_parameters(test: str) -> str:
-    return test.partition("[")[0]
 
 
 def _covers_platform(issue: Issue, job: Job) -> bool:
@@ -177,13 +208,13 @@ def _has_word(name: str, word: str) -> bool:
     return re.search(f"(?<![a-z]){re.escape(word)}{end}", name) is not None
 
 
-def _says_it_fixes(evidence: Evidence, issue: Issue) -> bool:
+def _says_it_fixes(evidence: Evidence, number: int) -> bool:
     repo, pull = evidence.repo, evidence.pull
-    pattern = _CLOSES.format(repo=re.escape(repo.name), url=re.escape(repo.url), number=issue.number)
+    pattern = _CLOSES.format(repo=re.escape(repo.name), url=re.escape(repo.url), number=number)
     return re.search(pattern, f"{pull.title}\n{pull.body}") is not None
 
 
-def _link(issue: Issue) -> Span:
+def _link(issue: Issue | Quarantine) -> Span:
     return Span(f"#{issue.number}", issue.url)
 
 

@@ -18,6 +18,7 @@ from drci.web import benchmarks, login, markup, overview, pages, subjects
 from drci.web.freshness import freshness
 from drci.web.page import Page, Scope, root_of
 from drci.web.pull import pull
+from drci.web.quarantine import quarantine
 from drci.web.snapshots import Snapshots
 
 View = Callable[[Request], Page]
@@ -35,6 +36,7 @@ REPO_PAGES: dict[str, Callable[[Scope], Page]] = {
     "/error": subjects.error,
     "/job": subjects.job,
     "/flaky": pages.flaky,
+    "/quarantine": quarantine,
     "/benchmarks": benchmarks.benchmark_list,
     "/benchmarks/history": benchmarks.benchmark,
 }

@@ -202,3 +202,19 @@ def test_a_merge_conflict_is_the_next_step(hub, repo, start_bot):
     hub.merge_states[pull] = "dirty"
     poll(start_bot())
     assert "## ⚠️ Merge Conflict\n\n**Next:** Resolve the merge conflict with `main`." in pull.comments[0].body
+
+
+@pytest.mark.parametrize(("login", "may_edit"), [("maintainer", True), ("outsider", False)])
+def test_an_earlier_accounts_comment_is_adopted(hub, repo, start_bot, lose_database, monkeypatch, login, may_edit):
+    pull, run = pull_with(repo, RUNNING)
+    monkeypatch.setenv("GITHUB_TOKEN", hub.workflow_token())
+    poll(start_bot())
+    run.finish(OWN)
+    monkeypatch.setenv("GITHUB_TOKEN", hub.user_token(login))
+    monkeypatch.setenv("DRCI_GITHUB__EARLIER_LOGINS", '["GitHub-Actions[bot]"]')
+    hub.fail(Fault.LOST, method="PATCH" if may_edit else "POST")
+    for _ in range(3):
+        lose_database()
+        poll(start_bot())
+    assert [comment.author for comment in pull.comments] == ["github-actions[bot]", *[login] * (not may_edit)]
+    assert "1 New Failure" in pull.comments[-1].body

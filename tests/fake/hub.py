@@ -144,7 +144,7 @@ class FakeGitHub(DemoGitHub):
         self.access.leave(requests)
 
     def fail(self, fault: Fault | Reply, *, times: int = 1, method: str = "", path: str = "") -> None:
-        """Spoil, or answer outright, the next requests whose path holds `path`. The log host's is /storage."""
+        """Spoil, or answer outright, the next requests whose path matches `path`. The log host's is /storage."""
         self._planned += [(fault, method, path)] * times
 
     def mend(self) -> None:
@@ -176,7 +176,7 @@ class FakeGitHub(DemoGitHub):
 
     def _draw_fault(self, request: Request) -> Fault | Reply | None:
         for index, (_, method, path) in enumerate(self._planned):
-            if method in ("", request.method) and path in request.path:
+            if method in ("", request.method) and re.search(path, request.path):
                 return self._planned.pop(index)[0]
         return self._dice.choice(RANDOM_FAULTS) if self._dice.random() < self.fault_rate else None
 

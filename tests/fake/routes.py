@@ -1,6 +1,11 @@
 """The routes that only tests need, and GitHub's refusals in front of some of the demo's."""
 
+import json
 from datetime import UTC, datetime, timedelta
+from urllib.parse import parse_qs, urlencode
+
+from cryptography.hazmat.primitives.asymmetric import rsa
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from drci.fake import routes as demo
 from drci.fake import views
@@ -9,7 +14,7 @@ from drci.fake.routing import Call, Router
 from drci.fake.runs import Check, Job, Run
 from drci.fake.server import Refusal, Reply, json_reply
 from drci.fake.views import Json
-from tests.fake.access import APP_LOGIN, HOUR, Identity
+from tests.fake.access import APP_ID, APP_LOGIN, HOUR, Identity
 from tests.fake.outcomes import CANCELLED
 
 RERUN_PERIOD = timedelta(days=30)
@@ -45,7 +50,38 @@ def installations(call: Call) -> Reply:
 
 @route("GET ~/installation", "app")
 def installation(call: Call) -> Json:
-    return {"id": call.hub.access.installations[call.repo.owner]}
+    access = call.hub.access
+    levels = dict.fromkeys(("actions", "checks", "contents", "issues", "pull_requests"), "write") | access.permissions
+    permissions = {name: level for name, level in levels.items() if level != "none"}
+    return {"id": access.installations[call.repo.owner], "permissions": permissions}
+
+
+@route("POST /app-manifests/{s}/conversions", "anyone")
+def convert_manifest(call: Call, code: str) -> Reply:
+    manifest = call.hub.manifests.pop(code)
+    key = rsa.generate_private_key(65537, 2048).private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    call.hub.access.permissions = dict(manifest["default_permissions"])
+    app = {"id": int(APP_ID), "slug": manifest["name"], "html_url": f"{views.WEB}/apps/{manifest['name']}"}
+    secret = "the-webhooks-secret" if "hook_attributes" in manifest else None
+    return json_reply(app | {"pem": key.decode(), "webhook_secret": secret}, 201)
+
+
+@route("POST /settings/apps/new", "anyone")
+@route("POST /organizations/{s}/settings/apps/new", "anyone")
+def register_app(call: Call, owner: str = "") -> Reply:
+    """The web page, on which the user confirms at once."""
+    manifest, code = json.loads(parse_qs(call.request.body.decode())["manifest"][0]), f"code{call.hub.next_id()}"
+    call.hub.manifests[code] = manifest
+    query = urlencode({"code": code, "state": call.query["state"]})
+    return Reply(302, headers={"Location": f"{manifest['redirect_url']}?{query}"})
+
+
+@route("POST ~/pulls", "pull_requests")
+@route("POST ~/git/refs", "contents")
+def reject_empty(call: Call) -> Reply:
+    if call.body:
+        raise NotImplementedError(call.body)
+    raise Refusal(422, "Invalid request.")
 
 
 @route("POST /app/installations/{n}/access_tokens", "app")
@@ -156,9 +192,13 @@ def pulls_at(call: Call, sha: str) -> Reply:
 
 @route("POST ~/issues", "issues")
 def create_issue(call: Call) -> Reply:
-    if not call.body["title"]:
+    if not call.repo.has_issues:
+        raise Refusal(410, "Issues are disabled for this repo")
+    if not call.body.get("title"):
         raise Refusal(422, "Validation Failed")
-    issue = call.repo.issue(call.body["title"], call.body["body"], labels=call.body["labels"], author=call.login)
+    issue = call.repo.issue(call.body["title"], call.body["body"], author=call.login)
+    if _may_write(call):  # or else GitHub drops these without a word
+        issue.labels, issue.assignees = call.body["labels"], call.body["assignees"]
     return json_reply(views.issue(issue), 201)
 
 
@@ -169,7 +209,7 @@ def edit_issue(call: Call, number: int) -> Json:
     if call.body.get("state") == "closed":
         issue.close(reason=call.body["state_reason"])
     elif call.body.get("state") == "open":
-        issue.closed_at, issue.state_reason = None, "reopened"
+        issue.reopen()
     return views.issue(issue)
 
 
@@ -184,11 +224,13 @@ def create_comment(call: Call, number: int) -> Reply:
 @route("PATCH ~/issues/comments/{n}", "pull_requests")
 def edit_comment(call: Call, key: int) -> Json:
     _check_text(call)
+    _check_author(call, key)
     return demo.edit_comment(call, key)
 
 
 @route("DELETE ~/issues/comments/{n}", "pull_requests")
 def delete_comment(call: Call, key: int) -> Reply:
+    _check_author(call, key)
     call.repo.comments[key].delete()
     return Reply(204)
 
@@ -229,6 +271,15 @@ def _take_extras(call: Call, check: Check) -> None:
     output = call.body["output"]
     check.text = output.get("text", "")
     check.annotations += output.get("annotations", [])
+
+
+def _may_write(call: Call) -> bool:
+    return call.who.kind != "user" or call.login in call.repo.writers
+
+
+def _check_author(call: Call, key: int) -> None:
+    if call.repo.comments[key].author != call.login and not _may_write(call):
+        raise Refusal(403, "Must have write access to change someone else's comment")
 
 
 def _check_text(call: Call) -> None:

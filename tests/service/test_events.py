@@ -49,7 +49,7 @@ def test_an_event_says_where_to_look(name, fields, expected):
         ("check_run", {"action": "completed", "check_run": {"name": "drci", "head_sha": "abc"}}),
         comment("Thanks"),
         comment(None),
-        comment("@drci refresh", issue={"number": 7}),
+        comment(MARKER, "deleted", issue={"number": 7}),
         ("push", {"ref": "refs/tags/v1"}),
         ("issues", {"issue": {"number": 7, "labels": [{"name": "bug"}]}}),
         ("pull_request_review", {"pull_request": {"number": 7}}),

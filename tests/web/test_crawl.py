@@ -58,7 +58,19 @@ def test_no_link_is_dead(site, repo):
         waiting += (fresh := {link for link in links if link.host == url.host} - seen)
         seen |= fresh
     kinds = {url.path.split("/")[3] for url in seen if url.path.startswith(f"/{repo.name}/")}
-    assert kinds == {"pull", "overview", "trunk", "break", "flaky", "benchmarks", "search", "test", "error", "job"}
+    assert kinds == {
+        "pull",
+        "overview",
+        "trunk",
+        "break",
+        "flaky",
+        "quarantine",
+        "benchmarks",
+        "search",
+        "test",
+        "error",
+        "job",
+    }
 
 
 def test_the_pages_agree_with_classify_and_each_other(site, repo, drci):

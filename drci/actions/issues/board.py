@@ -100,7 +100,7 @@ class Board:
         marker, line = f"<!-- drci-break: {sha} -->", f"comment on #{pull}, which began a break"
         if not self._on_github or line in self.writes or store.note(key, bool):
             return
-        ours = (each for each in api.comments(pull) if each.author.lower() == api.login().lower())
+        ours = (each for each in api.comments(pull) if api.is_own(each.author))
         try:
             if not any(each.body.startswith(marker) for each in ours):
                 with suppress(Forbidden, NotFound):  # it may be locked

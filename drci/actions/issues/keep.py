@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from math import log
 
 from drci.actions.issues import drafts, owners
 from drci.actions.issues.board import Board, Tracked
 from drci.actions.issues.marker import Topic
 from drci.history.breaks import Break
 from drci.history.flakes import Flake
+from drci.history.silenced import has_stopped_failing
 from drci.history.trunk import Trunk
 from drci.logs import in_workspace
 from drci.model.bench import Slowdown
@@ -17,7 +17,6 @@ from drci.project import Project
 from drci.store import sightings
 
 LEAST_SIGHTINGS = 3  # of a flaky test that gets an issue
-LEAST_PASSES, BY_LUCK = 20, 0.01  # a flake is gone after as many passes as it would sit out only this often
 FIXED, GONE = "Fixed.", "No longer seen."
 
 
@@ -133,7 +132,7 @@ def _keep_flake(
         )
 
     passes = sightings.count_since(project.store, trunk.outline.branch, flake.jobs, flake.latest.began)
-    is_gone = _is_gone(flake, passes) and not any(
+    is_gone = has_stopped_failing(flake.good_runs_struck, flake.good_runs - passes, passes) and not any(
         f.test == flake.failure.test for each in trunk.lasting for f in each.failures
     )
     if not own:
@@ -146,11 +145,6 @@ def _keep_flake(
             board.update(tracked, draft())
     elif not (is_gone or own[0].issue.dismissed) and _came_back(flake, own[0]):
         board.reopen(own[0], draft())
-
-
-def _is_gone(flake: Flake, passes: int) -> bool:
-    rate = max(1, flake.good_runs_struck) / max(flake.good_runs - passes, flake.good_runs_struck + 1, 2)
-    return passes >= LEAST_PASSES and passes * log(1 - rate) <= log(BY_LUCK)
 
 
 def _came_back(flake: Flake, closed: Tracked) -> bool:

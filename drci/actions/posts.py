@@ -1,0 +1,37 @@
+"""Writes that share a page with people: a comment that is posted once, and drci's part of an issue's text."""
+
+import re
+
+from drci.project import Project
+
+END = "<!-- drci-end -->"
+
+
+class Refused(Exception):
+    """A command cannot be carried out. The message, in Markdown, tells its author why."""
+
+
+def comment_once(project: Project, number: int, marker: str, text: str) -> bool:
+    """Posts a comment unless drci has one there that starts with the marker. Returns whether it posted."""
+    api = project.api
+    if any(comment.body.startswith(marker) and api.is_own(comment.author) for comment in api.comments(number)):
+        return False
+    api.create_comment(number, f"{marker}\n{text}")
+    return True
+
+
+def reply(project: Project, number: int, command_id: int, text: str) -> None:
+    comment_once(project, number, f"<!-- drci-reply: {command_id} -->", text)
+
+
+def with_own_part(body: str, marker: re.Pattern[str], own: str) -> str:
+    """Replaces drci's part of an issue's text, which runs from the marker to END. What people added around it stays."""
+    start = marker.search(body)
+    before, after = (body[: start.start()], body[start.end() :].partition(END)[2]) if start else (body, "")
+    return f"{before}{own}\n\n{END}{after}"
+
+
+def with_last_line(body: str, line: str) -> str:
+    """Adds a paragraph at the end of drci's part of an issue's text."""
+    own, _, after = body.partition(END)
+    return f"{own.rstrip()}\n\n{line}\n\n{END}{after}"

@@ -1,0 +1,129 @@
+"""Lists all that maintainers have silenced, and works out how each of those tests and jobs has done since."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, time
+from functools import cached_property, partial
+from math import log
+
+from drci.model.ci import Issue, Job, JobKey
+from drci.model.evidence import FlakyRule, Issues, Policy
+from drci.model.quarantine import Quarantine, Silenced, SilencedBy, TrackRecord
+from drci.store import RepoStore, names, sightings
+from drci.store.sightings import Sighting, Subject
+from drci.triage import declarations
+
+LEAST_PASSES = 20
+BY_LUCK = 0.01  # a flake counts as gone after as many passes in a row as it would have only this often
+MOST_TESTS = 20  # the parameter sets of one test whose histories are read
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """A declaration, with a way to get its track record. That takes queries, so a page asks only for those it shows."""
+
+    silenced: Silenced
+    record: Callable[[], TrackRecord]
+
+
+def has_stopped_failing(failures: int, runs: int, passes_in_a_row: int) -> bool:
+    """Whether a flake that struck `failures` of `runs` runs would hardly go on to pass that many in a row."""
+    rate = max(1, failures) / max(runs, failures + 1, 2)
+    return passes_in_a_row >= LEAST_PASSES and passes_in_a_row * log(1 - rate) <= log(BY_LUCK)
+
+
+def silenced(store: RepoStore, branch: str, issues: Issues, policy: Policy, now: datetime) -> list[Entry]:
+    """Quarantines come first, the one that ends soonest at the top."""
+    records = TrackRecords(store, branch)
+
+    def entries() -> Iterator[Entry]:
+        for held in sorted(issues.quarantines, key=lambda held: held.until):
+            if now < held.until:
+                declared = Silenced(SilencedBy.QUARANTINE, held.test, held.by, held.since, held.until, held.url)
+                yield Entry(declared, partial(records.of_quarantine, held))
+        for issue in issues.disabled:
+            if name := declarations.disabled_test(issue):
+                yield Entry(_by_issue(SilencedBy.DISABLED_ISSUE, name, issue), partial(records.of_disabled, issue))
+        for issue in issues.unstable:
+            if name := declarations.unstable_job(issue):
+                yield Entry(_by_issue(SilencedBy.UNSTABLE_ISSUE, name, issue), partial(records.of_unstable, issue))
+        for pattern in policy.unstable:
+            yield Entry(Silenced(SilencedBy.UNSTABLE_SETTING, pattern), partial(records.of_job_pattern, pattern))
+        for rule in policy.flaky_rules:
+            until = datetime.combine(rule.expires, time(23, 59, 59), UTC) if rule.expires else None
+            if until is None or now.date() <= until.date():
+                name = " and ".join(rule.captures) + (f" in {rule.name}" if rule.name else "")
+                yield Entry(Silenced(SilencedBy.FLAKY_RULE, name, until=until), partial(records.of_rule, rule))
+
+    return list(entries())
+
+
+def _by_issue(kind: SilencedBy, name: str, issue: Issue) -> Silenced:
+    return Silenced(kind, name, issue.author or None, issue.created_at, url=issue.url)
+
+
+class TrackRecords:
+    """Works out track records from the stored history of one trunk."""
+
+    def __init__(self, store: RepoStore, branch: str) -> None:
+        self._store, self._branch = store, branch
+
+    def of_quarantine(self, held: Quarantine) -> TrackRecord:
+        return self._of_tests([test for test in names.tests(self._store, held.test) if held.covers(test)], held.since)
+
+    def of_disabled(self, issue: Issue) -> TrackRecord:
+        similar = names.tests(self._store, (declarations.disabled_test(issue) or "").partition(" (")[0])
+        return self._of_tests([test for test in similar if declarations.disabled_name(issue, test)], issue.created_at)
+
+    def of_unstable(self, issue: Issue) -> TrackRecord:
+        jobs = [key for key, name in self._job_names.items() if declarations.is_unstable_by(issue, name)]
+        return self._of_jobs(jobs, issue.created_at)
+
+    def of_job_pattern(self, pattern: str) -> TrackRecord:
+        def as_job(key: JobKey, full_name: str) -> Job:
+            return Job(0, key[1], "", None, key[0], full_name.removesuffix(key[1]).removesuffix(" / "))
+
+        jobs = [key for key, name in self._job_names.items() if declarations.named(as_job(key, name), [pattern])]
+        return self._of_jobs(jobs, None)
+
+    def of_rule(self, rule: FlakyRule) -> TrackRecord:
+        fitting = {
+            (key, job)
+            for (key, job), headline in self._headlines.items()
+            if declarations.fits_rule(rule, self._job_names.get(job, job[1]), headline)
+        }
+        failures = [
+            failure
+            for key in {key for key, _ in fitting}
+            for failure in sightings.of_subject(self._store, Subject(identity=key))
+            if (key, failure.job) in fitting
+        ]
+        return self._record(failures, {job for _, job in fitting}, None)
+
+    @cached_property
+    def _job_names(self) -> Mapping[JobKey, str]:
+        return names.jobs(self._store)
+
+    @cached_property
+    def _headlines(self) -> Mapping[tuple[str, JobKey], str]:
+        return names.headlines(self._store)
+
+    def _of_tests(self, tests: Sequence[str], since: datetime | None) -> TrackRecord:
+        tests = tests[:MOST_TESTS]
+        failures = [failure for test in tests for failure in sightings.of_subject(self._store, Subject(test=test))]
+        running = {job for test in tests for job in sightings.jobs_that_run(self._store, test)}
+        return self._record(failures, running or {failure.job for failure in failures}, since)
+
+    def _of_jobs(self, jobs: Collection[JobKey], since: datetime | None) -> TrackRecord:
+        failures = [failure for job in jobs for failure in sightings.of_subject(self._store, Subject(job=job))]
+        return self._record(failures, jobs, since)
+
+    def _record(self, failures: Sequence[Sighting], jobs: Collection[JobKey], since: datetime | None) -> TrackRecord:
+        """A failure on an unmerged PR may be that PR's bug, so it counts only if it passed on a rerun."""
+        times = {failure.execution: failure.time for failure in failures if failure.branch or failure.passed_later}
+        start = since or datetime.fromtimestamp(0, UTC)
+        later = [moment for moment in times.values() if moment > start]
+        runs = sightings.count_since(self._store, self._branch, jobs, datetime.fromtimestamp(0, UTC))
+        passes = sightings.count_since(self._store, self._branch, jobs, max(later, default=start))
+        can_return = has_stopped_failing(len(times), runs - passes, passes)
+        return TrackRecord(bool(jobs), len(later), max(later, default=None), passes, can_return)

@@ -1,0 +1,24 @@
+"""The page of all that maintainers have silenced."""
+
+from datetime import UTC, datetime
+
+from drci.config.policy import policy
+from drci.history.silenced import silenced
+from drci.render import quarantine as text
+from drci.sync.pulls import stored_issues
+from drci.web.page import Page, Scope
+
+ENTRIES = 20  # on one page
+
+
+def quarantine(scope: Scope) -> Page:
+    store, settings = scope.store, scope.settings
+    branch = settings.history.branch or store.repo.default_branch
+    entries = silenced(store, branch, stored_issues(store), policy(settings.triage), datetime.now(UTC))
+    paging = scope.paging(len(entries), ENTRIES)
+    rows = [(entry.silenced, entry.record()) for entry in entries[paging.part]]
+    return Page(
+        "quarantine",
+        {"rows": rows, "terms": text.terms, "track_record": text.track_record, "paging": paging},
+        lambda: {**paging.json, "silenced": [text.as_json(*row) for row in rows]},
+    )
