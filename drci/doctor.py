@@ -8,11 +8,12 @@ from functools import partial
 from typing import TypeVar
 
 from drci.config import Settings
+from drci.config.permissions import needed_writes
 from drci.config.policy import policy
-from drci.config.settings import TriageSettings
+from drci.config.settings import CheckRunSettings, IssueSettings, TriageSettings
 from drci.connect import credentials, open_database
-from drci.github import CachedReply, Forbidden, GitHub, NotFound, Rejected, RepoApi
-from drci.model.ci import CheckOutput, Job
+from drci.github import CachedReply, Forbidden, GitHub, NotFound, RepoApi
+from drci.model.ci import Job
 from drci.model.errors import DrciError
 from drci.model.queue import QUEUE_EVENT
 from drci.project import comment_style
@@ -20,8 +21,6 @@ from drci.sync.reports import recent_report
 from drci.triage.declarations import named
 
 T = TypeVar("T")
-
-NO_COMMIT = "0" * 40
 
 
 class Result(StrEnum):
@@ -105,23 +104,16 @@ def _repository(github: GitHub, settings: Settings, name: str) -> Iterator[Diagn
         "checks: read": partial(_read_checks, api),
         "statuses: read": partial(_read, lambda: api.statuses(api.repo.default_branch)),
         "issues: read": partial(_read_issues, api, own.triage.sev_label),
-        "pull_requests: write": partial(_write_comment, api),
     }
-    if own.check_run.enabled:
-        no_check = partial(api.create_check, NO_COMMIT, own.check_run.name, "neutral", CheckOutput("", ""))
-        tests["checks: write"] = partial(_write, no_check, "check_run.enabled needs it, with an App or a workflow")
-    if own.rerun.enabled or own.bench.enabled:
-        tests["actions: write"] = partial(_write, partial(api.rerun_job, 0), "Reruns and benchmarks need it")
-    if own.issues.breaks or own.issues.flaky:
-        tests["issues: write"] = partial(
-            _write, partial(api.create_issue, "", "", ()), "issues.breaks and issues.flaky need it"
-        )
+    tests |= {f"{name}: write": partial(_write, api, name, why) for name, why in needed_writes(own).items()}
     if own.bench.enabled:
         tests["benchmark workflow"] = partial(_workflow, api, own.bench.workflow)
     if patterns := _job_patterns(own.triage):
         tests["job patterns"] = partial(_match_jobs, api, trunk, patterns)
     tests |= {
-        "required checks": partial(_required, api, trunk),
+        "CI on the trunk": partial(_trunk_ci, api, trunk),
+        "issues": partial(_issues, api, own.issues),
+        "required checks": partial(_required, api, trunk, own.check_run),
         "merge queue": partial(_merge_queue, api, trunk),
         "other services": partial(_other_services, api, own.check_run.name),
         "JUnit reports": partial(_reports, api),
@@ -149,20 +141,10 @@ def _read_issues(api: RepoApi, label: str) -> str:
         return "not needed, as this repository has issues switched off"
 
 
-def _write_comment(api: RepoApi) -> str:
-    pull = None
-    with suppress(Forbidden):
-        pull = next((pull for pull in api.pulls("all") if not pull.locked), None)
-    if pull is None:
-        raise Unknowable("cannot be tried until there is a pull request that drci can read")
-    return _write(partial(api.create_comment, pull.number, ""), "`drci poll` and `drci serve` need it")
-
-
-def _write(invalid_request: Callable[[], object], need: str) -> str:
-    """GitHub does not list a token's permissions. A request that it must reject shows a missing one, and no more."""
+def _write(api: RepoApi, permission: str, need: str) -> str:
     try:
-        with suppress(Rejected, NotFound):
-            invalid_request()
+        if api.check_permission_to_write(permission):
+            return "granted"
     except Forbidden as error:
         raise DrciError(f"{error} {need}.") from None
     raise Unknowable("probably granted: a request made invalid on purpose was not forbidden, but only a write can tell")
@@ -186,9 +168,47 @@ def _finds(look: Callable[[], T]) -> T:
         raise Unknowable(f"cannot be seen: {error}") from None
 
 
-def _required(api: RepoApi, trunk: str) -> str:
-    required = _finds(lambda: api.rules(trunk)).required
-    return f"{trunk} requires {_few(required)}" if required else f"{trunk} requires none"
+def _trunk_ci(api: RepoApi, trunk: str) -> str:
+    runs = _finds(lambda: [*api.recent_runs(branch=trunk), *api.recent_runs(event=QUEUE_EVENT)])
+    tested = (run for run in runs if run.event in ("push", "schedule", QUEUE_EVENT) and not run.from_fork)
+    if names := sorted({run.name for run in tested}):
+        return f"{_few(names)} ran lately"
+    raise Unknowable(
+        f"no workflow has run on {trunk}, so drci cannot see it break and leaves more failures unclassified; "
+        f"run your tests on `push` to {trunk}, or on a schedule"
+    )
+
+
+def _issues(api: RepoApi, options: IssueSettings) -> str:
+    if api.repo.has_issues:
+        return "switched on"
+    if options.breaks or options.flaky:
+        raise DrciError(f"switched off, but issues.breaks and issues.flaky need them; see {api.repo.url}/settings")
+    raise Unknowable("switched off, so no test can be quarantined or disabled by an issue")
+
+
+def _required(api: RepoApi, trunk: str, check: CheckRunSettings) -> str:
+    """Says what the trunk requires, and whether drci's own check decides a merge as the settings intend."""
+    rules, decides = _finds(lambda: api.rules(trunk)), check.enabled and check.conclusive
+    others = [name for name in (*rules.required, *rules.workflows) if name != check.name]
+    if check.name in rules.required and not decides:
+        effect = (
+            "is always neutral, which lets every PR merge" if check.enabled else "is never posted, so no PR can merge"
+        )
+        raise DrciError(
+            f"{trunk} requires {check.name}, which {effect}; set check_run.enabled and check_run.conclusive"
+        )
+    if not decides:
+        return f"{trunk} requires {_few(others) or 'none'}"
+    if check.name not in rules.required:
+        held_by = f", in place of the test jobs among {_few(others)}" if others else ""
+        raise Unknowable(
+            f"{trunk} does not require {check.name} yet; require it at {api.repo.url}/settings/rules{held_by}"
+        )
+    outside = {job.name for job in _finds(lambda: _outside_checks(api))}
+    if jobs := [name for name in others if name not in outside]:
+        raise Unknowable(f"{trunk} requires {check.name}, but {_few(jobs)} can still hold up a merge that drci excuses")
+    return f"{trunk} requires {_few([check.name, *others])}, and no job of GitHub Actions"
 
 
 def _merge_queue(api: RepoApi, trunk: str) -> str:
@@ -196,7 +216,7 @@ def _merge_queue(api: RepoApi, trunk: str) -> str:
         return "in use; its runs are triaged, and count as history"
     if _finds(lambda: api.rules(trunk)).queue:
         raise Unknowable(
-            f"{trunk} has one, but no workflow has run on `{QUEUE_EVENT}`, so drci cannot see what it tests"
+            f"{trunk} has one, but no workflow has run on `{QUEUE_EVENT}`, so it adds nothing to the history"
         )
     return "none was found"
 

@@ -30,6 +30,7 @@ def _apart(monkeypatch, tmp_path, closed_url):
         monkeypatch.delenv(name)
     monkeypatch.setenv("GITHUB_API_URL", closed_url)  # never the real one, even by mistake
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
 
 

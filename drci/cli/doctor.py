@@ -5,12 +5,13 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 
-from drci.cli.naming import which_repo
+from drci.cli.naming import git, which_repo
 from drci.cli.options import ConfigOption, JsonOption, ReposOption
 from drci.cli.output import emit
 from drci.model.errors import DrciError
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def doctor(repos: ReposOption = None, as_json: JsonOption = False, config: ConfigOption = None) -> None:
-    """Check the config, database, token, permissions, quota and benchmark workflow, and say how to mend each.
+    """Check the config, workflows, database, token, permissions, quota and branch rules, and say how to mend each.
 
     Leaves nothing on GitHub. Exits with 1 if any check failed.
     """
@@ -40,8 +41,9 @@ def doctor(repos: ReposOption = None, as_json: JsonOption = False, config: Confi
 
 
 def _checks(config: Path | None, names: Sequence[str]) -> Iterator["Diagnosis"]:
+    from drci.cli.starter import POLL
     from drci.config import load
-    from drci.doctor import Diagnosis, Result, examine, read_named_files
+    from drci.doctor import Diagnosis, Result, check, examine, read_named_files
 
     settings = None
     try:
@@ -51,10 +53,23 @@ def _checks(config: Path | None, names: Sequence[str]) -> Iterator["Diagnosis"]:
         yield Diagnosis("config", Result.OK, f"{source} is valid" if source else "defaults; name a file with --config")
     except DrciError as error:
         yield Diagnosis("config", Result.FAILED, str(error))
+    if (top := git("rev-parse", "--show-toplevel")) and (Path(top) / POLL).is_file():
+        yield check("workflow files", partial(_workflow_files, Path(top), settings))
     if settings := settings or _environment_alone():
         yield from examine(settings, names or list(settings.repositories) or _checkout())
     else:
         yield Diagnosis("token", Result.UNKNOWN, "not checked until the settings are mended, as they may name its host")
+
+
+def _workflow_files(root: Path, settings: "Settings | None") -> str:
+    from drci.cli import starter
+
+    to_do = list(starter.blanks(root))
+    if settings and settings.for_repo(*_checkout()).check_run.conclusive:
+        to_do += starter.gaps_as_required_check(root)
+    if to_do:
+        raise DrciError(" ".join(to_do))
+    return "nothing is left to fill in"
 
 
 def _environment_alone() -> "Settings | None":

@@ -1,35 +1,70 @@
-"""`drci init`: write a config and the workflows into a checkout."""
+"""`drci init`: write a config and the workflows into a checkout, or create a GitHub App."""
 
-from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from drci.cli.naming import git, which_repo
-from drci.cli.options import RepoOption
+from drci.cli.options import ConfigOption, RepoOption
 from drci.cli.output import emit
 from drci.model.errors import DrciError
 
 
-def init(repo: RepoOption = None) -> None:
+def init(
+    repo: RepoOption = None,
+    required_check: Annotated[
+        bool, typer.Option("--required-check", help="Set drci up as the check that the branch requires.")
+    ] = False,
+    app: Annotated[
+        bool, typer.Option("--app", help="Write no workflow: create a GitHub App for `drci serve`, in your browser.")
+    ] = False,
+    port: Annotated[
+        int, typer.Option("--port", min=0, max=65535, metavar="PORT", help="For --app's page. Default: a free one.")
+    ] = 0,
+    config: ConfigOption = None,
+) -> None:
     """Write a short config and the workflows for this checkout. Overwrites nothing, and needs no token."""
+    if app:
+        _create_app(which_repo(repo), config, port, required_check=required_check)
+    elif config or port:
+        raise DrciError("--config and --port go with --app")
+    else:
+        _write_files(repo, required_check=required_check)
+
+
+def _create_app(repo: str, config: Path | None, port: int, *, required_check: bool) -> None:
+    from drci.cli.new_app import create_app
+    from drci.config import load
+
+    settings = load(config)
+    if required_check and not settings.for_repo(repo).check_run.enabled:
+        raise DrciError(
+            "an App's permissions follow the settings; set check_run.enabled and check_run.conclusive there"
+        )
+    create_app(settings, repo, port)
+
+
+def _write_files(repo: str | None, *, required_check: bool) -> None:
     from drci.cli import starter
 
     if not (top := git("rev-parse", "--show-toplevel")):
         raise DrciError("this folder is not a git checkout; run `drci init` in the repository that drci is to watch")
     root = Path(top).resolve()
-    suite = starter.benchmark_suite(root)
-    files = starter.files(which_repo(repo), starter.pull_workflows(root), starter.installed_from(), suite)
-    to_do: list[str] = []
+    suite, watched = starter.benchmark_suite(root), starter.pull_workflows(root)
+    files = starter.files(which_repo(repo), watched, starter.installed_from(), suite, required_check=required_check)
     for name, text in files.items():
         if _create(root, name, text):
             emit(f"Wrote {name}")
         else:
             emit(f"Skipped {name}, which is there already")
-        to_do += _blanks(root, name)
     if not suite:
         emit("Found no pytest-benchmark suite, so wrote no benchmark workflow")
+    to_do = [*starter.blanks(root), *(starter.gaps_as_required_check(root) if required_check else ())]
     to_do.append(f"Check the set-up: drci doctor --config {starter.CONFIG}")
     to_do.append("Commit the files to the default branch. drci then comments on each pull request.")
+    if required_check:
+        to_do.append("In the branch's rules, require the check `drci` in place of the test jobs.")
     emit("\nNext, from the top of the checkout:")
     for number, step in enumerate(to_do, 1):
         emit(f"{number}. {step}")
@@ -49,13 +84,3 @@ def _create(root: Path, name: str, text: str) -> bool:
     except OSError as error:
         raise DrciError(f"cannot write {name}: {error.strerror}; check its folder") from None
     return True
-
-
-def _blanks(root: Path, name: str) -> Iterator[str]:
-    """In the file as it is now, which an earlier run may have written."""
-    from drci.config.files import read_text
-
-    with suppress(DrciError):
-        for number, line in enumerate(read_text(root / name, "the file").splitlines(), 1):
-            if (what := line.partition("# FILL IN: ")[2]) and what.isprintable():
-                yield f"In {name}, line {number}, fill in {what}."

@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from drci.github.errors import Unauthorized
@@ -46,6 +46,15 @@ class App:
             raise Unauthorized(
                 "The GitHub App's private key cannot be read. Give the whole .pem file from the App's settings."
             ) from None
+
+
+@dataclass(frozen=True, slots=True)
+class Author:
+    """Who drci is in one repository."""
+
+    login: Callable[[], str]  # takes a request the first time
+    earlier_logins: Sequence[str]
+    permissions: Mapping[str, str] | None  # GitHub lists them only for an App
 
 
 class Account:

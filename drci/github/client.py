@@ -4,15 +4,13 @@ import hashlib
 import re
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Self
 
-import httpx
-
 from drci.github import payloads
-from drci.github.auth import Account, App, Grant, Token
+from drci.github.auth import Account, App, Author, Grant, Token
 from drci.github.errors import Forbidden, NotFound, Unauthorized, if_missing
 from drci.github.limits import LocalPauses, Pacing, Pauses
 from drci.github.repository import RepoApi
@@ -56,11 +54,10 @@ class GitHub:
         """The repository that is called OWNER/NAME, or was before a rename."""
         if not REPO_NAME.fullmatch(name):
             raise NotFound(f"{name!r} is not a repository's name. Write it as OWNER/NAME.")
-        session = self._session(self._account_for(name))
+        account, permissions = self._account_for(name)
+        session, author = self._session(account), Author(self.login, self._earlier_logins, permissions)
         with if_missing(f"Repository {name} was not found. Check its name, and that the token can see it."):
-            return RepoApi(
-                session, session.get(payloads.Repo, f"/repos/{name}").value(), self.login, self._earlier_logins
-            )
+            return RepoApi(session, session.get(payloads.Repo, f"/repos/{name}").value(), author)
 
     def installed_repositories(self) -> list[str]:
         """The repositories that an App can work on. A token has none."""
@@ -78,11 +75,13 @@ class GitHub:
     def _session(self, account: Account) -> Session:
         return Session(self._wire, account, self._cache)
 
-    def _account_for(self, name: str) -> Account:
+    def _account_for(self, name: str) -> tuple[Account, Mapping[str, str] | None]:
+        """The account to use for a repository, and its permissions there if GitHub lists them."""
         if isinstance(self._credentials, Token):
-            return self._own.account
+            return self._own.account, None
         with if_missing(f"The GitHub App is not installed on {name}. Check the name, and install the App there."):
-            return self._installation(self._own.get(payloads.Installation, f"/repos/{name}/installation").id)
+            installation = self._own.get(payloads.Installation, f"/repos/{name}/installation")
+        return self._installation(installation.id), installation.permissions
 
     def _installation(self, installation: int) -> Account:
         grant, cure = partial(self._installation_grant, installation), "Check that the App is still installed."
@@ -108,9 +107,7 @@ class GitHub:
         if not self._own.account.token().startswith(INSTALLATION_PREFIX):
             with suppress(Forbidden):
                 return self._own.get(payloads.User, "/user").login
-        graphql = httpx.URL(f"{self._wire.api_url.removesuffix('/v3')}/graphql")
-        reply = self._own.request("POST", graphql, {"query": "{viewer{login}}"})
-        return f"{parse(payloads.ViewerReply, reply).data.viewer.login.removesuffix('[bot]')}[bot]"
+        return f"{self._own.graphql(payloads.Viewer, '{viewer{login}}').viewer.login.removesuffix('[bot]')}[bot]"
 
 
 def _own_account(credentials: Token | App, pacing: Pacing) -> Account:

@@ -68,8 +68,12 @@ class Viewer(Payload):
     viewer: User
 
 
-class ViewerReply(Payload):
-    data: Viewer
+class GraphQLErrors(Payload):
+    errors: list[Message] = []
+
+
+class GraphQLData(Payload, Generic[T]):
+    data: T
 
 
 class App(Payload):
@@ -79,6 +83,14 @@ class App(Payload):
 
 class Installation(Identified):
     suspended_at: str | None = None
+    permissions: dict[str, str] | None = None
+
+
+class NewApp(Identified):
+    slug: str
+    html_url: str
+    pem: str = Field(repr=False)
+    webhook_secret: str | None = Field(None, repr=False)
 
 
 class AccessToken(Payload):

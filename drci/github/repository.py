@@ -3,7 +3,7 @@
 import hashlib
 from base64 import b64decode
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from http import HTTPStatus
@@ -15,6 +15,7 @@ from urllib.parse import quote
 import httpx
 
 from drci.github import payloads
+from drci.github.auth import Author
 from drci.github.errors import Forbidden, LogUnavailable, NotFound, Rejected, Unreachable, if_missing
 from drci.github.limits import Quota
 from drci.github.outages import Outages
@@ -45,16 +46,21 @@ COMPARE_FILE_LIMIT = 300
 CHECK_TEXT_LIMIT = 65_535
 MOST_ANNOTATIONS = 300
 RECENT_PULLS = 300
+EMPTY_WRITES = {  # for each permission, a route that takes it and does nothing with an empty body
+    "actions": "actions/jobs/0/rerun",
+    "checks": "check-runs",
+    "contents": "git/refs",
+    "issues": "issues",
+    "pull_requests": "pulls",
+}
 TESTING_EVENTS = {"push", "schedule", "merge_group", "pull_request"}
 BOT_EVENTS = {"workflow_run", "issue_comment", "issues"}  # their runs, drci's among them, pile up on the trunk's tip
 
 
 class RepoApi:
-    def __init__(
-        self, session: Session, repo: Repo, login: Callable[[], str], earlier_logins: Sequence[str] = ()
-    ) -> None:
-        self.repo, self._earlier_logins = repo, earlier_logins
-        self._session, self._login, self._root = session, login, f"/repos/{repo.name}"
+    def __init__(self, session: Session, repo: Repo, author: Author) -> None:
+        self.repo = repo
+        self._session, self._author, self._root = session, author, f"/repos/{repo.name}"
         self._workflow_names: dict[int, str] = {}
 
     @property
@@ -78,11 +84,34 @@ class RepoApi:
 
     def login(self) -> str:
         """The author that our comments show."""
-        return self._login()
+        return self._author.login()
 
     def is_own(self, author: str) -> bool:
         """Whether that is drci's account, or one that drci used before."""
-        return author.lower() in map(str.lower, (self.login(), *self._earlier_logins))
+        return author.lower() in map(str.lower, (self.login(), *self._author.earlier_logins))
+
+    def check_permission_to_write(self, permission: str) -> bool:
+        """Raises Forbidden if drci lacks it. Returns True if GitHub confirms it, and False if only a write can tell.
+
+        GitHub lists an App's permissions and a classic token's scopes. Any other token is tried with an empty request,
+        which names no pull request and which GitHub must reject.
+        """
+        if (granted := self._author.permissions) is not None:
+            if granted.get(permission) != "write":
+                raise Forbidden(
+                    f"The App may not do that in {self.repo.name}. Grant the permission {permission}: write."
+                )
+            return True
+        if (
+            scopes := self._session.request("GET", self._session.url(self._root)).headers.get("X-OAuth-Scopes")
+        ) is not None:
+            if {"repo", "repo" if self.repo.private else "public_repo"}.isdisjoint(scopes.replace(",", " ").split()):
+                raise Forbidden(f"The token may not write in {self.repo.name}. Give it the scope repo.")
+            if permission in ("pull_requests", "issues"):  # for these, the scope is enough
+                return True
+        with suppress(NotFound, Rejected):
+            self._post(EMPTY_WRITES[permission], {})
+        return False
 
     def can_write(self, login: str) -> bool:
         with suppress(NotFound):
@@ -337,7 +366,7 @@ class RepoApi:
         """The open and closed issues of drci's account and its earlier ones, oldest first."""
         query = {"state": "all", "sort": "created", "direction": "asc"}
         listed = self._list(list[payloads.OwnIssue], "issues", True, creator=self.login(), **query)
-        for login in self._earlier_logins:
+        for login in self._author.earlier_logins:
             with suppress(NotFound, Rejected):  # the account has been deleted
                 listed = chain(
                     listed, list(self._list(list[payloads.OwnIssue], "issues", True, creator=login, **query))

@@ -13,7 +13,8 @@ import httpx
 from pydantic import TypeAdapter, ValidationError
 
 from drci.github.auth import Account
-from drci.github.errors import Rejected, describe
+from drci.github.errors import MAX_QUOTE, Rejected, describe
+from drci.github.payloads import GraphQLData, GraphQLErrors
 from drci.github.wire import Caller, Wire, uncertain
 
 T = TypeVar("T")
@@ -50,6 +51,14 @@ class Session(Caller):
             page, following = self._page(shape, url, appended)
             yield page
             url = url.join(following) if following else None
+
+    def graphql(self, shape: type[T], query: str, **variables: object) -> T:
+        """GraphQL refuses with status 200 and a list of errors. A mutation is never sent twice."""
+        url = httpx.URL(f"{self.wire.api_url.removesuffix('/v3')}/graphql")
+        reply = self.request("POST", url, {"query": query, "variables": variables}, once=query.startswith("mutation"))
+        if errors := parse(GraphQLErrors, reply).errors:
+            raise Rejected(f"GitHub refused: {'; '.join(error.message or '' for error in errors)[:MAX_QUOTE]}")
+        return parse(GraphQLData[shape], reply).data  # type: ignore[valid-type]  # the shape is known only at run time
 
     def _page(self, shape: type[T], url: httpx.URL, appended: bool = False) -> tuple[T, str]:
         adapter, version = _codec(shape)

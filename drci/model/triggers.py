@@ -27,19 +27,31 @@ class Trigger:
 
 def triggers_in(workflow: dict[Any, Any], name: str) -> list[Trigger]:
     """Those of a workflow file that a push to a PR can set off. `name` stands in if the file gives none."""
-    events = workflow.get("on") or workflow.get(True)  # to YAML 1.1, a bare `on` is true
-    if not isinstance(events, dict):
-        events = dict.fromkeys(_listed(events))
-    found = []
+    events, found = events_of(workflow), []
     for event in (each for each in (*PULL_EVENTS, "push") if each in events):
-        filters = given if isinstance(given := events[event], dict) else {}
+        filters = events[event]
         branches = _filter(filters, "branches")
         only_tags = branches is None and not filters.keys().isdisjoint({"tags", "tags-ignore"})
-        if not only_tags and "synchronize" in _listed(filters.get("types", "synchronize")):
+        if not only_tags and "synchronize" in listed(filters.get("types", "synchronize")):
             found.append(
                 Trigger(str(workflow.get("name") or name), event, branches or ("**",), _filter(filters, "paths"))
             )
     return found
+
+
+def events_of(workflow: dict[Any, Any]) -> dict[str, dict[Any, Any]]:
+    """The events under a workflow file's `on`, each with its filters."""
+    events = workflow.get("on") or workflow.get(True)  # to YAML 1.1, a bare `on` is true
+    if not isinstance(events, dict):
+        events = dict.fromkeys(listed(events))
+    return {event: filters if isinstance(filters, dict) else {} for event, filters in events.items()}
+
+
+def runs_in_queue(workflow: dict[Any, Any]) -> bool:
+    """Whether a workflow file names a merge queue's event, or its branches."""
+    events = events_of(workflow)
+    branches = listed(events.get("push", {}).get("branches", []))
+    return "merge_group" in events or any(pattern.startswith("gh-readonly-queue") for pattern in branches)
 
 
 def for_pulls(of_workflow: Sequence[Trigger]) -> Sequence[Trigger]:
@@ -50,23 +62,23 @@ def for_pulls(of_workflow: Sequence[Trigger]) -> Sequence[Trigger]:
 def applies(trigger: Trigger, pull: Pull, files: Sequence[str]) -> bool:
     if trigger.event == "push" and pull.fork:
         return False
-    on_branch = _passes(trigger.branches, pull.head_ref if trigger.event == "push" else pull.target)
-    return on_branch and (trigger.paths is None or any(_passes(trigger.paths, file) for file in files))
+    on_branch = passes(trigger.branches, pull.head_ref if trigger.event == "push" else pull.target)
+    return on_branch and (trigger.paths is None or any(passes(trigger.paths, file) for file in files))
 
 
 def _filter(filters: dict[Any, Any], key: str) -> tuple[str, ...] | None:
     if f"{key}-ignore" in filters:
-        ignored = _listed(filters[f"{key}-ignore"])
+        ignored = listed(filters[f"{key}-ignore"])
         return "**", *(each[1:] if each.startswith("!") else f"!{each}" for each in ignored)
-    return tuple(_listed(filters[key])) if key in filters else None
+    return tuple(listed(filters[key])) if key in filters else None
 
 
-def _listed(value: object) -> list[str]:
+def listed(value: object) -> list[str]:
     values = value if isinstance(value, list) else [value]
     return [str(each) for each in values if not isinstance(each, list | dict)]
 
 
-def _passes(patterns: Sequence[str], name: str) -> bool:
+def passes(patterns: Sequence[str], name: str) -> bool:
     last = next((each for each in reversed(patterns) if _compiled(each.removeprefix("!")).fullmatch(name)), "!")
     return not last.startswith("!")
 

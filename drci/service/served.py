@@ -66,11 +66,10 @@ def _try_permissions(project: Project) -> None:
     """Those that no sweep can do without. The reads are the sweep's own first ones, which then cost it nothing."""
     api, trunk = project.api, project.default_trunk
     try:
-        pull = next((pull for pull in api.pulls("all") if not pull.locked), None)
+        next(api.pulls("all"), None)
         next(api.commits(trunk), None)
         api.recent_runs(branch=trunk)
-        if pull:
-            api.create_comment(pull.number, "")  # GitHub rejects it as blank, unless it forbids it first
+        api.check_permission_to_write("pull_requests")
     except Forbidden:
         raise
     except GitHubError as error:  # any other trouble may pass, and the sweep reports it if not

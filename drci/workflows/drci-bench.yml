@@ -65,21 +65,21 @@ jobs:
             exit 1
           fi
 
-      - uses: actions/checkout@v7
+      - uses: actions/checkout@v7 # zizmor: ignore[unpinned-uses] only GitHub can move the tag of its own action
         with:
           path: trunk
           persist-credentials: false
-      - uses: actions/checkout@v7
+      - uses: actions/checkout@v7 # zizmor: ignore[unpinned-uses] only GitHub can move the tag of its own action
         with:
           ref: ${{ inputs.base }}
           path: base
           persist-credentials: false
-      - uses: actions/checkout@v7
+      - uses: actions/checkout@v7 # zizmor: ignore[unpinned-uses] only GitHub can move the tag of its own action
         with:
           ref: ${{ inputs.head }}
           path: head
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v6 # zizmor: ignore[unpinned-uses] only GitHub can move the tag of its own action
         with:
           python-version: "3.12"
 
@@ -102,7 +102,7 @@ jobs:
           drci bench run ../base ../head --suite "$PWD/$SUITE" --out ../results --setup "$BUILD" \
             --device "$DEVICE" --threshold "$THRESHOLD" "${names[@]/#/--only=}"
 
-      - uses: actions/upload-artifact@v6
+      - uses: actions/upload-artifact@v6 # zizmor: ignore[unpinned-uses] only GitHub can move the tag of its own action
         with:
           name: drci-bench
           path: |

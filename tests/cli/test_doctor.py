@@ -1,5 +1,8 @@
+from pathlib import Path
+
 import pytest
 
+from tests.cli.checkout import checkout
 from tests.fake import PASS
 
 EVERYTHING = "rerun: {enabled: true}\ncheck_run: {enabled: true}\nbench: {runners: {cpu: ubuntu-latest}}"
@@ -9,6 +12,7 @@ EVERYTHING = "rerun: {enabled: true}\ncheck_run: {enabled: true}\nbench: {runner
 def doctor(drci, repo):
     """The failed checks, and the results of all."""
     repo.open_pull()
+    repo.run(repo.tip, "CI", {"test": PASS})
 
     def doctor(name="octo/widgets"):
         ran = drci("doctor", "--json", *(["--repo", name] if name else []))
@@ -37,7 +41,8 @@ def test_a_sound_set_up_passes_and_nothing_is_written(doctor, hub, everything):
 def test_names_a_missing_read_permission_and_goes_on(doctor, hub, area):
     hub.withdraw(area)
     failed, results = doctor()
-    assert list(failed) == [f"{area}: read"] and f"Grant the permission {area}: read" in failed[f"{area}: read"]
+    assert failed.keys() - {f"{area}: write"} == {f"{area}: read"}
+    assert f"Grant the permission {area}: read" in failed[f"{area}: read"]
     assert results["quota"] == "ok"
 
 
@@ -108,3 +113,50 @@ def test_it_says_what_ci_there_is(drci, repo):
     found = {each["name"]: each["detail"] for each in drci("doctor", "--repo", repo.name, "--json").json}
     assert found["required checks"] == "main requires test" and found["merge queue"].startswith("in use")
     assert found["other services"].startswith("buildkite; drci cannot see") and "none in" in found["JUnit reports"]
+
+
+def said(drci, repo, name):
+    [check] = (check for check in drci("doctor", "--repo", repo.name, "--json").json if check["name"] == name)
+    return f"{check['result']}: {check['detail']}"
+
+
+@pytest.mark.parametrize(
+    ("check_run", "required", "words"),
+    [
+        ("{enabled: true, conclusive: true}", ["drci", "buildkite"], "ok: main requires drci, buildkite, and no job"),
+        ("{enabled: true, conclusive: true}", ["drci", "test"], "unknown: main requires drci, but test can still hold"),
+        ("{enabled: true, conclusive: true}", ["test"], "unknown: main does not require drci yet"),
+        ("{enabled: true}", ["drci"], "failed: main requires drci, which is always neutral"),
+        ("{}", ["drci"], "failed: main requires drci, which is never posted"),
+    ],
+)
+def test_it_says_whether_the_branch_is_set_up_for_drcis_check(drci, repo, configure, check_run, required, words):
+    configure(f"check_run: {check_run}")
+    repo.rulesets["main"] = required
+    repo.status(repo.open_pull().head, "buildkite", "success")
+    assert said(drci, repo, "required checks").startswith(words)
+
+
+def test_it_says_when_the_trunk_has_no_ci(drci, repo):
+    repo.run(repo.open_pull(fork=True, branch="main"), "CI", {"test": PASS})
+    assert said(drci, repo, "CI on the trunk").startswith("unknown: no workflow has run on main")
+
+
+def test_it_says_when_issues_are_switched_off(drci, repo, configure):
+    repo.has_issues = False
+    assert said(drci, repo, "issues").startswith("unknown: switched off")
+    configure("issues: {breaks: true}")
+    assert said(drci, repo, "issues").startswith("failed: switched off")
+
+
+def test_it_fails_while_a_line_is_left_to_fill_in_or_the_check_could_be_left_waiting(drci, repo, configure):
+    checkout()
+    drci("init")
+    assert said(drci, repo, "workflow files").startswith("failed: In .github/workflows/drci.yml, line 6, fill in")
+    workflow = Path(".github/workflows/drci.yml")
+    workflow.write_text(workflow.read_text().replace("FILL IN", "Filled in"))
+    assert said(drci, repo, "workflow files").startswith("ok")
+    configure("check_run: {enabled: true, conclusive: true}")
+    workflow.with_name("queue.yml").write_text("name: Queue\non: merge_group")
+    gaps = said(drci, repo, "workflow files")
+    assert "add Queue under" in gaps and "events status, check_suite" in gaps and "`checks: write`" in gaps

@@ -1,4 +1,7 @@
 import json
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -76,6 +79,8 @@ def test_watches_the_workflows_that_run_on_pull_requests(drci):
         ("pull_request", "\njobs: {test: {uses: octo/shared/.github/workflows/test.yml@v1}}", True),
         ("{push: {branches: [main, 'release/*']}}", JOBS, False),
         ("{push: {branches: ['**']}}", JOBS, True),
+        ("merge_group", JOBS, True),
+        ("{push: {branches: [main, 'gh-readonly-queue/**']}}", JOBS, True),
     ],
 )
 def test_watches_only_those_that_test_the_pull_s_code(triggers, jobs, tests):
@@ -131,3 +136,20 @@ def test_a_second_run_still_lists_what_is_left_to_fill_in(drci):
     first, second = (drci("init").out.partition("Next")[2] for _ in range(2))
     assert "fill in" in second
     assert second == first
+
+
+def test_as_the_required_check_it_leaves_no_gap(drci):
+    write("ci.yml", "name: C++\non: pull_request")
+    assert "require the check `drci`" in drci("init", "--required-check").out
+    assert config.load(CONFIG).check_run.conclusive and not list(starter.gaps_as_required_check(Path()))
+
+
+@pytest.mark.parametrize("flags", [(), ("--required-check",)])
+def test_the_workflows_pass_zizmor(drci, monkeypatch, flags):
+    installed(monkeypatch, url="https://github.com/octo/drci.git", vcs_info={"commit_id": "ab12" * 10})
+    write("ci.yml", "on: pull_request")
+    drci("init", *flags)
+    if not (zizmor := shutil.which("zizmor", path=Path(sys.executable).parent)):
+        pytest.skip("zizmor is not installed")
+    done = subprocess.run([zizmor, "--offline", "--strict-collection", POLL, BENCH], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr

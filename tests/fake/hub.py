@@ -92,6 +92,8 @@ class FakeGitHub(DemoGitHub):
         self.problems: list[str] = []
         self.refused_words: set[str] = set()  # a comment or a check's summary that holds one gets a 422
         self.merge_states: dict[Pull, str] = {}  # in place of what its checks give, such as "blocked"
+        self.manifests: dict[str, dict] = {}  # of the Apps that wait for their key, by code
+        self.scopes: str | None = None  # set it to make users' tokens classic ones
         self.cut_logs: dict[int, int] = {}  # how many bytes are served, by job id
         self.access = Access(self, None if enterprise else quota)
         self.token = self.user_token(self.login)
@@ -185,6 +187,9 @@ class FakeGitHub(DemoGitHub):
         return self.storage.answer(request)
 
     def _api(self, request: Request) -> Reply:
+        path = request.path.removeprefix(self._root)
+        if (open_route := router.find(request.method, path)) and open_route[0].permission == "anyone":
+            return open_route[0].answer(Call(self, request, "", path), open_route[1])
         try:
             who = self.access.identify(request.headers.get("Authorization", ""))
         except Refusal as refusal:
@@ -201,6 +206,8 @@ class FakeGitHub(DemoGitHub):
             self.access.charge(who)
         self.stats.writes += request.method != "GET" and reply.status < 300 and "/repos" in request.path
         reply.headers |= self.access.headers(who)
+        if who.kind == "user" and self.scopes is not None:
+            reply.headers["X-OAuth-Scopes"] = self.scopes
         return reply
 
     def _route(self, request: Request, who: Identity) -> Reply:

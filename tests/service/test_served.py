@@ -27,10 +27,14 @@ def test_only_a_repository_that_is_served_and_still_there_is_public(hub, repo, s
     assert not served.is_public(own)
 
 
-def test_an_app_serves_what_it_is_installed_on(hub, repo, start_bot, monkeypatch):
+def be_an_app(monkeypatch):
     key = rsa.generate_private_key(65537, 2048).private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
     monkeypatch.setenv("DRCI_GITHUB__APP_ID", str(APP_ID))
     monkeypatch.setenv("DRCI_GITHUB__PRIVATE_KEY", key.decode())
+
+
+def test_an_app_serves_what_it_is_installed_on(hub, repo, start_bot, monkeypatch):
+    be_an_app(monkeypatch)
     served = Served(start_bot(), [])
     served.check()
     assert served.names == []
@@ -53,10 +57,17 @@ def test_a_missing_permission_stops_the_start(hub, repo, start_bot, permission):
         Served(start_bot(), [repo.name]).check()
 
 
-def test_no_permission_to_comment_stops_the_start(hub, repo, start_bot):
+@pytest.mark.parametrize("credentials", ["app", "classic token", "other token"])
+def test_no_permission_to_comment_stops_the_start(hub, repo, start_bot, monkeypatch, credentials):
     repo.open_pull()
+    if credentials == "app":
+        be_an_app(monkeypatch)
+        hub.install("octo")
+    hub.scopes = "read:org, repo" if credentials == "classic token" else None
     Served(start_bot(), [repo.name]).check()
-    assert hub.stats.writes == 0
+    tried = [call for call in hub.calls if call.startswith("POST /repos")]
+    assert tried == [f"POST /repos/{repo.name}/pulls 422"] * (credentials == "other token")
     hub.withdraw("pull_requests", leaving="read")
-    with pytest.raises(Forbidden, match="Grant the permission pull_requests: write"):
+    hub.scopes = hub.scopes and "read:org"
+    with pytest.raises(Forbidden, match=r"Grant the permission pull_requests: write|the scope repo"):
         Served(start_bot(), [repo.name]).check()
