@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Annotated, Generic, TypeVar
 
-from pydantic import AfterValidator, AliasChoices, AwareDatetime, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, AliasChoices, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
 
 from drci.model import ci
 from drci.secrets import without_secrets
@@ -16,7 +16,6 @@ Time = Annotated[AwareDatetime, AfterValidator(lambda time: time.astimezone(UTC)
 FirstLine = Annotated[str, AfterValidator(lambda text: text.partition("\n")[0].rstrip())]
 # Replies are stored with their ETags, so text that may quote a log loses its credentials here.
 Quoted = Annotated[str, AfterValidator(lambda text: without_secrets(text[:5000])[:4000])]
-Start = Annotated[str, AfterValidator(lambda text: text[:4000])]
 _HUNK = re.compile(r"@@ -[\d,]+ \+(\d+)")
 WRAPPERS = ("workflow_runs", "workflows", "jobs", "check_runs", "statuses", "artifacts", "repositories")
 
@@ -142,26 +141,32 @@ class Commit(Revision):
         )
 
 
+def _added_lines(patch: object) -> object:
+    """Returns the first and the last line of each stretch that a patch adds, as numbered in the new file."""
+    if not isinstance(patch, str):
+        return patch or ()
+    stretches: list[tuple[int, int]] = []
+    line = 0
+    for text in patch.split("\n"):
+        if hunk := _HUNK.match(text):
+            line = int(hunk[1])
+        elif text.startswith("+"):
+            first = stretches.pop()[0] if stretches and stretches[-1][1] == line - 1 else line
+            stretches.append((first, line))
+            line += 1
+        elif not text.startswith(("-", "\\")):
+            line += 1
+    return tuple(stretches)
+
+
 class File(Payload):
     filename: str
     previous_filename: str | None = None
     status: str = ""
-    patch: str | None = None  # GitHub leaves it out for a binary file and for a large change
-
-    def added_lines(self) -> tuple[tuple[int, int], ...]:
-        """Returns the first and the last line of each stretch that the patch adds, as numbered in the new file."""
-        stretches: list[tuple[int, int]] = []
-        line = 0
-        for text in (self.patch or "").split("\n"):
-            if hunk := _HUNK.match(text):
-                line = int(hunk[1])
-            elif text.startswith("+"):
-                first = stretches.pop()[0] if stretches and stretches[-1][1] == line - 1 else line
-                stretches.append((first, line))
-                line += 1
-            elif not text.startswith(("-", "\\")):
-                line += 1
-        return tuple(stretches)
+    # Replies are stored with their ETags, so the patch itself is not kept.
+    added_lines: Annotated[tuple[tuple[int, int], ...], BeforeValidator(_added_lines)] = Field(
+        (), validation_alias=AliasChoices("added_lines", "patch")
+    )
 
 
 class Changed(Payload):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from contextlib import suppress
 from datetime import UTC, datetime
 from http import HTTPStatus
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from operator import attrgetter
 from typing import Literal, TypeVar
 from urllib.parse import quote
@@ -143,6 +143,11 @@ class RepoApi:
         pulls = self._list(list[payloads.Pull], "pulls", state=state, sort="updated", direction="desc")
         return (pull.value() for pull in _unique(pulls, "number"))
 
+    def idle_pulls(self, since: datetime) -> list[Pull]:
+        """Lists the open pull requests on which nothing has happened since that time."""
+        pulls = self._list(list[payloads.Pull], "pulls", state="open", sort="updated", direction="asc")
+        return [pull.value() for pull in takewhile(lambda pull: pull.updated_at < since, _unique(pulls, "number"))]
+
     def pull_from(self, branch: str, owner: str | None = None) -> Pull | None:
         """The open pull request from this branch, of the repository itself unless `owner` names a fork's."""
         owner = owner or self.repo.name.partition("/")[0]
@@ -167,7 +172,7 @@ class RepoApi:
         names = dict.fromkeys(name for file in files for name in (file.filename, file.previous_filename) if name)
         commits = tuple(commit.sha for commit in comparison.commits)
         added = dict.fromkeys(file.filename for file in files if file.status == "added")
-        lines = {file.filename: ranges for file in files if (ranges := file.added_lines())}
+        lines = {file.filename: file.added_lines for file in files if file.added_lines}
         return Changes(comparison.merge_base_commit.value(), commits, tuple(names), tuple(added), lines)
 
     def commits(self, branch: str) -> Iterator[Commit]:

@@ -21,7 +21,7 @@ from drci.service.served import Served
 from drci.service.tasks import CiNews, Task, TaskType
 from drci.store import Database, queue, sweeps
 from drci.store.database import StoreError
-from drci.sync.pulls import active_pulls
+from drci.sync.pulls import active_pulls, sync_idle_pulls
 from drci.sync.queue import sync_queue
 
 RETRY_SECONDS = (3, 15, 60)  # after these it is left to the next sweep
@@ -135,6 +135,7 @@ def _sweep(project: Project, name: str, submit: Submit) -> dict[str, object]:
 
     began = project.now()
     done = sweep(project, enqueue)
+    sync_idle_pulls(project)
     problems = done.problems(project.repo.name)
     if done.errors and len(done.errors) == done.pulls:
         raise DrciError("; ".join(problems))

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from drci.model.bench import BenchSection, Comparison
 from drci.model.ci import Job
 from drci.model.failure import Failure
 from drci.model.report import Finding, Report, Verdict
@@ -17,9 +18,15 @@ def _bare_job(job: Job) -> Job:
 
 
 def outline(report: Report) -> Report:
-    """Enough for its headline: each job's category, with no logs, evidence or benchmarks."""
+    """Keeps what a list of PRs shows: each job's category, and the benchmarks that got worse."""
     verdicts = tuple(map(_bare_verdict, without_readings(report).verdicts))
-    return replace(report, pull=replace(report.pull, body=""), verdicts=verdicts, benchmarks=())
+    benchmarks = tuple(map(_only_regressions, report.benchmarks))
+    return replace(report, pull=replace(report.pull, body=""), verdicts=verdicts, benchmarks=benchmarks)
+
+
+def _only_regressions(section: BenchSection) -> BenchSection:
+    rows = section.comparison.rows if section.comparison else ()
+    return replace(section, comparison=Comparison(tuple(replace(row, hot_spots=()) for row in rows if row.regressed)))
 
 
 def _bare_verdict(verdict: Verdict) -> Verdict:

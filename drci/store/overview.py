@@ -1,7 +1,8 @@
 """Summaries that are quick to read, however many PRs there are."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from datetime import date, datetime
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from drci.model.report import Category, Report, Status
 from drci.store.repository import RepoStore
 from drci.store.tables import load, pulls, runs
 
+_IDLE = "idle pulls"
 _STATUS = select(pulls.c.status).where(pulls.c.repo == bindparam("repo"), pulls.c.number == bindparam("number"))
 
 
@@ -33,27 +35,37 @@ def count_verdicts(store: RepoStore) -> Counter[Category]:
     return Counter(each.category for text in store.database.values(query) for each in load(Report, text).verdicts)
 
 
-def list_open(store: RepoStore, status: Status | None, words: str = "") -> list[int]:
-    """The open PRs' numbers, the most recently active first. Each word must be in the number, title or author."""
-    query = select(pulls.c.number, pulls.c.updated_at, *([pulls.c.data] if words else [])).where(_open(store))
-    found = store.database.rows(query.where(pulls.c.status == status.value) if status else query)
-    if words:
-        found = [row for row in found if _fits(load(Pull, row.data), words.lower().split())]
-    return [row.number for row in sorted(found, key=lambda row: (row.updated_at, row.number), reverse=True)]
+def open_statuses(store: RepoStore) -> dict[int, Status | None]:
+    """Maps each open PR's number to the status of its last report. The most recently active come first."""
+    query = select(*pulls.c["updated_at", "number", "status"]).where(_open(store))
+    rows = [
+        *map(tuple, store.database.rows(query)),
+        *((pull.updated_at, pull.number, None) for pull in idle_pulls(store)),
+    ]
+    return {number: status and Status(status) for _, number, status in sorted(rows, reverse=True)}
 
 
-def _fits(pull: Pull, words: Sequence[str]) -> bool:
-    text = f"{pull.title} @{pull.author}".lower()
-    return all(word in text or word.removeprefix("#") == str(pull.number) for word in words)
+def save_idle_pulls(store: RepoStore, idle: Iterable[Pull]) -> None:
+    store.save_note(_IDLE, [replace(pull, body="") for pull in idle], list[Pull])
+
+
+def idle_pulls(store: RepoStore) -> list[Pull]:
+    """Returns the open PRs that have been quiet for so long that drci keeps nothing else about them."""
+    if not (idle := store.note(_IDLE, list[Pull])):
+        return []
+    known = set(store.database.values(select(pulls.c.number).where(_own(store))))
+    return [pull for pull in idle if pull.number not in known]
 
 
 def outlines(store: RepoStore, numbers: Sequence[int]) -> list[Listed]:
     query = select(*pulls.c["number", "data", "outline", "causes"]).where(_own(store), pulls.c.number.in_(numbers))
-    found = {
+    rows = {
         number: Listed(load(Pull, pull), outline and load(Report, outline), load(dict[Category, int], causes or "{}"))
         for number, pull, outline, causes in store.database.rows(query)
     }
-    return [found[number] for number in numbers if number in found]
+    if len(rows) < len(numbers):
+        rows |= {pull.number: Listed(pull, None, {}) for pull in idle_pulls(store)}
+    return [rows[number] for number in numbers if number in rows]
 
 
 def has_report(store: RepoStore, number: int) -> bool:

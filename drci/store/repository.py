@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Table, bindparam, func, select
 from drci.model.ci import Commit, Job, Pull, Repo, Run
 from drci.model.failure import Reading
 from drci.model.records import Head, Publication
-from drci.model.report import Category, Report
+from drci.model.report import Category, Report, Status
 from drci.store import rosters, rows
 from drci.store.database import Database, upsert
 from drci.store.outline import outline, without_readings
@@ -70,8 +70,12 @@ class RepoStore:
         changed = [pull for number, pull in fresh.items() if _is_news(pull, stored.get(number))]
         columns = ("number", "open", "head_sha", "updated_at", "merged_at", "base_ref", "merge_commit")
         merged = {pull.head_sha for pull in changed if pull.merged_at and not _was_merged(stored.get(pull.number))}
+        pushed = [pull.number for pull in changed if pull.head_sha != stored.get(pull.number, pull).head_sha]
         with self.database.transaction() as connection:
             self._upsert(connection, pulls, [_row(pull, columns) for pull in changed])
+            if pushed:  # their reports are about earlier commits
+                outdated = update(pulls).filter_by(repo=self.repo.id).where(pulls.c.number.in_(pushed))
+                connection.execute(outdated.where(pulls.c.status.is_not(None)).values(status=Status.PENDING.value))
             self._rebuild_at(connection, merged)
             self.touch(connection, trunk=bool(merged))
 

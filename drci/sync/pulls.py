@@ -1,7 +1,7 @@
 """Syncs what concerns a whole repository: its pull requests, and the issues that bear on verdicts."""
 
 import logging
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from itertools import islice, takewhile
 
 from drci.github import PAGE_SIZE, Forbidden, NotFound
@@ -10,7 +10,7 @@ from drci.model.ci import Issue, Pull
 from drci.model.evidence import Issues
 from drci.model.quarantine import quarantine_in
 from drci.project import Project
-from drci.store import RepoStore
+from drci.store import RepoStore, overview
 
 OVERLAP = timedelta(minutes=2)  # GitHub's lists can lag a little
 RECENTLY_CLOSED = 200
@@ -35,6 +35,15 @@ def active_pulls(project: Project) -> list[Pull]:
         store.save_note("pulls", (min(since, wanted), pulls[0].updated_at), tuple[datetime, datetime])
     active = (pull for pull in store.open_pulls() if pull.updated_at >= active_since)
     return sorted(active, key=lambda pull: (pull.updated_at, pull.number), reverse=True)
+
+
+def sync_idle_pulls(project: Project) -> None:
+    """Once a day, notes the open PRs that are too quiet for a sweep to cover, so that the dashboard can list them."""
+    store, now = project.store, project.now()
+    if store.note("idle pulls listed", date) != now.date():
+        idle = project.api.idle_pulls(now - timedelta(days=project.settings.sweep.active_days))
+        overview.save_idle_pulls(store, idle)
+        store.save_note("idle pulls listed", now.date())
 
 
 def sync_merged_pulls(project: Project) -> None:

@@ -1,7 +1,7 @@
 """What a page is given, and what it gives back."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import ceil
 
 from starlette.exceptions import HTTPException
@@ -22,6 +22,13 @@ class Page:
     template: str
     values: Mapping[str, object]
     json: Callable[[], Json]
+    status: int = 200
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+def refusal(message: str, status: int = 404, headers: Mapping[str, str] | None = None, **values: object) -> Page:
+    """Returns the page that says why there is nothing to show."""
+    return Page("error", {"message": message, **values}, lambda: {"error": message}, status, headers or {})
 
 
 @dataclass(frozen=True, slots=True)

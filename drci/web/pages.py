@@ -1,23 +1,27 @@
 """The pages about a whole repository."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import quote
 
+from markdown_it import MarkdownIt
+from markupsafe import Markup
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 
 from drci.config import Settings
 from drci.history import trunk as trunks
 from drci.history.data import break_json, flake_json, row_json
 from drci.history.trunk import break_at
-from drci.model.ci import Pull
-from drci.model.report import Category, Report, Status
-from drci.render.data import Json
-from drci.render.summary import headline
 from drci.store import RepoStore, overview
 from drci.web.freshness import freshness
-from drci.web.page import Page, Scope
+from drci.web.page import Page, Scope, refusal, root_of
 
-PULLS, FLAKES = 50, 50  # on one page
+NO_SUCH_PAGE = "There is no page at this address."
+# A wheel holds the page inside the package, and a checkout holds it among the docs.
+HELP = Path(__file__).with_name("my-pr-is-red.md"), Path(__file__).parents[2] / "docs" / "my-pr-is-red.md"
+FLAKES = 50  # on one page
 CELLS, COMMITS = 2000, range(5, 51)  # the grid shows as many commits as make that many cells
 
 
@@ -30,43 +34,20 @@ def home(stores: Sequence[RepoStore], settings: Settings, *, offer_login: bool) 
     )
 
 
-def pulls(scope: Scope) -> Page:
-    asked, words = scope.text("status").lower(), scope.text("q").strip()
-    if asked and asked not in list(Status):
-        raise HTTPException(400, f"The status must be one of: {', '.join(Status)}.")
-    status, counts = Status(asked) if asked else None, overview.count_open(scope.store)
-    numbers = overview.list_open(scope.store, status, words)
-    paging = scope.paging(len(numbers), PULLS)
-    listed = overview.outlines(scope.store, numbers[paging.part])
-    return Page(
-        "pulls",
-        {"pulls": listed, "counts": counts, "status": status, "words": words, "paging": paging},
-        lambda: {
-            **paging.json,
-            "pulls": [pull_json(*row) | {"causes": row.causes} for row in listed],
-        },
-    )
+def help_page(request: Request) -> Page:
+    text = MarkdownIt().enable("table").render(next(path for path in HELP if path.exists()).read_text(encoding="utf-8"))
+    return Page("help", {"text": Markup(text)}, dict)
 
 
-def pull_json(pull: Pull, report: Report | None, causes: Mapping[Category, int] | None = None) -> Json:
-    report = report and as_it_stands(report, pull)
-    return {
-        "pr": pull.number,
-        "title": pull.title,
-        "author": pull.author,
-        "url": pull.url,
-        "updated_at": pull.updated_at.isoformat(),
-        "status": report.status.value if report else None,
-        "headline": headline(report, causes) if report else None,
-        "outdated": report is not None and report.pull.head_sha != pull.head_sha,
-    }
-
-
-def as_it_stands(report: Report, pull: Pull) -> Report:
-    """Brings a report up to date with its PR, which may have been merged or pushed to since."""
-    report = replace(report, pull=replace(report.pull, open=pull.open))
-    is_superseded = pull.open and report.pull.head_sha != pull.head_sha
-    return replace(report, superseded=True, status=Status.PENDING) if is_superseded else report
+def wrong_address(scope: Scope) -> Page:
+    """A trailing slash, and a tab of GitHub's such as `/pull/12/files`, lead to the page that was meant."""
+    rest, path = scope.request.path_params["rest"], str(scope.request.scope["path"])
+    meant = pull[1] if (pull := re.match(r"(pull/\d+)/", rest)) else rest.rstrip("/")
+    if meant == rest and rest:
+        return refusal(NO_SUCH_PAGE)
+    address = root_of(scope.request) + quote((path.removesuffix(rest) + meant).strip("/"))
+    query = scope.request.url.query
+    return refusal("The page has another address.", 307, {"Location": f"{address}?{query}" if query else address})
 
 
 def one_break(scope: Scope) -> Page:

@@ -4,8 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from starlette.exceptions import HTTPException
-
 from drci.history.breaks import Break
 from drci.history.data import mark_json
 from drci.history.outline import days_back, outline
@@ -22,8 +20,8 @@ from drci.render.summary import summarise
 from drci.render.words import commit_link
 from drci.store import benchmarks, overview, sightings
 from drci.store.sightings import Sighting, Subject
-from drci.web.page import Page, Scope, whole_number
-from drci.web.pages import as_it_stands, pull_json
+from drci.web.page import Page, Scope, refusal, whole_number
+from drci.web.pulls import as_it_stands, pull_json
 
 CAUSES = 15  # on one page
 SIGHTINGS = 5  # that are linked for a flake
@@ -48,10 +46,16 @@ class Cause:
 
 def pull(scope: Scope) -> Page:
     store, number = scope.store, whole_number(scope.request.path_params["number"])
-    if not (found := store.pull(number)):
-        raise HTTPException(404, f"drci knows no such pull request in {store.repo.name}.")
+    if not (listed := overview.outlines(store, [number])):
+        message = f"drci knows no such pull request in {store.repo.name}. It may have been closed long ago."
+        return refusal(message, on_github=f"{store.repo.url}/pull/{number}")
+    found = listed[0].pull
     if not (report := store.report(number)):
-        return Page("pull", {"pull": found, "report": None}, lambda: pull_json(found, None))
+        return Page(
+            "pull",
+            {"pull": found, "report": None, "active_days": scope.settings.sweep.active_days},
+            lambda: pull_json(listed[0]),
+        )
     snapshot = scope.snapshots.if_ready(store, report.trunk) if report.verdicts else None
     trunk = snapshot.trunk if snapshot else None
     report = _as_the_trunk_stands(as_it_stands(report, found), trunk) if trunk else as_it_stands(report, found)
@@ -80,7 +84,7 @@ def pull(scope: Scope) -> Page:
         "pull",
         values,
         lambda: {
-            **pull_json(found, report),
+            **pull_json(listed[0]),
             **as_json(report),
             "rebase_onto": best,
             **paging.json,

@@ -13,6 +13,7 @@ from starlette.applications import Starlette
 from starlette.routing import BaseRoute
 
 from drci.model.errors import DrciError
+from drci.web.site import not_found
 
 SWITCH_SECONDS = 0.0002
 COLLECTIONS = 700, 10, 100  # Python's thresholds, but with a full collection ten times more rarely
@@ -39,7 +40,7 @@ def listen(host: str, port: int) -> socket.socket:
 def serving(routes: Sequence[BaseRoute], listener: socket.socket) -> Iterator[str]:
     """In a thread, where uvicorn leaves signals alone. Gives the server's URL."""
     config = uvicorn.Config(
-        Starlette(routes=routes),
+        Starlette(routes=routes, exception_handlers={404: not_found}),
         log_config=None,
         access_log=False,
         server_header=False,

@@ -1,7 +1,8 @@
 """The routes, and who may see what."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -16,17 +17,18 @@ from drci.model.errors import DrciError
 from drci.store import Database, RepoStore
 from drci.web import benchmarks, login, markup, overview, pages, subjects
 from drci.web.freshness import freshness
-from drci.web.page import Page, Scope, root_of
+from drci.web.page import Page, Scope, refusal, root_of
 from drci.web.pull import pull
+from drci.web.pulls import pulls
 from drci.web.quarantine import quarantine
 from drci.web.snapshots import Snapshots
 
 View = Callable[[Request], Page]
-Format = Callable[[Request, Page, int, Mapping[str, str]], Response]
+Format = Callable[[Request, Page], Response]
 Vouches = Callable[[Repo], bool]  # whether this process itself has seen that a repository is public
 
 REPO_PAGES: dict[str, Callable[[Scope], Page]] = {
-    "": pages.pulls,
+    "": pulls,
     "/pull/{number}": pull,
     "/overview": overview.overview,
     "/trunk": pages.trunk,
@@ -39,6 +41,7 @@ REPO_PAGES: dict[str, Callable[[Scope], Page]] = {
     "/quarantine": quarantine,
     "/benchmarks": benchmarks.benchmark_list,
     "/benchmarks/history": benchmarks.benchmark,
+    "/{rest:path}": pages.wrong_address,
 }
 STATIC = Path(__file__).with_name("static")
 HEADERS = {
@@ -65,6 +68,7 @@ def routes(database: Database, settings: Settings, vouches: Vouches = lambda rep
     return [
         *(Route(f"/{file.name}", partial(_static, file)) for file in STATIC.iterdir()),
         Route("/login", site.log_in),
+        Route("/help", partial(_answer, pages.help_page, _html)),
         *(Route(f"/api{path}", partial(_answer, view, _json)) for path, view in views.items()),
         *(Route(path or "/", partial(_answer, view, _html)) for path, view in views.items()),
     ]
@@ -89,7 +93,13 @@ class Site:
         if store is None:
             raise self._refusal(request, logged_in=logged_in)
         scope, repo = Scope(request, store, self.settings.for_repo(store.repo.name), self.snapshots), store.repo
-        page, synced = view(scope), freshness(store, self.settings)
+        try:
+            page = view(scope)
+        except HTTPException as error:
+            page = _refusal_page(error)
+        if page.status != 200:
+            return replace(page, values={"repo": repo, **page.values})
+        synced = freshness(store, self.settings)
         values = {"repo": repo, "pull_link": scope.pull_link, "synced": synced, **page.values}
         return Page(page.template, values, lambda: {"repo": repo.name, **synced.json, **page.json()})
 
@@ -97,7 +107,7 @@ class Site:
         """A browser sends the password only after it was asked for it."""
         if login.authorized(request, self.settings):
             return RedirectResponse("./")
-        return _refuse(self._refusal(request, logged_in=False), _html, request)
+        return _html(request, _refusal_page(self._refusal(request, logged_in=False)))
 
     def _visible(self, *, logged_in: bool) -> dict[str, RepoStore]:
         """By name in lower case. Of two repositories that have had one name, the newer has it."""
@@ -114,28 +124,33 @@ class Site:
         return HTTPException(404, "drci shows no such repository. A private one needs the service.password setting.")
 
 
+def not_found(request: Request, error: Exception) -> Response:
+    """Answers an address that no route takes."""
+    respond = _json if request.scope["path"].startswith("/api/") else _html
+    return respond(request, refusal(pages.NO_SUCH_PAGE))
+
+
 def _answer(view: View, respond: Format, request: Request) -> Response:
     try:
-        return respond(request, view(request), 200, HEADERS)
-    except HTTPException as refusal:
-        return _refuse(refusal, respond, request)
+        return respond(request, view(request))
+    except HTTPException as error:
+        return respond(request, _refusal_page(error))
     except DrciError as error:  # its words may hold the database's address
         log.warning("the dashboard could not answer: %s", error)
-        return _refuse(HTTPException(503, "The database cannot be read. The service's log says why."), respond, request)
+        return respond(request, refusal("The database cannot be read. The service's log says why.", 503))
 
 
-def _refuse(refusal: HTTPException, respond: Format, request: Request) -> Response:
-    page = Page("error", {"message": refusal.detail}, lambda: {"error": refusal.detail})
-    return respond(request, page, refusal.status_code, {**HEADERS, **(refusal.headers or {})})
+def _refusal_page(error: HTTPException) -> Page:
+    return refusal(error.detail, error.status_code, error.headers)
 
 
-def _html(request: Request, page: Page, status: int, headers: Mapping[str, str]) -> Response:
+def _html(request: Request, page: Page) -> Response:
     values = {"root": root_of(request), "request": request, "repo": None, **page.values}
-    return HTMLResponse(markup.render(page.template, values), status, headers)
+    return HTMLResponse(markup.render(page.template, values), page.status, {**HEADERS, **page.headers})
 
 
-def _json(request: Request, page: Page, status: int, headers: Mapping[str, str]) -> Response:
-    return JSONResponse(page.json(), status, headers)
+def _json(request: Request, page: Page) -> Response:
+    return JSONResponse(page.json(), page.status, {**HEADERS, **page.headers})
 
 
 def _static(file: Path, request: Request) -> Response:

@@ -18,7 +18,9 @@ def changed_line(*places, category=Category.NEW):
 
 def test_a_patch_gives_the_lines_that_it_adds():
     patch = "@@ -1,3 +1,4 @@\n a\n-b\n+c\n+d\n e\n@@ -9 +10 @@ f\n-g\n\\ No newline at end of file\n+h"
-    assert File(filename="a", patch=patch).added_lines() == ((2, 3), (10, 10))
+    file = File(filename="a", patch=patch)
+    assert file.added_lines == ((2, 3), (10, 10))
+    assert File.model_validate_json(stored := file.model_dump_json()) == file and "newline" not in stored
 
 
 def test_the_innermost_changed_line_is_taken_under_the_repositorys_path():

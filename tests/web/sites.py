@@ -4,7 +4,9 @@ from drci.config import Settings
 from drci.connect import connect
 from drci.pipeline.refresh import refresh
 from drci.pipeline.sweep import sweep
+from drci.render.causes import count_causes
 from drci.store import RepoStore
+from drci.sync.pulls import sync_idle_pulls
 
 
 def sweep_into(database_url, hub, repo, **settings):
@@ -13,6 +15,7 @@ def sweep_into(database_url, hub, repo, **settings):
         project = bot.project(repo.name)
         for _ in range(2):  # the second finds the results of the benchmarks that the first starts
             sweep(project, lambda number: refresh(project, number))
+        sync_idle_pulls(project)
 
 
 def store_reports(database, *reports):
@@ -20,5 +23,5 @@ def store_reports(database, *reports):
     store.register()
     store.save_pulls(report.pull for report in reports)
     for report in reports:
-        store.save_report(report)
+        store.save_report(report, count_causes(report))
     return store

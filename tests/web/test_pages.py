@@ -41,7 +41,7 @@ def test_the_list_gives_each_pull_the_headline_of_its_comment(site, example_data
 def test_the_list_counts_causes(site):
     listed = {each["pr"]: each["causes"] for each in site.get(f"/api{RL}").json()["pulls"]}
     assert listed[413] == {"new": 1, "broken_trunk": 2}
-    assert "2 broken trunk causes" in site.get(RL).text
+    assert "1 New Failure, 2 Unrelated Failures" in site.get(RL).text
 
 
 @pytest.mark.parametrize(
@@ -175,8 +175,9 @@ def test_a_report_on_an_earlier_commit_says_so(visit, database):
     judged = report()
     store_reports(database, judged).save_pulls([replace(judged.pull, head_sha="9" * 40), numbered(judged, 13).pull])
     site = visit(database)
-    assert "On an earlier commit" in site.get("/acme/widgets").text
-    assert "A newer commit has been pushed" in site.get("/acme/widgets/pull/12").text
+    assert "Latest Push Not Triaged Yet" in site.get("/acme/widgets?status=pending").text
+    assert "Wait until the latest push" in site.get("/acme/widgets/pull/12").text
+    assert site.get("/api/acme/widgets/pull/12").json()["status"] == "pending"
     assert "has not triaged" in site.get("/acme/widgets/pull/13").text
 
 
@@ -203,7 +204,7 @@ def test_a_database_error_stays_in_the_log(site, monkeypatch, caplog):
     def fail(store):
         raise StoreError("cannot use the database db.example")
 
-    monkeypatch.setattr(overview, "count_open", fail)
+    monkeypatch.setattr(overview, "open_statuses", fail)
     answer = site.get(RL)
     assert (answer.status_code, "db.example" in answer.text, "db.example" in caplog.text) == (503, False, True)
 
