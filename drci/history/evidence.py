@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from drci.history.outline import searching
+from drci.history.what_ran import with_what_ran
 from drci.model.ci import Commit, Job, JobKey, Run
 from drci.model.current import current_runs
 from drci.model.evidence import Evidence
@@ -33,7 +34,7 @@ def with_history(store: RepoStore, evidence: Evidence) -> Evidence:
     jobs = [job for run in runs for job in run.executions]
     red = [job for job in jobs if job.red]
     if not red:
-        return evidence
+        return with_what_ran(store, evidence)
     failures, own = [failure for job in red for failure in job.failures], own_commits(evidence)
     chain, by_id = Chain(outline.commits), {run.id: run for run in runs}
     places = {chain.tested(evidence, by_id[job.run_id], job) for job in red}
@@ -64,7 +65,6 @@ def with_history(store: RepoStore, evidence: Evidence) -> Evidence:
             search.repo,
             set(held.values()),
             names,
-            whole={held[job.key] for job in jobs if job.key in held and _ran_in_part(job)},
             named=_disabled_names(evidence, failures),
         )
         elsewhere = {key for key, roster in held.items() if tests[roster].isdisjoint(names)} - failing
@@ -91,7 +91,7 @@ def with_history(store: RepoStore, evidence: Evidence) -> Evidence:
             ),
             open_pulls={} if outline.until else search.open_pulls_with(set(map(identity, failures))),
         )
-    return replace(evidence, history=history)
+    return with_what_ran(store, replace(evidence, history=history))
 
 
 def with_failures(store: RepoStore, outline: History, failures: Collection[Failure] | None = None) -> History:
@@ -146,10 +146,6 @@ def _nearest_jobs(jobs: Sequence[Job], red: Sequence[Job]) -> set[JobKey]:
     families, workflows = {family(job.key) for job in red}, {job.workflow for job in red}
     others = {job.key for job in jobs} - {job.key for job in red}
     return set(sorted(others, key=lambda key: (family(key) not in families, key[0] not in workflows, key))[:OTHER_JOBS])
-
-
-def _ran_in_part(job: Job) -> bool:
-    return job.conclusion == "skipped" or job.cancelled or (job.red and (job.reading is None or job.reading.cut_short))
 
 
 def _disabled_names(evidence: Evidence, failures: Sequence[Failure]) -> set[str]:

@@ -176,6 +176,12 @@ class Job:
     def failures(self) -> tuple[Failure, ...]:
         return self.reading.failures if self.reading and self.red else ()
 
+    def ended_before(self, other: "Job") -> bool:
+        """Tells whether it had ended when the other job began."""
+        return self is not other and bool(
+            self.completed_at and other.started_at and self.completed_at <= other.started_at
+        )
+
     def steps_with(self, conclusion: str) -> list[Step]:
         return [step for step in self.steps if step.conclusion == conclusion]
 

@@ -78,6 +78,10 @@ class Execution:
         return self.started_at or self.time
 
     @property
+    def ended(self) -> datetime:
+        return self.began + timedelta(minutes=self.minutes)
+
+    @property
     def complete(self) -> bool:
         return self.extent in (Extent.PASSED, Extent.FAILED)
 
@@ -90,6 +94,7 @@ class Need:
     workflow: str | None = None
     job: str | None = None
     green: bool = False  # read the job's log even though it passed
+    own: bool = False  # the commit is the head that is being judged, and not good code
     files: bool = False  # read nothing but the names of the files that the commit changes
     checks: bool = False  # read nothing but its statuses, and its check runs that are no jobs
 
@@ -114,7 +119,10 @@ class JobRecord:
     roster: str | None = None  # the key of its tests in `History.rosters`; None if its log lists none
     roster_time: datetime | None = None  # of the execution whose log was read for them
     last_pass: Execution | None = None  # on good code
-    linter: bool = False  # it has been seen to fail with a lint error
+    roster_from: Execution | None = None  # the execution whose log was read for the roster
+    has_failed_a_test: bool = False
+    linter: bool = False  # it has failed with a lint error, and had no steps left to run
+    gate: bool = False  # on good code it fails only after another job of its run has
     tolerated: bool = False  # the last time that it failed on good code, its run passed all the same
 
 
@@ -140,6 +148,14 @@ class OneOffs:
 
 
 @dataclass(frozen=True, slots=True)
+class PassedRun:
+    """The jobs that passed in one run on good code."""
+
+    on_trunk: bool
+    jobs: frozenset[str]  # their names
+
+
+@dataclass(frozen=True, slots=True)
 class History:
     """A trunk's commits, and what CI did on good code: the trunk, and the last commit of each merged PR.
 
@@ -161,6 +177,7 @@ class History:
     files: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # that a commit changes, where they were read
     rosters: Mapping[str, frozenset[str]] = field(default_factory=dict)  # cut down to the tests asked about
     listed: Mapping[str, ListedTests] = field(default_factory=dict)  # by key, cut down to the tests asked about
+    passed_in: Mapping[str, tuple[PassedRun, ...]] = field(default_factory=dict)  # by workflow, newest first
     green_logs: Mapping[int, Reading] = field(default_factory=dict)  # by execution
     one_offs: Mapping[str, OneOffs] = field(default_factory=dict)  # by workflow
     tests_with_error: Mapping[str, int] = field(default_factory=dict)  # how many, by error signature
@@ -213,6 +230,13 @@ def skipped_steps(job: Job) -> frozenset[str]:
     return frozenset(step.name for step in job.steps if step.name not in ran)
 
 
+def steps_kept_from_running(job: Job) -> set[str]:
+    """Returns the names of the steps that were skipped after one had failed, less the actions' clean-up steps."""
+    first = min((step.number for step in job.steps_with("failure")), default=None)
+    later = (step.name for step in job.steps_with("skipped") if first is not None and step.number > first)
+    return {name for name in later if not name.startswith("Post ")}
+
+
 def later_attempts(job: Job, jobs: Sequence[Job]) -> list[Job]:
     return [other for other in jobs if other.name == job.name and other.attempt > job.attempt] if job.red else []
 
@@ -224,6 +248,8 @@ def extent(job: Job) -> Extent:
         return Extent.UNREAD
     understood = job.failures and all(each.kind not in (Kind.UNKNOWN, Kind.GATE, Kind.INFRA) for each in job.failures)
     whole = not (job.cancelled or job.reading.cut_short or job.reading.gap)
+    if not (job.reading.test_steps or any(failure.test for failure in job.failures)) and steps_kept_from_running(job):
+        return Extent.STOPPED  # as when a linter fails before the tests
     return Extent.FAILED if understood and whole else Extent.STOPPED
 
 

@@ -33,6 +33,7 @@ class Basis(StrEnum):
     TOO_OFTEN = "too_often"  # known elsewhere, but it hits this PR far more
     UNCONFIRMED = "unconfirmed"  # its chance lies between the bands
     ONE_OFF = "one_off"  # never seen, but like the failures that good code often has once
+    NEW_FLAKE = "new_flake"  # a test that the PR adds, and that does not fail every time
     NEVER_EXCUSED = "never_excused"
     ON_TRUNK = "on_trunk"
     OUTSIDE_CHANGE = "outside_change"  # trunk began to fail at about the same time

@@ -85,12 +85,6 @@ _JOB_RECORD = select(
         for on_trunk in (True, False)
     ),
     *(_around(_of_job(_WORKFLOW, _JOB, _BRANCH, on_trunk, [Extent.PASSED]), _UNTIL)[0] for on_trunk in (True, False)),
-    exists().where(
-        failures.c.repo == _REPO,
-        failures.c.kind == Kind.LINT.value,
-        failures.c.workflow == _WORKFLOW,
-        failures.c.job == _JOB,
-    ),
 )
 
 
@@ -252,7 +246,6 @@ class Search:
                 roster=held[key].roster if key in held else None,
                 roster_time=held[key].time if key in held else None,
                 last_pass=last_pass.get(passes[key]),
-                linter=bool(rows[0][4]),
             )
             for key, rows in found.items()
         ]

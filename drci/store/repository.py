@@ -192,7 +192,9 @@ class RepoStore:
             self._upsert(connection, listed_tests, listed)
             rebuilt = rows.rebuild(connection, repo, [job.run_id], job.name)
             trunk = select(executions.c.branch).filter_by(repo=repo, id=job.id)
-            self.touch(connection, history=rebuilt, trunk=job.red and connection.scalar(trunk) is not None)
+            self.touch(
+                connection, history=rebuilt or job.passed, trunk=job.red and connection.scalar(trunk) is not None
+            )
             rosters.offer(connection, repo, replace(job, reading=reading))
 
     def import_runs(self, found: Iterable[Run]) -> None:

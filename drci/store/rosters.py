@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, Connection, or_, select
 
 from drci.model.ci import Job, JobKey
 from drci.model.failure import Reading
-from drci.model.history import Execution, Extent, ListedTests, extent
+from drci.model.history import Execution, Extent, ListedTests, extent, steps_kept_from_running
 from drci.model.ran import Ran, cut_down, did_run, listed_in
 from drci.store.database import upsert
 from drci.store.rows import LONGEST_KEY, Row, parts
@@ -56,16 +56,25 @@ def what_ran(
 
 
 def offer(connection: Connection, repo: int, job: Job) -> None:
-    """Takes the tests in a job's reading, if it ran to its end on good code and the roster is older."""
-    if job.reading is None or job.reading.gap or extent(job) is Extent.STOPPED:
+    """Makes the tests in a fresh reading the job's roster, if it ran to its end on good code and the roster is older.
+
+    A red execution may have skipped steps with tests, so it serves only until there is a green one.
+    """
+    if job.reading is None or job.reading.gap or job.reading.log_gone or extent(job) is Extent.STOPPED:
         return
-    tests = job.reading.tests
     this = select(executions.c.time, executions.c.branch).filter_by(repo=repo, id=job.id)
     if not (ran := connection.execute(this).first()) or ran.branch is None:
         return
+    # A quiet tool names only the tests that fail, which are no roster.
+    names_passes = job.reading.tests.difference(f.test for f in (*job.reading.failures, *job.reading.retried))
+    tests = job.reading.tests if names_passes else frozenset()
     key = {"repo": repo, "workflow": job.workflow, "job": job.name}
-    held = connection.execute(select(job_rosters).filter_by(**key)).first()
-    if held and ran.time < held.time + RENEW_AFTER and not (tests and held.roster is None):
+    source = select(executions.c.extent).filter_by(repo=repo, id=job_rosters.c.execution).scalar_subquery()
+    held = connection.execute(select(job_rosters, source.label("extent")).filter_by(**key)).first()
+    if not job.passed and (held or not tests or steps_kept_from_running(job)):
+        return
+    is_recent = held and held.extent == Extent.PASSED and ran.time < held.time + RENEW_AFTER
+    if held and is_recent and held.execution != job.id and not (tests and held.roster is None):
         return
     listed = sorted(test for test in tests if len(test) <= LONGEST_KEY)
     roster = hashlib.sha256("\n".join(listed).encode()).hexdigest()[:16] if listed else None
@@ -76,8 +85,8 @@ def offer(connection: Connection, repo: int, job: Job) -> None:
 
 def of_jobs(connection: Connection, repo: int, jobs: Collection[JobKey]) -> dict[JobKey, Any]:
     in_workflows = job_rosters.c.workflow.in_({workflow for workflow, _ in jobs})
-    found = connection.execute(select(job_rosters).where(job_rosters.c.repo == repo, in_workflows))
-    return {key: row for row in found if (key := (row.workflow, row.job)) in jobs}
+    rows = connection.execute(select(job_rosters).where(job_rosters.c.repo == repo, in_workflows))
+    return {key: row for row in rows if (key := (row.workflow, row.job)) in jobs}
 
 
 def tests_in(
@@ -88,15 +97,15 @@ def tests_in(
     whole: Collection[str] = (),
     named: Collection[str] = (),
 ) -> dict[str, frozenset[str]]:
-    """Each roster, cut down to those tests, to those of the `whole` rosters, and to any whose id holds such a name."""
+    """Returns each roster, cut down to `tests`, the tests of the `whole` rosters, and ids that hold a `named` text."""
     own = roster_tests.c.repo == repo
     of_whole = select(roster_tests.c.test).where(own, roster_tests.c.roster.in_(whole)).correlate(None)
     conditions: list[ColumnElement[bool]] = [roster_tests.c.test.in_(part) for part in parts(tests)]
     conditions += [roster_tests.c.test.in_(of_whole)] if whole else []
     conditions += [or_(*(roster_tests.c.test.contains(name, autoescape=True) for name in named))] if named else []
     query = select(roster_tests.c.roster, roster_tests.c.test).where(own, roster_tests.c.roster.in_(rosters))
-    found = defaultdict(set)
+    kept = defaultdict(set)
     for condition in conditions if rosters else ():
         for roster, test in connection.execute(query.where(condition)):
-            found[roster].add(test)
-    return {roster: frozenset(found[roster]) for roster in sorted(rosters)}
+            kept[roster].add(test)
+    return {roster: frozenset(kept[roster]) for roster in sorted(rosters)}

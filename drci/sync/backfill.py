@@ -102,7 +102,7 @@ class Backfill:
             by_sha[need.sha].append(need)
 
         def wanted_runs() -> Iterator[tuple[Need, Run]]:
-            stored = project.store.good_runs(by_sha)
+            stored = project.store.good_runs(by_sha) | project.store.runs({need.sha for need in needs if need.own})
             for sha, of_commit in by_sha.items():
                 for run in stored.get(sha, ()):
                     yield from ((need, run) for need in of_commit if need.workflow in (None, run.workflow))

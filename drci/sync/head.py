@@ -120,8 +120,12 @@ def _sync_ci(
     stale = [
         run for run in runs if run.jobs is None or (run.unfinished and (run.conclusion or run.suite_id not in quiet))
     ]
-    shown = dict(checks.jobs)
-    project.each(lambda run: _sync_jobs(project, run, shown.get(run.id, ())), stale)
+    shown, tried = dict(checks.jobs), {run.id for run in runs}
+    while stale:
+        project.each(lambda run: _sync_jobs(project, run, shown.get(run.id, ())), stale)
+        # A job that these runs skipped may have a result in an earlier run.
+        stale = [run for run in _runs_at(project, sha) if run.jobs is None and run.id not in tried]
+        tried.update(run.id for run in stale)
     return checks, read_checks(project, checks, project.store.runs([sha])[sha] if checks.by_actions else ()), hidden
 
 

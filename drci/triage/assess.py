@@ -13,6 +13,7 @@ from drci.model.triggers import PULL_EVENTS
 from drci.triage.case import Case
 from drci.triage.declarations import named
 from drci.triage.diff import with_changed_lines
+from drci.triage.new_tests import new_flakes, with_new_flakes
 from drci.triage.outside import external_verdict
 from drci.triage.unstarted import as_job, cannot_start_on_trunk
 from drci.triage.untested import any_test_ran, steps, untested, wait_for_the_trunk
@@ -62,7 +63,8 @@ def assess(evidence: Evidence) -> Assessment:
 
 def _report(case: Case) -> Report:
     evidence, found = case.evidence, _results(case)
-    verdicts = [replace(each, required=case.is_required(each.job)) for each in found.verdicts]
+    verdicts = with_new_flakes(case, found.jobs, found.verdicts)
+    verdicts = [replace(verdict, required=case.is_required(verdict.job)) for verdict in verdicts]
     verdicts.sort(key=lambda verdict: (verdict.job.full_name, verdict.job.id))
     cut_short = untested(case, found.jobs, verdicts)
     never_ran = found.broken_workflows if found.broken_workflows and not any_test_ran(case, found.jobs) else []
@@ -88,6 +90,7 @@ def _report(case: Case) -> Report:
         depth=evidence.history.depth,
         awaited=tuple(_awaited(case)),
         broken_workflows=tuple(found.broken_workflows),
+        new_flakes=new_flakes(verdicts),
     )
     report = replace(report, no_ci_applies=evidence.expected == () and report.no_ci)
     return replace(report, status=_status(report, evidence))

@@ -18,6 +18,7 @@ from drci.model.history import Execution
 from drci.model.quarantine import Quarantine, without_parameters
 from drci.model.report import Basis, Category, Finding, Sentence, Span
 from drci.triage.case import Case, same_file
+from drci.triage.rosters import roster
 
 _DISABLED = re.compile(r"DISABLED\s+(.+?)(?:\s+\(([^()]+)\))?\s*$")
 _PLATFORMS = re.compile(r"^platforms:(.*)$", re.IGNORECASE | re.MULTILINE)
@@ -179,7 +180,9 @@ def _is_about(case: Case, issue: Issue, test: str) -> bool:
     if disabled_name(issue, test) is None:
         return False
     failed = {failure.test for key, failure in case.timeline.failures.items() if key in case.timeline.sightings}
-    in_rosters = (other for roster in case.evidence.history.rosters.values() for other in roster)
+    for key in {job.key for jobs in case.showing.values() for job in jobs} - case.rosters.keys():
+        roster(case, key)  # asks for a log that may name a namesake
+    in_rosters = (other for tests in case.evidence.history.rosters.values() for other in tests)
     in_pull = (failure.test for jobs in case.attempts.values() for job in jobs for failure in job.failures)
     fitting = {other for other in {*failed, *in_rosters, *in_pull} if other and disabled_name(issue, other)}
     return len(set(map(without_parameters, fitting))) == 1 or without_parameters(test) in {

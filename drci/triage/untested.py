@@ -1,47 +1,125 @@
-"""Whether the change was tested: an excused job that was cut short says nothing about the PR."""
+"""Whether the change was tested. An excused failure may have kept tests, steps or whole jobs from running."""
 
 from collections.abc import Sequence
 
-from drci.model.ci import Job
+from drci.model.ci import Job, JobKey
+from drci.model.current import stands_for
+from drci.model.history import Execution, Extent, extent, steps_kept_from_running
 from drci.model.report import Basis, Category, Sentence, Verdict
 from drci.triage.case import Case
-from drci.triage.rosters import ran_elsewhere, runs_tests, skipped_test_jobs
+from drci.triage.rosters import Tests, awaits_own_log, green_log, list_a_green_run, ran_elsewhere, record_of, tests_of
+
+LONGEST_JOBS = 8  # so many of a PR's jobs are looked at to learn whether it ran any test
+RECENT_RUNS = 5  # so many runs on good code show whether a job is usually skipped
+ENOUGH_PULLS = 3  # a job that so many merged PRs all skipped does not run on PRs
 
 
 def untested(case: Case, jobs: Sequence[Job], verdicts: Sequence[Verdict]) -> list[Verdict]:
-    """The excused jobs that kept tests from running, their own or those of jobs that waited for them."""
-    excused = (each for each in verdicts if not each.blocking and each.category is not Category.UNSTABLE)
-    found = []
-    for verdict in (each for each in excused if each.job.has_log):
-        job = verdict.job
-        lacking = [job] if verdict.cut_short and runs_tests(case, job) else []
-        if verdict.echo_of is None and not any(failure.test for failure in job.failures):
-            lacking += skipped_test_jobs(case, _may_have_waited(job, [e for e in jobs if e.run_id == job.run_id]))
-        if not all(ran_elsewhere(case, each.key, jobs) for each in lacking):
-            found.append(verdict)
-    outside = [each for each in verdicts if not each.job.has_log and each.category is Category.BROKEN_TRUNK]
-    return [*found, *outside] if outside and not any_test_ran(case, jobs) else found
+    """Returns the excused verdicts whose failures kept tests from running that ran in no other job."""
+    excused = [v for v in verdicts if v.job.has_log and not v.blocking and v.category is not Category.UNSTABLE]
+    stopped = {verdict.job.id for verdict in verdicts if verdict.cut_short}
+    whole = [job for job in jobs if job.has_log and job.id not in stopped and _got_to_its_end(job)]
+    keys, lacking = list(dict.fromkeys(job.key for job in whole)), []
+    for verdict in excused:
+        missing = [verdict.job.key] if verdict.cut_short else []
+        missing += _skipped_for(case, verdict.job, jobs) if verdict.echo_of is None else []
+        if any(_may_run_tests(case, key, verdict.job, whole) and not ran_elsewhere(case, key, keys) for key in missing):
+            lacking.append(verdict)
+    outside = [v for v in verdicts if not v.job.has_log and v.category is Category.BROKEN_TRUNK]
+    return [*lacking, *outside] if outside and not any_test_ran(case, jobs) else lacking
+
+
+def skipped_its_tests(case: Case, job: Job) -> bool:
+    """Tells whether a job's failure made it skip steps that its green runs do not skip, and that may run tests."""
+    last_pass, reading = record_of(case, job.key).last_pass, job.reading
+    if reading is None or not steps_kept_from_running(job) - (last_pass.skipped_steps if last_pass else set()):
+        return False
+    if extent(job) is Extent.STOPPED:
+        return True
+    green = green_log(case, job.key)  # tests have run, so the rest may only upload their results
+    return green.test_steps > max(1, reading.test_steps) if isinstance(green, Execution) else green is Tests.UNREAD
 
 
 def any_test_ran(case: Case, jobs: Sequence[Job]) -> bool:
-    """Another service that passed is taken to have run some."""
-    return any(job.passed and not job.has_log for job in jobs) or any(
-        job.has_log and (job.passed or any(each.test for each in job.failures)) and runs_tests(case, job)
-        for job in jobs
-    )
+    """Tells whether the PR ran any test. A green job with no log to go by is taken to have run some."""
+    if any(job.passed and not job.has_log for job in jobs) or any(map(_shows_tests, jobs)):
+        return True
+    for job in longest([job for job in jobs if job.passed]):
+        tests = tests_of(case, job.key)
+        if tests is Tests.UNREAD or (tests is Tests.NO_LOG and awaits_own_log(case, job)):
+            return False  # logs are asked for one at a time, since the first mostly settles it
+        if tests is Tests.SHOWN or (tests is Tests.NO_LOG and (job.reading is None or job.reading.gap)):
+            return True
+    return False
 
 
-def _may_have_waited(failed: Job, run_jobs: Sequence[Job]) -> list[Job]:
-    """GitHub skips a job as soon as its `if` is false, but one that `needs` another only when that one has ended."""
-    if failed.completed_at is None or not any(job.passed for job in run_jobs):
-        return list(run_jobs)
-    return [job for job in run_jobs if job.completed_at is None or job.completed_at >= failed.completed_at]
+def longest(jobs: Sequence[Job]) -> list[Job]:
+    return sorted(jobs, key=lambda job: (-job.duration, job.key))[:LONGEST_JOBS]
 
 
-def steps(case: Case, found: Sequence[Verdict], verdicts: Sequence[Verdict]) -> list[Sentence]:
-    """For each of those jobs, the one step that gets its tests run."""
+def _got_to_its_end(job: Job) -> bool:
+    return job.passed or (job.red and extent(job) is Extent.FAILED)
+
+
+def _shows_tests(job: Job) -> bool:
+    return any(failure.test for failure in job.failures) or bool(job.passed and job.reading and job.reading.test_steps)
+
+
+def _may_run_tests(case: Case, key: JobKey, failed: Job, whole: Sequence[Job]) -> bool:
+    """Tells whether a job that `failed` stopped, or kept from starting, matters. It does unless something says not."""
+    if key == failed.key and _shows_tests(failed):
+        return True
+    if record_of(case, key).linter and not record_of(case, key).has_failed_a_test and not record_of(case, key).roster:
+        return False
+    tests = tests_of(case, key)
+    if tests is not Tests.NONE_SHOWN:
+        return True
+    # A log that shows no tests is believed where other jobs' logs show theirs, or where the job waits for tests.
+    return not _shows_tests(failed) and not any(_log_shows_tests(case, job) for job in longest(whole))
+
+
+def _log_shows_tests(case: Case, job: Job) -> bool:
+    if (job.reading and job.reading.counts) or record_of(case, job.key).roster:
+        return True
+    green = green_log(case, job.key)
+    return isinstance(green, Execution) and bool(green.test_steps or green.listed)
+
+
+def _skipped_for(case: Case, failed: Job, jobs: Sequence[Job]) -> list[JobKey]:
+    """Returns the jobs that were skipped because they need the failed one, under the names that they run with."""
+    skipped = may_have_waited(failed, jobs)
+    if not skipped:
+        return []
+    runs = case.evidence.history.passed_in.get(failed.workflow, ())
+    usual = [run for run in runs if failed.name in run.jobs]
+    if not usual and (list_a_green_run(case, failed.key) or not _shows_tests(failed)):
+        return [job.key for job in skipped]  # nothing shows which of them would have run
+    on_pulls = [run for run in usual if not run.on_trunk]
+    recent = ([run for run in usual if run.on_trunk] or on_pulls)[:RECENT_RUNS]
+    names = {name for run in recent for name in run.jobs if any(stands_for(job.name, name) for job in skipped)}
+    names -= {job.name for job in jobs if job.workflow == failed.workflow and not job.skipped}
+    if len(on_pulls) >= ENOUGH_PULLS:
+        names = {name for name in names if any(name in run.jobs for run in on_pulls)}
+    return [(failed.workflow, n) for n in sorted(names) if 2 * sum(n in run.jobs for run in recent) >= len(recent)]
+
+
+def may_have_waited(failed: Job, jobs: Sequence[Job]) -> list[Job]:
+    """Returns the skipped jobs of a failed job's run that may need it.
+
+    GitHub skips a job as soon as its `if` is false, but one that `needs` others only when they have ended. Where
+    nothing in the run passed, no job can have worked out a path filter, and the times are not relied on.
+    """
+    in_run = [job for job in jobs if job.run_id == failed.run_id]
+    skipped = [job for job in in_run if job.skipped]
+    if failed.completed_at is None or not any(job.passed for job in in_run):
+        return skipped
+    return [job for job in skipped if job.completed_at is None or job.completed_at >= failed.completed_at]
+
+
+def steps(case: Case, lacking: Sequence[Verdict], verdicts: Sequence[Verdict]) -> list[Sentence]:
+    """Returns, for each of the `lacking` verdicts, the one step that gets its tests run."""
     by_id = {verdict.job.id: verdict for verdict in verdicts}
-    return list(dict.fromkeys(_step(case, each, by_id.get(each.echo_of or 0, each)) for each in found))
+    return list(dict.fromkeys(_step(case, verdict, by_id.get(verdict.echo_of or 0, verdict)) for verdict in lacking))
 
 
 def _step(case: Case, verdict: Verdict, cause: Verdict) -> Sentence:

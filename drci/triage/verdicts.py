@@ -12,6 +12,8 @@ from drci.triage.case import Case
 from drci.triage.declarations import declared_for_job
 from drci.triage.echoes import awaited, stopped_by
 from drci.triage.judge import judge, read_again, unclassified
+from drci.triage.rosters import record_of
+from drci.triage.untested import skipped_its_tests
 
 _PRECEDENCE = {category: rank for rank, category in enumerate(Category)}
 _GATE = "It only reports on the jobs that it waits for, among them "
@@ -38,7 +40,7 @@ def with_skipped_failures(run: Run) -> list[Job]:
 def run_verdicts(case: Case, jobs: Sequence[Job], shown: Sequence[Job]) -> list[Verdict]:
     """Verdicts on the red ones among `shown`, which are those of one run's current `jobs` that are not ignored."""
     red = [job for job in shown if job.red]
-    gates = {job.id: waited for job in red if (waited := awaited(job, jobs))}
+    gates = {job.id: waited for job in red if (waited := awaited(job, jobs, known_gate=record_of(case, job.key).gate))}
     cancelled = [job for job in red if job.cancelled and not _causes(job)]
     verdicts = {job.id: _on_its_own(case, job) for job in red if job.id not in gates and job not in cancelled}
     failed = [verdict.job for verdict in verdicts.values()]
@@ -70,8 +72,9 @@ def _on_its_own(case: Case, job: Job) -> Verdict:
         elif all(finding.category.excused for finding in findings):
             findings += _stray_error(case, job, findings)
     findings.sort(key=lambda finding: _rank(case, finding))
-    cut_short = reading is not None and reading.cut_short
-    return Verdict(job, tuple(findings), cut_short, blocking=not findings[0].category.excused)
+    is_excused = findings[0].category.excused
+    cut_short = (reading is not None and reading.cut_short) or (is_excused and skipped_its_tests(case, job))
+    return Verdict(job, tuple(findings), cut_short, blocking=not is_excused)
 
 
 def _stray_error(case: Case, job: Job, excused: Sequence[Finding]) -> list[Finding]:

@@ -140,7 +140,7 @@ def test_a_green_jobs_report_gives_its_roster_and_its_retries(repo, start_bot, m
     _, run = pull_with(repo, Outcome("success", "Working"))
     upload(run, xml(OLD, "flakyFailure"))
     project, saved = start_bot().project(repo.name), []
-    monkeypatch.setattr(type(project.store), "save_reading", lambda _, job, reading: saved.append(reading))
+    monkeypatch.setattr(type(project.store), "save_reading", lambda _, job, reading, skipped: saved.append(reading))
     [listed] = project.api.runs_at(run.commit.sha)
     read_job(project, listed, project.api.jobs(listed)[0])
     assert saved[0].tests == {"gears.turn", "gears.slip"}

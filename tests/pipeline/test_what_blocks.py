@@ -1,10 +1,12 @@
 """The repository's own rules say what blocks: required checks, other services, side runs and filters."""
 
+from dataclasses import replace
+
 import pytest
 
 from drci.render.summary import headline, notices
 from drci.render.words import plain
-from tests.fake import CANCELLED, PASS, RUNNING, SKIPPED, Fault, failed
+from tests.fake import CANCELLED, PASS, RUNNING, SKIPPED, Fault, failed, pytest_log
 from tests.scenes import HOUR, OTHER, OWN, categories, poll, pull_with, report_on, trunk
 
 CI = ".github/workflows/ci.yml"
@@ -175,16 +177,17 @@ def test_a_review_bot_alone_is_not_ci(commits, repo, start_bot, outcome):
 @pytest.mark.parametrize(
     ("on_trunk", "file", "job", "status"),
     [
-        ("failure", "a.py", "test", "clear"),
-        ("startup_failure", "a.py", "test", "clear"),
-        ("failure", "a.py", "lint", "pending"),
+        ("failure", "a.py", "style", "clear"),
+        ("startup_failure", "a.py", "style", "clear"),
+        ("failure", "a.py", "test (ubuntu-latest)", "pending"),
         ("failure", ".github/workflows/release.yml", "test", "blocked"),
         ("success", "a.py", "test", "blocked"),
     ],
 )
 def test_a_workflow_that_cannot_start(commits, repo, start_bot, on_trunk, file, job, status):
     repo.run(commits[-1], "Release", conclusion=on_trunk)
-    pull, _ = pull_with(repo, {job: PASS}, files=[file])
+    tested = replace(PASS, log=pytest_log({}, ["tests/test_gears.py::test_turn"]))  # the log counts, and not the name
+    pull, _ = pull_with(repo, {job: tested if job == "style" else PASS}, files=[file])
     repo.run(pull, "Release", conclusion="failure", event="push")
     assert report_on(start_bot(), pull).status == status
 

@@ -4,13 +4,17 @@ from dataclasses import replace
 
 import pytest
 
+from drci.model.ci import Step
 from drci.model.failure import Kind
 from tests.triage.story import HEAD, HOUR, MINUTE, OUTAGE, SILENT, START, Story, X, Y, categories, failure, job, run
 
 AFTER = START + 20 * MINUTE
 
 
-def gate(name="summary", cause=SILENT, at=AFTER, minutes=1):
+BARE_EXIT = replace(SILENT, step="exit 1", step_number=2)
+
+
+def gate(name="summary", cause=BARE_EXIT, at=AFTER, minutes=1):
     return job(name, cause, at=at, minutes=minutes)
 
 
@@ -50,6 +54,16 @@ def test_a_gate_whose_log_says_so_may_wait_for_only_some_jobs():
     assert Story("XXX").report(*jobs[:2], gate()).status == "blocked"
 
 
+@pytest.mark.parametrize(("on_trunk", "status"), [(".SSS", "clear"), ("....", "blocked"), ("S.SS", "blocked")])
+def test_a_silent_job_is_a_gate_only_if_it_fails_after_others_on_the_trunk(on_trunk, status):
+    story = Story(".XXX")
+    for commit, mark in zip(story.commits, on_trunk, strict=True):
+        [earlier] = story.runs[commit.sha]
+        last = job("all-green", *[SILENT] * (mark == "S"), at=commit.time + 20 * MINUTE, minutes=1)
+        story.runs[commit.sha] = (run(commit.sha, [*earlier.jobs, last], commit.time),)
+    assert story.report(job("test", X), gate("all-green", SILENT)).status == status
+
+
 def test_a_gate_that_fails_alone_blocks():
     assert Story("..").report(job("test"), gate("all-green")).status == "blocked"
 
@@ -82,6 +96,36 @@ def test_only_the_newest_run_counts_unless_it_was_skipped():
     assert Story("..").report(runs=[old, run(HEAD, [job("test")], START + HOUR)]).status == "clear"
     skipped = run(HEAD, [job("test", conclusion="skipped")], START + HOUR, conclusion="skipped")
     assert Story("..").report(runs=[old, skipped]).status == "blocked"
+
+
+def skip(name, **more):
+    return replace(job(name, conclusion="skipped", minutes=0, **more), reading=None)
+
+
+@pytest.mark.parametrize("skipped_as", ["test (3.11)", "test", "test (${{ matrix.python }})"])
+def test_a_later_run_that_skips_a_failed_job_mends_nothing(skipped_as):
+    failed = job("test (3.11)", X)
+    old = run(HEAD, [job("plan", Y), failed], START)
+    later = [run(HEAD, [job("plan"), skip(skipped_as)], START + hours * HOUR) for hours in (1, 2)]
+    report = Story("..").report(runs=[old, *later])
+    assert (report.status, [verdict.job.id for verdict in report.verdicts]) == ("blocked", [failed.id])
+    mended = run(HEAD, [job("plan"), job("test (3.11)")], START + HOUR)
+    assert Story("..").report(runs=[old, mended, later[1]]).status == "clear"
+
+
+def test_a_later_attempt_that_skips_a_failed_job_mends_nothing():
+    assert Story("..").report(job("test", X), job("plan", attempt=2), skip("test", attempt=2)).status == "blocked"
+
+
+def test_a_job_that_only_reacted_to_a_failure_goes_with_it():
+    rerun = job("test", attempt=2, minutes=9), skip("notify", attempt=2)
+    assert Story("..").report(job("test", X), gate("notify", SILENT), *rerun).status == "clear"
+
+
+@pytest.mark.parametrize(("steps", "status"), [((), "clear"), ((Step(1, "Set up job", "success"),), "blocked")])
+def test_a_cancelled_job_stands_behind_a_skip_only_if_it_had_begun(steps, status):
+    old = run(HEAD, [replace(cancelled("deploy"), steps=steps)], START, conclusion="cancelled")
+    assert Story("..").report(runs=[old, run(HEAD, [job("test"), skip("deploy")], START + HOUR)]).status == status
 
 
 def test_only_the_newest_attempt_counts():
