@@ -3,6 +3,7 @@
 They are taken from the store alone. To make reports depend on something more, add a line to `inputs_of`.
 """
 
+import logging
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -15,6 +16,8 @@ from drci.store import changes, reruns
 from drci.sync.branches import rules_for
 from drci.sync.head import is_read
 from drci.sync.pulls import issues
+
+log = logging.getLogger(__name__)
 
 
 def inputs_of(project: Project, pull: Pull, head: Head) -> dict[str, str]:
@@ -41,4 +44,9 @@ def is_stale(project: Project, pull: Pull) -> bool:
     head = project.store.head(pull.number)
     if head is None or not is_read(project, pull, head) or benchmarks.is_busy(project, pull):
         return True
-    return project.store.publication(pull.number).made_from != inputs_of(project, pull, head)
+    if not (recorded := project.store.publication(pull.number).made_from):
+        log.debug("#%d has no complete report", pull.number)
+        return True
+    if changed := [name for name, now in inputs_of(project, pull, head).items() if recorded.get(name) != now]:
+        log.debug("#%d is stale, by its %s", pull.number, ", ".join(changed))
+    return bool(changed)
