@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import BigInteger, Select, Text, bindparam, func, select, union_all
 
+from drci.model.failure import Kind
 from drci.store.repository import RepoStore
 from drci.store.tables import executions, failures, jobs, pulls, runs
 
@@ -22,6 +23,7 @@ def _sightings_by(column: str) -> Select[Any, Any, Any, Any]:
     own = failures.alias("own")
     at_commits = select(executions.c.id).where(executions.c.repo == _REPO, executions.c.sha.in_(_SHAS))
     wanted = select(own.c[column]).where(own.c.repo == _REPO, own.c.execution.in_(at_commits))
+    wanted = wanted.where(own.c.kind != Kind.GATE.value)  # a gate fails alike on every red PR
     at_open_head = pulls.c.repo == failures.c.repo, pulls.c.head_sha == failures.c.sha, pulls.c.open
     open_pull = select(pulls.c.number).where(*at_open_head).limit(1).scalar_subquery()
     totals = func.count(), func.max(failures.c.execution), func.count(failures.c.passed_at), func.count(open_pull)
