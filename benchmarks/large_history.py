@@ -20,8 +20,7 @@ from drci.model.evidence import Evidence
 from drci.model.failure import Checkout, Failure, Kind, Reading
 from drci.model.records import Head
 from drci.model.report import Report
-from drci.render.causes import count_causes
-from drci.store import RepoStore
+from drci.store import RepoStore, records
 from drci.triage import assess
 
 REPO = Repo(1, "example/large", "https://github.example/example/large", "main")
@@ -69,13 +68,13 @@ def fill(
     for number in range(1, open_pulls + 1):
         simulation.open_pull(number)
     for number in range(1, open_pulls + 1):
-        store.save_report(report := verdict(store, number), count_causes(report))
-    store.save_note("filled", datetime.now(UTC))
+        store.save_report(verdict(store, number))
+    records.SWEPT_AT.save(store, datetime.now(UTC))
 
 
 def filled_at(store: RepoStore) -> datetime | None:
     """None until `fill` has ended."""
-    return store.note("filled", datetime)
+    return records.SWEPT_AT.get(store)
 
 
 def verdict(store: RepoStore, number: int) -> Report:

@@ -8,7 +8,7 @@ entry, shows that drci dealt with the command under another database.
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -18,7 +18,9 @@ from drci.github import Forbidden, GitHubError, NotFound, RateLimited, Rejected,
 from drci.model.ci import Comment, Pull, Run
 from drci.model.current import current_jobs, current_runs
 from drci.model.errors import DrciError
+from drci.model.records import CommandEntry
 from drci.project import Project
+from drci.store import records
 from drci.triage.reruns import may_be_asked_for
 
 ACCEPTED, REFUSED = "eyes", "confused"
@@ -50,22 +52,6 @@ Step = Callable[[], object]
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, slots=True)
-class LedgerEntry:
-    """What became of one comment."""
-
-    id: int
-    number: int
-    author: str
-    time: datetime
-    granted: tuple[Verb, ...]
-    refused: bool  # any of its commands
-    done: bool = False
-
-
-Ledger = tuple[LedgerEntry, ...]
-
-
 def is_command(body: str) -> bool:
     return bool(parse(body))
 
@@ -82,14 +68,14 @@ def sweep_commands(project: Project) -> set[int]:
     """Those in the whole repository's recent comments. Returns the PRs that should then be refreshed."""
     asked: set[int] = set()
     since = _oldest(project).replace(hour=0, minute=0, second=0, microsecond=0)
-    since = max(since, project.store.note("commands listed", datetime) or since)
+    since = max(since, records.COMMANDS_LISTED.get(project.store) or since)
     try:
         comments = project.api.comments_since(since)
         asked, errors = _obey_each(project, comments)
         if errors:
             raise errors[0]
         if len(comments) >= LONG_LISTING:
-            project.store.save_note("commands listed", comments[-1].updated_at - OVERLAP)
+            records.COMMANDS_LISTED.save(project.store, comments[-1].updated_at - OVERLAP)
     except (RateLimited, Unauthorized):
         raise
     except DrciError as error:
@@ -143,18 +129,17 @@ def _obey(project: Project, comment: Comment) -> bool:
     """Whether anything was granted."""
     project.checkpoint()
     with project.store.database.lock(f"commands {project.repo.id}"):
-        ledger = project.store.note("commands", Ledger) or ()
-        earlier = next((entry for entry in ledger if entry.id == comment.id), None)
+        earlier = records.COMMAND.get(project.store, comment.id)
         if earlier and earlier.done:
             return False
-        others = [entry for entry in ledger if entry is not earlier and entry.time >= _oldest(project)]
+        others = [entry for entry in records.COMMAND.all(project.store).values() if entry.id != comment.id]
         last_hour = [entry for entry in others if entry.time > comment.created_at - HOUR]
         plans = {command: _plan(project, comment, command, last_hour) for command in _commands(project, comment)}
         granted = tuple(command.verb for command, steps in plans.items() if steps is not None)
-        entry = earlier or LedgerEntry(
+        entry = earlier or CommandEntry(
             comment.id, comment.number, comment.author, comment.created_at, granted, len(granted) < len(plans)
         )
-        project.store.save_note("commands", (*others, entry), Ledger)
+        records.COMMAND.save(project.store, entry, comment.id)
         ours = bool(entry.granted) and (_react(project, comment, ACCEPTED) or earlier is not None)
         due = [verb for verb in entry.granted if ours or verb in REPEATED]
         steps = [step for command, planned in plans.items() if command.verb in due for step in planned or ()]
@@ -162,11 +147,11 @@ def _obey(project: Project, comment: Comment) -> bool:
         refusals = sum(each.refused and each.author == comment.author for each in last_hour)
         if (entry.refused or failed) and refusals < REFUSALS_PER_USER:  # reactions draw on the comments' write limit
             _react(project, comment, REFUSED)
-        project.store.save_note("commands", (*others, replace(entry, done=True)), Ledger)
+        records.COMMAND.save(project.store, replace(entry, done=True), comment.id)
         return ours
 
 
-def _plan(project: Project, comment: Comment, command: Command, last_hour: Sequence[LedgerEntry]) -> list[Step] | None:
+def _plan(project: Project, comment: Comment, command: Command, last_hour: Sequence[CommandEntry]) -> list[Step] | None:
     """What the command comes to, or None if it is refused."""
     if command.verb is Verb.REFRESH:
         return [] if _is_within_limits(Verb.REFRESH, REFRESHES_PER_PULL, comment, last_hour) else None
@@ -197,7 +182,7 @@ def _may_write(project: Project, login: str) -> bool:
         return False
 
 
-def _is_within_limits(verb: Verb, per_pull: int, comment: Comment, last_hour: Sequence[LedgerEntry]) -> bool:
+def _is_within_limits(verb: Verb, per_pull: int, comment: Comment, last_hour: Sequence[CommandEntry]) -> bool:
     earlier = [entry for entry in last_hour if verb in entry.granted]
     return (
         sum(entry.number == comment.number for entry in earlier) < per_pull
@@ -205,7 +190,7 @@ def _is_within_limits(verb: Verb, per_pull: int, comment: Comment, last_hour: Se
     )
 
 
-def _authors_rerun(project: Project, comment: Comment, last_hour: Sequence[LedgerEntry]) -> list[Step] | None:
+def _authors_rerun(project: Project, comment: Comment, last_hour: Sequence[CommandEntry]) -> list[Step] | None:
     """It goes through the automatic reruns, and so keeps to their limits."""
     if not project.settings.rerun.enabled or not _is_within_limits(Verb.RERUN, REFRESHES_PER_PULL, comment, last_hour):
         return None

@@ -12,7 +12,7 @@ from drci.model.ci import NO_PULL, Job, JobKey, Pull, Run
 from drci.model.current import current_jobs
 from drci.model.report import Report
 from drci.project import Project
-from drci.store import reruns
+from drci.store import records, reruns
 from drci.sync.jobs import list_runs
 from drci.triage.reruns import Rerun, worth_rerunning
 
@@ -29,7 +29,7 @@ def wanted_reruns(project: Project, report: Report, runs: Sequence[Run]) -> list
     if not options.enabled:
         return []
     asked = reruns.asked(project.store, report.pull.number, project.now() - LAG)
-    sha, asked_at = project.store.note(_request_key(report.pull), tuple[str, datetime]) or ("", None)
+    sha, asked_at = records.RERUN_REQUEST.get(project.store, report.pull.number) or ("", None)
     return [
         each
         for each in worth_rerunning(report, runs, options.per_job, asked_at if sha == report.pull.head_sha else None)
@@ -39,11 +39,8 @@ def wanted_reruns(project: Project, report: Report, runs: Sequence[Run]) -> list
 
 def request(project: Project, pull: Pull, time: datetime) -> None:
     """For the PR's author. The next refresh starts the reruns."""
-    project.store.save_note(_request_key(pull), (pull.head_sha, time), tuple[str, datetime])
-
-
-def _request_key(pull: Pull) -> str:
-    return f"rerun asked:{pull.number}"
+    project.store.save_pulls([pull])
+    records.RERUN_REQUEST.save(project.store, (pull.head_sha, time), pull.number)
 
 
 def narrow_suspects(project: Project, trunk: Trunk) -> None:

@@ -11,8 +11,7 @@ from drci.model.current import current_runs
 from drci.model.evidence import Evidence
 from drci.model.failure import Failure, Kind, groups_of
 from drci.model.history import Execution, Extent, History, identity
-from drci.model.records import CommitChecks
-from drci.store import RepoStore, rosters
+from drci.store import RepoStore, records, rosters
 from drci.store.history import NO_END, Search
 from drci.triage.case import own_commits
 from drci.triage.chain import Chain
@@ -112,7 +111,7 @@ def _with_what_has_no_log(store: RepoStore, evidence: Evidence) -> Evidence:
     external = (*evidence.external, *(evidence.queue.external if evidence.queue else ()))
     checks: dict[str, tuple[Job, ...]] = {}
     if keys := {job.key for job in external if job.red}:
-        for sha, stored in store.notes("checks", CommitChecks).items():
+        for sha, stored in records.COMMIT_CHECKS.all(store).items():
             found = tuple(job for job in stored.found if job.key in keys)
             if sha in chain.places and _still_holds(
                 found, stored.read_at, chain.commits[chain.places[sha]], evidence.now

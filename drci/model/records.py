@@ -65,6 +65,28 @@ class CommitChecks:
 
 
 @dataclass(frozen=True, slots=True)
+class FailedRefresh:
+    """Why a PR's comment could not be brought up to date."""
+
+    since: datetime  # when the first of an unbroken series of tries failed
+    error: str  # of the latest try
+    status: int = 0  # the HTTP status of GitHub's reply, if that was the cause
+
+
+@dataclass(frozen=True, slots=True)
+class CommandEntry:
+    """What became of one comment that gives drci commands."""
+
+    id: int
+    number: int
+    author: str
+    time: datetime
+    granted: tuple[str, ...]  # the verbs of the commands that were allowed
+    refused: bool  # whether any command was refused
+    done: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Dispute:
     """Someone's word that the verdicts on a PR are wrong."""
 

@@ -17,11 +17,13 @@ from drci.model.history import Need
 from drci.model.records import Head
 from drci.model.report import Report
 from drci.project import Project, digest
+from drci.store import records
 from drci.sync.backfill import Backfill
 from drci.sync.evidence import completed, outline_evidence
 from drci.sync.head import read_logs, sync_head
 from drci.sync.pulls import sync_issues, sync_merged_pulls
 from drci.sync.queue import sync_queue
+from drci.sync.retention import prune_unswept
 from drci.sync.trunk import sync_trunk
 from drci.triage import Assessment, assess
 
@@ -74,6 +76,7 @@ V = TypeVar("V", bound=Open)
 
 def classify(project: Project, numbers: Sequence[int]) -> list[Judged | DrciError]:
     """For the command line: writes nothing to GitHub. Each PR gets its verdicts, or its own error."""
+    prune_unswept(project.store.database, project.settings, project.now())
     began, heads = project.now(), []
     results: dict[int, Judged | DrciError] = {}
     queue_lock = Lock()
@@ -120,7 +123,7 @@ def judge_pulls(
         own = with_enough_history(backfill, branch, own, lambda each: _is_new_doubt(project, each))
         for each in own:
             if not backfill.hindered and _is_new_doubt(project, each):
-                project.store.save_note(_search_key(each), _search_terms(project, each))
+                records.SEARCHED.save(project.store, _search_terms(project, each), each.report.pull.number)
             found[each.report.pull.number] = each
     return [found[pull.number] for pull, _ in heads]
 
@@ -169,11 +172,8 @@ def judge(project: Project, evidence: Evidence, revision: int) -> Judged:
 
 def _is_new_doubt(project: Project, judged: Judged) -> bool:
     """Asking again about the same failures does not spend the budget again."""
-    return bool(judged.doubts) and project.store.note(_search_key(judged), str) != _search_terms(project, judged)
-
-
-def _search_key(judged: Judged) -> str:
-    return f"searched:{judged.report.pull.number}"
+    number = judged.report.pull.number
+    return bool(judged.doubts) and records.SEARCHED.get(project.store, number) != _search_terms(project, judged)
 
 
 def _search_terms(project: Project, judged: Judged) -> str:

@@ -17,7 +17,6 @@ from drci.model.report import Report
 from drci.pipeline.inputs import inputs_of, is_stale
 from drci.pipeline.judge import Judged, judge_pulls, judge_stored
 from drci.project import Project
-from drci.render.causes import count_causes
 from drci.render.comment import fingerprint, short_comment
 from drci.store import queue
 from drci.sync.backfill import Backfill
@@ -124,7 +123,7 @@ def _judge(project: Project, pull: Pull, head: Head) -> tuple[Judged, dict[str, 
 def _publish(project: Project, report: Report) -> bool:
     """Returns whether the comment was posted or edited."""
     store, pull = project.store, report.pull
-    store.save_report(report, count_causes(report))
+    store.save_report(report)
     published, wrote = store.publication(pull.number), False
     if not pull.locked:
         published, wrote = publish_comment(project, report, published)

@@ -16,6 +16,7 @@ from drci.pipeline.inputs import is_stale
 from drci.pipeline.refresh import check_comment, make_stale, read_ci
 from drci.pipeline.trunk import watch_trunk
 from drci.project import Project, Stopped, digest
+from drci.store import records
 from drci.sync.backfill import QUOTA_RESERVE, Backfill
 from drci.sync.branches import sync_rules_if_due
 from drci.sync.head import DORMANT, is_read
@@ -67,7 +68,7 @@ def sweep(project: Project, refresh: Refresh, *, dry_run: bool = False) -> Sweep
         benchmarks.cancel_closed(project)
         benchmarks.advance_trunk(project)
     Backfill(project, project.settings.history.budget * max(1, len(pulls))).complete(project.default_trunk)
-    last_sweep = project.store.note("probed", datetime)
+    last_sweep = records.SWEPT_AT.get(project.store)
     recent = set() if project.saves_quota else {pull.number for pull in pulls[:ALWAYS_PROBED]}
 
     def read(pull: Pull) -> None:
@@ -87,7 +88,7 @@ def sweep(project: Project, refresh: Refresh, *, dry_run: bool = False) -> Sweep
             check_comment(project, pull)
 
     done = read_and_refresh(project, pulls, read, refresh)
-    project.store.save_note("probed", began)
+    records.SWEPT_AT.save(project.store, began)
     if not dry_run:
         quarantine.keep_current(project)
     try:

@@ -12,6 +12,7 @@ from drci.model.ci import Pull
 from drci.model.history import Need
 from drci.model.records import Head
 from drci.project import Project, digest
+from drci.store import records
 from drci.sync.backfill import Backfill
 from drci.sync.head import changes_of, head_runs, is_about
 from drci.sync.jobs import list_jobs, list_runs, read_runs
@@ -58,7 +59,7 @@ def watch_trunk(project: Project, backfill: Backfill, *, dry_run: bool = False) 
     def state() -> str:
         return digest(store.revision(), slower, project.settings_digest, project.now().date())
 
-    if store.note("trunk watched", str) == state():
+    if records.TRUNK_WATCHED.get(store) == state():
         return []
     trunk = _with_needs_met(project, backfill, project.default_trunk)
     seen = state()
@@ -66,7 +67,7 @@ def watch_trunk(project: Project, backfill: Backfill, *, dry_run: bool = False) 
     if may_rerun:
         narrow_suspects(project, trunk)
     if kept.is_done and not dry_run:
-        store.save_note("trunk watched", seen)
+        records.TRUNK_WATCHED.save(store, seen)
     return kept.writes
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from drci.github.outages import Outage
-from drci.service.failed_refreshes import FailedRefresh
+from drci.model.records import FailedRefresh
 from drci.store.sweeps import SweepRecord
 
 MISSED_SWEEPS = 2

@@ -10,13 +10,13 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from drci.config import Settings
-from drci.service import failed_refreshes, health
+from drci.service import health
 from drci.service.health import HealthProblem
 from drci.service.heartbeat import Heartbeat
 from drci.service.metrics import Watched, exposition
 from drci.service.queues import Queues
 from drci.service.served import Served
-from drci.store import Database, sweeps, workers
+from drci.store import Database, records, sweeps, workers
 from drci.store.database import StoreError
 from drci.web.login import authorized
 
@@ -64,7 +64,7 @@ class Monitor:
             for repo in self._watched(trusted=trusted):
                 found = list(health.of_sweeps(repo.record, self.started_at, interval, now))
                 if repo.project:
-                    found += health.of_comments(failed_refreshes.of(repo.project), cutoff)
+                    found += health.of_comments(records.FAILED_REFRESH.all(repo.project.store), cutoff)
                     found += health.of_reads(repo.project.api.outages.current(), cutoff)
                 yield from ((repo.label, problem) for problem in found)
         except StoreError as error:

@@ -1,11 +1,11 @@
 """Tells news from mere progress, since a refresh for every job that passes would spend the quota."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from drci.history.outline import outline_of
 from drci.model.ci import Pull, Run
 from drci.project import Project
-from drci.store import overview
+from drci.store import overview, records
 from drci.sync.head import head_runs, is_about
 from drci.sync.trunk import TRUNK_EVENTS, sync_trunk
 
@@ -18,10 +18,10 @@ def pull_has_news(project: Project, pull: Pull, passed_run: int | None) -> bool:
     head, runs = project.store.head(pull.number), head_runs(project, pull)
     if head is None or not is_about(head, pull) or any(job.red for job in head.external):
         return True
-    key, known = f"passed:{pull.number}", {run.id for run in runs}
-    passed = known.intersection((passed_run, *(project.store.note(key, tuple[int, ...]) or ())))
+    known = {run.id for run in runs}
+    passed = known.intersection((passed_run, *(records.PASSED_RUNS.get(project.store, pull.number) or ())))
     if passed_run:
-        project.store.save_note(key, tuple(passed), tuple[int, ...])
+        records.PASSED_RUNS.save(project.store, tuple(filter(None, passed)), pull.number)
     running = [run for run in runs if run.conclusion is None and run.id not in passed]
     is_unknown = passed_run is not None and passed_run not in known
     return is_unknown or sum(_jobs_left(run) for run in running) <= (0 if passed_run else 1)
@@ -51,8 +51,8 @@ def _failing(project: Project, branch: str) -> set[str]:
 
 def take_progress_turn(project: Project) -> bool:
     now = project.now()
-    taken = project.store.note("progress", tuple[datetime, ...]) or ()
+    taken = records.PROGRESS_REFRESHES.get(project.store) or ()
     recent = tuple(time for time in taken if now - time < timedelta(hours=1))
     if len(recent) < PROGRESS_TURNS:
-        project.store.save_note("progress", (*recent, now), tuple[datetime, ...])
+        records.PROGRESS_REFRESHES.save(project.store, (*recent, now))
     return len(recent) < PROGRESS_TURNS

@@ -8,18 +8,18 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from drci.actions.commands import run_commands
-from drci.github import NotFound, RateLimited, Uncertain, Unreachable
+from drci.github import GitHubError, NotFound, RateLimited, Uncertain, Unreachable
 from drci.model.ci import Pull
 from drci.model.errors import DrciError, describe
+from drci.model.records import FailedRefresh
 from drci.pipeline.refresh import make_stale, read_ci, refresh
 from drci.pipeline.sweep import sweep
 from drci.project import Project, Stopped
-from drci.service import failed_refreshes
 from drci.service.metrics import TASKS
 from drci.service.news import pull_has_news, take_progress_turn, trunk_has_news
 from drci.service.served import Served
 from drci.service.tasks import CiNews, Task, TaskType
-from drci.store import Database, queue, sweeps
+from drci.store import Database, queue, records, sweeps
 from drci.store.database import StoreError
 from drci.sync.pulls import active_pulls, sync_idle_pulls
 from drci.sync.queue import sync_queue
@@ -112,10 +112,21 @@ def _refresh(project: Project, task: Task) -> dict[str, object]:
     except Exception as error:
         is_gone = isinstance(error, NotFound) and not _exists(project, number)
         with suppress(StoreError):
-            failed_refreshes.record(project, number, None if is_gone else error)
+            _record_outcome(project, number, None if is_gone else error)
         raise
-    failed_refreshes.record(project, number, None)
+    _record_outcome(project, number, None)
     return {"status": done.report.status, "wrote": done.wrote} if done else {}
+
+
+def _record_outcome(project: Project, number: int, error: Exception | None) -> None:
+    """Keeps a failed refresh on record for /healthz, until one succeeds."""
+    earlier = records.FAILED_REFRESH.get(project.store, number)
+    if error:
+        since = earlier.since if earlier else project.now()
+        status = error.status if isinstance(error, GitHubError) else 0
+        records.FAILED_REFRESH.save(project.store, FailedRefresh(since, describe(error), status), number)
+    elif earlier:
+        records.FAILED_REFRESH.forget(project.store, [number])
 
 
 def _exists(project: Project, number: int) -> bool:
@@ -143,7 +154,10 @@ def _sweep(project: Project, name: str, submit: Submit) -> dict[str, object]:
         log.info(line, extra={"repository": name})
     for problem in problems:
         log.error(problem, extra={"repository": name})
-    for number in {*done.errors, *failed_refreshes.of(project)} - queued:  # so that health learns how each stands
+    for number in {
+        *done.errors,
+        *records.FAILED_REFRESH.all(project.store),
+    } - queued:
         submit(Task(TaskType.PULL, name, str(number)), 0)
     sweeps.succeeded(project.store.database, name, began, project.now())
     return {"pulls": done.pulls, "queued": len(queued)}

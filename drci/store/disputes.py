@@ -1,4 +1,4 @@
-"""The verdicts that were called wrong. They are kept for good, since nothing else holds their evidence."""
+"""The verdicts that were called wrong."""
 
 from datetime import datetime
 

@@ -4,40 +4,35 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from datetime import date, datetime
-from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, bindparam, func, select
 
 from drci.model.ci import Pull, Run
 from drci.model.report import Category, Report, Status
+from drci.store import records
 from drci.store.repository import RepoStore
-from drci.store.tables import load, pulls, runs
+from drci.store.tables import load, pulls, reports, runs
 
-_IDLE = "idle pulls"
-_STATUS = select(pulls.c.status).where(pulls.c.repo == bindparam("repo"), pulls.c.number == bindparam("number"))
-
-
-class Listed(NamedTuple):
-    pull: Pull
-    report: Report | None  # the outline of its last one
-    causes: dict[Category, int]
+_WITH_REPORTS = pulls.outerjoin(reports, (reports.c.repo == pulls.c.repo) & (reports.c.number == pulls.c.number))
+_STATUS = select(reports.c.status).where(reports.c.repo == bindparam("repo"), reports.c.number == bindparam("number"))
 
 
 def count_open(store: RepoStore) -> Counter[Status | None]:
-    """Open PRs by the status of their last report; None for those that have none."""
-    query = select(pulls.c.status, func.count()).where(_open(store)).group_by(pulls.c.status)
-    return Counter({status and Status(status): count for status, count in store.database.rows(query)})
+    """Counts the open PRs by the status of their last report, under None for those that have none."""
+    query = select(reports.c.status, func.count()).select_from(_WITH_REPORTS).where(_open(store))
+    rows = store.database.rows(query.group_by(reports.c.status))
+    return Counter({status and Status(status): count for status, count in rows})
 
 
 def count_verdicts(store: RepoStore) -> Counter[Category]:
-    """The jobs of open PRs that did not pass."""
-    query = select(pulls.c.outline).where(_open(store), pulls.c.outline.is_not(None))
-    return Counter(each.category for text in store.database.values(query) for each in load(Report, text).verdicts)
+    """Counts the open PRs' jobs that did not pass, by category."""
+    query = select(reports.c.categories).select_from(_WITH_REPORTS).where(_open(store))
+    return sum((Counter(load(dict[Category, int], text)) for text in store.database.values(query) if text), Counter())
 
 
 def open_statuses(store: RepoStore) -> dict[int, Status | None]:
     """Maps each open PR's number to the status of its last report. The most recently active come first."""
-    query = select(*pulls.c["updated_at", "number", "status"]).where(_open(store))
+    query = select(pulls.c.updated_at, pulls.c.number, reports.c.status).select_from(_WITH_REPORTS).where(_open(store))
     rows = [
         *map(tuple, store.database.rows(query)),
         *((pull.updated_at, pull.number, None) for pull in idle_pulls(store)),
@@ -46,26 +41,25 @@ def open_statuses(store: RepoStore) -> dict[int, Status | None]:
 
 
 def save_idle_pulls(store: RepoStore, idle: Iterable[Pull]) -> None:
-    store.save_note(_IDLE, [replace(pull, body="") for pull in idle], list[Pull])
+    records.IDLE_PULLS.save(store, [replace(pull, body="") for pull in idle])
 
 
 def idle_pulls(store: RepoStore) -> list[Pull]:
     """Returns the open PRs that have been quiet for so long that drci keeps nothing else about them."""
-    if not (idle := store.note(_IDLE, list[Pull])):
+    if not (idle := records.IDLE_PULLS.get(store)):
         return []
     known = set(store.database.values(select(pulls.c.number).where(_own(store))))
     return [pull for pull in idle if pull.number not in known]
 
 
-def outlines(store: RepoStore, numbers: Sequence[int]) -> list[Listed]:
-    query = select(*pulls.c["number", "data", "outline", "causes"]).where(_own(store), pulls.c.number.in_(numbers))
-    rows = {
-        number: Listed(load(Pull, pull), outline and load(Report, outline), load(dict[Category, int], causes or "{}"))
-        for number, pull, outline, causes in store.database.rows(query)
-    }
-    if len(rows) < len(numbers):
-        rows |= {pull.number: Listed(pull, None, {}) for pull in idle_pulls(store)}
-    return [rows[number] for number in numbers if number in rows]
+def with_reports(store: RepoStore, numbers: Sequence[int]) -> list[tuple[Pull, Report | None]]:
+    """Returns those PRs in that order, each with its last report."""
+    query = select(pulls.c.number, pulls.c.data, reports.c.data).select_from(_WITH_REPORTS)
+    rows = store.database.rows(query.where(_own(store), pulls.c.number.in_(numbers)))
+    by_number = {number: (load(Pull, pull), report and load(Report, report)) for number, pull, report in rows}
+    if len(by_number) < len(numbers):
+        by_number |= {pull.number: (pull, None) for pull in idle_pulls(store)}
+    return [by_number[number] for number in numbers if number in by_number]
 
 
 def has_report(store: RepoStore, number: int) -> bool:

@@ -1,9 +1,10 @@
 """One repository's share of the database."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from typing import Any, TypeVar
+from datetime import datetime
+from typing import TypeVar
 
 from sqlalchemy import ColumnElement, Connection, Table, bindparam, func, select, update
 
@@ -11,16 +12,15 @@ from drci.model.ci import Commit, Job, Pull, Repo, Run
 from drci.model.failure import Reading
 from drci.model.records import Head, Publication
 from drci.model.report import Category, Report, Status
-from drci.store import rosters, rows
+from drci.store import records, rosters, rows
 from drci.store.database import Database, upsert
-from drci.store.outline import outline, without_readings
-from drci.store.tables import commits, dump, executions, jobs, listed_tests, listings, load, notes, pulls, repos, runs
+from drci.store.tables import commits, dump, executions, jobs, listed_tests, listings, load, pulls, reports, repos, runs
 
 T = TypeVar("T")
 
 # An idle sweep asks these once for each PR, so they are built once.
 _PULL_ROW = (pulls.c.repo == bindparam("repo")) & (pulls.c.number == bindparam("number"))
-_PULL_COLUMN = {name: select(pulls.c[name]).where(_PULL_ROW) for name in ("data", "head", "publication", "report")}
+_PULL_COLUMN = {name: select(pulls.c[name]).where(_PULL_ROW) for name in ("data", "head", "publication")}
 _REVISION = select(repos.c.revision).where(repos.c.id == bindparam("repo"))
 _TRUNK_REVISION = _REVISION.with_only_columns(repos.c.trunk_revision)
 
@@ -62,6 +62,11 @@ class RepoStore:
             counts = {"revision": repos.c.revision + 1, "trunk_revision": repos.c.trunk_revision + int(trunk)}
             connection.execute(update(repos).where(repos.c.id == self.repo.id).values(counts))
 
+    def announce(self, *, trunk: bool = False) -> None:
+        """Does the same after a record that is part of the history has been saved."""
+        with self.database.transaction() as connection:
+            self.touch(connection, history=True, trunk=trunk)
+
     # Pull requests
 
     def save_pulls(self, found: Iterable[Pull]) -> None:
@@ -74,8 +79,8 @@ class RepoStore:
         with self.database.transaction() as connection:
             self._upsert(connection, pulls, [_row(pull, columns) for pull in changed])
             if pushed:  # their reports are about earlier commits
-                outdated = update(pulls).filter_by(repo=self.repo.id).where(pulls.c.number.in_(pushed))
-                connection.execute(outdated.where(pulls.c.status.is_not(None)).values(status=Status.PENDING.value))
+                outdated = update(reports).filter_by(repo=self.repo.id).where(reports.c.number.in_(pushed))
+                connection.execute(outdated.values(status=Status.PENDING.value))
             self._rebuild_at(connection, merged)
             self.touch(connection, trunk=bool(merged))
 
@@ -106,16 +111,19 @@ class RepoStore:
         self._update_pull(number, publication=dump(publication))
 
     def report(self, number: int) -> Report | None:
-        return self._about_pull(Report, "report", number)
+        data = self.database.value(select(reports.c.data).filter_by(repo=self.repo.id, number=number))
+        return load(Report, data) if data else None
 
-    def save_report(self, report: Report, causes: Mapping[Category, int] | None = None) -> None:
-        self._update_pull(
-            report.pull.number,
-            report=dump(without_readings(report)),
-            status=report.status.value,
-            outline=dump(outline(report)),
-            causes=dump(causes or {}, Mapping[Category, int]),
-        )
+    def save_report(self, report: Report) -> None:
+        """The jobs' readings are left out, since the findings hold all that is shown of the logs."""
+        verdicts = tuple(replace(verdict, job=_as_shown(verdict.job)) for verdict in report.verdicts)
+        row = {
+            "number": report.pull.number,
+            "status": report.status.value,
+            "categories": dump(Counter(verdict.category for verdict in verdicts), dict[Category, int]),
+            "data": dump(replace(report, verdicts=verdicts)),
+        }
+        self.write(reports, [row])
 
     # Commits
 
@@ -142,12 +150,11 @@ class RepoStore:
         return int(self.database.value(select(func.count()).where(commits.c.repo == self.repo.id)))
 
     def tip(self, branch: str) -> str | None:
-        return self.note(f"tip:{branch}", str)
+        return records.TIP.get(self, branch)
 
     def save_tip(self, branch: str, sha: str) -> None:
-        self.save_note(f"tip:{branch}", sha)
-        with self.database.transaction() as connection:
-            self.touch(connection, trunk=True)
+        records.TIP.save(self, sha, branch)
+        self.announce(trunk=True)
 
     # Runs and jobs
 
@@ -234,21 +241,6 @@ class RepoStore:
         query = select(runs.c.head_sha).filter_by(repo=self.repo.id, finished=False)
         return set(self.database.values(query))
 
-    # Notes: small values under a name
-
-    def note(self, key: str, kind: type[T]) -> T | None:
-        return next(iter(self._documents(kind, notes, notes.c.key == key)), None)
-
-    def notes(self, kind_of_key: str, kind: type[T]) -> dict[str, T]:
-        """All those named KIND:SUBJECT, by their subject."""
-        query = select(notes.c.key, notes.c.data).filter_by(repo=self.repo.id)
-        found = self.database.rows(query.where(notes.c.key.startswith(f"{kind_of_key}:")))
-        return {key.partition(":")[2]: load(kind, data) for key, data in found}
-
-    def save_note(self, key: str, value: object, kind: Any = None, *, history: bool = False) -> None:
-        row = {"key": key, "data": dump(value, kind), "written_at": datetime.now(UTC)}
-        self.write(notes, [row], history=history)
-
     def _upsert(self, connection: Connection, table: Table, found: Sequence[rows.Row]) -> None:
         upsert(connection, table, [row | {"repo": self.repo.id} for row in found])
 
@@ -273,6 +265,10 @@ class RepoStore:
 
     def _update_pull(self, number: int, **values: str) -> None:
         self.database.execute(update(pulls).where(pulls.c.repo == self.repo.id, pulls.c.number == number), values)
+
+
+def _as_shown(job: Job) -> Job:
+    return replace(job, reading=None, steps=tuple(job.steps_with("failure")))
 
 
 def _is_news(pull: Pull, stored: Pull | None) -> bool:

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from filelock import FileLock
 from sqlalchemy import ColumnElement, Select, Table, select
 
 from drci.model.records import Head
-from drci.store import benchmarks, tables
+from drci.store import benchmarks, records, tables
 from drci.store.database import Database
 from drci.store.repository import RepoStore
 from drci.store.tables import (
@@ -21,13 +21,16 @@ from drci.store.tables import (
     listed_tests,
     listings,
     load,
-    notes,
     pulls,
     queue_entries,
+    reports,
     reruns,
     roster_tests,
     runs,
 )
+
+DISPUTES_KEPT_LONGER = timedelta(days=365)  # nothing else holds their evidence
+_KEPT_BY_AGE = tables.workflow_files, tables.commands, tables.issue_writes, tables.failed_refreshes
 
 
 def trunks(store: RepoStore, since: datetime) -> set[str]:
@@ -37,7 +40,7 @@ def trunks(store: RepoStore, since: datetime) -> set[str]:
 
 
 def prune_repo(store: RepoStore, before: datetime, branches: Collection[str], shas: Collection[str]) -> None:
-    """Keeps those branches' tips and those commits, whatever their age, and the runs of each PR that stays."""
+    """Deletes what is older than `before`, but for those branches and commits and what a PR that stays needs."""
 
     def own(table: Table, column: str) -> Select[str]:
         return select(table.c[column]).where(table.c.repo == store.repo.id)
@@ -45,9 +48,11 @@ def prune_repo(store: RepoStore, before: datetime, branches: Collection[str], sh
     def unneeded(sha: ColumnElement[str]) -> ColumnElement[bool]:
         return sha.not_in(shas) & sha.not_in(own(pulls, "head_sha"))
 
-    tips = [f"tip:{branch}" for branch in branches]
+    targets = {pull.target for pull in store.open_pulls() if pull.updated_at >= before}
     old = {  # in this order, since each asks what is left of those before it
         pulls: pulls.c.updated_at < before,
+        reports: reports.c.number.not_in(own(pulls, "number")),
+        tables.branches: tables.branches.c.name.not_in({*branches, *targets}),
         queue_entries: queue_entries.c.time < before,
         commits: (commits.c.time < before) & unneeded(commits.c.sha),
         listings: (listings.c.listed_at < before) & unneeded(listings.c.sha),
@@ -59,8 +64,8 @@ def prune_repo(store: RepoStore, before: datetime, branches: Collection[str], sh
         failures: ~own(executions, "id").where(executions.c.id == failures.c.execution).exists(),
         job_rosters: ~own(executions, "id").where(executions.c.id == job_rosters.c.execution).exists(),
         roster_tests: roster_tests.c.roster.not_in(own(job_rosters, "roster").where(job_rosters.c.roster != "")),
-        # Notes about one PR or branch are named KIND:SUBJECT. The others are few.
-        notes: (notes.c.written_at < before) & notes.c.key.contains(":") & notes.c.key.not_in(tips),
+        tables.disputes: tables.disputes.c.time < before - DISPUTES_KEPT_LONGER,
+        **{table: table.c.written_at < before for table in _KEPT_BY_AGE},
         reruns: reruns.c.asked_at < before,
     }
     with store.database.transaction() as connection:
@@ -71,6 +76,10 @@ def prune_repo(store: RepoStore, before: datetime, branches: Collection[str], sh
         # Commits past a trunk's chain are in no history.
         store.touch(connection, history=any(deleted[table] for table in (pulls, listings, runs)))
     benchmarks.prune(store, before)
+    # One that is open stays, or the chat would hear of a lasting break again.
+    announced = records.ANNOUNCEMENT.all(store).values()
+    records.ANNOUNCEMENT.forget(store, [old.number for old in announced if old.closed_at and old.closed_at < before])
+    records.PRUNED_BEFORE.save(store, before)
 
 
 def prune_shared(database: Database, before: datetime) -> None:

@@ -60,6 +60,17 @@ def _repo_key() -> Column[int]:
     return Column("repo", BigInteger, primary_key=True, autoincrement=False)
 
 
+def _records(*names: str) -> list[Column[str]]:
+    """Returns columns for records. The module `records` gives each its type and says what it holds."""
+    return [Column(name, Text) for name in names]
+
+
+def _record_table(name: str, key: type[Text | BigInteger]) -> Table:
+    """Returns a table that holds one kind of record."""
+    data, written_at = Column("data", Text, nullable=False), Column("written_at", Moment, nullable=False)
+    return Table(name, metadata, _repo_key(), Column("key", key, primary_key=True), data, written_at)
+
+
 repos = Table(
     "repos",
     metadata,
@@ -67,6 +78,22 @@ repos = Table(
     Column("data", Text, nullable=False),
     Column("revision", BigInteger, nullable=False, server_default="0"),  # counts changes to its history
     Column("trunk_revision", BigInteger, nullable=False, server_default="0"),  # counts those that are news of a trunk
+)
+
+repo_records = Table(  # apart from `repos`, whose rows are rewritten with every change to the history
+    "repo_records",
+    metadata,
+    _repo_key(),
+    *_records("swept_at", "pulls_listed", "queue_listed", "commands_listed", "trunk_watched", "progress_refreshes"),
+    *_records("pruned_before", "idle_pulls_listed", "issues", "idle_pulls"),
+)
+
+branches = Table(
+    "branches",
+    metadata,
+    _repo_key(),
+    Column("name", Text, primary_key=True),
+    *_records("tip", "rules", "rules_read_at"),
 )
 
 pulls = Table(
@@ -83,13 +110,20 @@ pulls = Table(
     Column("data", Text, nullable=False),
     Column("head", Text),
     Column("publication", Text),
-    Column("status", Text),
-    Column("outline", Text),
-    Column("causes", Text),  # how many its report has, by category
-    Column("report", Text),
+    *_records("searched", "rerun_request", "passed_runs"),
     Index("pulls_by_head", "repo", "head_sha"),
     Index("pulls_by_merge", "repo", "merge_commit"),
     Index("pulls_by_base", "repo", "base_ref", "merged_at", "head_sha"),
+)
+
+reports = Table(  # each PR's latest report
+    "reports",
+    metadata,
+    _repo_key(),
+    Column("number", Integer, primary_key=True),
+    Column("status", Text, nullable=False),
+    Column("categories", Text, nullable=False),  # how many of its jobs are in each, for /metrics
+    Column("data", Text, nullable=False),
 )
 
 commits = Table(
@@ -100,6 +134,7 @@ commits = Table(
     Column("time", Moment, nullable=False),
     Column("data", Text, nullable=False),
     Column("files", Text),  # that it changes; read only where a verdict needs them
+    *_records("checks"),
 )
 
 listings = Table(  # the commits whose runs have been listed
@@ -237,14 +272,11 @@ disputes = Table(
     Column("evidence", Text, nullable=False),  # as in a saved file
 )
 
-notes = Table(
-    "notes",
-    metadata,
-    _repo_key(),
-    Column("key", Text, primary_key=True),
-    Column("data", Text, nullable=False),
-    Column("written_at", Moment, nullable=False),
-)
+workflow_files = _record_table("workflow_files", Text)
+commands = _record_table("commands", BigInteger)
+announcements = _record_table("announcements", BigInteger)
+issue_writes = _record_table("issue_writes", Text)
+failed_refreshes = _record_table("failed_refreshes", BigInteger)
 
 reruns = Table(  # the jobs that drci has asked GitHub to rerun
     "reruns",

@@ -1,11 +1,12 @@
 """Syncs what a PR's base branch asks of it, and finds its trunk."""
 
 import logging
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from drci.github import Forbidden, NotFound, Unreachable
 from drci.model.ci import Pull, Rules, Run
 from drci.project import Project
+from drci.store import records
 
 RULES_LAST = timedelta(minutes=30)
 STACK_LIMIT = 20
@@ -18,7 +19,7 @@ log = logging.getLogger(__name__)
 
 def sync_rules(project: Project, branch: str) -> Rules:
     """Rules that cannot be read just now stay as they were."""
-    key, stored = f"rules:{branch}", project.store.note(f"rules:{branch}", Rules)
+    key, stored = f"rules:{branch}", records.RULES.get(project.store, branch)
     if stored and project.is_synced(key, project.now() - RULES_LAST):
         return stored
     try:
@@ -29,22 +30,22 @@ def sync_rules(project: Project, branch: str) -> Rules:
         log.info("the rules of a branch could not be read: %s", error)
         found = stored or Rules(known=False)
     if found != stored:
-        project.store.save_note(key, found, history=stored is not None)
+        records.RULES.save(project.store, found, branch)
     project.synced_at[key] = project.now()
     return found
 
 
 def sync_rules_if_due(project: Project, branch: str) -> None:
     """For a sweep, which may be a new process every few minutes."""
-    last = project.store.note("rules read", datetime)
+    last = records.RULES_READ_AT.get(project.store, branch)
     if last is None or project.now() - last >= RULES_LAST:
         sync_rules(project, branch)
-        project.store.save_note("rules read", project.now())
+        records.RULES_READ_AT.save(project.store, project.now(), branch)
 
 
 def rules_for(project: Project, pull: Pull) -> Rules:
     """From the store. Today's rules say nothing about a PR that is closed."""
-    return (project.store.note(f"rules:{pull.target}", Rules) or Rules(known=False)) if pull.open else Rules()
+    return (records.RULES.get(project.store, pull.target) or Rules(known=False)) if pull.open else Rules()
 
 
 def trunk_of(project: Project, pull: Pull, runs: list[Run]) -> str:

@@ -9,6 +9,7 @@ from drci.github import Forbidden
 from drci.model.ci import Annotation, Checks, Job, Run
 from drci.model.records import CommitChecks
 from drci.project import Project
+from drci.store import records
 from drci.sync.jobs import list_jobs, list_runs
 
 
@@ -42,7 +43,8 @@ def sync_trunk_checks(project: Project, sha: str) -> None:
     for run in (run for run in runs if run.jobs is None and run.conclusion != "success" and checks.by_actions):
         list_jobs(project, run)
     found = read_checks(project, checks, project.store.runs([sha])[sha])
-    project.store.save_note(f"checks:{sha}", CommitChecks(found, project.now()), history=True)
+    records.COMMIT_CHECKS.save(project.store, CommitChecks(found, project.now()), sha)
+    project.store.announce()
 
 
 def _read(project: Project, check: Job) -> Job:

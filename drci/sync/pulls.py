@@ -1,7 +1,7 @@
 """Syncs what concerns a whole repository: its pull requests, and the issues that bear on verdicts."""
 
 import logging
-from datetime import date, datetime, timedelta
+from datetime import datetime, timedelta
 from itertools import islice, takewhile
 
 from drci.github import PAGE_SIZE, Forbidden, NotFound
@@ -10,7 +10,7 @@ from drci.model.ci import Issue, Pull
 from drci.model.evidence import Issues
 from drci.model.quarantine import quarantine_in
 from drci.project import Project
-from drci.store import RepoStore, overview
+from drci.store import RepoStore, overview, records
 
 OVERLAP = timedelta(minutes=2)  # GitHub's lists can lag a little
 RECENTLY_CLOSED = 200
@@ -23,7 +23,7 @@ def active_pulls(project: Project) -> list[Pull]:
     store = project.store
     active_since = project.now() - timedelta(days=project.settings.sweep.active_days)
     wanted = min(active_since, window_start(project))
-    covered = store.note("pulls", tuple[datetime, datetime])
+    covered = records.PULLS_LISTED.get(store)
     since = covered[1] - OVERLAP if covered and covered[0] <= wanted else wanted
     listing, pulls = project.api.pulls("all"), list[Pull]()
     while page := list(islice(listing, PAGE_SIZE)):
@@ -32,7 +32,7 @@ def active_pulls(project: Project) -> list[Pull]:
             break
     store.save_pulls(pulls)
     if pulls:
-        store.save_note("pulls", (min(since, wanted), pulls[0].updated_at), tuple[datetime, datetime])
+        records.PULLS_LISTED.save(store, (min(since, wanted), pulls[0].updated_at))
     active = (pull for pull in store.open_pulls() if pull.updated_at >= active_since)
     return sorted(active, key=lambda pull: (pull.updated_at, pull.number), reverse=True)
 
@@ -40,10 +40,10 @@ def active_pulls(project: Project) -> list[Pull]:
 def sync_idle_pulls(project: Project) -> None:
     """Once a day, notes the open PRs that are too quiet for a sweep to cover, so that the dashboard can list them."""
     store, now = project.store, project.now()
-    if store.note("idle pulls listed", date) != now.date():
+    if records.IDLE_PULLS_LISTED.get(store) != now.date():
         idle = project.api.idle_pulls(now - timedelta(days=project.settings.sweep.active_days))
         overview.save_idle_pulls(store, idle)
-        store.save_note("idle pulls listed", now.date())
+        records.IDLE_PULLS_LISTED.save(store, now.date())
 
 
 def sync_merged_pulls(project: Project) -> None:
@@ -75,7 +75,8 @@ def sync_issues(project: Project) -> None:
         log.info("no issue is taken into account: %s", error)
         found = Issues()
     if found != issues(project):
-        project.store.save_note("issues", found, history=True)
+        records.ISSUES.save(project.store, found)
+        project.store.announce()
 
 
 def issues(project: Project) -> Issues:
@@ -83,7 +84,7 @@ def issues(project: Project) -> Issues:
 
 
 def stored_issues(store: RepoStore) -> Issues:
-    return store.note("issues", Issues) or Issues()
+    return records.ISSUES.get(store) or Issues()
 
 
 def _labelled(project: Project, label: str, closed_since: datetime | None = None) -> tuple[Issue, ...]:

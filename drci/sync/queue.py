@@ -10,7 +10,7 @@ from drci.model.current import current_runs
 from drci.model.queue import QUEUE_EVENT, QueueEntry, QueueRuns, entry_of
 from drci.model.records import Head
 from drci.project import Project
-from drci.store import queue
+from drci.store import queue, records
 from drci.sync.jobs import list_runs
 
 PAGES_AT_ONCE = 10
@@ -24,7 +24,7 @@ def sync_queue(project: Project, fresh_since: datetime) -> None:
     if project.is_synced("queue:", fresh_since):
         return
     store, now = project.store, project.now()
-    listed = before = store.note("queue listed", tuple[datetime, datetime])
+    listed = before = records.QUEUE_LISTED.get(store)
     page = project.api.recent_runs(event=QUEUE_EVENT)
     start, end = now, max((run.created_at for run in page), default=ALWAYS)
     for pages_left in reversed(range(PAGES_AT_ONCE)):
@@ -37,13 +37,13 @@ def sync_queue(project: Project, fresh_since: datetime) -> None:
             break
         page = project.api.recent_runs(event=QUEUE_EVENT, created=f"<={start:%Y-%m-%dT%H:%M:%SZ}")
     if (start, end) != before:
-        store.save_note("queue listed", (start, end), tuple[datetime, datetime])
+        records.QUEUE_LISTED.save(store, (start, end))
     project.synced_at["queue:"] = now
 
 
 def listed_since(project: Project) -> datetime:
     """The time from which all of the queue's runs are stored."""
-    period = project.store.note("queue listed", tuple[datetime, datetime])
+    period = records.QUEUE_LISTED.get(project.store)
     return max(period[0], window_start(project)) if period else project.now()
 
 

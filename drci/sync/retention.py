@@ -4,21 +4,38 @@ from datetime import datetime
 
 from drci.config import Settings
 from drci.history.outline import chain_from, days_back
-from drci.store import Database, RepoStore, retention
+from drci.store import Database, RepoStore, records, retention
 
 
 def prune(database: Database, settings: Settings, now: datetime) -> None:
+    """Prunes every repository in the database, and the tables that they share."""
     with database.lock("retention"):
         for store in RepoStore.all(database):
-            own = settings.for_repo(store.repo.name)
-            before, commits = horizon(own, now), store.commits()
-            branches = retention.trunks(store, before) | {own.history.branch or store.repo.default_branch}
-            kept = {commit.sha for branch in branches for commit in chain_from(commits, store.tip(branch), before)}
-            retention.prune_repo(store, before, branches, kept)
+            _prune_repo(store, settings.for_repo(store.repo.name), now)
         retention.prune_shared(database, horizon(settings, now))
 
 
+def prune_unswept(database: Database, settings: Settings, now: datetime) -> None:
+    """Prunes once a day, unless `poll` or `serve` uses the database: their settings may keep more than these."""
+    stores, before = RepoStore.all(database), horizon(settings, now)
+    is_swept = any((swept_at := records.SWEPT_AT.get(store)) and swept_at >= before for store in stores)
+    if not is_swept and any(_is_due(store, settings.for_repo(store.repo.name), now) for store in stores):
+        prune(database, settings, now)
+
+
 def horizon(settings: Settings, now: datetime) -> datetime:
-    """It moves once a day, since a deletion makes the next sweep judge every PR again."""
+    """Returns the time before which things are deleted. It moves once a day."""
     days = max(settings.service.retention_days, settings.history.days, settings.sweep.active_days)
     return days_back(now, days)
+
+
+def _is_due(store: RepoStore, settings: Settings, now: datetime) -> bool:
+    return records.PRUNED_BEFORE.get(store) != horizon(settings, now)
+
+
+def _prune_repo(store: RepoStore, settings: Settings, now: datetime) -> None:
+    if _is_due(store, settings, now):
+        before, commits = horizon(settings, now), store.commits()
+        branches = retention.trunks(store, before) | {settings.history.branch or store.repo.default_branch}
+        kept = {commit.sha for branch in branches for commit in chain_from(commits, store.tip(branch), before)}
+        retention.prune_repo(store, before, branches, kept)

@@ -9,6 +9,7 @@ from drci.model.ci import Changes, Pull
 from drci.model.errors import DrciError
 from drci.model.triggers import Trigger, applies, for_pulls, triggers_in
 from drci.project import Project
+from drci.store import records
 
 FOLDER = ".github/workflows"
 MOST_FILES = 3000  # that GitHub lists of a PR
@@ -42,8 +43,7 @@ def _files(project: Project, ref: str) -> list[tuple[str, str]]:
 
 def _triggers(project: Project, ref: str, path: str, content_id: str) -> tuple[Trigger, ...] | None:
     """None for a file that drci cannot read, which GitHub yet may."""
-    key = f"workflow:{content_id}"
-    if (known := project.store.note(key, tuple[Trigger, ...])) is None:
+    if (known := records.WORKFLOW_TRIGGERS.get(project.store, content_id)) is None:
         content = project.api.file(path, ref)
         try:
             workflow = parse_yaml(content, Path(path))
@@ -51,5 +51,5 @@ def _triggers(project: Project, ref: str, path: str, content_id: str) -> tuple[T
             return None
         if not workflow:
             return None
-        project.store.save_note(key, known := tuple(triggers_in(workflow, path)), tuple[Trigger, ...])
+        records.WORKFLOW_TRIGGERS.save(project.store, known := tuple(triggers_in(workflow, path)), content_id)
     return known

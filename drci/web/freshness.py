@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from drci.config import Settings
 from drci.render.data import Json
-from drci.store import RepoStore
+from drci.store import RepoStore, records
 
 SLACK = timedelta(minutes=5)  # beyond two sweep intervals
 
@@ -21,6 +21,6 @@ class Freshness:
 
 
 def freshness(store: RepoStore, settings: Settings) -> Freshness:
-    swept = store.note("probed", datetime)
+    swept = records.SWEPT_AT.get(store)
     patience = 2 * timedelta(minutes=settings.sweep.interval_minutes) + SLACK
     return Freshness(swept, swept is None or datetime.now(UTC) - swept > patience)

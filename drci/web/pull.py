@@ -46,15 +46,15 @@ class Cause:
 
 def pull(scope: Scope) -> Page:
     store, number = scope.store, whole_number(scope.request.path_params["number"])
-    if not (listed := overview.outlines(store, [number])):
+    if not (listed := overview.with_reports(store, [number])):
         message = f"drci knows no such pull request in {store.repo.name}. It may have been closed long ago."
         return refusal(message, on_github=f"{store.repo.url}/pull/{number}")
-    found = listed[0].pull
-    if not (report := store.report(number)):
+    [(found, report)] = listed
+    if not report:
         return Page(
             "pull",
             {"pull": found, "report": None, "active_days": scope.settings.sweep.active_days},
-            lambda: pull_json(listed[0]),
+            lambda: pull_json(*listed[0]),
         )
     snapshot = scope.snapshots.if_ready(store, report.trunk) if report.verdicts else None
     trunk = snapshot.trunk if snapshot else None
@@ -84,7 +84,7 @@ def pull(scope: Scope) -> Page:
         "pull",
         values,
         lambda: {
-            **pull_json(listed[0]),
+            **pull_json(*listed[0]),
             **as_json(report),
             "rebase_onto": best,
             **paging.json,

@@ -3,15 +3,16 @@
 import re
 from collections import Counter
 from dataclasses import replace
+from typing import NamedTuple
 
 from starlette.exceptions import HTTPException
 
 from drci.model.ci import Pull
-from drci.model.report import Report, Status
+from drci.model.report import Category, Report, Status
+from drci.render.causes import count_causes
 from drci.render.data import Json
 from drci.render.summary import headline
 from drci.store import RepoStore, overview
-from drci.store.overview import Listed
 from drci.web.page import Page, Scope
 
 PULLS = 50  # on one page
@@ -19,6 +20,12 @@ _NUMBER = re.compile(
     r"(?:#|(?P<repo>[\w.-]+/[\w.-]+)#|\S*?(?P<path>[\w.-]+/[\w.-]+)/pull/)?(?P<number>\d{1,9})(?(path)\S*)"
 )
 _SHA = re.compile(r"(?:\S*/commits?/)?([0-9a-f]{7,64})(?:[/?#]\S*)?")
+
+
+class Listed(NamedTuple):
+    pull: Pull
+    report: Report | None
+    causes: dict[Category, int]
 
 
 def pulls(scope: Scope) -> Page:
@@ -32,8 +39,8 @@ def pulls(scope: Scope) -> Page:
     numbers = [number for number, state in statuses.items() if status in (None, state)]
     paging = scope.paging(len(numbers), PULLS)
     rows = [
-        row._replace(report=row.report and as_it_stands(row.report, row.pull))
-        for row in overview.outlines(scope.store, numbers[paging.part])
+        Listed(pull, report and as_it_stands(report, pull), count_causes(report) if report else {})
+        for pull, report in overview.with_reports(scope.store, numbers[paging.part])
     ]
     counts = Counter(statuses.values())
     named = None if statuses else pull_number(scope.store, words)
@@ -43,7 +50,7 @@ def pulls(scope: Scope) -> Page:
         lambda: {
             **paging.json,
             "counts": {str(state): counts[state] for state in Status},
-            "pulls": [pull_json(row) | {"causes": row.causes} for row in rows],
+            "pulls": [pull_json(*row) | {"causes": row.causes} for row in rows],
         },
     )
 
@@ -82,8 +89,7 @@ def as_it_stands(report: Report, pull: Pull) -> Report:
     return replace(report, superseded=True, status=Status.PENDING) if is_superseded else report
 
 
-def pull_json(row: Listed) -> Json:
-    pull, report, causes = row
+def pull_json(pull: Pull, report: Report | None, causes: dict[Category, int] | None = None) -> Json:
     return {
         "pr": pull.number,
         "title": pull.title,

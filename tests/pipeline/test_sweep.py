@@ -5,6 +5,7 @@ import pytest
 from drci.github import RateLimited
 from drci.pipeline.sweep import FEW_PULLS
 from drci.project import Stopped
+from drci.store.changes import WELL_KNOWN
 from tests.fake import PASS, RUNNING, Fault, failed, pytest_log
 from tests.scenes import OTHER, OWN, cost, poll, pull_with, report_on, trunk
 
@@ -33,6 +34,15 @@ def test_a_pr_that_goes_red_has_only_those_with_its_failure_or_test_judged_again
     assert poll(start_bot()).refreshed == 3
     newcomer.push()
     assert poll(start_bot()).refreshed == 3
+
+
+def test_one_more_sighting_of_a_well_known_failure_waits_for_the_next_day(repo, start_bot):
+    trunk(repo, PASS, PASS)
+    for _ in range(WELL_KNOWN):
+        pull_with(repo, OTHER)
+    poll(start_bot())
+    pull_with(repo, OTHER)
+    assert poll(start_bot()).refreshed == 1
 
 
 def test_unchanged_ci_that_is_still_running_is_no_reason_to_judge_again(repo, crowd, start_bot):

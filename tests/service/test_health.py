@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from drci.service.failed_refreshes import FailedRefresh
+from drci.model.records import FailedRefresh
 from drci.service.health import of_comments, of_sweeps
 from drci.store.sweeps import SweepRecord
 from tests.store.builders import NOW

@@ -5,11 +5,10 @@ from datetime import timedelta
 import pytest
 
 from drci.github import Unreachable
-from drci.service import failed_refreshes
 from drci.service.served import Served
 from drci.service.tasks import CiNews, Task, TaskType
 from drci.service.worker import RETRY_SECONDS, Worker, second_chance
-from drci.store import sweeps
+from drci.store import records, sweeps
 from tests.fake import PASS, RUNNING, Fault, Refusal
 from tests.postgres import database_url  # noqa: F401  (every test here runs on both databases)
 from tests.scenes import OWN, cost, pull_with, trunk
@@ -98,7 +97,7 @@ def test_a_pass_on_the_trunk_starts_a_sweep_only_where_it_ends_a_break(repo, ben
 def test_a_failed_comment_stays_on_record_until_it_is_written(hub, repo, bench, status):
     def failed_after_a_sweep():
         bench.do(TaskType.SWEEP)
-        return failed_refreshes.of(bench.bot.project(NAME))
+        return records.FAILED_REFRESH.all(bench.bot.project(NAME).store)
 
     pull, _ = pull_with(repo, OWN)
     hub.fail(Refusal(status, "No").reply, times=99, method="POST", path="comments")
@@ -137,7 +136,7 @@ def test_a_lasting_error_is_logged_and_dropped(bench, caplog):
     bench.do(TaskType.PULL, 404)
     assert bench.queued == []
     assert [record.subject for record in caplog.records if record.levelname == "ERROR"] == ["404"]
-    assert failed_refreshes.of(bench.bot.project(NAME)) == {}
+    assert records.FAILED_REFRESH.all(bench.bot.project(NAME).store) == {}
 
 
 def test_a_stopping_worker_hands_its_task_back(bench):

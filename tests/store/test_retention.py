@@ -1,14 +1,19 @@
+from dataclasses import replace
 from datetime import UTC, datetime
+
+import pytest
 
 from drci.config import Settings
 from drci.history.outline import OLDER_COMMITS, outline
-from drci.model.ci import Commit
+from drci.model.ci import Commit, OwnIssue
 from drci.model.failure import Failure, Kind, Reading
-from drci.model.records import Head
-from drci.store import benchmarks, reruns, sweeps, tables, workers
+from drci.model.records import CommandEntry, Dispute, FailedRefresh, Head
+from drci.pipeline.judge import judge_stored
+from drci.store import benchmarks, disputes, records, reruns, sweeps, tables, workers
 from drci.sync.retention import prune
 from tests.fake import PASS
-from tests.scenes import OWN, cost, poll, pull_with, trunk
+from tests.render.builders import report
+from tests.scenes import OWN, cost, poll, pull_with, report_on, trunk
 from tests.store.builders import DAY, MINUTE, NOW, job, pull, rows, run
 
 
@@ -33,7 +38,12 @@ def test_what_is_old_goes_from_every_table(store, database):
     failed = Failure(Kind.TEST, "test_a failed", "signature", "test_a")
     store.save_reading(job(1), Reading((failed,), tests=frozenset({"test_a"})))
     assert all(rows(database, table) for table in (tables.failures, tables.roster_tests))
-    store.save_note("searched:1", "terms")
+    store.save_report(replace(report(), pull=pull(1)))
+    records.WORKFLOW_TRIGGERS.save(store, (), "content")
+    records.COMMAND.save(store, CommandEntry(1, 1, "maintainer", NOW, (), refused=False), 1)
+    records.ANNOUNCEMENT.save(store, OwnIssue(1, "url", "body", NOW, closed_at=NOW), 1)
+    records.ISSUE_WRITE.save(store, NOW, "break abc")
+    records.FAILED_REFRESH.save(store, FailedRefresh(NOW, "no"), 1)
     reruns.record(store, 1, [1], NOW)
     benchmarks.save_request(store, 1, "head1", "maintainer", NOW)
     benchmarks.save_times(store, "cpu", "abc", NOW, {"test_turn": 1.0})
@@ -43,7 +53,11 @@ def test_what_is_old_goes_from_every_table(store, database):
     sweeps.claim(database, ["octo/widgets"], NOW, NOW)
     before = store.revision()
     prune(database, Settings(), max(NOW, datetime.now(UTC)) + 47 * DAY)
-    assert [name for name, table in tables.metadata.tables.items() if rows(database, table)] == ["repos"]
+    left = [name for name, table in tables.metadata.tables.items() if rows(database, table)]
+    assert left == [
+        "repos",
+        "repo_records",
+    ]
     assert store.revision() > before
 
 
@@ -90,6 +104,45 @@ def test_pruning_costs_a_current_repository_nothing(hub, repo, start_bot):
     revision = store.revision()
     prune(bot.database, bot.settings, hub.now())
     assert (store.revision(), cost(hub, lambda: poll(bot))) == (revision, 0)
+
+
+def test_a_dispute_goes_a_year_later_and_a_lasting_break_stays_announced(store, database):
+    disputes.save(store, Dispute(1, 1, "head1", "maintainer", NOW, "", "blocked", ""), "evidence")
+    records.ANNOUNCEMENT.save(store, OwnIssue(1, "url", "body", NOW), 1)
+    prune(database, Settings(), NOW + 365 * DAY)
+    assert len(disputes.listed(store)) == 1
+    prune(database, Settings(), NOW + 420 * DAY)
+    assert (disputes.listed(store), list(records.ANNOUNCEMENT.all(store))) == ([], [1])
+
+
+@pytest.mark.parametrize("base", ["main", "release"])
+def test_a_required_check_is_awaited_through_a_hundred_days(hub, repo, start_bot, time_machine, base):
+    trunk(repo, PASS)
+    repo.commit(branch=base, ago=8 * 60 * MINUTE)
+    repo.protection[base] = ["sign-off"]
+    waiting, _ = pull_with(repo, base=base)
+    bot = start_bot()
+    for _ in range(20):
+        waiting.comment("author", "Any news?")
+        assert poll(bot).errors == {}
+        prune(bot.database, bot.settings, hub.now())
+        project = bot.project(repo.name)
+        pull = project.store.pull(waiting.number)
+        assert judge_stored(project, pull, project.store.head(pull.number)).report.awaited == ("sign-off",)
+        assert project.store.report(pull.number).status == "pending"
+        time_machine.shift(5 * DAY)
+
+
+@pytest.mark.parametrize("is_swept", [False, True])
+def test_classify_prunes_unless_sweeps_do(hub, repo, start_bot, time_machine, is_swept):
+    old, _ = pull_with(repo)
+    report_on(bot := start_bot(), old)
+    time_machine.shift(50 * DAY)
+    store = bot.project(repo.name).store
+    if is_swept:
+        records.SWEPT_AT.save(store, hub.now())
+    report_on(bot, pull_with(repo)[0])
+    assert (store.pull(old.number) is not None) == is_swept
 
 
 def test_poll_prunes(repo, database, drci):

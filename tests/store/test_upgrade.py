@@ -2,13 +2,16 @@
 
 import json
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 from sqlalchemy import MetaData, create_engine, select
 
 from drci import config
-from drci.store import schema
+from drci.model.ci import OwnIssue, Rules
+from drci.model.records import CommandEntry, CommitChecks, FailedRefresh
+from drci.store import overview, records, schema
 from tests import fake
 from tests.scenes import categories, poll, report_on
 from tests.store import format_1, format_2
@@ -155,3 +158,46 @@ def test_format_2_keeps_a_dispute_with_its_evidence(pulls_2, repo, drci):
     [file] = Path("saved").iterdir()
     [report] = drci("classify", "--from-evidence", file, "--json").json
     assert [job["category"] for job in report["jobs"]] == ["new", "new", "new"]
+
+
+def test_each_kind_of_note_of_format_2_is_kept(pulls_2, repo, engine, start_bot):
+    then, time = datetime(2026, 6, 9, tzinfo=UTC), "2026-06-09T00:00:00Z"
+    sha = SAVED_2["tables"]["commits"][0]["sha"]
+    entry = {"id": 7, "number": 1, "author": "a", "time": time, "granted": ["rerun"], "refused": False, "done": True}
+    issue = {"number": 3, "url": "u", "body": "b", "created_at": time}
+    failed = {"since": time, "error": "no"}
+    notes = {  # the note's value, and the record, key and value that it becomes
+        "probed": (time, records.SWEPT_AT, None, then),
+        "pulls": ([time, time], records.PULLS_LISTED, None, (then, then)),
+        "queue listed": ([time, time], records.QUEUE_LISTED, None, (then, then)),
+        "commands listed": (time, records.COMMANDS_LISTED, None, then),
+        "trunk watched": ("abc", records.TRUNK_WATCHED, None, "abc"),
+        "progress": ([time], records.PROGRESS_REFRESHES, None, (then,)),
+        "tip:release": ("abc", records.TIP, "release", "abc"),
+        "rules:release": ({"required": ["gate"]}, records.RULES, "release", Rules(("gate",))),
+        "searched:1": ("abc", records.SEARCHED, 1, "abc"),
+        "rerun asked:1": (["abc", time], records.RERUN_REQUEST, 1, ("abc", then)),
+        "passed:1": ([5], records.PASSED_RUNS, 1, (5,)),
+        f"checks:{sha}": ({"found": [], "read_at": time}, records.COMMIT_CHECKS, sha, CommitChecks((), then)),
+        "workflow:abc": ([], records.WORKFLOW_TRIGGERS, "abc", ()),
+        "commands": ([entry], records.COMMAND, 7, CommandEntry(7, 1, "a", then, ("rerun",), False, True)),
+        "news": ([issue], records.ANNOUNCEMENT, 3, OwnIssue(3, "u", "b", then)),
+        "issues asked": ({"break abc": time}, records.ISSUE_WRITE, "break abc", then),
+        "culprit told:3": (True, records.ISSUE_WRITE, "culprit told:3", then),
+        "failed refreshes": (
+            {"1": failed},
+            records.FAILED_REFRESH,
+            1,
+            FailedRefresh(then, "no"),
+        ),
+    }
+    with engine.begin() as connection:
+        old = tables(connection)["notes"]
+        connection.execute(old.delete().where(old.c.key.in_(notes)))
+        for key, (value, *_) in notes.items():
+            row = {"repo": repo.id, "key": key, "data": json.dumps(value), "written_at": then.timestamp()}
+            connection.execute(old.insert(), row)
+    store = start_bot().project(repo.name).store
+    for _, record, key, value in notes.values():
+        assert record.get(store, key) == value
+    assert overview.count_verdicts(store) == {"flaky": 2, "broken_trunk": 2, "new": 4}

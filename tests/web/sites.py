@@ -4,7 +4,6 @@ from drci.config import Settings
 from drci.connect import connect
 from drci.pipeline.refresh import refresh
 from drci.pipeline.sweep import sweep
-from drci.render.causes import count_causes
 from drci.store import RepoStore
 from drci.sync.pulls import sync_idle_pulls
 
@@ -23,5 +22,5 @@ def store_reports(database, *reports):
     store.register()
     store.save_pulls(report.pull for report in reports)
     for report in reports:
-        store.save_report(report, count_causes(report))
+        store.save_report(report)
     return store

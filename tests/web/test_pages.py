@@ -12,7 +12,7 @@ from drci.fake import example
 from drci.model.report import Category
 from drci.render.data import as_json
 from drci.render.summary import headline
-from drci.store import RepoStore, overview
+from drci.store import RepoStore, overview, records
 from drci.store.database import StoreError
 from drci.web import markup, snapshots
 from tests.fake import PASS
@@ -66,7 +66,7 @@ def test_a_slower_benchmark_is_in_the_top_card(site):
 def test_a_page_warns_once_syncing_has_stopped(visit, database):
     store, site = store_reports(database, report()), visit(database)
     for minutes, stale in ((10, False), (60, True)):
-        store.save_note("probed", datetime.now(UTC) - timedelta(minutes=minutes))
+        records.SWEPT_AT.save(store, datetime.now(UTC) - timedelta(minutes=minutes))
         assert ("Syncing has stopped" in site.get("/acme/widgets/pull/12").text) == stale
         assert site.get("/api/acme/widgets").json()["stale"] == stale
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 from drci.actions.issues import chat
 from drci.actions.issues.drafts import Draft
@@ -11,12 +11,10 @@ from drci.actions.issues.marker import Marker, Topic, marker_in
 from drci.github import Forbidden, NotFound, Rejected, Uncertain
 from drci.model.ci import OwnIssue
 from drci.project import Project
+from drci.store import records
 
 DAY = timedelta(days=1)
 LAG = timedelta(minutes=10)  # an issue that was asked for this long ago, and is in no listing, was never made
-MOST_KEPT = 200  # in the database
-
-Attempts = dict[str, datetime]
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,9 +30,7 @@ class Tracked:
 class Board:
     def __init__(self, project: Project, *, on_github: bool, dry_run: bool) -> None:
         self._project, self._on_github, self._dry_run = project, on_github, dry_run
-        self._issues = (
-            project.api.own_issues() if on_github else list(project.store.note("news", tuple[OwnIssue, ...]) or ())
-        )
+        self._issues = project.api.own_issues() if on_github else list(records.ANNOUNCEMENT.all(project.store).values())
         self.is_behind = False  # something waits for a later sweep
         self.writes: list[str] = []  # a line for each that was made, or in a dry run, that is due
 
@@ -98,7 +94,7 @@ class Board:
         """Once for a commit, however many breaks it began."""
         api, store, key = self._project.api, self._project.store, f"culprit told:{tracked.issue.number}"
         marker, line = f"<!-- drci-break: {sha} -->", f"comment on #{pull}, which began a break"
-        if not self._on_github or line in self.writes or store.note(key, bool):
+        if not self._on_github or line in self.writes or records.ISSUE_WRITE.get(store, key):
             return
         ours = (each for each in api.comments(pull) if api.is_own(each.author))
         try:
@@ -108,27 +104,22 @@ class Board:
                         api.create_comment(pull, f"{marker}\n{text}")
                     self.writes.append(line)
             if not self._dry_run:
-                store.save_note(key, True)
+                records.ISSUE_WRITE.save(store, self._project.now(), key)
         except Uncertain:
             self.is_behind = True
 
     def _create(self, draft: Draft) -> OwnIssue | None:
         """The attempt is noted first, since GitHub's listing may lag behind an issue whose reply was lost."""
         project, key = self._project, f"{draft.marker.topic} {draft.marker.keys[0]}"
-        attempts = {
-            each: time
-            for each, time in (project.store.note("issues asked", Attempts) or {}).items()
-            if project.now() - time < LAG
-        }
-        if key in attempts:
+        if (asked_at := records.ISSUE_WRITE.get(project.store, key)) and project.now() - asked_at < LAG:
             return None
-        project.store.save_note("issues asked", attempts | {key: project.now()}, Attempts)
+        records.ISSUE_WRITE.save(project.store, project.now(), key)
         try:
             return project.api.create_issue(draft.title, draft.body, project.settings.issues.labels)
         except Uncertain:
             return None
         except (Forbidden, NotFound, Rejected):
-            project.store.save_note("issues asked", attempts, Attempts)
+            records.ISSUE_WRITE.forget(project.store, [key])
             raise
 
     def _edit(self, what: str, issue: OwnIssue, **changes: str) -> None:
@@ -143,7 +134,7 @@ class Board:
             (issue, *(each for each in self._issues if each.number != issue.number)), key=lambda each: each.number
         )
         if not (self._on_github or self._dry_run):
-            self._project.store.save_note("news", tuple(self._issues[-MOST_KEPT:]), tuple[OwnIssue, ...])
+            records.ANNOUNCEMENT.save(self._project.store, issue, issue.number)
 
     def _tell(self, news: str, title: str, issue: OwnIssue) -> None:
         if webhook := self._project.settings.issues.webhook_url:
