@@ -23,7 +23,7 @@ def where(entry: Entry, *, link: bool = True) -> Sentence:
     failure, jobs, total = entry.finding.failure, _jobs(entry, link), len(entry.tests)
     if not failure.test:
         more = entry.failures - 1
-        return "In ", *jobs, f", with {counted(more, 'more failure')}." if more else "."
+        return "In ", *jobs, f", with {counted(more, 'more error')}." if more else "."
     test = Span(one_line(failure.test, NAME_LIMIT))
     if not failure.message and total == 1:
         return "In ", *jobs, "."

@@ -33,6 +33,7 @@ class Entry:
     decided: tuple[Verdict, ...]  # the jobs whose category it decided
     echoes: tuple[Verdict, ...]  # the gates and fail-fast siblings that follow from the jobs in `decided`
     other_tests: tuple[str, ...]  # the tests that it fails, beside that of `finding`
+    vague: bool  # the error is a failed assertion or a single word, which does not name the cause
     failures: int  # how many different failures it holds
     alike: int  # how many of those have `error`, in some wording
     other_errors: tuple[str, ...]  # the errors of the rest
@@ -146,6 +147,7 @@ def _entry(cause: Cause, echoes: Mapping[int, list[Verdict]], report: Report) ->
         decided=tuple(decided.values()),
         echoes=tuple(echo for job_id in decided for echo in echoes.get(job_id, ())),
         other_tests=tuple(test for test in tests if test and test != failure.test),
+        vague=first.vague,
         failures=len(cause),
         alike=alike,
         other_errors=tuple(

@@ -14,7 +14,8 @@ from drci.model.history import identity
 from drci.model.report import Basis, Category, Finding, Verdict
 
 CAUSES_OF_A_JOB = 3  # a job with more has its minor causes folded into its main one
-WORDS_COMPARED = 10
+WORDS_COMPARED = 10  # of an error
+CHARACTERS_COMPARED = 60  # of a failed assertion, whose numbers and punctuation are what it says
 MANY_TESTS = 10  # an error that fails this many is taken to have side effects in other tests
 
 _EXCEPTION = re.compile(
@@ -80,7 +81,10 @@ def _symptom(hits: Sequence[Hit]) -> Symptom:
     root = _root_exception(finding.failure)
     vague = not root and (bool(_ASSERTION.search(message)) or len(_WORD.findall(message)) < 2)
     start = (root or message).partition("…")[0]  # a long message has lost its middle, at a place that varies
-    wording = (message,) if vague else (*_WORD.findall(start)[:WORDS_COMPARED], *_QUOTED_NAME.findall(start)[:3])
+    if vague:
+        wording: tuple[str, ...] = (start.removeprefix("AssertionError: ")[:CHARACTERS_COMPARED],)
+    else:
+        wording = (*_WORD.findall(start)[:WORDS_COMPARED], *_QUOTED_NAME.findall(start)[:3])
     jobs = frozenset(verdict.job.id for verdict, _ in hits)
     return Symptom(tuple(hits), finding, jobs, root or message, vague, wording)
 
@@ -122,10 +126,10 @@ def _related(symptoms: Sequence[Symptom]) -> Iterable[list[Symptom]]:
 
 
 def _strong_signs(symptom: Symptom) -> list[Hashable]:
-    """A linter's or a compiler's complaints are one cause, since one run of the tool shows them all."""
+    """A step's errors outside any test, such as a compiler's, are one cause: one run of the step shows them all."""
     failure = symptom.failure
-    if failure.kind in (Kind.LINT, Kind.BUILD) and not (failure.test or _EXCEPTION.search(symptom.error)):
-        return [("tool", failure.rule, symptom.jobs)]
+    if not (failure.test or _EXCEPTION.search(symptom.error)):
+        return [("step", failure.step_number, symptom.jobs)]
     if symptom.vague or failure.signature is None:
         return []
     names = [name for name in _QUOTED_NAME.findall(symptom.error) if _DISTINCTIVE.search(name)]
@@ -137,7 +141,7 @@ def _weak_signs(symptom: Symptom) -> list[Hashable]:
     failure = symptom.failure
     if not failure.test:
         return []
-    message = [("message", failure.message, symptom.jobs)] if failure.message else []
+    message = [("message", symptom.wording, symptom.jobs)] if failure.message else []
     return [("test", without_parameters(failure.test)), *message]
 
 

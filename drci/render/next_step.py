@@ -94,13 +94,14 @@ def _fix(entries: Sequence[Entry]) -> Sentence:
     if not failure.test:
         error = ERRORS.get(failure.kind, "error")
         errors, file = (error, failure.file) if first.failures == 1 else (counted(first.failures, error), None)
-        what = (f"the {errors} in ", _name(file or first.shown_in.job.name))
-    elif len(tests := {*map(without_parameters, first.tests)}) == 1:
-        test = _name(failure.test if len(first.tests) == 1 else tests.pop())
-        what = ("the failure of ", test) if len(entries) == 1 else (test,)
+        what = (f"the {errors} in ", _name(file or first.shown_in.job.name), ".")
+    elif (is_one_test := len({*map(without_parameters, first.tests)}) == 1) or first.vague:
+        test = without_parameters(failure.test) if is_one_test and first.other_tests else failure.test
+        others = "" if is_one_test else f" and {counted(len(first.other_tests), 'more test')}"
+        what = ("the failure of " if len(entries) == 1 else "", _name(test), f"{others}.")
     else:
-        what = (_name(first.error),)
-    return "Fix " if len(entries) == 1 else f"Fix the {len(entries):,} new failures, starting with ", *what, "."
+        what = ("this error: ", _name(first.error))
+    return "Fix " if len(entries) == 1 else f"Fix the {len(entries):,} new failures, starting with ", *what
 
 
 def _settle_doubts(report: Report) -> Sentence:

@@ -24,7 +24,10 @@ STEPS = {
     "Nothing to do.": report(),
     "Nothing to do, since none of the failures is this PR's.": report(verdict(1, FLAKE)),
     "Fix the failure of test_sum.": report(verdict(1), verdict(2, DOUBT), conflicts=True, pending=("docs",)),
-    "Fix KeyError: 'a'.": report(verdict(1, *(finding(what=failure(test, "KeyError: 'a'")) for test in "tu"))),
+    "Fix the failure of t and 1 more test.": report(verdict(1, *(finding(what=failure(test)) for test in "tu"))),
+    "Fix this error: KeyError: 'a'": report(
+        verdict(1, *(finding(what=failure(test, "KeyError: 'a'")) for test in "tu"))
+    ),
     "Fix the lint error in a.py.": report(verdict(1, finding(what=failure(None, kind=Kind.LINT, file="a.py")))),
     "Resolve the merge conflict with main.": report(verdict(1, DOUBT), conflicts=True),
     "Wait until the latest push has been triaged.": report(verdict(1), superseded=True),
