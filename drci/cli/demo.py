@@ -12,6 +12,7 @@ from drci.cli.poll import Refresher
 from drci.model.errors import DrciError
 
 if TYPE_CHECKING:
+    from drci.config import Settings
     from drci.fake.repo import FakeRepo
     from drci.project import Project
 
@@ -23,7 +24,7 @@ def demo(
         int | None, typer.Option("--port", min=0, max=65535, metavar="PORT", help="For --serve. Default: 8080.")
     ] = None,
 ) -> None:
-    """Triage four example pull requests, with no token or network."""
+    """Triage example pull requests, with no token or network."""
     from tempfile import TemporaryDirectory
 
     from drci.config import Settings
@@ -38,9 +39,12 @@ def demo(
         raise DrciError("--port is for the dashboard; add --serve")
     with DemoGitHub() as hub, TemporaryDirectory() as folder:
         repo = example.build(hub)
+        example.add_rarer_cases(repo)
         github = {"api_url": hub.url, "token": hub.token, "write_interval": 0}
         database = f"sqlite:///{folder}/demo.db"
         settings = Settings.model_validate({**example.SETTINGS, "database_url": database, "github": github})
+        if serve:
+            _time_the_trunk(repo, settings)
         with connect(settings) as bot:
             project = bot.project(repo.name)
             for _ in range(2):  # the first sweep starts the benchmarks, and the second finds their results
@@ -55,15 +59,27 @@ def demo(
                     show(report, project.style)
 
 
+def _time_the_trunk(repo: "FakeRepo", settings: "Settings") -> None:
+    """Replays the trunk's history for its benchmarks, as if drci had been timing the tip all along."""
+    from drci.actions import benchmarks
+    from drci.connect import connect
+    from drci.sync.trunk import sync_trunk
+
+    always = settings.bench.model_copy(update={"trunk_interval_hours": 1e-9, "runners": {"cpu": "linux-cpu"}})
+    with connect(settings.model_copy(update={"bench": always})) as bot:
+        project, history = bot.project(repo.name), list(repo.tip.lineage())[:-1]
+        for tip in reversed(history[::2]):
+            repo.branches[repo.trunk] = tip
+            sync_trunk(project, repo.trunk, project.now())
+            benchmarks.advance_trunk(project)
+        benchmarks.advance_trunk(project)
+
+
 def _serve(project: "Project", repo: "FakeRepo", port: int) -> None:
     from drci import web
-    from drci.fake import example
-    from drci.store import benchmarks
     from drci.web.server import listen, serving
 
     store, settings = project.store, project.settings
-    for commit in filter(lambda commit: commit.parent, repo.tip.lineage()):
-        benchmarks.save_times(store, "cpu", commit.sha, commit.time, example.trunk_timings(commit))
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the temporary database is removed
     listener = listen(settings.service.host, port)
     with suppress(KeyboardInterrupt), serving(web.routes(store.database, settings), listener) as url:

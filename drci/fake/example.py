@@ -1,15 +1,14 @@
-"""The made-up repository that `drci demo` shows: two weeks of a reinforcement-learning library, and four open PRs."""
+"""The made-up repository that `drci demo` shows: two weeks of a reinforcement-learning library, and its open PRs."""
 
-import json
 from collections.abc import Mapping
 from datetime import timedelta
-from random import Random
 
 from drci.fake.hub import DemoGitHub
 from drci.fake.issues import Pull
 from drci.fake.outcomes import PASS, Outcome, failed, pytest_log
 from drci.fake.repo import FakeRepo
-from drci.fake.runs import Run
+from drci.fake.timings import make_up_timings
+from drci.fake.tracebacks import TRACEBACKS
 from drci.fake.world import Commit
 
 NAME = "example/rl"
@@ -61,6 +60,8 @@ BUFFER_BUG = {
 }
 PPO_BUG = {"test/test_cost.py::TestPPO::test_clip": "TypeError: forward() missing 1 required argument: 'clip_value'"}
 FRAMES_BUG = {"test/test_transforms.py::TestCatFrames::test_reset": "AssertionError: stale frames survived the reset"}
+RESUME_DOUBT = {"test/test_trainer.py::test_resume": "TimeoutError: the checkpoint was not read within 30 s"}
+OTHER_TESTS = [f"test/test_specs.py::test_bounds[{size}]" for size in range(8)]
 
 SEGFAULT = """\
 =========================== test session starts ===========================
@@ -93,23 +94,18 @@ fatal: unable to access 'https://git.example/tensordict.git/': Could not resolve
 """
 
 BENCH_TITLE = "Benchmark {head} against {base} on {device}: {ticket}"
-BENCH_PAIRS = 8
-BENCHMARKS = {  # seconds on the base, the head's factor on each device, and the noise
-    "test_envs.py::test_cat_frames[4]": (412e-6, {"cpu": 0.78, "cuda": 0.86}, 0.01),
-    "test_envs.py::test_transformed_reset": (1.9e-3, {"cuda": 1.11}, 0.01),
-    "test_envs.py::test_step_mdp": (23e-6, {}, 0.01),
-    "test_collectors.py::test_single": (0.118, {}, 0.01),
-    "test_collectors.py::test_async": (0.064, {}, 0.08),
-    "test_losses.py::test_ppo[backward]": (7.4e-3, {}, 0.01),
-    "test_values.py::test_gae[vectorised]": (640e-6, {}, 0.01),
-    "test_replay_buffers.py::test_sample[tensor]": (155e-6, {}, 0.01),
+PATCHES = {  # only the numbers of their added lines matter
+    "rl/data/samplers.py": "@@ -8,0 +9,1 @@\n+\n@@ -211,0 +213,3 @@\n+\n+\n+",
+    "rl/objectives/ppo.py": "@@ -401,0 +402,1 @@\n+",
 }
 
 
 def build(hub: DemoGitHub) -> FakeRepo:
+    """Builds the trunk, and four PRs with the everyday kinds of failure."""
     repo = hub.repo(NAME)
     repo.workflow("drci bench", "drci-bench.yml", run_name=BENCH_TITLE)
-    repo.on_dispatch = _make_up_timings
+    repo.on_dispatch = make_up_timings
+    repo.patches = PATCHES
     trunk = []
     for index, (title, file) in enumerate(TRUNK):
         ago = COMMIT_INTERVAL * (len(TRUNK) - index)
@@ -137,38 +133,36 @@ def build(hub: DemoGitHub) -> FakeRepo:
     return repo
 
 
+def add_rarer_cases(repo: FakeRepo) -> None:
+    """Adds PRs that fix the trunk, skip its failing test, are in doubt or cannot be merged, and a disabled test."""
+    repo.protection[repo.trunk] = [DOCS, LINT]
+    broken = _broken_at(len(TRUNK) - 1)
+
+    def propose(title: str, file: str, red: Mapping[str, Outcome]) -> Pull:
+        pull = repo.open_pull(
+            title, files=[file], author=AUTHORS[len(repo.pulls) % len(AUTHORS)], ago=timedelta(hours=2)
+        )
+        _run_ci(repo, pull, red)
+        return pull
+
+    fixed = Outcome("success", pytest_log({}, [*OTHER_TESTS, *GYM_BREAK]))
+    propose("[BugFix] Read the autoreset mode from the metadata", "rl/envs/gym.py", {GYM: fixed})
+    skipped = Outcome("success", pytest_log({}, OTHER_TESTS, skipped=list(GYM_BREAK)))
+    propose("[CI] Get the Libs tests green", "test/test_libs.py", {GYM: skipped})
+    propose("[Feature] Compress checkpoints", "rl/record/archive.py", broken | {CPU[2]: _tests(RESUME_DOUBT)})
+    propose("[Doc] Add a glossary", "docs/glossary.rst", broken | {DOCS: failed(NETWORK_FAULT, exit_code=128)})
+    repo.issue("DISABLED test_render (TestGym)", labels=["skipped"], ago=timedelta(days=3))
+
+
 def _broken_at(index: int) -> dict[str, Outcome]:
     gym = {GYM: _tests(GYM_BREAK)} if index in GYM_BROKEN else {}
     return gym | (dict.fromkeys((GPU, OLD_DEPS), _tests(VALUE_BREAK)) if index in VALUE_BROKEN else {})
 
 
 def _tests(failures: Mapping[str, str]) -> Outcome:
-    return failed(pytest_log(failures, passed=[f"test/test_specs.py::test_bounds[{size}]" for size in range(8)]))
+    return failed(pytest_log(failures, OTHER_TESTS, tracebacks=TRACEBACKS))
 
 
 def _run_ci(repo: FakeRepo, target: Commit | Pull, red: Mapping[str, Outcome]) -> None:
     for workflow, jobs in WORKFLOWS.items():
         repo.run(target, workflow, {job: red.get(job, PASS) for job in jobs})
-
-
-def trunk_timings(commit: Commit) -> dict[str, float]:
-    """Made up too: the seconds that each benchmark took at a trunk commit."""
-    dice = Random(commit.title)
-    return {name: seconds * dice.lognormvariate(0, noise) for name, (seconds, _, noise) in BENCHMARKS.items()}
-
-
-def _make_up_timings(run: Run) -> None:
-    """Plays the benchmark runner. Nothing is measured, as the machine's name tells the reader."""
-    device = run.inputs["device"]
-    dice, files = Random(device), {}
-    machine = {"cpu": {"brand_raw": "an imaginary machine: these timings are made up"}}
-    for pair in range(BENCH_PAIRS):
-        for side in ("base", "head"):
-            entries = []
-            for name, (seconds, factors, noise) in BENCHMARKS.items():
-                time = seconds * (factors.get(device, 1) if side == "head" else 1) * dice.lognormvariate(0, noise)
-                stats = {"min": time * 0.97, "median": time, "mean": time, "max": time * 1.2}
-                entries.append({"fullname": name, "stats": stats})
-            files[f"{side}/{pair}.json"] = json.dumps({"benchmarks": entries, "machine_info": machine})
-    run.attach("drci-bench", files)
-    run.finish({"bench": PASS})

@@ -37,9 +37,18 @@ def runner_log(outcome: Outcome, checked_out: str, time: datetime) -> bytes:
     return "".join(f"{stamp} {line}\n" for line in lines).encode("utf-8-sig")
 
 
-def pytest_log(failures: Mapping[str, str], passed: Sequence[str] = ()) -> str:
-    """What `pytest -v` prints, from {"test/test_a.py::test_b": "KeyError: 'c'"} and the ids of tests that pass."""
-    results = sorted([*((test, "PASSED") for test in passed), *((test, "FAILED") for test in failures)])
+def pytest_log(
+    failures: Mapping[str, str],
+    passed: Sequence[str] = (),
+    skipped: Sequence[str] = (),
+    tracebacks: Mapping[str, str] | None = None,
+) -> str:
+    """Returns what `pytest -v` prints. `failures` is such as {"test/test_a.py::test_b": "KeyError: 'c'"}.
+
+    `tracebacks` are by the name of the test's function, with `{error}` where its error goes.
+    """
+    outcomes = {"PASSED": passed, "SKIPPED": skipped, "FAILED": failures}
+    results = sorted((test, outcome) for outcome, tests in outcomes.items() for test in tests)
     lines = [_rule("test session starts"), f"collected {len(results)} items", ""]
     for done, (test, result) in enumerate(results, 1):
         lines.append(f"{test} {result} [{100 * done // len(results):3}%]")
@@ -47,8 +56,10 @@ def pytest_log(failures: Mapping[str, str], passed: Sequence[str] = ()) -> str:
         lines += ["", _rule("FAILURES")]
         for test, error in failures.items():
             file, _, name = test.partition("::")
-            lines += [_rule(name.replace("::", "."), "_"), "", ">       check()"]
-            lines += [*(f"E       {line}" for line in error.splitlines()), "", f"{file}:42: {_error_type(error)}"]
+            plain = f">       check()\n{{error}}\n\n{file}:42: {_error_type(error)}"
+            traceback = (tracebacks or {}).get(name.partition("[")[0].rpartition(":")[2], plain)
+            marked = "\n".join(f"E       {line}" for line in error.splitlines())
+            lines += [_rule(name.replace("::", "."), "_"), "", traceback.replace("{error}", marked)]
         lines.append(_rule("short test summary info"))
         lines += [f"FAILED {test} - {error.splitlines()[0]}" for test, error in failures.items()]
     counts = groupby(sorted(result.lower() for _, result in results))

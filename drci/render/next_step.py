@@ -52,7 +52,7 @@ def _steps(report: Report, sections: Sequence[Section]) -> Iterator[Sentence]:
         yield "Wait until ", trunk, " is fixed, and then rebase, so that the required checks pass."
     yield from report.to_get_tested
     if refused:
-        yield _rerun(report, refused, ", since GitHub refuses the merge until the required checks pass")
+        yield _rerun(report, refused, " so that the required checks pass")
     if report.status is Status.PENDING and not report.unseen:
         yield ("Wait for CI.",)
     if report.status is not Status.CLEAR:

@@ -19,7 +19,11 @@ def test_pulls_share_trunk_failures_only_where_they_tested_a_broken_trunk():
 
 
 def test_the_demo_shows_a_clear_pull_and_benchmarks_that_say_they_are_made_up(drci):
-    *_, measured, clear = drci("demo", "--markdown").out.split("<!-- drci-comment -->")
+    _, own, _, measured, clear, *rarer = drci("demo", "--markdown").out.split("<!-- drci-comment -->")
+    assert "[`rl/data/samplers.py:214`]" in own and "def update_priority" in own
+    assert "a call: `CatFrames._reset` in `rl/envs/transforms.py` (edited)" in measured
+    expected = ("No Failures", "No Failures", "test_resume", "Required Check Must Pass")
+    assert all(words in comment for words, comment in zip(expected, rarer, strict=True))
     assert "## ✅ You can merge normally! (3 Unrelated Failures)" in clear
     assert "Result of CPU Benchmark Tests" in measured
     assert "Improved: 1. Worsened: 1." in measured.partition("Result of GPU Benchmark Tests")[2]

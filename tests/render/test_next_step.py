@@ -18,7 +18,7 @@ FLAKE = finding(Category.FLAKY)
 DOUBT = finding(Category.UNCLASSIFIED, basis=Basis.UNCONFIRMED)
 SLOWER = bench(row("a.py::test_step", BenchVerdict.SLOWER, 0.2))
 TO_FIND_OUT = "to find out whether this PR is at fault"
-REQUIRED = "since GitHub refuses the merge until the required checks pass"
+REQUIRED = "so that the required checks pass"
 
 STEPS = {
     "Nothing to do.": report(),
@@ -47,10 +47,10 @@ STEPS = {
     "Get it tested.": report(
         verdict(1, FLAKE), untested=("a",), to_get_tested=(("Get it tested.",),), status=Status.PENDING
     ),
-    f"Rerun test (1), {REQUIRED}: gh run rerun --job 1 {REPO}": report(
+    f"Rerun test (1) {REQUIRED}: gh run rerun --job 1 {REPO}": report(
         in_run(9, verdict(1, FLAKE)), in_run(9, verdict(2, FLAKE, name="gate", echo_of=1, required=True))
     ),
-    f"Rerun 2 jobs, {REQUIRED}: gh run rerun --job 1 {REPO} && gh run rerun --job 2 {REPO}": report(
+    f"Rerun 2 jobs {REQUIRED}: gh run rerun --job 1 {REPO} && gh run rerun --job 2 {REPO}": report(
         *(in_run(n, verdict(n, FLAKE, required=True)) for n in (1, 2))
     ),
     "Rebase onto the latest main, which has the fix, so that the required checks pass.": report(
