@@ -47,14 +47,19 @@ runs:
       env:
         GITHUB_TOKEN: ${{ inputs.token }}
         CONFIG: ${{ inputs.config }}
-        HEAD_SHA: ${{ github.event.workflow_run.head_sha }}
+        HEAD_SHA: ${{ github.event.workflow_run.head_sha || github.event.check_suite.head_sha || github.event.sha }}
       run: |
         options=(--repo "$GITHUB_REPOSITORY")
         if [ -n "$CONFIG" ]; then
           options+=(--config "$RUNNER_TEMP/drci-default-branch/$CONFIG")
         fi
+        poll() { XDG_DATA_HOME="$RUNNER_TEMP/drci-data" drci-venv/bin/drci poll "${options[@]}" "$@"; }
         case "$GITHUB_EVENT_NAME" in
           workflow_run) options+=(--quick --sha "$HEAD_SHA") ;;
           issue_comment) options+=(--quick) ;;
+          status | check_suite) # another service's result is in no list of runs, so its commit is read in any case
+            poll --sha "$HEAD_SHA"
+            options+=(--quick)
+            ;;
         esac
-        XDG_DATA_HOME="$RUNNER_TEMP/drci-data" drci-venv/bin/drci poll "${options[@]}"
+        poll --wait 20

@@ -189,16 +189,16 @@ def _issues(api: RepoApi, options: IssueSettings) -> str:
 
 def _required(api: RepoApi, trunk: str, check: CheckRunSettings) -> str:
     """Says what the trunk requires, and whether drci's own check decides a merge as the settings intend."""
-    rules, decides = _finds(lambda: api.rules(trunk)), check.enabled and check.conclusive
+    rules = _finds(lambda: api.rules(trunk))
     others = [name for name in (*rules.required, *rules.workflows) if name != check.name]
-    if check.name in rules.required and not decides:
+    if check.name in rules.required and not check.decides:
         effect = (
             "is always neutral, which lets every PR merge" if check.enabled else "is never posted, so no PR can merge"
         )
         raise DrciError(
             f"{trunk} requires {check.name}, which {effect}; set check_run.enabled and check_run.conclusive"
         )
-    if not decides:
+    if not check.decides:
         return f"{trunk} requires {_few(others) or 'none'}"
     if check.name not in rules.required:
         held_by = f", in place of the test jobs among {_few(others)}" if others else ""

@@ -110,3 +110,10 @@ def test_events_touch_only_their_own_pull(run_action, hub, repo):
     pull.comment("maintainer", "/drci rerun")
     run_action("issue_comment")
     assert (hub.stats.reruns, other.comments) == (1, [])
+
+
+def test_another_services_status_reaches_the_comment(run_action, repo):
+    pull = repo.open_pull(ago=timedelta(hours=1))
+    repo.status(pull.head, "buildkite", "failure", "The gears jammed")
+    run_action("status", sha=pull.head.sha)
+    assert "The gears jammed" in pull.comments[0].body

@@ -3,6 +3,7 @@
 import logging
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from drci.config.settings import CommentSettings
 from drci.github import Forbidden, NotFound, Rejected, Uncertain
@@ -128,9 +129,9 @@ def _write_check(
 ) -> PostedCheck:
     name = project.settings.check_run.name
     notes = {f"{note.path}:{note.line}": note for note in output.annotations}
-    after = PostedCheck(before.id, sha, digest(name, conclusion, conclusion and output), tuple(notes))
+    after = PostedCheck(before.id, sha, digest(name, conclusion, conclusion and output), tuple(notes), bool(conclusion))
     if (before.sha, before.digest) == (sha, after.digest):
-        return before
+        return replace(before, concluded=after.concluded)
     # A completed check cannot go back to running, nor lose an annotation, so either takes a new one.
     if before.id is not None and before.sha == sha and conclusion is not None and notes.keys() >= {*before.annotated}:
         unsent = tuple(note for line, note in notes.items() if line not in before.annotated)
@@ -138,7 +139,16 @@ def _write_check(
             project.api.update_check(before.id, conclusion, replace(output, annotations=unsent))
             return after
     try:
-        return replace(after, id=project.api.create_check(sha, name, conclusion, output))
+        return replace(after, id=_create_check(project, sha, conclusion, output))
     except Forbidden as error:
         log.warning("no check run is published, which takes an App's or a workflow's token: %s", error)
         return replace(after, id=None)
+
+
+def _create_check(project: Project, sha: str, conclusion: str | None, output: CheckOutput) -> int:
+    """A merge may be waiting for it, so it is sent again if no reply comes. Of two checks, GitHub goes by the newer."""
+    create = partial(project.api.create_check, sha, project.settings.check_run.name, conclusion, output)
+    for _ in range(POST_TRIES - 1):
+        with suppress(Uncertain):
+            return create()
+    return create()

@@ -65,7 +65,7 @@ def _workflow_files(root: Path, settings: "Settings | None") -> str:
     from drci.cli import starter
 
     to_do = list(starter.blanks(root))
-    if settings and settings.for_repo(*_checkout()).check_run.conclusive:
+    if settings and settings.for_repo(*_checkout()).check_run.decides:
         to_do += starter.gaps_as_required_check(root)
     if to_do:
         raise DrciError(" ".join(to_do))

@@ -1,7 +1,9 @@
 """`drci poll`: one sweep, or a look at some PRs."""
 
 import os
+import time
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -34,6 +36,16 @@ def poll(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Print the comments and issues that are due, and write nothing.")
     ] = False,
+    wait: Annotated[
+        int,
+        typer.Option(
+            "--wait",
+            metavar="MINUTES",
+            min=0,
+            max=360,
+            help="In a workflow, follow reruns that a conclusive check awaits.",
+        ),
+    ] = 0,
     config: ConfigOption = None,
 ) -> None:
     """Bring the comment on every active pull request up to date, once. Reads ./config.yaml if it is there."""
@@ -41,6 +53,7 @@ def poll(
     from drci.connect import connect
     from drci.pipeline.selection import Selection, sweep_selection
     from drci.pipeline.sweep import sweep
+    from drci.pipeline.waiting import wait_for_reruns
     from drci.sync.retention import prune
 
     selection = Selection(tuple(numbers or ()), sha and sha.lower(), quick)
@@ -49,6 +62,7 @@ def poll(
         names = [which_repo(repo) for repo in repos or ()] or bot.repositories() or [which_repo(None)]
         if numbers and len(names) > 1:
             raise DrciError("--pr is for one repository, and there are several; name one with --repo")
+        deadline = bot.context.clock() + timedelta(minutes=wait)
         for name in names:
             try:
                 project = bot.project(name)
@@ -57,6 +71,9 @@ def poll(
                     done = sweep_selection(project, selection, refresher, dry_run=dry_run)
                 else:
                     done = sweep(project, refresher, dry_run=dry_run)
+                if wait and not dry_run:
+                    for later in wait_for_reruns(project, refresher, deadline, _own_workflow(), time.sleep):
+                        done.errors |= later.errors
             except DrciError as error:
                 problems.append(str(error))
                 continue
@@ -70,6 +87,11 @@ def poll(
     for problem in dict.fromkeys(problems):
         complain(problem)
     raise typer.Exit(ERROR_STATUS if problems else 0)
+
+
+def _own_workflow() -> str | None:
+    """The file of the workflow that this runs in. GitHub gives it as OWNER/NAME/.github/workflows/FILE@REF."""
+    return os.environ.get("GITHUB_WORKFLOW_REF", "").partition("@")[0].rpartition("/")[2] or None
 
 
 @dataclass(frozen=True)

@@ -107,6 +107,11 @@ class CheckRunSettings(Section):
     name: str = Field("drci", min_length=1)
     conclusive: bool = False
 
+    @property
+    def decides(self) -> bool:
+        """Whether there is a check that passes or fails, which a branch may require."""
+        return self.enabled and self.conclusive
+
 
 class RerunSettings(Section):
     enabled: bool = False

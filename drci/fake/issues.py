@@ -87,6 +87,8 @@ class Pull(Issue):
     draft: bool = False
     stack_base: str | None = None
     merge_commit: Commit | None = None
+    queued: bool = False
+    removals: list[tuple[str, datetime]] = field(default_factory=list)  # from the merge queue: why, and when
 
     @property
     def fork_owner(self) -> str | None:

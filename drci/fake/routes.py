@@ -136,6 +136,7 @@ def runs(call: Call, file: str | None = None) -> Reply:
         if workflow in (None, run.workflow)
         and query.get("branch") in (None, run.branch)
         and query.get("event") in (None, run.event)
+        and query.get("status") in (None, run.conclusion or "in_progress")
         and since <= run.created_at <= until
     ]
     found.sort(key=lambda run: (run.created_at, run.id), reverse=True)

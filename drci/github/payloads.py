@@ -8,6 +8,7 @@ from typing import Annotated, Generic, TypeVar
 from pydantic import AfterValidator, AliasChoices, AwareDatetime, BaseModel, BeforeValidator, ConfigDict, Field
 
 from drci.model import ci
+from drci.model.queue import QueueState
 from drci.secrets import without_secrets
 
 T = TypeVar("T")
@@ -326,6 +327,39 @@ class RuleParameters(Payload):
 class Rule(Payload):
     type: str
     parameters: RuleParameters | None = None
+
+
+class Ref(Payload):
+    ref: str
+    object: Revision
+
+
+class Removal(Payload):
+    reason: str | None = None
+    created_at: Time = Field(alias="createdAt")
+
+
+class Removals(Payload):
+    nodes: list[Removal]
+
+
+class QueuedPull(Payload):
+    queued: bool
+    removals: Removals
+
+    def value(self) -> QueueState:
+        last = self.removals.nodes[-1] if self.removals.nodes else None
+        return (
+            QueueState(self.queued, last.created_at, (last.reason or "").lower()) if last else QueueState(self.queued)
+        )
+
+
+class WithPull(Payload):
+    pull: QueuedPull
+
+
+class QueueAnswer(Payload):
+    repository: WithPull
 
 
 class FolderEntry(Revision):

@@ -38,6 +38,7 @@ from drci.model.ci import (
     Rules,
     Run,
 )
+from drci.model.queue import QueueState
 
 T = TypeVar("T")
 
@@ -55,6 +56,16 @@ EMPTY_WRITES = {  # for each permission, a route that takes it and does nothing 
 }
 TESTING_EVENTS = {"push", "schedule", "merge_group", "pull_request"}
 BOT_EVENTS = {"workflow_run", "issue_comment", "issues"}  # their runs, drci's among them, pile up on the trunk's tip
+QUEUE_QUERY = """query($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) {
+    pull: pullRequest(number: $number) {
+      queued: isInMergeQueue
+      removals: timelineItems(last: 1, itemTypes: [REMOVED_FROM_MERGE_QUEUE_EVENT]) {
+        nodes { ... on RemovedFromMergeQueueEvent { reason createdAt } }
+      }
+    }
+  }
+}"""
 
 
 class RepoApi:
@@ -194,6 +205,16 @@ class RepoApi:
         has_queue = any(rule.type == "merge_queue" for rule in rules)
         workflows = {workflow.path for rule in rules if rule.parameters for workflow in rule.parameters.workflows}
         return Rules(tuple(sorted({*found.required, *ruled})), has_queue, workflows=tuple(sorted(workflows)))
+
+    def branches_under(self, prefix: str) -> dict[str, str]:
+        """The tip of each branch whose name starts with the prefix, by that name."""
+        refs = self._get(list[payloads.Ref], f"git/matching-refs/heads/{quote(prefix.removesuffix('/'))}")
+        return {ref.ref.removeprefix("refs/heads/"): ref.object.sha for ref in refs}
+
+    def queue_state(self, number: int) -> QueueState:
+        owner, _, name = self.repo.name.partition("/")
+        answer = self._session.graphql(payloads.QueueAnswer, QUEUE_QUERY, owner=owner, name=name, number=number)
+        return answer.repository.pull.value()
 
     def files_in(self, folder: str, ref: str) -> dict[str, str]:
         """The id of each file's content, by its path."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from drci.model.ci import Changes, Job, Unseen
-from drci.model.queue import QueueEntry
+from drci.model.queue import QueueEntry, QueueState
 from drci.model.triggers import Trigger
 
 
@@ -29,6 +29,7 @@ class Head:
     last_queued: str | None = None  # the commit of the PR's latest entry in a merge queue, whichever head that held
     queue: tuple[QueueEntry, ...] = ()  # that entry if it holds this head, and then those ahead of it
     queue_external: tuple[Job, ...] = ()
+    queue_state: QueueState | None = None
     conflicts: bool = False  # the PR had a merge conflict with its base when its CI last stood still
 
 
@@ -38,6 +39,7 @@ class PostedCheck:
     sha: str = ""
     digest: str = ""
     annotated: tuple[str, ...] = ()  # the lines that it annotates, each as "path:line"
+    concluded: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -130,6 +130,8 @@ class QueueResult:
     status: Status  # of that commit alone
     head_status: Status  # of the head alone
     running: bool
+    queued: bool | None = None  # whether the PR is still in the queue; None where GitHub did not tell
+    reason: str = ""  # GitHub's word for why it left
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from typing import Any
 import re2
 
 from drci.model.ci import Pull
+from drci.model.queue import BRANCH_PREFIX, QUEUE_EVENT
 
 PULL_EVENTS = ("pull_request", "pull_request_target")
 _TOKEN = re.compile(r"\*\*/|\*\*|\\.|\[[\w-]+\]|.", re.DOTALL)
@@ -51,7 +52,7 @@ def runs_in_queue(workflow: dict[Any, Any]) -> bool:
     """Whether a workflow file names a merge queue's event, or its branches."""
     events = events_of(workflow)
     branches = listed(events.get("push", {}).get("branches", []))
-    return "merge_group" in events or any(pattern.startswith("gh-readonly-queue") for pattern in branches)
+    return QUEUE_EVENT in events or any(pattern.startswith(BRANCH_PREFIX) for pattern in branches)
 
 
 def for_pulls(of_workflow: Sequence[Trigger]) -> Sequence[Trigger]:

@@ -99,7 +99,7 @@ def _stored_head(project: Project, pull: Pull) -> Head:
 
 def _read_ci(project: Project, pull: Pull, fresh_since: datetime) -> Head:
     lately = min(fresh_since, project.now() - RECENT)
-    sync_queue(project, fresh_since if queue.is_used(project.store) else lately)
+    sync_queue(project, fresh_since if queue.is_used(project.store) or project.settings.check_run.decides else lately)
     head = sync_head(project, pull)
     has_failed = any(job.red for run in read_logs(project, pull, head) for job in run.jobs or ())
     sync_trunk(project, head.trunk, fresh_since if has_failed else lately)
@@ -125,11 +125,13 @@ def _publish(project: Project, report: Report) -> bool:
     store, pull = project.store, report.pull
     store.save_report(report)
     published, wrote = store.publication(pull.number), False
-    if not pull.locked:
-        published, wrote = publish_comment(project, report, published)
-        store.save_publication(pull.number, published)
-    if project.settings.check_run.enabled:
-        store.save_publication(pull.number, publish_check(project, report, published))
+    try:
+        if not pull.locked:
+            published, wrote = publish_comment(project, report, published)
+            store.save_publication(pull.number, published)
+    finally:  # a merge may be waiting for the check, whatever became of the comment
+        if project.settings.check_run.enabled:
+            store.save_publication(pull.number, publish_check(project, report, published))
     return wrote
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -11,13 +11,14 @@ from drci.actions.publish import own_comments
 from drci.model.ci import Pull, Run
 from drci.model.current import current_runs
 from drci.model.errors import DrciError
+from drci.model.queue import QUEUE_EVENT, pull_in_queue
 from drci.pipeline.refresh import make_stale, read_ci
 from drci.pipeline.sweep import Refresh, Sweep, read_and_refresh
 from drci.project import Project
 from drci.store import queue
 from drci.sync.head import is_about
 from drci.sync.pulls import active_pulls, sync_issues
-from drci.sync.queue import sync_queue
+from drci.sync.queue import live_entries, pull_queued_at
 
 FRESH = timedelta(minutes=10)  # older news has had its own event, or waits for a sweep
 LOOK_TIME = timedelta(seconds=30)  # a comment may lack what happened this shortly before it was written
@@ -41,15 +42,17 @@ def sweep_selection(project: Project, selection: Selection, refresh: Refresh, *,
     asked = sweep_commands(project) if selection.quick and not dry_run else set()
     began, active = project.now(), active_pulls(project)
     named = _named(project, selection)
-    if queued := _queued_at(project, selection.sha, began) if not named else None:
-        selection, named = Selection((queued,)), _named(project, Selection((queued,)))
+    queued = pull_queued_at(project, selection.sha) if selection.sha and not named else None
     if selection.quick:
         pulls = list({pull.number: pull for pull in (*named, *active)}.values())
         wanted = asked | {pull.number for pull in _with_news(project, pulls, {pull.head_sha for pull in named})}
         chosen = [pull for pull in pulls if pull.number in wanted]
     else:
-        sync_issues(project)
         chosen = named
+    in_queue = {*filter(None, [queued]), *(_with_news_from_the_queue(project, began) if selection.quick else ())}
+    chosen = list({pull.number: pull for pull in (*_named(project, Selection(tuple(in_queue))), *chosen)}.values())
+    if chosen:  # a workflow's database may lack the latest quarantine
+        sync_issues(project)
 
     def read(pull: Pull) -> None:
         if not selection.quick and not dry_run:
@@ -77,13 +80,24 @@ def _named(project: Project, selection: Selection) -> list[Pull]:
     ]
 
 
-def _queued_at(project: Project, sha: str | None, now: datetime) -> int | None:
-    """The PR for which a merge queue made that commit."""
-    if sha is None:
-        return None
-    sync_queue(project, now)
-    entry = queue.waiting_at(project.store, sha)
-    return entry.number if entry else None
+def _with_news_from_the_queue(project: Project, now: datetime) -> Iterator[int]:
+    """The PRs whose entries have a result that drci has yet to publish. Its own event may have been dropped."""
+    if project.settings.check_run.decides:
+        for entry in live_entries(project):
+            posted = project.store.publication(entry.number).queue_check
+            if not (posted.sha == entry.sha and posted.concluded):
+                runs = project.api.runs_at(entry.sha)
+                if not runs or latest_news(runs):
+                    yield entry.number
+    elif queue.is_used(project.store):
+        by_entry: dict[tuple[int, str], list[Run]] = defaultdict(list)
+        for run in project.api.recent_runs(event=QUEUE_EVENT):
+            if number := pull_in_queue(run.branch):
+                by_entry[number, run.head_sha].append(run)
+        for (number, _), runs in by_entry.items():
+            pull, news = project.store.pull(number), latest_news(runs)
+            if pull and pull.open and news and now - news < FRESH and not _is_shown(project, pull, news):
+                yield number
 
 
 def _with_news(project: Project, pulls: Sequence[Pull], heads: set[str]) -> list[Pull]:

@@ -44,7 +44,9 @@ def summary_json(summary: Summary) -> Json:
         "awaited": list(report.awaited),
         "broken_workflows": [_run(run) for run in report.broken_workflows],
         "no_ci_applies": report.no_ci_applies,
-        "queue": {"sha": report.queue.sha, "running": report.queue.running} if report.queue else None,
+        "queue": {"sha": report.queue.sha, "running": report.queue.running, "queued": report.queue.queued}
+        if report.queue
+        else None,
         "untested": list(report.untested),
         "to_get_tested": [plain(step) for step in report.to_get_tested],
         "fixes": [one_line(failure.headline) for failure in report.fixes],

@@ -64,12 +64,19 @@ def _steps(report: Report, sections: Sequence[Section]) -> Iterator[Sentence]:
 
 
 def queue_failures(report: Report) -> list[Verdict]:
+    """The failures with which the PR left the merge queue. An optional job's failure leaves it in."""
+    if report.queue and report.queue.queued:
+        return []
     return [verdict for verdict in report.verdicts if verdict.in_queue and verdict.category is not Category.UNSTABLE]
 
 
 def _after_the_queue(report: Report) -> Sentence:
-    if report.queue is None or not (failures := queue_failures(report)):
+    if report.queue is None:
         return ()
+    if not (failures := queue_failures(report)):
+        why = (", with the reason ", _name(report.queue.reason.replace("_", " "))) if report.queue.reason else ()
+        is_ready = report.queue.queued is False and report.status is Status.CLEAR
+        return ("Queue it again. GitHub removed it from the merge queue", *why, ".") if is_ready else ()
     where = (" It failed in the merge queue, at ", commit_link(report.repo, report.queue.sha))
     causes, trunk = [verdict for verdict in failures if verdict.echo_of is None], Span(report.trunk)
     if any(verdict.category is Category.NEW for verdict in causes):

@@ -55,6 +55,10 @@ def _outcome(report: Report, counts: str) -> str:
         return f"⚠️ Merge Conflict{aside}"
     if report.no_ci and not report.awaited:
         return "✅ No CI Applies" if report.no_ci_applies and not report.unseen else "⏳ No CI Has Run"
+    if report.queue and report.queue.queued:
+        return f"{icon} In the Merge Queue{aside}"
+    if report.queue and report.queue.queued is False and clear:
+        return f"⚠️ Removed from the Merge Queue{aside}"
     if report.queue and report.queue.head_status is not Status.BLOCKED and report.queue.status is not Status.BLOCKED:
         return f"{icon} {'In' if report.queue.running else 'Passed in'} the Merge Queue{aside}"
     if report.untested and not _has_own_trouble(report):

@@ -22,7 +22,7 @@ from drci.service.tasks import CiNews, Task, TaskType
 from drci.store import Database, queue, records, sweeps
 from drci.store.database import StoreError
 from drci.sync.pulls import active_pulls, sync_idle_pulls
-from drci.sync.queue import sync_queue
+from drci.sync.queue import pull_queued_at, sync_queue
 
 RETRY_SECONDS = (3, 15, 60)  # after these it is left to the next sweep
 HANDOVER_SECONDS = 2  # by when a worker that is stopping takes no more tasks
@@ -166,7 +166,12 @@ def _sweep(project: Project, name: str, submit: Submit) -> dict[str, object]:
 def _pulls_at(project: Project, sha: str) -> list[Pull]:
     if not project.store.open_pulls(sha):  # the event of its push may be late or lost
         active_pulls(project)
-    return project.store.open_pulls(sha)
+    if pulls := project.store.open_pulls(sha):
+        return pulls
+    # A status, or another app's check, names only the commit, which may be a merge queue's.
+    has_queue = queue.is_used(project.store) or project.settings.check_run.decides
+    number = pull_queued_at(project, sha) if has_queue else None
+    return list(filter(None, [project.store.pull(number)])) if number else []
 
 
 def _describe(error: Exception) -> str:

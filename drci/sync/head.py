@@ -8,7 +8,7 @@ from drci.github import NotFound, Rejected, Unreachable
 from drci.history.outline import window_start
 from drci.model.ci import Changes, Checks, Job, Pull, Run, Unseen
 from drci.model.current import current_runs
-from drci.model.queue import QUEUE_EVENT, QueueEntry
+from drci.model.queue import QueueEntry, entry_of
 from drci.model.records import Head
 from drci.model.triggers import Trigger
 from drci.project import Project, digest
@@ -16,7 +16,7 @@ from drci.store import queue
 from drci.sync.branches import rules_for, sync_rules, trunk_of
 from drci.sync.checks import fetch_checks, read_checks
 from drci.sync.jobs import breaks_off, keep_jobs, list_jobs, list_runs, read_runs, unread_jobs
-from drci.sync.queue import entries_of, listed_since, stored_queue_runs
+from drci.sync.queue import entries_of, listed_since, state_of, stored_queue_runs
 from drci.sync.workflows import expected_workflows
 
 AFTERGLOW = timedelta(minutes=20)  # coverage and preview services report some time after CI ends
@@ -42,6 +42,9 @@ def sync_head(project: Project, pull: Pull) -> Head:
     checks, external, hidden = _sync_ci(project, pull.head_sha, head.progress)
     latest = queue.latest(store, pull.number)
     entries = entries_of(project, pull, latest, listed)
+    state = state_of(project, entries[0]) if entries else None
+    if state and state.queued and state.removed_at:  # it was queued again, and its new entry has no commit yet
+        entries = ()
     warnings = [*(WARNINGS[kind] for kind in hidden), *[NO_COMPARISON] * (head.changes is None)]
     if pull.open and not latest and _may_have_been_queued(project, listed):
         warnings.append(QUEUE_UNREAD)
@@ -55,6 +58,7 @@ def sync_head(project: Project, pull: Pull) -> Head:
         conflicts=_has_conflict(project, pull, listed),
         last_queued=latest.sha if latest else None,
         queue=entries,
+        queue_state=state,
         queue_external=_sync_entries(project, entries),
         runs_digest=digest(listed),
         finished=False,
@@ -82,6 +86,7 @@ def read_logs(project: Project, pull: Pull, head: Head) -> list[Run]:
         or not {*reported, project.settings.check_run.name}.issuperset(rules_for(project, pull).required)
         or any(breaks_off(job) for run in runs for job in run.executions)
         or head.unseen
+        or (head.queue_state is not None and head.queue_state.queued)
     )
     if not busy and project.now() - last_activity > (DORMANT if unprobed else AFTERGLOW):
         head = replace(head, finished=True, quiet_since=last_activity)
@@ -146,7 +151,7 @@ def _sync_entries(project: Project, entries: Sequence[QueueEntry]) -> tuple[Job,
     _, external, _ = _sync_ci(project, entries[0].sha)
     if any(job.red for run in _runs_at(project, entries[0].sha) for job in run.jobs or ()):
         project.each(lambda entry: list_runs(project, entry.sha), entries[1:])
-        ahead = (run for entry in entries[1:] for run in _runs_at(project, entry.sha) if run.event == QUEUE_EVENT)
+        ahead = (run for entry in entries[1:] for run in _runs_at(project, entry.sha) if entry_of(run))
         project.each(lambda run: list_jobs(project, run), [run for run in ahead if run.jobs is None or run.unfinished])
     return external
 

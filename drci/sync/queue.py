@@ -1,13 +1,15 @@
 """Syncs a merge queue's entries, which no listing by branch shows."""
 
+import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 
-from drci.github import PAGE_SIZE
+from drci.github import PAGE_SIZE, Forbidden, NotFound, Rejected, Unreachable
 from drci.history.outline import window_start
 from drci.model.ci import Pull, Run
 from drci.model.current import current_runs
-from drci.model.queue import QUEUE_EVENT, QueueEntry, QueueRuns, entry_of
+from drci.model.queue import BRANCH_PREFIX, QUEUE_EVENT, QueueEntry, QueueRuns, QueueState, entry_of, entry_on
 from drci.model.records import Head
 from drci.project import Project
 from drci.store import queue, records
@@ -17,6 +19,8 @@ PAGES_AT_ONCE = 10
 HEADS_AT_ONCE = 20
 FARTHEST_AHEAD = 20
 ALWAYS = datetime.fromtimestamp(0, UTC)
+
+log = logging.getLogger(__name__)
 
 
 def sync_queue(project: Project, fresh_since: datetime) -> None:
@@ -38,7 +42,41 @@ def sync_queue(project: Project, fresh_since: datetime) -> None:
         page = project.api.recent_runs(event=QUEUE_EVENT, created=f"<={start:%Y-%m-%dT%H:%M:%SZ}")
     if (start, end) != before:
         records.QUEUE_LISTED.save(store, (start, end))
+    if project.settings.check_run.decides:
+        live_entries(project)
     project.synced_at["queue:"] = now
+
+
+def live_entries(project: Project) -> list[QueueEntry]:
+    """Stores and returns the entries that have a branch now. This also finds those that no workflow runs on."""
+    entries = []
+    with suppress(Forbidden, NotFound):
+        for branch, sha in project.api.branches_under(BRANCH_PREFIX).items():
+            known = queue.waiting_at(project.store, sha)
+            if entry := known or entry_on(branch, sha, project.api.commit(sha).time):
+                entries.append(entry)
+    queue.save(project.store, entries)
+    return entries
+
+
+def pull_queued_at(project: Project, sha: str) -> int | None:
+    """The number of the PR for which a merge queue made that commit, unless it has landed."""
+    if not queue.waiting_at(project.store, sha):
+        sync_queue(project, project.now())
+    entry = queue.waiting_at(project.store, sha)
+    return entry.number if entry else None
+
+
+def state_of(project: Project, entry: QueueEntry) -> QueueState | None:
+    """Asks GitHub whether an entry's PR is still queued. None if it does not tell, or the PR was just merged."""
+    try:
+        state = project.api.queue_state(entry.number)
+    except (Forbidden, NotFound, Rejected, Unreachable) as error:
+        log.info("the merge queue's state could not be read: %s", error)
+        return None
+    if state.removed_at is None or state.removed_at < entry.time:  # any removal was of an earlier entry
+        return QueueState(state.queued)
+    return None if state.reason in ("merge", "merged") else state
 
 
 def listed_since(project: Project) -> datetime:
@@ -79,10 +117,10 @@ def stored_queue_runs(project: Project, head: Head) -> QueueRuns | None:
         return None
     stored = project.store.runs([entry.sha for entry in head.queue])
     own, *ahead = (
-        QueueRuns(entry, tuple(run for run in current_runs(stored.get(entry.sha, ())) if run.event == QUEUE_EVENT))
+        QueueRuns(entry, tuple(run for run in current_runs(stored.get(entry.sha, ())) if entry_of(run)))
         for entry in head.queue
     )
-    return QueueRuns(own.entry, own.runs, head.queue_external, tuple(ahead))
+    return QueueRuns(own.entry, own.runs, head.queue_external, tuple(ahead), head.queue_state)
 
 
 def _keep(project: Project, page: Sequence[Run]) -> None:

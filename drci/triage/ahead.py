@@ -7,14 +7,14 @@ from itertools import takewhile
 from drci.model.ci import Job
 from drci.model.current import current_jobs
 from drci.model.history import clears, identity
-from drci.model.queue import QUEUE_EVENT, QueueRuns
+from drci.model.queue import QueueRuns, entry_of
 from drci.model.report import Basis, Category, Finding, Span
 from drci.triage.case import Case
 
 
 def with_those_ahead(case: Case, job: Job, finding: Finding) -> Finding:
     queue, failure = case.evidence.queue, finding.failure
-    if queue is None or case.runs[job.run_id].event != QUEUE_EVENT or finding.category.excused:
+    if queue is None or not entry_of(case.runs[job.run_id]) or finding.category.excused:
         return finding
     ahead = list(takewhile(lambda each: each.entry.sha not in case.chain.places, queue.ahead))
     if not ahead:

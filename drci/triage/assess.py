@@ -160,20 +160,21 @@ def _with_queue(head: Report, queued: Report, queue: QueueRuns) -> Report:
         replace(each, in_queue=True) for each in queued.verdicts if (each.echo_of or each.job.id) not in stopped
     ]
     was_cancelled = bool(stopped) or any(run.conclusion == "cancelled" for run in queued.not_started)
-    if was_cancelled and not verdicts:
-        return head
-    running = bool(queued.pending or (queued.awaited and not verdicts))
+    has_left = queue.state is not None and not queue.state.queued
+    is_under_way = bool(queued.pending or ((queued.awaited or queued.no_ci) and not verdicts))
+    running = is_under_way and not has_left
     own = Status.BLOCKED if any(each.blocking for each in verdicts) else Status.PENDING if running else Status.CLEAR
     if unstarted := tuple(run for run in queued.not_started if run.conclusion != "cancelled"):
         own = Status.BLOCKED
     # The queue's commit lands if its check passes, and nothing there can be rerun.
-    of_commit = Status.BLOCKED if own is Status.CLEAR and (queued.untested or was_cancelled) else own
+    of_commit = Status.BLOCKED if own is Status.CLEAR and (queued.untested or was_cancelled or is_under_way) else own
     if own is Status.CLEAR and any(each.decisive.basis is Basis.AHEAD_IN_QUEUE for each in verdicts):
         of_commit = Status.BLOCKED
+    state = (queue.state.queued, queue.state.reason * has_left) if queue.state else (None, "")
     return replace(
         head,
         status=min(head.status, own, key=(Status.BLOCKED, Status.PENDING, Status.CLEAR).index),
         verdicts=(*head.verdicts, *verdicts),
         not_started=(*head.not_started, *unstarted),
-        queue=QueueResult(queue.entry.sha, of_commit, head.status, running),
+        queue=QueueResult(queue.entry.sha, of_commit, head.status, running, *state),
     )

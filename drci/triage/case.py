@@ -11,7 +11,7 @@ from drci.model.current import current_runs
 from drci.model.evidence import Evidence
 from drci.model.failure import Failure
 from drci.model.history import Execution, Need, clears, identity
-from drci.model.queue import QUEUE_EVENT
+from drci.model.queue import entry_of
 from drci.model.report import Sentence, Span
 from drci.triage.echoes import without_twins
 from drci.triage.episodes import Past, past_of
@@ -121,7 +121,7 @@ class Case:
         return (self.commit_link(sha), " (", self.pull_link(number), ")") if number else (self.commit_link(sha),)
 
     def how_to_rerun(self, job: Job, why: str = "") -> Sentence:
-        if job.run_id in self.runs and self.runs[job.run_id].event == QUEUE_EVENT:
+        if job.run_id in self.runs and entry_of(self.runs[job.run_id]):
             return (f"Queue this PR again{why}.",)
         command = Span(f"gh run rerun --job {job.id} --repo {self.evidence.repo.url.partition('://')[2]}")
         return "Rerun ", Span(job.name, job.url), f"{why}: ", command

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from drci.model.ci import Commit, Job, Run
 from drci.model.evidence import Evidence
-from drci.model.queue import QUEUE_EVENT, QueueRuns
+from drci.model.queue import QueueRuns, entry_of
 
 CLOCK_SLACK = timedelta(minutes=10)
 MERGE_EVENTS = ("pull_request",)  # GitHub tests these merged into the base branch, unless the workflow says otherwise
@@ -26,7 +26,7 @@ class Chain:
 
     def tested(self, evidence: Evidence, run: Run, job: Job) -> int | None:
         """The place of the commit whose code the job ran, or None if that is unknown or out of reach."""
-        if run.event == QUEUE_EVENT and evidence.queue:
+        if evidence.queue and entry_of(run):
             return self._under_the_queue(evidence.queue)
         pull, changes = evidence.pull, evidence.changes
         merge_base = self.places.get(changes.merge_base.sha) if changes else None

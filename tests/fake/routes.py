@@ -1,6 +1,7 @@
 """The routes that only tests need, and GitHub's refusals in front of some of the demo's."""
 
 import json
+import re
 from datetime import UTC, datetime, timedelta
 from urllib.parse import parse_qs, urlencode
 
@@ -32,10 +33,24 @@ def user(call: Call) -> Json:
 
 
 @route("POST /graphql")
-def viewer(call: Call) -> Json:
-    if "".join(call.body["query"].split()) != "{viewer{login}}":
-        raise NotImplementedError(call.body["query"])
-    return {"data": {"viewer": {"login": call.login.removesuffix("[bot]")}}}
+def graphql(call: Call) -> Json:
+    query, variables = call.body["query"], call.body.get("variables", {})
+    if set(re.findall(r"\$(\w+):", query)) != variables.keys():
+        raise NotImplementedError(f"the variables do not fit {query}")
+    if "".join(query.split()) == "{viewer{login}}":
+        return {"data": {"viewer": {"login": call.login.removesuffix("[bot]")}}}
+    if "queued: isInMergeQueue" in query:
+        [repo] = (repo for repo in call.hub.repos.values() if repo.name == "{owner}/{name}".format_map(variables))
+        pull = repo.pulls[variables["number"]]
+        removals = [{"reason": reason, "createdAt": views.timestamp(time)} for reason, time in pull.removals[-1:]]
+        return {"data": {"repository": {"pull": {"queued": pull.queued, "removals": {"nodes": removals}}}}}
+    raise NotImplementedError(query)
+
+
+@route("GET ~/git/matching-refs/heads/{s}", "contents")
+def matching_refs(call: Call, prefix: str) -> Reply:
+    tips = {name: commit.sha for name, commit in call.repo.branches.items() if name.startswith(prefix)}
+    return json_reply([{"ref": f"refs/heads/{name}", "object": {"sha": sha}} for name, sha in tips.items()])
 
 
 @route("GET /app", "app")

@@ -1,26 +1,15 @@
 """Merge queues: a PR's own time there, and the queue's runs as history."""
 
+from datetime import timedelta
+
 import pytest
 
 from drci.pipeline.refresh import refresh
 from drci.pipeline.selection import Selection, sweep_selection
 from drci.sync import queue as sync
-from tests.fake import CANCELLED, PASS, RUNNING
+from tests.fake import CANCELLED, PASS, RUNNING, Fault, Reply, json_reply
+from tests.fake.queue import dequeue, enqueue, land
 from tests.scenes import HOUR, OTHER, OWN, categories, poll, pull_with, report_on, trunk
-
-
-def enqueue(pull, outcome, *, ago, behind=None):
-    repo = pull.repo
-    parent = behind or repo.tip
-    branch = f"gh-readonly-queue/main/pr-{pull.number}-{parent.sha}"
-    commit = repo.new_commit(parent, pull.title, pull.author, branch, pull.files, ago)
-    repo.run(commit, "CI", outcome if isinstance(outcome, dict) else {"test": outcome}, event="merge_group")
-    return commit
-
-
-def land(pull, commit):
-    pull.repo.branches["main"] = pull.merge_commit = commit
-    pull.close(ago=pull.repo.world.now() - commit.time)
 
 
 @pytest.fixture
@@ -33,6 +22,7 @@ def test_a_pull_that_its_own_failure_threw_out(pull, start_bot):
     poll(bot := start_bot())
     assert "No Failures" in pull.comments[0].body
     enqueue(pull, OWN, ago=HOUR)
+    dequeue(pull, "FAILED_CHECKS")
     poll(bot)
     body = pull.comments[0].body
     assert "❌ Failed in the Merge Queue (1 New Failure)" in body and "fix the new failures" in body
@@ -53,6 +43,7 @@ def test_a_sweep_over_many_pulls_notices_the_queue(pull, repo, start_bot):
         poll(bot := start_bot())
     assert poll(bot).refreshed == 0
     enqueue(pull, OWN, ago=HOUR)
+    dequeue(pull, "FAILED_CHECKS")
     poll(bot)
     assert "Failed in the Merge Queue" in pull.comments[0].body
 
@@ -64,6 +55,7 @@ def test_a_flake_means_queue_again(repo, start_bot):
         repo.run(repo.commit(ago=age * HOUR), "CI", flaked if age % 6 == 4 else green)
     pull, _ = pull_with(repo, green)
     enqueue(pull, flaked, ago=HOUR)
+    dequeue(pull, "FAILED_CHECKS")
     poll(start_bot())
     assert "⚠️ Failed in the Merge Queue" in pull.comments[0].body and "Queue it again." in pull.comments[0].body
 
@@ -73,6 +65,51 @@ def test_an_entry_that_has_not_failed(pull, start_bot, outcome, status):
     enqueue(pull, outcome, ago=HOUR)
     report = report_on(start_bot(), pull)
     assert (report.status, report.verdicts) == (status, ())
+
+
+def test_an_optional_jobs_failure_ejects_no_pull(pull, repo, start_bot):
+    enqueue(pull, {"test": RUNNING, "extra": OWN}, ago=HOUR)
+    poll(start_bot())
+    body = pull.comments[0].body
+    assert "In the Merge Queue (1 New Failure" in body and "Failed in" not in body and "queue it again" not in body
+
+
+@pytest.mark.parametrize("database_is_lost", [False, True])
+def test_an_entry_that_timed_out_is_no_longer_in_the_queue(hub, pull, start_bot, lose_database, database_is_lost):
+    enqueue(pull, RUNNING, ago=HOUR)
+    poll(start_bot())
+    assert "In the Merge Queue" in pull.comments[0].body
+    dequeue(pull, "CHECKS_TIMED_OUT")
+    if database_is_lost:
+        lose_database()
+    hub.fail(Fault.LOST, path="graphql")
+    poll(start_bot())
+    assert "Removed from the Merge Queue" in pull.comments[0].body and "`checks timed out`" in pull.comments[0].body
+
+
+def test_a_pull_that_is_queued_again_is_rid_of_its_old_failure(pull, start_bot):
+    enqueue(pull, OWN, ago=HOUR)
+    dequeue(pull, "FAILED_CHECKS")
+    pull.queued = True
+    assert report_on(start_bot(), pull).verdicts == ()
+
+
+@pytest.mark.parametrize("reply", [Reply(404), json_reply({"data": None, "errors": [{"message": "No such field"}]})])
+def test_where_github_does_not_tell_the_runs_decide(hub, pull, start_bot, reply):
+    enqueue(pull, OWN, ago=HOUR)
+    hub.fail(reply, times=9, path="graphql")
+    poll(start_bot())
+    assert "Failed in the Merge Queue" in pull.comments[0].body
+
+
+def test_a_quick_look_finds_an_entry_whose_event_was_dropped(hub, pull, repo, start_bot, drci):
+    entry = enqueue(pull, RUNNING, ago=HOUR)
+    poll(start_bot())
+    hub.advance(timedelta(minutes=1))
+    repo.runs_at[entry.sha][0].finish(OWN)
+    dequeue(pull, "FAILED_CHECKS")
+    drci("poll", "--repo", repo.name, "--quick")
+    assert "Failed in the Merge Queue" in pull.comments[0].body
 
 
 def test_only_the_latest_entry_of_this_head_counts(pull, repo, start_bot):
@@ -138,6 +175,7 @@ def test_a_conclusive_check_is_also_on_the_queues_commit(hub, pull, repo, start_
 
 def test_the_actions_event_for_the_queues_commit(pull, repo, start_bot):
     commit, project = enqueue(pull, OWN, ago=HOUR), start_bot().project(repo.name)
+    dequeue(pull, "FAILED_CHECKS")
     sweep_selection(project, Selection(sha=commit.sha, quick=True), lambda number, *_: refresh(project, number))
     assert "Failed in the Merge Queue" in pull.comments[0].body
 
