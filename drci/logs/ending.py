@@ -3,18 +3,19 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice
+from itertools import count, islice
 
 from drci.logs import toolchains
-from drci.logs.failures import excerpt
+from drci.logs.excerpts import lines_around
+from drci.logs.failures import excerpt, printable
 from drci.logs.guess import guess
 from drci.logs.outage import outage
 from drci.logs.pattern import Pattern
 from drci.logs.rule import Candidate
 from drci.logs.signature import mark
-from drci.logs.text import Hit, Region
+from drci.logs.text import LINES_ABOVE, Hit, Region
 from drci.logs.wording import NAMES_AN_ERROR, SOUNDS_WRONG, STRONG, LogLine, is_quoted_code, says_something
-from drci.model.failure import Failure
+from drci.model.failure import Failure, Kind
 
 _TAIL = 1 << 15  # bytes
 _TEST_OUTPUT = 1 << 18  # bytes; a test that has printed more since it started goes unnamed
@@ -22,6 +23,7 @@ _LAST_BYTES = 1 << 12
 _MOST_LINES = 80  # that say something, within the tail
 _AFTERMATH_LINES = 25  # how much a tool may still say after the fault that stopped it
 _MOST_AT_ONCE = 400  # starts and ends of other tests, while one is running
+_MOST_RERUNS = 100  # crashes and hangs of a step whose running test is looked for
 
 _CLEAN_UP = Pattern(r"(?i)^\++ \w*(clean_?up|epilogue|teardown|on_?exit)\w*( |$)", needle="+")
 
@@ -110,6 +112,26 @@ class Ending:
 
     def running_test(self, before: int | None = None) -> str | None:
         """The last test to start, before a line, that had not ended by then."""
+        start = self._running(before)
+        return start["test"] if start else None
+
+    def with_reruns(self, failures: Sequence[Failure]) -> list[Failure]:
+        """Gives each crash or hang the command of the test that was running, unless it names another test."""
+        searches = count()
+        return [
+            self._with_rerun(failure) if _stops_a_test(failure) and next(searches) < _MOST_RERUNS else failure
+            for failure in failures
+        ]
+
+    def _with_rerun(self, failure: Failure) -> Failure:
+        if failure.command or not (start := self._running(failure.line or None)):
+            return failure
+        command = toolchains.rerun(start)
+        is_its_test = failure.test == printable(start["test"]) or not (failure.test or failure.file)
+        is_exact = command.isprintable() and printable(command) == command
+        return replace(failure, command=command) if command and is_its_test and is_exact else failure
+
+    def _running(self, before: int | None) -> Hit | None:
         buffer, ended = self._output.buffer, set()
         stop = buffer.end_of(before) if before else self._output.end
         region = Region(buffer, buffer.text.rfind(b"\n", 0, max(0, stop - _TEST_OUTPUT)) + 1, stop)
@@ -120,12 +142,14 @@ class Ending:
             if end:
                 ended.add(end["test"])
             elif hit["test"] not in ended:
-                return hit["test"]
+                return hit
         return None
 
     def locate(self, failure: Failure, text: str) -> Failure:
+        """Places a failure at the last line with this text. Its excerpt shows what the step printed last."""
         hit = self._output.find_text(text, last=True)
-        return replace(failure, line=hit.number, excerpt=excerpt(hit.around())) if hit else failure
+        lines = lines_around(hit.around()) if hit else self._output.last_lines(LINES_ABOVE)
+        return replace(failure, line=hit.number if hit else failure.line, excerpt=excerpt(lines))
 
     def last_line(self) -> str | None:
         return next((line.text for line in self._last(1)), None)
@@ -138,3 +162,7 @@ class Ending:
 
     def marks(self) -> set[int]:
         return {mark(line.text) for line in self._lines}
+
+
+def _stops_a_test(failure: Failure) -> bool:
+    return failure.kind in (Kind.CRASH, Kind.TIMEOUT) or failure.rule in ("cancelled", "exit-code")

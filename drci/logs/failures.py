@@ -2,11 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from drci.logs import network
+from drci.logs.excerpts import lines_of
 from drci.logs.pattern import Pattern, decode
 from drci.logs.places import places
 from drci.logs.rule import Candidate
@@ -44,10 +45,9 @@ def one_line(text: str, limit: int = HEADLINE_LIMIT) -> str:
     return _shortened(printable(" ".join(text.split())), limit)
 
 
-def excerpt(around: bytes) -> str:
+def excerpt(lines: Sequence[str]) -> str:
     """Secrets are hidden before the lines get their final width, since half a secret has no known shape."""
-    lines = printable(decode(b"\n".join([line[:500] for line in around.split(b"\n", 9)[:9]]))).split("\n")
-    return "\n".join(line[:300] for line in lines).strip("\n")
+    return "\n".join(line[:300] for line in printable("\n".join(lines)).split("\n"))
 
 
 def _shortened(line: str, limit: int) -> str:
@@ -63,6 +63,8 @@ def to_failures(candidates: Iterable[Candidate]) -> Iterator[Failure]:
     """
     places: defaultdict[str, dict[str, int]] = defaultdict(dict)
     namesakes: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    candidates = list(candidates)
+    reported = {candidate.line for candidate in candidates}
     for candidate in candidates:
         if len(places) >= _MOST_EXCERPTS:
             candidate.around = b""
@@ -75,7 +77,8 @@ def to_failures(candidates: Iterable[Candidate]) -> Iterator[Failure]:
         seen = places[signature]
         if candidate.place not in seen:
             repeat = seen[candidate.place] = len(seen)
-            yield _failure(candidate, shown, sign(signature, str(repeat)) if repeat else signature, coarse, error)
+            signature = sign(signature, str(repeat)) if repeat else signature
+            yield _failure(candidate, shown, signature, coarse, error, reported)
 
 
 def within_limit(failures: Sequence[Failure]) -> tuple[Failure, ...]:
@@ -123,7 +126,7 @@ def upgraded(failure: Failure) -> Failure:
 
 
 def to_failure(candidate: Candidate, signature: str | None) -> Failure:
-    return _failure(candidate, _shown(candidate), signature, None, None)
+    return _failure(candidate, _shown(candidate), signature, None, None, ())
 
 
 class _Shown(NamedTuple):
@@ -153,7 +156,12 @@ def _shown(candidate: Candidate) -> _Shown:
 
 
 def _failure(
-    candidate: Candidate, shown: _Shown, signature: str | None, coarse: str | None, error: str | None
+    candidate: Candidate,
+    shown: _Shown,
+    signature: str | None,
+    coarse: str | None,
+    error: str | None,
+    reported: Container[int],
 ) -> Failure:
     return Failure(
         candidate.kind,
@@ -162,7 +170,7 @@ def _failure(
         error_signature=error,
         rule=candidate.rule,
         line=candidate.line,
-        excerpt=excerpt(candidate.around) if candidate.around else "",
+        excerpt=excerpt(lines_of(candidate, reported)) if candidate.around else "",
         guesses=candidate.guesses,
         transient=not candidate.place and is_transient(candidate.kind, shown.message),
         places=_places(candidate, shown),

@@ -34,6 +34,7 @@ _INSTALLED = Pattern(
     r"^org/(junit|opentest4j|assertj|hamcrest|testng|mockito|scalatest|spockframework|codehaus/groovy)/",
     r"^org/(gradle/(api/)?internal|gradle/process|apache/maven/surefire)/",
 )
+_FRAME = re.compile(r'\s*+(?:at |File "|<frozen |❯ |# |\S++ (?:in \S++|\+0x\w++)$)')
 _CAUSED_BY = re.compile(r"\n[ \t]*+Caused by: ")
 
 
@@ -46,6 +47,18 @@ def places(lines: str, file: str = "", line: int = 0) -> tuple[Place, ...]:
         elif not any(other.endswith(path.lstrip("./")) or path.endswith(other) for other, _ in named):
             named.append((path, 0))
     return tuple(Place(*place) for place in _within_limit(list(dict.fromkeys(named))))
+
+
+def is_installed_frame(line: str) -> bool:
+    """Whether the line is a stack frame in an installed package or the runtime, and says nothing else."""
+    if not _FRAME.match(line):
+        return False
+    if "<frozen " in line or "(node:" in line:
+        return True
+    place = _PLACE.search(line)
+    if place and place["source"]:
+        return _INSTALLED.matches(place["package"].replace(".", "/"))
+    return bool(place and _INSTALLED.matches(forward_slashes(place["quoted"] or place["path"])))
 
 
 def _in_order(lines: str) -> list[tuple[str, int]]:

@@ -20,7 +20,7 @@ from drci.logs.totals import added_up
 from drci.logs.traits import is_in_setup
 from drci.logs.uploads import uploads
 from drci.model.ci import Job
-from drci.model.failure import Counts, Failure, Guess, Kind, Reading, Upload, UserRule
+from drci.model.failure import HEADLINE_LIMIT, Counts, Failure, Guess, Kind, Reading, Upload, UserRule
 
 _VERSION = 5  # raise it whenever a log may read differently
 MAX_STRAYS = 200
@@ -176,6 +176,7 @@ class _Job:
         known = causes(step, ending, interrupted=bool(interruption))
         failures = list(to_failures(known))
         failures = [*failures, interruption] if interruption else failures or self._unexplained(step, ending)
+        failures = ending.with_reruns(failures)
         if self.failures and script.winds_up(step.script) and all(map(_may_be_fallout, failures)):
             return
         for failure in failures:
@@ -226,7 +227,7 @@ class _Job:
         if not self.running:
             test, last = ending.running_test(), ending.last_line()
             where = [step.name and f"step `{one_line(step.name, 60)}`", last and f"last line `{one_line(last, 110)}`"]
-            self.running_test = test and one_line(test)
+            self.running_test = test and printable(test)[:HEADLINE_LIMIT]
             self.running = self.running_test or ", ".join(filter(None, where)) or None
 
     def _unexplained(self, step: Step, ending: Ending) -> list[Failure]:

@@ -19,7 +19,7 @@ class Candidate:
     kind: Kind
     message: str
     line: int
-    around: bytes  # the lines that an excerpt is made from
+    around: bytes  # its line and the neighbours, as `Hit.around` gives them; empty where it is to have no excerpt
     rule: str = ""
     test: str = ""
     file: str = ""
@@ -173,4 +173,5 @@ class Toolchain:
     wrappers: list[str] = field(default_factory=list)  # lines that only say that something else failed
     progress: list[str] = field(default_factory=list)  # lines that show that the work went on
     started: list[str] = field(default_factory=list)  # a `test` begins
+    rerun: Callable[[Hit], str] | None = None  # gives the command for the test that a `started` line names
     ended: list[str] = field(default_factory=list)  # a `test` is over; without that group, all are

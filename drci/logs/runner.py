@@ -21,7 +21,7 @@ OUT_OF_TIME = Pattern(r"exceeded the maximum execution time|^The (action|step) .
 CANCELLED = Pattern(r"^(The operation|A task) was cancell?ed")
 _ON_PURPOSE = Pattern(r"(?i)cancell?ed by @|higher priority waiting request")
 
-_PLACE = ("command", "line", "step", "step_number", "step_line")
+_PLACE = ("command", "excerpt", "line", "step", "step_number", "step_line")
 _LAST_LINE = Pattern(r"^(Cleaning up orphan processes|Terminate orphan process|Evaluate and set job outputs)")
 
 _GATE_SCRIPT = Pattern(

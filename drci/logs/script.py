@@ -50,7 +50,7 @@ _WINDS_UP = Pattern(
 def commands(echo: str) -> list[str]:
     """The lines of a shell script. An action has none."""
     script, shell, _ = echo.partition("\n")[2].rpartition("\nshell: ")
-    return script.replace("\\\n", " ").splitlines() if shell else []
+    return script.replace("\\\n", "").splitlines() if shell else []
 
 
 def as_command(echo: str) -> str | None:

@@ -8,7 +8,8 @@ from drci.logs.pattern import WIDTH, Pattern, decode
 
 REACH = 1 << 20  # the farthest that a rule looks from its line, in bytes
 NEAR = 1 << 14
-_CONTEXT = 1500  # bytes from the start of a line that go with it
+LINES_ABOVE = 8  # that are kept with a line, for an excerpt
+_CONTEXT = 1500  # bytes on each side of a line's start that are kept with it
 _EFFORT = 50  # how many times over rules may search a buffer, which keeps their time linear
 _SEARCH = 256  # the least that a search counts for, in bytes, since a short one still takes time
 
@@ -204,10 +205,12 @@ class Hit(Region):
         return Hit(buffer, self.start - start, self.end - start)
 
     def around(self) -> bytes:
-        """From two lines above to a little below."""
-        return self.buffer.text[self._context_start() : self.start + _CONTEXT]
+        """This line, a little of what follows, and exactly LINES_ABOVE lines before it, which may be empty."""
+        text = self.buffer.text
+        above = text[self._context_start() : self.start].rsplit(b"\n", LINES_ABOVE + 1)[-LINES_ABOVE - 1 :]
+        return b"\n" * (LINES_ABOVE + 1 - len(above)) + b"\n".join(above) + text[self.start : self.start + _CONTEXT]
 
     def _context_start(self) -> int:
-        text = self.buffer.text
-        above = text.rfind(b"\n", 0, max(0, text.rfind(b"\n", 0, max(0, self.start - 1)))) + 1
-        return above if self.start - above < 600 else self.start
+        if self.start <= _CONTEXT:
+            return 0
+        return self.buffer.text.find(b"\n", self.start - _CONTEXT, self.start) + 1 or self.start

@@ -51,7 +51,7 @@ class Failure:
     command: str | None = None  # a shell command, safely quoted, that reruns the test, or else the failed step
     rule: str = ""  # the name of the rule that found it
     line: int = 0  # where in the log, counted from 1
-    excerpt: str = ""  # a few cleaned lines around that place
+    excerpt: str = ""  # a few cleaned lines of the log, centred on the error
     guesses: tuple[Guess, ...] = ()  # where no rule matched: the candidates for the headline, best first
     coarse_signature: str | None = None  # as `signature`, less the details in which even repeats may differ
     error_signature: str | None = None  # of the error alone, equal whichever test has it

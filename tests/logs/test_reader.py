@@ -28,10 +28,10 @@ def test_only_failed_steps_count():
     assert FAILED in reading.failures[0].excerpt
 
 
-def test_the_first_failures_keep_the_lines_around_them():
+def test_the_first_failures_keep_an_excerpt():
     lines = [f"cart{number}.c:1:1: error: bad" for number in range(60)]
     failures = reading_of("\n".join(lines)).failures
-    assert failures[10].excerpt.splitlines() == lines[8:17]
+    assert failures[10].excerpt == lines[10]
     assert [bool(failure.excerpt) for failure in failures] == [True] * 50 + [False] * 10
 
 

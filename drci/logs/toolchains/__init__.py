@@ -4,6 +4,7 @@ from drci.logs import totals
 from drci.logs.cues import cue
 from drci.logs.pattern import Openings, Pattern, bare
 from drci.logs.scan import Scanner
+from drci.logs.text import Hit
 from drci.logs.toolchains import (
     bazel,
     dotnet,
@@ -54,3 +55,9 @@ ENDED = Pattern(*(pattern for each in TOOLCHAINS for pattern in each.ended))
 STARTED_OR_ENDED = Pattern(
     *(pattern for each in TOOLCHAINS for pattern in each.started), *map(bare, ENDED.alternatives)
 )
+_RERUNS = [(Pattern(*toolchain.started), toolchain.rerun) for toolchain in TOOLCHAINS if toolchain.rerun]
+
+
+def rerun(start: Hit) -> str:
+    """The command that runs the test which this line starts; empty where its tool has none."""
+    return next((command(hit) for started, command in _RERUNS if (hit := start.find(started))), "")

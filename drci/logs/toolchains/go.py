@@ -246,5 +246,6 @@ TOOLCHAIN = Toolchain(
     ],
     progress=[r"^ok  \t", r"^\s*--- PASS: "],
     started=[*_STARTED.alternatives],
+    rerun=lambda start: command("", start["test"]),
     ended=[r"^\s*--- (PASS|FAIL|SKIP): (?P<test>\S+)", r"^=== PAUSE (?P<test>\S+)", r"^ok  \t"],
 )

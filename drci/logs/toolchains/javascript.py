@@ -198,5 +198,6 @@ TOOLCHAIN = Toolchain(
     wrappers=[rf"^(Test Suites|Tests|Snapshots): |^ ?FAIL +{_SOURCE}( \(.*\))?$|^Ran all test suites"],
     progress=[r"^(ℹ|#) fail 0$", rf"^ ?PASS +{_SOURCE}"],
     started=[rf"^ *RUNS +(?P<test>{_SOURCE})"],
+    rerun=lambda start: shell("npx", "jest", start["test"]),
     ended=[rf"^ *(PASS|FAIL) +(?P<test>{_SOURCE})"],
 )

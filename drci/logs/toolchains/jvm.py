@@ -278,6 +278,10 @@ def _jvm_crash(hit: Hit) -> Events:
     yield found(hit, Kind.CRASH, f"The JVM crashed: {signal or hit.text.strip('# :')}")
 
 
+def _rerun(start: Hit) -> str:
+    return gradle_command(start["test"], "test") if " > " in start["test"] else surefire_command(start["test"])
+
+
 TOOLCHAIN = Toolchain(
     rules=[
         Rule(
@@ -350,5 +354,6 @@ TOOLCHAIN = Toolchain(
     ],
     progress=[r"BUILD SUCCESS"],
     started=[*_CLASS_STARTED.alternatives, rf"^{_EXECUTORS}(?P<test>\S.* > .+) STARTED$"],
+    rerun=_rerun,
     ended=[*_CLASS_ENDED.alternatives, rf"^{_EXECUTORS}(?P<test>\S.* > .+) (PASSED|FAILED|SKIPPED)$"],
 )

@@ -46,6 +46,10 @@ _PASSING_TEST = Pattern(
 )
 
 
+def _rerun(hit: Hit) -> str:
+    return shell("ctest", "-R", f"^{escape(hit['test'])}$")
+
+
 def _gtest(hit: Hit) -> Events:
     start = hit.above(REACH).find_text(f"[ RUN      ] {hit['test']}\n", last=True)
     output = Region(hit.buffer, start.end, hit.start) if start else hit.above().since(_GTEST_MARK)
@@ -53,7 +57,7 @@ def _gtest(hit: Hit) -> Events:
     messages = [f"{each['message']} {output.after(each).until(_GTEST_END).words(5)}" for each in failures]
     candidate = found(hit, Kind.TEST, messages[0] if messages else output.words(3), detail="\n".join(messages[1:]))
     candidate.file = failures[0]["file"] if failures else ""
-    candidate.command = shell("ctest", "-R", f"^{escape(hit['test'])}$")
+    candidate.command, candidate.own_lines = _rerun(hit), Region(hit.buffer, output.start, hit.end).clipped()
     candidate.passed = rf"\[       OK \] {escape(hit['test'])} "
     yield candidate
 
@@ -69,7 +73,7 @@ def _ctest(hit: Hit) -> Events:
         return
     kind = Kind.TIMEOUT if "Timeout" in verdict else Kind.CRASH if "Exception" in verdict else Kind.TEST
     last = output.last_lines(3) if kind is Kind.TEST else []
-    candidate = found(hit, kind, " ".join(last) or verdict, command=shell("ctest", "-R", f"^{escape(test)}$"))
+    candidate = found(hit, kind, " ".join(last) or verdict, command=_rerun(hit))
     if kind is Kind.TEST:
         candidate.unless = output.numbers() if last else hit.above(REACH).since(_CTEST_END).numbers()
     yield candidate
@@ -196,5 +200,6 @@ TOOLCHAIN = Toolchain(
         r"^-- Build files have been written",
     ],
     started=[rf"^\[ RUN      \] {_GTEST_NAME}", r"^ +Start +\d+: (?P<test>.+)"],
+    rerun=_rerun,
     ended=[rf"\[ +(OK|FAILED|SKIPPED) +\] {_GTEST_NAME}", rf"{_CTEST}(Passed|\*\*\*(Failed|Skipped))"],
 )

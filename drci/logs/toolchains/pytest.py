@@ -9,7 +9,7 @@ from drci.logs.pattern import Pattern, escape
 from drci.logs.rule import Candidate, Events, Listed, Rule, Skip, Tally, Toolchain, found, gave_up, report, shell
 from drci.logs.signature import forward_slashes
 from drci.logs.text import REACH, Hit, Region
-from drci.logs.toolchains.python import CHAINED, detail, raised
+from drci.logs.toolchains.python import CHAINED, detail, raised, stack_dump
 from drci.model.failure import Kind
 
 _ID = r"[^\s:]+\.\w+::[^\s\[]+(\[.*?\])?"
@@ -205,12 +205,8 @@ TOOLCHAIN = Toolchain(
         Rule("pytest", _consistent, r"^The following tests failed consistently: \[(?P<tests>.+)\]"),
         Rule("pytest", _totals, _TOTALS),
         Rule("pytest", gave_up, r"^!+ (stopping after|Interrupted: |xdist.*Interrupted)"),
-        Rule(
-            "pytest-timeout",
-            report(Kind.TIMEOUT),
-            r"\+{4}§\+ (?P<message>Timeout) \+{5}",
-            r"^!+ (?P<message>KeyboardInterrupt)",
-        ),
+        Rule("pytest-timeout", stack_dump(Kind.TIMEOUT), r"\+{4}§\+ (?P<message>Timeout) \+{5}"),
+        Rule("pytest-timeout", report(Kind.TIMEOUT), r"^!+ (?P<message>KeyboardInterrupt)"),
     ],
     roster=[
         Rule(
@@ -225,6 +221,7 @@ TOOLCHAIN = Toolchain(
     wrappers=[_TOTALS, r"^[=!_-]{3,} .* [=!_-]{3,}$"],
     progress=[r"^=+ test session starts", rf"^{_ID} PASSED"],
     started=[rf"^(?P<test>{_ID})( |$)", r"^(?P<test>[^\s:]+\.py) [.sxXFE]*($|[A-Z+][a-z+])"],
+    rerun=lambda start: "" if start["test"].startswith("-") else shell("pytest", _spelt(start["test"])),
     ended=[
         rf"^(?P<test>{_ID}) (<- \S+ )?{_OUTCOME}",
         rf"^(\[gw\d+\] (\[ *\d+%\] )?)?{_OUTCOME} (?P<test>{_ID})( |$)",

@@ -4,15 +4,18 @@ from itertools import islice
 
 from drci.logs.detail import substance
 from drci.logs.pattern import Pattern, escape
-from drci.logs.rule import WHOLE_STEP, Events, Listed, Rule, Skip, Toolchain, found, report, shell, tally
-from drci.logs.text import Hit, Region
+from drci.logs.rule import WHOLE_STEP, Events, Listed, Reader, Rule, Skip, Toolchain, found, report, shell, tally
+from drci.logs.signature import in_workspace
+from drci.logs.text import NEAR, Hit, Region
 from drci.model.failure import Kind
 
 _FRAME = Pattern(r'^[ |]*File "(?P<path>.*)", line \d+(,|$)')  # faulthandler's have no comma
 _RAISED = Pattern(r"^[ |]*([A-Za-z_]\w*\.)*[A-Z_]\w*(: .*|:)?$")
 _BEFORE_FRAMES = Pattern(r"^\S", r"Traceback \(most recent")
-_DUMP_END = Pattern(r"^([^\sCT]|C[^u]|T[^h])")  # faulthandler's dump has frames below "Thread" or "Current thread"
-_TEST_FRAME = Pattern(r'^ +File "(?P<file>[^"]+)", line \d+ in (?P<test>test\w*)')
+_DUMP_END = Pattern(r"^([^\sCT~]|C[^u]|T[^h])")  # a dump's frames stand below "Thread", "Current thread" or "~~~"
+_TEST_FRAME = Pattern(r'^ +File "(?P<file>[^"]+)", line \d+,? in (?P<test>test\w*)')
+_ELSEWHERE = Pattern(r"^([/-]|[A-Za-z]:)|-packages/")  # a path that the reader's own checkout does not have
+_UNITTEST_MAIN = Pattern(r'unittest[/\\]main\.py"')
 _CASE = r"(?P<name>\w+) \((?P<path>[\w.]+)\)"
 _VERDICT = Pattern(r" \.\.\.(?P<verdict>.*)")
 _CASE_END = Pattern(r"^={60,}$", r"^Ran \d+ tests? in ", r"^Std(out|err):$")
@@ -78,15 +81,35 @@ def _doctest(hit: Hit) -> Events:
         yield Skip(body)
 
 
-def _fatal(hit: Hit) -> Events:
-    """faulthandler's stack names the test even where the run is not verbose."""
-    frame = hit.below().find(_TEST_FRAME)
-    verbose = hit.find(_VERBOSE_TEST) or hit.above(400).find_last(_VERBOSE_TEST)
-    test = frame["test"] if frame else ""
-    if verbose and test and f"::{test}" in verbose["test"]:
-        test = verbose["test"]
-    dump = hit.below().until(_DUMP_END).starting_at(hit).clipped()
-    yield found(hit, Kind.CRASH, test=test, file=frame["file"] if frame else "", own_lines=dump)
+def stack_dump(kind: Kind) -> Reader:
+    """Reads a crash or a time-out whose stack follows. The stack names the test even where the run is not verbose."""
+
+    def read(hit: Hit) -> Events:
+        dump = hit.below(4 * NEAR).until(_DUMP_END)
+        frame = dump.find(_TEST_FRAME) or hit.below().find(_TEST_FRAME)
+        verbose = hit.find(_VERBOSE_TEST) or hit.above(400).find_last(_VERBOSE_TEST)
+        test, file = (frame["test"], frame["file"]) if frame else ("", "")
+        if verbose and test and f"::{test}" in verbose["test"]:
+            test = verbose["test"]
+        command = test and _dump_command(test, file, dump)
+        yield found(hit, kind, test=test, file=file, command=command, own_lines=dump.starting_at(hit).clipped())
+
+    return read
+
+
+def _dump_command(test: str, file: str, dump: Region) -> str:
+    """A stack gives a test's function but not its class, so the test is picked by its name."""
+    if "::" in test:
+        return shell("pytest", test)
+    path = in_workspace(file)
+    path = "" if _ELSEWHERE.matches(path) else path
+    by_unittest = dump.find(_UNITTEST_MAIN) and not dump.find_text("_pytest")
+    return shell(*(("python", "-m", "unittest") if by_unittest else ("pytest",)), path, "-k", test)
+
+
+def _rerun(start: Hit) -> str:
+    name, _, path = start["test"].removesuffix(")").partition(" (")
+    return shell("python", "-m", "unittest", f"{path.removesuffix(f'.{name}')}.{name}")
 
 
 def _uncaught(hit: Hit) -> Events:
@@ -112,8 +135,12 @@ TOOLCHAIN = Toolchain(
         ),
         Rule("doctest", _doctest, r"^Failed example:$"),
         Rule(
-            "python-crash", _fatal, r"(?P<message>Fatal Python error: .*)", r"(?P<message>Windows §fatal exception: .*)"
+            "python-crash",
+            stack_dump(Kind.CRASH),
+            r"(?P<message>Fatal Python error: .*)",
+            r"(?P<message>Windows §fatal exception: .*)",
         ),
+        Rule("python-timeout", stack_dump(Kind.TIMEOUT), r"(?P<message>Timeout) \(\d+§:\d\d:\d\d[.\d]*\)!$"),
         Rule("coverage", report(Kind.ERROR, unless=WHOLE_STEP), r"^(FAIL Required test coverage|Coverage failure).*"),
     ],
     last_words=[Rule("python-traceback", _uncaught, *_FRAME.alternatives)],
@@ -125,5 +152,6 @@ TOOLCHAIN = Toolchain(
         r"^\d+ items? had failures:",
     ],
     started=[r"^(?P<test>\w+ \([\w.]+\))( \.\.\.|$)"],
+    rerun=_rerun,
     ended=[r"^(?P<test>\w+ \([\w.]+\)) \.\.\. (ok|FAIL|ERROR|skipped|expected)", r"^Ran \d+ tests? in "],
 )

@@ -11,7 +11,6 @@ from drci.logs.rule import (
     Toolchain,
     found,
     gave_up,
-    report,
     shell,
     tally,
 )
@@ -77,6 +76,14 @@ def _spelt(binary: str, name: str) -> str:
     return f"{binary} {_name(name)}".lstrip()
 
 
+def _command(name: str) -> str:
+    return shell("cargo", "test", "--", "--exact", name)
+
+
+def _crashed(hit: Hit) -> Events:
+    yield found(hit, Kind.CRASH, command=hit["test"] and _command(hit["test"]))
+
+
 def failed(hit: Hit, binary: str, printed: str, output: Region) -> Candidate:
     name, (message, file) = _name(printed), _panic(output)
     return found(
@@ -85,7 +92,7 @@ def failed(hit: Hit, binary: str, printed: str, output: Region) -> Candidate:
         message,
         test=_spelt(binary, name),
         file=file,
-        command="cargo test --doc" if " (line " in printed else shell("cargo", "test", "--", "--exact", name),
+        command="cargo test --doc" if " (line " in printed else _command(name),
         detail="\n".join(output.after(panic).until(_PANIC_END).lines(40)) if (panic := output.find(_PANIC)) else "",
         mention_of="" if message else _spelt(binary, name),
         passed=rf"^test {escape(name)} \.\.\. ok",
@@ -196,7 +203,7 @@ TOOLCHAIN = Toolchain(
         Rule("nextest", gave_up, r"^ +Summary \[.*\] \d+/\d+ tests? run"),
         Rule(
             "rust-crash",
-            report(Kind.CRASH),
+            _crashed,
             r"^thread '(main|<unknown>|(?P<test>.+))' (\(\d+\) )?(?P<message>has overflowed its stack)",
             r"^ *process didn't exit successfully: .*\((?P<message>signal: \d+, SIG.*|exit code: 0xc.*)\)",
             r"(?P<message>memory allocation o§f \d+ bytes failed)",
@@ -226,6 +233,7 @@ TOOLCHAIN = Toolchain(
         r"^test (?P<test>\S+) (\.\.\.|has been running for)",
         rf"^ *(TRY \d+ )?(SLOW|START|TERMINATING) {_NEXTEST}",
     ],
+    rerun=lambda start: _command(start["test"]),
     ended=[
         r"^test (?P<test>\S+) \.\.\. (ok|FAILED|ignored)",
         rf"^ *(TRY \d+ )?(PASS|FAIL|LEAK|TIMEOUT|TMT) {_NEXTEST}",
