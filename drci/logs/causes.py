@@ -48,7 +48,7 @@ def causes(step: Step, ending: Ending, *, interrupted: bool) -> list[Candidate]:
         each for each in step.candidates if each.rule in users or not (each.line in claimed or _is_wrapper(each))
     ]
     candidates = [each for each in candidates if not (each.fetching and (interrupted or ending.survived(each)))]
-    candidates = _without_mentions(_without_summaries([each for each in candidates if not each.retried]))
+    candidates = _without_summaries(_without_mentions([each for each in candidates if not each.retried]))
     candidates = _name_crashes([_blame_the_machine(each) for each in candidates], ending)
     if interrupted:  # it was still going, so nothing at its end was fatal
         return _ranked(candidates, users)
@@ -56,7 +56,12 @@ def causes(step: Step, ending: Ending, *, interrupted: bool) -> list[Candidate]:
     if may_be_outage and (outage := ending.outage(candidates, step.script)):
         return [outage]
     after = max((step.reported_to, *(each.line for each in candidates)))
-    last_words = ending.last_words(after, alone=not candidates)
+    said = [candidate.message for candidate in candidates[:_FEW] if candidate.test]
+    last_words = [  # a test tool may print its failures again as annotations
+        error
+        for error in ending.last_words(after, alone=not candidates)
+        if not any(message.startswith(error.message.strip()) for message in said)
+    ]
     known = _ranked(candidates, users) + last_words
     if not known:
         return []
@@ -231,6 +236,8 @@ def _name_crashes(candidates: list[Candidate], ending: Ending) -> list[Candidate
             if test := ending.running_test(candidate.line):
                 candidate = replace(candidate, test=test, detail="")  # the test is a steadier mark than the stack
             if kept and kept[-1].kind in _DEATHS and (not candidate.test or _same_place(kept[-1], candidate.test)):
+                if candidate.rule != "signal":  # only the shell's word is surely of the same death
+                    kept[-1] = replace(kept[-1], detail=f"{kept[-1].detail}\n{candidate.message}")
                 continue
         kept.append(candidate)
     return kept

@@ -12,7 +12,10 @@ _LIBRARY = Pattern(
     r"^at (\S+/)?(java|jdk|sun|kotlin|scala|junit|System|Microsoft|Xunit|NUnit)\.",
     r"^at (\S+/)?org\.(junit|opentest4j|assertj|hamcrest|testng|mockito|gradle|apache\.maven)\.",
 )
-_FILLER = Pattern(r"^\d* *\|", r"^[\W_]*$", r"^(⎯|\? |@@ )")  # the code around a statement, and marks below a line
+# The code around a statement, and marks below a line.
+_FILLER = Pattern(
+    r"^\d* *\||^\d+: ", r"^[\W_]*$", r"^(⎯|\? |@@ |::error )"
+)  # the code around a statement, and marks below a line
 # What follows such a line describes the machine or the run, and not the failure.
 ENVIRONMENT = Pattern(
     r'^\s*(".*" .*\b(prio|tid|Id)=\d|Timestamp: |Full thread dump)', r"^\s*\(?(Build|System|Driver|Session) info: "

@@ -53,6 +53,7 @@ FAULT = Pattern(
     rf"(?i)(\bHTTP(/[\d.]+| ?error)?|status( code)?|returned( error)?|response( code)?|\bgot|code E)"
     rf"\W{{0,3}}{_SERVER_ERROR}\b",
     rf"(?i)\b{_SERVER_ERROR}\W{{1,3}}(internal )?server error|too many {_SERVER_ERROR} error|\b{_SERVER_ERROR} from\b",
+    rf"(?i)\b(http|response|status) code \({_SERVER_ERROR}\)",
     r"(?i)bad gateway|service (temporarily )?unavailable|gateway time-?out|too ?many ?requests|rate limit (exce|reach)",
 )
 
@@ -94,7 +95,7 @@ NO_FAULT = Pattern(
     r"(resolve host:|ENOTFOUND|EAI_AGAIN|lookup) [\w-]+( on |:|$)|(host name|server at) \"[\w-]+\"",
     r"\b172\.(1[7-9]|2\d|3[01])\.\d+\.\d+(:\d{3,5})?($|[^\d:-])",  # Docker's addresses, unless as the source
     r"(?i)\b40[134] (not found|forbidden|unauthorized)|manifest unknown",
-    r"(?i)assert|\bexpected .*\b(got|but)\b|^(raise|throw|return|except|catch|echo|import) |^\d* *\||^[-+] ",
+    r"(?i)assert|\bexpected .*\b(got|but)\b|^(raise|throw|return|except|catch|echo|import) |^\d* *\||^\+ |^- [^A-Z]",
 )
 
 # The tool is going to try again, so this line is not its last word.

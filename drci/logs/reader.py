@@ -206,6 +206,8 @@ class _Job:
             )
             if line.hit.number not in headlines and not follows_an_outage and len(self.strays) <= MAX_STRAYS:
                 self.strays.setdefault(mark(line.text), Guess(one_line(line.text), mark(line.text)))
+        for printed in step.printed[:MAX_STRAYS]:
+            self.strays.setdefault(mark(printed.message), Guess(one_line(printed.message), mark(printed.message)))
         if step.strays.overflowed or len(self.strays) > MAX_STRAYS:
             self.gap = self.gap or f"over {MAX_STRAYS} lines sound like errors and belong to no failure"
 

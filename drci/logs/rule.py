@@ -62,6 +62,13 @@ class Tally:
     line: int
 
 
+@dataclass(frozen=True, slots=True)
+class Printed:
+    """These lines are what tests printed in a run that came to its end, so no error in them is a failure by itself."""
+
+    lines: range  # it starts at 0 where the tool does not show where its run began
+
+
 class GaveUp:
     """The tool gave up before it had run everything."""
 
@@ -88,7 +95,7 @@ class Listed:
     skipped: bool = False
 
 
-Event = Candidate | Skip | Claim | Tally | GaveUp | Restarted | FailedTarget | Listed | Counts
+Event = Candidate | Skip | Claim | Tally | Printed | GaveUp | Restarted | FailedTarget | Listed | Counts
 Events = Iterable[Event]
 Reader = Callable[[Hit], Events]
 

@@ -54,7 +54,7 @@ _MASKS = [
         ),
         (
             r"\d",
-            r"(?i)\b(line|port|pid|process|thread|goroutine|worker|gw|rank|gpu|attempt|seed|id|index|shard|node)"
+            r"(?i)\b(line|port|process|thread|goroutine|worker|gw|rank|gpu|attempt|seed|[a-z]?id|seq|index|shard|node)"
             r"([ #=:(\[-]{0,3})\d+",
             r"\1\2#",
         ),

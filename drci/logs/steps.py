@@ -10,7 +10,7 @@ from drci.logs.facts import Facts
 from drci.logs.markers import Marked, parts
 from drci.logs.pattern import Pattern, decode
 from drci.logs.roster import Roster
-from drci.logs.rule import Candidate, Claim, Event, FailedTarget, GaveUp, Listed, Restarted, Rule, Skip, Tally
+from drci.logs.rule import Candidate, Claim, Event, FailedTarget, GaveUp, Listed, Printed, Restarted, Rule, Skip, Tally
 from drci.logs.scan import apply
 from drci.logs.strays import Strays, note_marks
 from drci.logs.stream import BLOCK, clean, without_prefixes
@@ -48,6 +48,7 @@ class Step:
     errors: deque[str] = field(default_factory=lambda: deque(maxlen=100))  # lines that the runner marked as such
     strays: Strays = field(default_factory=Strays)
     candidates: list[Candidate] = field(default_factory=list)
+    printed: list[Candidate] = field(default_factory=list)  # errors that a passing test may have printed
     overflowed: bool = False  # there was too much to report, so the rest was not read
     most_failed: int | None = None  # by the test tools' own count; None if no run came to its end
     reported_to: int = 0  # the last line of a test tool's report
@@ -64,6 +65,7 @@ class Step:
     _kept: bytes = b""  # the end of the last window, cleaned
     _size: int = 0
     _read_to: int = 0
+    _aside_to: int = 0  # the last line of a test run whose output has been set aside
     _listed_to: int = 0
 
     @cached_property
@@ -167,6 +169,8 @@ class Step:
                     self.most_failed = max(failed, self.most_failed or 0)
                     self.reported_to = max(self.reported_to, line)
                     self.test_runs += 1
+                case Printed(lines):
+                    self._set_aside(lines)
                 case FailedTarget(name):
                     self.failed_targets.add(name)
                 case GaveUp():
@@ -175,6 +179,19 @@ class Step:
                     self.candidates = [candidate for candidate in self.candidates if candidate.line > line]
                     self.most_failed, self.gave_up = None, False
                     self.restarted_at = line
+
+    def _set_aside(self, printed: range) -> None:
+        """Where nothing shows when the tests began, an earlier command may have printed an error, so it stays stray."""
+        first, kept = max(printed.start, self._aside_to), []
+        users = {rule.name for rule in self.wanted.user_rules}
+        while self.candidates and self.candidates[-1].line >= first:
+            candidate = self.candidates.pop()
+            if candidate.test or candidate.rule in users or candidate.line not in printed:
+                kept.append(candidate)
+            elif not printed.start:
+                self.printed.append(candidate)
+        self.candidates += reversed(kept)
+        self._aside_to = printed.stop
 
 
 def split(runs: Iterable[bytes], wanted: Search) -> Iterator[Step]:

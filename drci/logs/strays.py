@@ -20,7 +20,7 @@ _MOST_COMPARED = 200  # candidates whose words a line is compared with
 _LOW_LEVELS = (b"[INFO]", b"[WARN", b"Warning: ", b"INFO", b"WARN", b"DEBUG")  # a short cut past the commonest
 _COUNT = re.compile(r"(?i)(\d{1,9}) (?:\w+ )?(?:fail|error|problem|issue)|(?:fail|error)\w*\W{1,9}(\d{1,9})")
 _WORD = re.compile(r"(?<![&\w])\w+")
-_LEVEL = re.compile(r"(?i)^\W*(?:error|fatal|\d+:)\W+(?=\w.{10})| -> \[Help \d\]$")
+_LEVEL = re.compile(r"(?i)^\W*(?:error|fatal|\d+(?=:))\W+(?=\w.{10})| -> \[Help \d\]$")
 _OF_ANOTHER_TOOL = Pattern(r"(?i)strict mode|as errors|vulnerabilit")  # no rule reads what such a line counts
 _NAME = re.compile(r"[\w-]{5,}")
 

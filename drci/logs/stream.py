@@ -23,7 +23,7 @@ _PREFIX = re.compile(
     rb"|[: ](?:test|build|lint|typecheck)(?::[\w-]{1,20}+)?: ))"  # turbo, pnpm
 )
 _BEFORE_A_LEVEL = re.compile(rb"\n([^\w\s\[]{1,4}+ |\[[a-z][\w-]{0,30}+\] )\[(?:INFO|ERROR)\] ")
-_FEW_LINES = 5
+_FEW_LINES = 3
 _JOB_AND_STEP = re.compile(rb"\n[^\t\n]{1,300}+\t[^\t\n]{1,300}+\t(?=\d{4}-\d\d-\d\dT)")
 _BOM = b"\xef\xbb\xbf"
 

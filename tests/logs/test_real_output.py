@@ -40,6 +40,12 @@ BAZEL_BUILD = ["'price' undeclared", "Executing genrule //more:prices failed: th
 NULL = "Cannot read properties of null"
 
 FINISHED = {
+    "ava": ["stock › reserves an item: RangeError: no such shelf", "cart › adds tax: Difference"],
+    "bun": ["cart.test.ts > cart > adds tax: error: expect", "reserves an item: RangeError: no such shelf"],
+    "deno": ["cart_test.ts > adds tax: error: Error: 119 is not 120"],
+    "jasmine": ["cart adds tax: Expected 119 to be 120."],
+    "robot": ["Acceptance.Cart > Adds tax: 119 != 120", "Acceptance.Stock: Suite teardown failed: the shelf"],
+    "pytest-subtests": ["convert (unit='foot'): Assert", "convert (unit='yard')", "[by name] (n=1)", "sizes (n=2)"],
     "pytest": PYTEST,
     "pytest-quiet": PYTEST,
     "pytest-line": PYTEST,
@@ -93,6 +99,7 @@ FINISHED = {
     "bazel-summary": ["//cart:schema: FAILED", "//cart:unit: FAILED"],
 }
 CUT_SHORT = {
+    "cargo-uncaptured": ["tests::total: assertion"],
     "powershell": ["no licence in cart.py"],
     "sphinx": ["index.rst:4: WARNING: undefined label: 'tax'"],
     "mkdocs": ["contains a link 'tax.md'"],
@@ -216,6 +223,11 @@ def test_kinds(name, expected):
 )
 def test_verbosity_does_not_change_signatures(names):
     assert len({frozenset(signatures(name, which="coarse_signature")) for name in names}) == 1
+
+
+@pytest.mark.parametrize("prefix", ["-- ", ">> ", "[exec] "])
+def test_a_scripts_own_prefix_is_known_by_the_levels_behind_it(prefix):
+    assert signatures("maven", prefix) == signatures("maven")
 
 
 def test_gradles_executors_do_not_change_signatures():

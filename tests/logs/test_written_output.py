@@ -304,6 +304,39 @@ CASES = {
         "..\n  1) test adds up (CartTest)\n     test/cart_test.exs:3\n     no match\n     stacktrace:",
         [("test", "adds up (CartTest): no match")],
     ),
+    "Dart on GitHub": (
+        "✅ test/a_test.dart: starts\n##[group]❌ test/a_test.dart: ends (failed)\nExpected: <2>\n  Actual: <3>\n"
+        "test/a_test.dart 8:5  main.<fn>\n##[endgroup]\n##[error]1 test passed, 1 failed.",
+        [("test", "test/a_test.dart: ends: Expected: <2> Actual: <3>")],
+    ),
+    "testthat": (
+        "── Error ('test-tax.R:4:3'): adds tax ─────\nError in `rate()`: no rate\n"
+        "[ FAIL 1 | WARN 0 | SKIP 0 | PASS 4 ]\nError:\n! Test failures.\nExecution halted",
+        [("test", "test-tax.R > adds tax: Error in `rate()`: no rate")],
+    ),
+    "Helm": (
+        "[ERROR] templates/: shop/templates/job.yaml:3:9\n  executing it:\n    no value for image\n\n"
+        "[ERROR] Chart.yaml: version is required\nError: 1 chart(s) linted, 1 chart(s) failed",
+        [("lint", "shop/templates/job.yaml:3:9: executing it: no value"), ("lint", "Chart.yaml: version is required")],
+    ),
+    "SpotBugs": (
+        "M P UrF: Unread field: com.shop.Cart.tax  At Cart.java:[line 17]\n"
+        "[ERROR] High: Null pointer dereference in total() [Till] Dereferenced at Till.java:[line 4] NP_ALWAYS_NULL",
+        [("lint", "com/shop/Cart.java:17: Unread field"), ("lint", "Till.java:4: Null pointer dereference")],
+    ),
+    "RAT": (
+        "[WARNING] Files with unapproved licenses:\n  src/Cart.java\n\n !????? src/Till.java",
+        [("lint", "src/Cart.java: has no approved license"), ("lint", "src/Till.java: has no")],
+    ),
+    "Checkstyle in Maven": (
+        "[ERROR] src/Cart.java:[4,8] (imports) UnusedImports: Unused import - java.io.File.",
+        [("lint", "src/Cart.java:4:8: (imports) UnusedImports")],
+    ),
+    "Vitest's annotations": (
+        " FAIL  a.test.ts > adds\nAssertionError: expected 1 to be 2\n ❯ a.test.ts:3:1\n\n Test Files  1 failed (1)\n"
+        "      Tests  1 failed (1)\n\n##[error]AssertionError: expected 1 to be 2\n ❯ a.test.ts:3:1",
+        [("test", "a.test.ts > adds")],
+    ),
     "XCTest": ("/src/T.swift:9: error: CartTests.testTotal : XCTAssertTrue failed", [("test", "testTotal: XCT")]),
     "ShellCheck": ("In run.sh line 3:\necho $a\n     ^-- SC2086 (info): Quote this.", [("lint", "run.sh:3: SC2086")]),
     "a formatter's diff": (

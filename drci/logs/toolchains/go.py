@@ -14,6 +14,7 @@ _PACKAGE_RESULT = Pattern(
     r"^(ok|FAIL|\?) *\t(?P<package>\S+)",
     r"^(PASS|FAIL) ((?P<package>\S+?)\.)?(Test|Fuzz|Example)\S* \(",  # gotestsum's line below a test's output
 )
+_STACK_END = Pattern(*_PACKAGE_RESULT.alternatives, r"^(\S+ +)?(test result|Tests run): ")  # or another tool's totals
 _VERDICT = Pattern(r"^\s*--- (PASS|FAIL|(?P<skipped>SKIP)): (?P<test>\S+)")
 _STARTED = Pattern(r"^=== (RUN|CONT) +(?P<test>\S+)")
 _TEST_OUTPUT = Pattern(r"^(=== RUN|--- FAIL|\d{4}[/-]\d\d[/-]\d\d|[IWEF]\d{4} |time=|\{\")")
@@ -23,6 +24,7 @@ _DURATION = re.compile(r"(?:(\d{1,6})h)?(?:(\d{1,6})m(?!s))?(?:(\d{1,6})[.\d]*s)
 _BOUNDARY = Pattern(r"^ *(--- (FAIL|PASS|SKIP)|=== [A-Z]+\b)", r"^(FAIL|PASS|ok|DONE)\b")
 _ENTRY = Pattern(r"^\s+(?P<file>[\w./-]+\.go):\d+:( (?P<message>.*)|$)")
 _COMPLAINT = Pattern(r"(?i)error|fail|expect|want|\bgot\b|mismatch|panic|timed? ?out|race detected|should|\.go:\d+: *$")
+_FEW_ENTRIES = 10  # a test that logs more is taken to log its progress, which differs from run to run
 _TESTIFY = Pattern(r"^\s+Error: +\t?(?P<message>.*)")
 _TESTIFY_NOTE = Pattern(r"^\s+Messages: +\t?(?P<note>.*)")
 _TESTIFY_END = Pattern(r"^\s+(Test|Diff):", *_ENTRY.alternatives)
@@ -80,19 +82,22 @@ def _entry(entry: Hit, output: Region) -> str:
 
 
 def explain(candidate: Candidate, output: Region) -> None:
-    """Logs and errors look alike, so the entries that complain are taken, or else those from the last one's place.
+    """Logs and errors look alike, so the message has the first and last entries that complain, and the last of all.
 
-    A loop over a map prints its entries in any order, so the message is the least of those from one place.
+    A loop over a map prints its entries in any order, so of those from one place the least is taken.
     """
     entries = list(output.find_all(_ENTRY))[-200:]
-    complaints = [entry for entry in entries if _COMPLAINT.matches(entry.text)]
-    entries = complaints or [entry for entry in entries if _place(entry) == _place(entries[-1])]
     if not entries:
         candidate.message = output.words(2)
         return
-    candidate.message = min((_entry(each, output) for each in entries if _place(each) == _place(entries[0])), key=mask)
-    candidate.file = entries[0]["file"]
-    said = [(each["message"], *output.after(each).until(_ENTRY).until(UNINDENTED).lines(30)) for each in entries]
+    complaints = [entry for entry in entries if _COMPLAINT.matches(entry.text)]
+    last = {_place(entry): entry for entry in (*complaints[:1], *complaints[-1:], entries[-1])}
+    groups = [_at(place, complaints) or _at(place, entries) for place in last]
+    candidate.message = "; ".join(min((_entry(entry, output) for entry in group), key=mask) for group in groups)
+    candidate.file = next(iter(last.values()))["file"]
+    if len(entries) > _FEW_ENTRIES:
+        entries = [entry for entry in entries if _place(entry) in last or entry in complaints]
+    said = [(entry["message"], *output.after(entry).until(_ENTRY).until(UNINDENTED).lines(30)) for entry in entries]
     candidate.detail = "\n".join(line for lines in said for line in lines)
 
 
@@ -106,6 +111,10 @@ def explain_in_report(candidate: Candidate, text: Region) -> None:
 
 def _place(entry: Hit) -> str:
     return entry.text.partition(" ")[0]
+
+
+def _at(place: str, entries: list[Hit]) -> list[Hit]:
+    return [entry for entry in entries if _place(entry) == place]
 
 
 def _test(hit: Hit) -> Events:
@@ -137,7 +146,7 @@ def _has_failed_subtest(hit: Hit, test: str) -> bool:
 
 
 def _crash(hit: Hit) -> Events:
-    stack = hit.below(4 * NEAR).until(_PACKAGE_RESULT)
+    stack = hit.below(4 * NEAR).until(_STACK_END)
     yield Claim(stack)
     if "test timed out" in hit.text:
         limit, running = _seconds(hit.text.rpartition(" ")[2]), list(stack.until(UNINDENTED).find_all(_HUNG))

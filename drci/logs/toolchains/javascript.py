@@ -33,7 +33,9 @@ _NOT_VITEST_FAIL = Pattern(r"^ *([^F\s]|F[^A])")
 _VITEST_END = Pattern(r"^ *(⎯|FAIL |Test Files )")
 _NUMBERED = Pattern(r"^ {2}\d+\) (?P<title>.+)")
 _MOCHA_END = Pattern(r"^ {2}\d+ passing", r"^Process completed")
-_MOCHA_ENTRY_END = Pattern(r"^ +at .*(node:internal|node_modules)", r"^(npm |-{5}|={5}|error Command)")
+_MOCHA_ENTRY_END = Pattern(
+    r"^ +at .*(node:internal|node_modules)", r"^(npm |-{5}|={5}|error Command|  \([A-Z][\w ]+\)$)"
+)
 _NO_TITLE = Pattern(r"^ {0,6}(\S|$)", r"^ +\w*(Error|Exception)\b.*: ")
 _NOT_BLANK = Pattern(r"\S")
 _FLAKY = Pattern(r"^ +\d+ flaky$")
@@ -192,6 +194,7 @@ TOOLCHAIN = Toolchain(
         (rf"^ ?(PASS|FAIL) +{_SOURCE}( \(.*)?$", r"^Tests: "),
         (r"^ RUN  v\d", r"^ +Duration  "),
         (r"^Running \d+ tests? using", r"^  \d+ (passed|failed)"),
+        (r"^ +\(Run Starting\)$", r" \d+ of \d+ failed \(|All specs passed"),  # Cypress
         (r"^> (nyc |c8 )?mocha\b", r"^  \d+ passing"),
         (r"^(▶ |(✔|✖) .* \([\d.]+ms\)$)", r"^ℹ duration_ms"),
     ],

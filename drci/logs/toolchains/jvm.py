@@ -15,6 +15,7 @@ from drci.logs.rule import (
     Events,
     FailedTarget,
     GaveUp,
+    Printed,
     Rule,
     Skip,
     Tally,
@@ -72,6 +73,8 @@ _FAILED_GOAL = Pattern(r"(\((?P<execution>[^)]+)\) )?on project (?P<project>[^\s
 _ACCOUNT_END = Pattern(rf"{_ERROR}(Failed to execute goal|To see the full|Re-run Maven|For more info)", r"^\[INFO")
 _BUILD_END = Pattern(r"^\[INFO\] (Reactor Summary|BUILD )")
 _NOT_AN_ACCOUNT = Pattern(r"^([^\[E\sCa-z]|\[[^E]|E[^r]|C[^a]|[a-z]+([^a-z.]|$))")  # nor a line of a stack trace
+_COMPILER_ERROR = Pattern(rf"{_ERROR}\S+\.(java|kts?|scala):", r"^e: ")
+_PREFACE = "Error executing Maven."
 _HELP = Pattern(r"-> \[Help ")
 _CLASS_STARTED = Pattern(rf"^(\[INFO\] )?{_RUNNING}", needle="Running ")
 _CLASS_ENDED = Pattern(r"Tests run: .* in (?P<test>\S+)$", needle="Tests run: ")
@@ -135,6 +138,15 @@ def _surefire(hit: Hit) -> Events:
     yield Skip(trace)
 
 
+def _totals(hit: Hit) -> Events:
+    """With -q, nothing shows where the tests began. What a JVM printed as it died is the cause of that."""
+    yield from tally(hit)
+    above = hit.above(REACH)
+    if not above.find(_CLASS_STARTED) and not hit.below().find_text(_FORK_DIED):
+        other_module = above.find_last(_COMPILER_ERROR)
+        yield Printed(range(other_module.number + 1 if other_module else 0, hit.number))
+
+
 def _results(hit: Hit) -> Events:
     """The closing list. It is all there is with `printSummary` off."""
     entries = hit.below().until(_LIST_END)
@@ -181,7 +193,7 @@ def _spotbugs(hit: Hit) -> Events:
     yield found(hit, Kind.LINT, file=(package[1].replace(".", "/") if package else "") + hit["file"])
 
 
-def _goal(hit: Hit, lines: Sequence[str], shown: int, said: Sequence[str] = (), chain: Sequence[str] = ()) -> Events:
+def _goal(hit: Hit, lines: Sequence[str], shown: int, said: Sequence[str] = (), chain: Sequence[str] = ()) -> Candidate:
     """A build tool's own account of a failed goal or task. Lines past those shown still tell failures apart.
 
     The account of a check seldom says what is wrong, so what the check itself `said` counts too. `chain` has the
@@ -192,8 +204,7 @@ def _goal(hit: Hit, lines: Sequence[str], shown: int, said: Sequence[str] = (), 
     message = " ".join(lines[:shown])
     if _FETCHING.matches(message):
         fault = network.fault_among([*lines, *chain])
-        yield found(hit, Kind.INFRA if fault else Kind.BUILD, fault or message, fetching=True)
-        return
+        return found(hit, Kind.INFRA if fault else Kind.BUILD, fault or message, fetching=True)
     kind = Kind.LINT if _STYLE.matches(message.partition(": ")[0]) else Kind.BUILD
     if _RAN_A_PROGRAM.matches(message):
         said = list(filter(_COMPLAINS.matches, said)) or said[-2:]
@@ -202,7 +213,7 @@ def _goal(hit: Hit, lines: Sequence[str], shown: int, said: Sequence[str] = (), 
     else:
         said = [line for line in said if not line.startswith("[INFO]")]
     candidate = found(hit, kind, " ".join([message, *said[:2]]), detail="\n".join([*lines[shown:], *said]))
-    yield replace(candidate, unless=WHOLE_STEP, restates=True) if sums_up else candidate
+    return replace(candidate, unless=WHOLE_STEP, restates=True) if sums_up else candidate
 
 
 def _output_of_goal(account: Hit) -> Region:
@@ -240,9 +251,11 @@ def _maven(hit: Hit) -> Events:
     else:
         pointer = whole.find(_HELP)
         account = Region(hit.buffer, hit.start, pointer.end) if pointer else whole
-        lines = [_without_level(line) for line in account.lines(60)]
+        lines = [line for line in map(_without_level, account.lines(60)) if line != _PREFACE] or [_PREFACE]
         chain = [line.text for line in whole.find_all(_CAUSE)]
-        yield from _goal(hit, lines, 3, _output_of_goal(hit).last_lines(200), chain)
+        ignored = rest.find_text("] Build failures were ignored")  # --fail-never, so a script decides what counts
+        failure = _goal(hit, lines, 3, _output_of_goal(hit).last_lines(200), chain)
+        yield replace(failure, unless=WHOLE_STEP) if ignored else failure
     yield Skip(whole)
 
 
@@ -257,7 +270,7 @@ def _problems(hit: Hit) -> Events:
 
 def _pom(hit: Hit) -> Events:
     for problem in hit.below().until(_MAVEN_END).find_all(_PROBLEM):
-        yield from _goal(problem, [problem["message"]], 1)
+        yield _goal(problem, [problem["message"]], 1)
 
 
 def _gradle(hit: Hit) -> Events:
@@ -270,7 +283,7 @@ def _gradle(hit: Hit) -> Events:
         yield FailedTarget(name)
         task = hit.above(4 * NEAR).find_text(f"> Task {name} FAILED", last=True)
         said = task.below().until(_TASK_END).lines() if task else ()
-        yield from _goal(hit, [line.removeprefix("> ") for line in account.lines(20)], 6, said)
+        yield _goal(hit, [line.removeprefix("> ") for line in account.lines(20)], 6, said)
 
 
 def _jvm_crash(hit: Hit) -> Events:
@@ -286,7 +299,7 @@ TOOLCHAIN = Toolchain(
     rules=[
         Rule(
             "surefire",
-            tally,
+            _totals,
             r"^(\S+ +)?Tests run§: \d+, Failures: (?P<failed>\d+), Errors: (?P<errors>\d+)(, \w+: \d+)*$",
         ),
         Rule("surefire", lambda hit: [Skip(hit)], r"^(\S+ +)?Tests run: .*§<<< [EF]"),
@@ -322,7 +335,9 @@ TOOLCHAIN = Toolchain(
             r" +(\w+ )?([Aa]t|In) (?P<file>[\w$]+\.(java|kt|scala|groovy))(:\[lines? (?P<place>\d+).*)?( [A-Z_]+)?$",
         ),
         Rule(
-            "maven", _maven, rf"{_ERROR}(Failed to execute goal|(Plugin|Extension) \S+ or one of|Error executing Maven)"
+            "maven",
+            _maven,
+            rf"{_ERROR}(Failed to execute goal|(Plugin|Extension) \S+ or one of|{_PREFACE})",
         ),
         Rule("maven", gave_up, r"^\[INFO\] \S.* \.* ?§SKIPPED$"),
         Rule("maven", _problems, rf"{_ERROR}\[ERROR\] Some problems were encountered"),

@@ -4,7 +4,7 @@ from itertools import islice
 
 from drci.logs.pattern import Pattern
 from drci.logs.rule import WHOLE_STEP, Claim, Events, Rule, Skip, Toolchain, found, report
-from drci.logs.text import REACH, UNINDENTED, Hit
+from drci.logs.text import BLANK, REACH, UNINDENTED, Hit
 from drci.model.failure import Kind
 
 _PYTHON = r"(?P<file>\S+\.(pyi?|ipynb|pyx))"
@@ -69,7 +69,7 @@ def _helm(hit: Hit) -> Events:
 
 def _unlicensed(hit: Hit) -> Events:
     """Apache RAT marks a file in its report, and its Maven plugin lists the files below a heading."""
-    for file in [hit["file"]] if hit["file"] else hit.indented().lines():
+    for file in [hit["file"]] if hit["file"] else hit.indented().until(BLANK).lines():
         yield found(hit, Kind.LINT, "has no approved license", file=file)
 
 

@@ -6,7 +6,20 @@ from dataclasses import replace
 from itertools import islice
 
 from drci.logs.pattern import Pattern, escape
-from drci.logs.rule import Candidate, Events, Listed, Rule, Skip, Tally, Toolchain, found, gave_up, report, shell
+from drci.logs.rule import (
+    WHOLE_STEP,
+    Candidate,
+    Events,
+    Listed,
+    Rule,
+    Skip,
+    Tally,
+    Toolchain,
+    found,
+    gave_up,
+    report,
+    shell,
+)
 from drci.logs.signature import forward_slashes
 from drci.logs.text import REACH, Hit, Region
 from drci.logs.toolchains.python import CHAINED, detail, raised, stack_dump
@@ -14,7 +27,10 @@ from drci.model.failure import Kind
 
 _ID = r"[^\s:]+\.\w+::[^\s\[]+(\[.*?\])?"
 _OUTCOME = r"(PASSED|FAILED|ERROR|SKIPPED|XFAIL|XPASS|RERUN)"
-_LISTED = rf"^(FAILED|ERROR) (\[[\d.]+s\] )?((?P<test>{_ID})|(?P<file>[^\s:]+\.py))( - (?P<message>.*)| *$)"
+_LISTED = (
+    rf"^(FAILED|ERROR|SUBFAILED(?P<subtest>[\[(].*?[\])])) (\[[\d.]+s\] )?((?P<test>{_ID})|(?P<file>[^\s:]+\.py))"
+    r"( - (?P<message>.*)| *$)"
+)
 _TOTALS = r"^=* ?(\d+ \w+( \w+)?, )*\d+ (passed|failed|errors?|skipped|warnings?|deselected|x\w+|rerun).* in [\d.]+ ?s"
 
 _SUMMARY_LINE = Pattern(_LISTED)
@@ -33,6 +49,7 @@ _STATEMENT = Pattern(r"^> ")
 _LOCATION = Pattern(r"^(?P<file>[^\s:]+\.py):\d+: ")
 _DOCTEST = Pattern(r"^(Expected( nothing|:)|UNEXPECTED EXCEPTION|Differences)")
 _WORKER_DIED = Pattern(r"worker '?gw\d+'? crashed while running '(?P<test>.+)'")
+_COUNTS_SUBTESTS = Pattern(r"^contains \d+ failed sub")
 _COUNT = Pattern(r"\b(?P<count>\d+) failed")
 
 
@@ -121,7 +138,7 @@ def _report(hit: Hit) -> Events:
     summary = whole.find_text(" short test summary info ", last=True)
     listed: defaultdict[str, deque[Hit]] = defaultdict(deque)
     for line in whole.after(summary).find_all(_SUMMARY_LINE) if summary else ():
-        listed[_title(line["test"]) or forward_slashes(line["file"])].append(line)
+        listed[f"{_title(line['test'])} {line['subtest']}".strip() or forward_slashes(line["file"])].append(line)
     for header, body in _sections(whole):
         title = forward_slashes(header["title"]) if header["collecting"] else header["title"]
         entry = listed[title].popleft() if listed[title] else None
@@ -132,9 +149,9 @@ def _report(hit: Hit) -> Events:
         elif died := body.find(_WORKER_DIED):
             yield failed(header, died["test"], died.text, full=False)
         elif entry or not nested:
-            candidate = failed(header, entry["test"] if entry else _id(title, body), message, full=True)
+            candidate = failed(header, _listed_id(entry) if entry else _id(title, body), message, full=True)
             candidate.detail, candidate.own_lines = details(body), own_lines
-            yield candidate
+            yield replace(candidate, unless=whole.numbers()) if _COUNTS_SUBTESTS.matches(message) else candidate
     for lines in listed.values():
         for line in lines:
             yield from _listed(line)
@@ -157,9 +174,14 @@ def _id(title: str, body: Region) -> str:
     return f"{file}::{path.replace('.', '::')}{bracket}{parameters}" if file else title
 
 
+def _listed_id(line: Hit) -> str:
+    return f"{line['test']} {line['subtest']}".strip()
+
+
 def _listed(hit: Hit) -> Events:
     if hit["test"]:
-        yield failed(hit, hit["test"], hit["message"], full=False)
+        candidate = failed(hit, _listed_id(hit), hit["message"], full=False)
+        yield replace(candidate, unless=WHOLE_STEP) if _COUNTS_SUBTESTS.matches(hit["message"]) else candidate
     else:
         yield uncollected(hit, hit["file"], hit["message"])
 

@@ -6,6 +6,7 @@ from drci.logs.rule import (
     Events,
     GaveUp,
     Listed,
+    Printed,
     Rule,
     Skip,
     Toolchain,
@@ -119,6 +120,13 @@ def _list(hit: Hit) -> Events:
         yield from _named(line)
 
 
+def _result(hit: Hit) -> Events:
+    """With --nocapture, the tests' output stands among their verdicts."""
+    yield from tally(hit)
+    if start := hit.above(REACH).find_last(_RUN_STARTS):
+        yield Printed(range(start.number, hit.number))
+
+
 def _successes(hit: Hit) -> Events:
     yield Skip(hit.below(REACH).until(_SUCCESSES_END))
 
@@ -198,7 +206,7 @@ TOOLCHAIN = Toolchain(
         Rule("nextest", _nextest, rf"^ *(TRY \d+ )?(?P<verdict>FAIL|TIMEOUT|TMT|ABORT|SIG[A-Z]+|SEGV|ABRT) {_NEXTEST}"),
         Rule("nextest", _passed_output, r"^  (stdout|stderr|output) ─"),
         Rule("cargo-test", _target_failed, r"^error: test failed, to rerun pass"),
-        Rule("cargo-test", tally, r"^test result: \w+\. \d+ passed; (?P<failed>\d+) failed"),
+        Rule("cargo-test", _result, r"^test result: \w+\. \d+ passed; (?P<failed>\d+) failed"),
         Rule("nextest", tally, r"^ +Summary \[.*\] \d+ tests? run: (.* (?P<failed>\d+) failed)?"),
         Rule("nextest", gave_up, r"^ +Summary \[.*\] \d+/\d+ tests? run"),
         Rule(

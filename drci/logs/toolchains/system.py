@@ -89,7 +89,7 @@ TOOLCHAIN = Toolchain(
             r"^ERROR: (failed to build: )?(?P<message>failed to solve: .*)",
         ),
     ],
-    progress=[r"^Fetched .* in \d", r"^Cloning into '"],
+    progress=[r"^Fetched .* in \d", r"^Cloning into '", r"^#\d+ (writing image|naming to) "],
     wrappers=[
         rf"(?i)\b{_EXIT}\W*$",
         rf"(?i)\b(process|command|script|step|job|task|container)\b.*\b({_EXIT}|non-?zero|exited \(?\d)",
