@@ -4,7 +4,7 @@ import re
 
 from drci.project import Project
 
-END = "<!-- drci-end -->"
+END = "\n<!-- drci-end -->"  # like the markers, it counts only at the start of a line, where no log text can be
 
 
 class Refused(Exception):
@@ -28,10 +28,10 @@ def with_own_part(body: str, marker: re.Pattern[str], own: str) -> str:
     """Replaces drci's part of an issue's text, which runs from the marker to END. What people added around it stays."""
     start = marker.search(body)
     before, after = (body[: start.start()], body[start.end() :].partition(END)[2]) if start else (body, "")
-    return f"{before}{own}\n\n{END}{after}"
+    return f"{before}{own}\n{END}{after}"
 
 
 def with_last_line(body: str, line: str) -> str:
     """Adds a paragraph at the end of drci's part of an issue's text."""
     own, _, after = body.partition(END)
-    return f"{own.rstrip()}\n\n{line}\n\n{END}{after}"
+    return f"{own.rstrip()}\n\n{line}\n{END}{after}"

@@ -12,7 +12,8 @@ from drci.model.ci import Pull, Run
 TIP = 0  # the tip against the commit timed before it
 DRIFT = -1  # the tip against a commit of weeks before
 BISECTION = -2  # a commit within a tip's run against that run's base
-TRUNK_TICKETS = {TIP: "trunk", DRIFT: "drift", BISECTION: "bisection"}
+RECHECK = -3  # the tip against the commit before a slowdown that only its issue still tells of
+TRUNK_TICKETS = {TIP: "trunk", DRIFT: "drift", BISECTION: "bisection", RECHECK: "recheck"}
 LAG = timedelta(minutes=10)  # a run or an artifact that GitHub does not show after this long will not come
 
 

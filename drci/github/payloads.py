@@ -273,7 +273,14 @@ class OwnIssue(Issue):
         closed_at = None if self.state == "open" else self.closed_at or self.updated_at
         dismissed = closed_at is not None and self.state_reason not in (None, "completed")
         return ci.OwnIssue(
-            self.number, self.html_url, self.body or "", self.created_at, closed_at, dismissed, self.label_names
+            self.number,
+            self.html_url,
+            self.body or "",
+            self.created_at,
+            closed_at,
+            dismissed,
+            self.label_names,
+            self.title,
         )
 
 

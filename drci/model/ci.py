@@ -282,6 +282,7 @@ class OwnIssue:
     closed_at: datetime | None = None
     dismissed: bool = False  # closed as not planned, or as a duplicate
     labels: tuple[str, ...] = ()
+    title: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,9 +12,9 @@ USUAL_LENGTH, LONGEST = timedelta(days=14), timedelta(days=90)
 
 _TIME = "%Y-%m-%dT%H:%M:%SZ"
 MARKER = re.compile(
-    r"<!-- drci-quarantine: test=(?P<test>\S+) by=(?P<by>[\w-]+) since=(?P<since>\S+) until=(?P<until>\S+)"
+    r"^<!-- drci-quarantine: test=(?P<test>\S+) by=(?P<by>[\w-]+) since=(?P<since>\S+) until=(?P<until>\S+)"
     r" command=(?P<command>\d{1,18}) done=(?P<done>[a-z,]*) -->",
-    re.ASCII,
+    re.ASCII | re.MULTILINE,
 )
 
 

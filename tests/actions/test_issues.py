@@ -79,6 +79,55 @@ def test_an_issue_that_a_person_closed_stays_closed(broken, repo, sweep):
     assert [each.open for each in issues(repo)] == [False]
 
 
+def test_what_people_add_to_an_issue_stays_and_makes_no_duplicate(broken, repo, sweep):
+    sweep()
+    [issue] = issues(repo)
+    issue.body = f"Ada is on it.\n\n{issue.body}\n\nSee the incident.".replace("\n", "\r\n")
+    pull, _ = pull_with(repo, OWN)
+    sweep(database="second")
+    assert issues(repo) == [issue] and f"#{pull.number}" in issue.body
+    land(repo, PASS)
+    sweep()
+    assert not issue.open and issue.body.startswith("Ada is on it.") and issue.body.endswith("See the incident.")
+
+
+def test_an_issue_that_a_person_reopened_stays_open(hub, broken, repo, sweep):
+    sweep()
+    land(repo, PASS)
+    hub.fail(Fault.LOST, method="PATCH")
+    sweep()
+    [issue] = issues(repo)
+    assert not issue.open
+    issue.reopen()
+    for database in ("first", "second"):
+        land(repo, PASS)
+        sweep(database=database)
+    assert issue.open and issue.body.count("**Fixed.**") == 1
+
+
+def test_an_earlier_accounts_issue_is_adopted(hub, broken, repo, sweep, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", hub.workflow_token())
+    sweep()
+    monkeypatch.setenv("GITHUB_TOKEN", hub.token)
+    monkeypatch.setenv("DRCI_GITHUB__EARLIER_LOGINS", '["github-actions[bot]"]')
+    sweep(database="second")
+    land(repo, PASS)
+    sweep(database="second")
+    assert [(issue.author, issue.open) for issue in issues(repo)] == [("github-actions[bot]", False)]
+
+
+@pytest.mark.parametrize("database", ["first", "second"])
+def test_a_chat_hears_of_an_issue_whose_reply_was_lost(hub, broken, repo, configure, sweep, database):
+    heard = []
+    chat = Server(lambda request: (heard.append(json.loads(request.body)["text"]), Reply(200))[1])
+    configure(f"issues: {{breaks: true, webhook_url: '{chat.url}'}}")
+    hub.fail(Fault.LOST, method="POST", path="/issues$")
+    for name in ("first", database, "third"):
+        sweep(database=name)
+    chat.stop()
+    assert ["Opened: `main is broken" in text for text in heard] == [True] and len(issues(repo)) == 1
+
+
 def test_one_sighting_opens_nothing(repo, configure, sweep):
     configure("issues: {breaks: true}")
     trunk(repo, PASS, PASS, OWN)

@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import timedelta
+from operator import attrgetter
 
+from drci.actions import posts
 from drci.actions.issues import chat
 from drci.actions.issues.drafts import Draft
-from drci.actions.issues.marker import Marker, Topic, marker_in
+from drci.actions.issues.marker import MARKER, Marker, Topic, marker_in, with_marker
 from drci.github import Forbidden, NotFound, Rejected, Uncertain
 from drci.model.ci import OwnIssue
 from drci.project import Project
@@ -19,6 +21,8 @@ LAG = timedelta(minutes=10)  # an issue that was asked for this long ago, and is
 
 @dataclass(frozen=True, slots=True)
 class Tracked:
+    """One of drci's issues, with what its marker says."""
+
     issue: OwnIssue
     marker: Marker
 
@@ -28,67 +32,70 @@ class Tracked:
 
 
 class Board:
+    """drci's issues and the writes to them. Each write keeps what people have added above and below drci's text."""
+
     def __init__(self, project: Project, *, on_github: bool, dry_run: bool) -> None:
         self._project, self._on_github, self._dry_run = project, on_github, dry_run
         self._issues = project.api.own_issues() if on_github else list(records.ANNOUNCEMENT.all(project.store).values())
-        self.is_behind = False  # something waits for a later sweep
-        self.writes: list[str] = []  # a line for each that was made, or in a dry run, that is due
+        self.is_behind = False  # true if something waits for a later sweep
+        self.writes: list[str] = []  # a line for each write that was made or, in a dry run, is due
+        for tracked in [tracked for topic in Topic for tracked in self.about(topic) if tracked.marker.unannounced]:
+            self._announce(tracked)
 
     def about(self, topic: Topic) -> Iterator[Tracked]:
-        """Oldest first."""
-        marked = ((issue, marker_in(issue.body)) for issue in self._issues)
-        return (Tracked(issue, marker) for issue, marker in list(marked) if marker and marker.topic is topic)
+        """The open and closed issues of one kind, oldest first."""
+        marked = [(issue, marker_in(issue.body)) for issue in self._issues]
+        return (Tracked(issue, marker) for issue, marker in marked if marker and marker.topic is topic)
 
     def has_room(self, topic: Topic) -> bool:
-        today = sum(self._project.now() - each.issue.created_at < DAY for each in self.about(topic))
+        """Whether the day's cap allows another issue of that kind."""
+        today = sum(self._project.now() - tracked.issue.created_at < DAY for tracked in self.about(topic))
         self.is_behind |= today >= self._project.settings.issues.per_day > 0
         return today < self._project.settings.issues.per_day
 
     def open(self, draft: Draft, url: str) -> Tracked | None:
-        """`url` stands for the issue where there is none on GitHub. None if it is not yet known to be there."""
-        if self._dry_run or not self._on_github:
-            issue = OwnIssue(
-                1 + max((each.number for each in self._issues), default=0), url, draft.body, self._project.now()
-            )
-        elif (made := self._create(draft)) is None:
+        """Returns None if GitHub has not confirmed the issue. Where none is kept on GitHub, the chat is given `url`."""
+        marker = replace(draft.marker, unannounced=self._project.settings.issues.webhook_url is not None)
+        body = posts.with_own_part("", MARKER, replace(draft, marker=marker).body)
+        issue: OwnIssue | None
+        if self._on_github and not self._dry_run:
+            issue = self._create(draft, body)
+        else:
+            number = 1 + max((other.number for other in self._issues), default=0)
+            issue = OwnIssue(number, url, body, self._project.now(), title=draft.title)
+        if issue is None:
             self.is_behind = True
             return None
-        else:
-            issue = made
         self._keep(issue)
         if self._on_github:
             self.writes.append(f"new issue: {draft.title}")
-        self._tell("Opened" if self._on_github else "New", draft.title, issue)
-        return Tracked(issue, draft.marker)
+        return self._announce(Tracked(issue, marker)) if marker.unannounced else Tracked(issue, marker)
 
     def update(self, tracked: Tracked, draft: Draft) -> None:
         if tracked.marker.version != draft.marker.version:
-            self._edit("edited", replace(tracked.issue, body=draft.body), body=draft.body)
+            self._edit("edited", replace(tracked.issue, body=_rewritten(tracked, draft)))
 
     def reopen(self, tracked: Tracked, draft: Draft) -> None:
-        self._edit("reopened", replace(tracked.issue, body=draft.body, closed_at=None), body=draft.body, state="open")
+        self._edit("reopened", replace(tracked.issue, body=_rewritten(tracked, draft), closed_at=None), state="open")
         self._tell("Back again", draft.title, tracked.issue)
 
     def close(self, tracked: Tracked, why: str, draft: Draft | None = None) -> None:
-        """`why` is in drci's own words."""
-        body = f"{draft.body if draft else tracked.issue.body}\n\n**{why}**"
-        self._edit(
-            "closed",
-            replace(tracked.issue, body=body, closed_at=self._project.now()),
-            body=body,
-            state="closed",
-            state_reason="completed",
-        )
-        self._tell(why.removesuffix("."), draft.title if draft else f"issue {tracked.issue.number}", tracked.issue)
+        """Closes an issue, unless a person has reopened it since drci last did. `why` is in drci's own words."""
+        if tracked.marker.closed:
+            return
+        body = _rewritten(tracked, draft) if draft else tracked.issue.body
+        body = with_marker(body, replace(draft.marker if draft else tracked.marker, closed=True))
+        closed = replace(tracked.issue, body=posts.with_last_line(body, f"**{why}**"), closed_at=self._project.now())
+        self._edit("closed", closed, state="closed", state_reason="completed")
+        title = draft.title if draft else tracked.issue.title or f"issue {tracked.issue.number}"
+        self._tell(why.removesuffix("."), title, tracked.issue)
 
     def close_duplicate(self, tracked: Tracked) -> None:
-        """Two processes with a database each can open one at the same moment."""
-        self._edit(
-            "closed as a duplicate",
-            replace(tracked.issue, closed_at=self._project.now(), dismissed=True),
-            state="closed",
-            state_reason="not_planned",
-        )
+        """Two processes with a database each can open the same issue at the same moment."""
+        if not tracked.marker.closed:
+            body = with_marker(tracked.issue.body, replace(tracked.marker, closed=True))
+            closed = replace(tracked.issue, body=body, closed_at=self._project.now(), dismissed=True)
+            self._edit("closed as a duplicate", closed, state="closed", state_reason="not_planned")
 
     def tell_the_culprit(self, tracked: Tracked, pull: int, sha: str, text: str) -> None:
         """Once for a commit, however many breaks it began."""
@@ -108,14 +115,22 @@ class Board:
         except Uncertain:
             self.is_behind = True
 
-    def _create(self, draft: Draft) -> OwnIssue | None:
+    def _announce(self, tracked: Tracked) -> Tracked:
+        """Tells the chat of a new issue. The marker is cleared afterwards, so a lost reply only delays the message."""
+        self._tell("Opened" if self._on_github else "New", tracked.issue.title, tracked.issue)
+        marker = replace(tracked.marker, unannounced=False)
+        issue = replace(tracked.issue, body=with_marker(tracked.issue.body, marker))
+        self._edit("", issue)
+        return Tracked(issue, marker)
+
+    def _create(self, draft: Draft, body: str) -> OwnIssue | None:
         """The attempt is noted first, since GitHub's listing may lag behind an issue whose reply was lost."""
         project, key = self._project, f"{draft.marker.topic} {draft.marker.keys[0]}"
         if (asked_at := records.ISSUE_WRITE.get(project.store, key)) and project.now() - asked_at < LAG:
             return None
         records.ISSUE_WRITE.save(project.store, project.now(), key)
         try:
-            return project.api.create_issue(draft.title, draft.body, project.settings.issues.labels)
+            return project.api.create_issue(draft.title, body, project.settings.issues.labels)
         except Uncertain:
             return None
         except (Forbidden, NotFound, Rejected):
@@ -123,15 +138,16 @@ class Board:
             raise
 
     def _edit(self, what: str, issue: OwnIssue, **changes: str) -> None:
-        if self._on_github:
-            if not self._dry_run:
-                self._project.api.edit_issue(issue.number, **changes)
+        """Writes the issue's text and these changes. Without `what`, the write is not worth a line in the log."""
+        if self._on_github and not self._dry_run:
+            self._project.api.edit_issue(issue.number, body=issue.body, **changes)
+        if self._on_github and what:
             self.writes.append(f"issue #{issue.number} {what}")
         self._keep(issue)
 
     def _keep(self, issue: OwnIssue) -> None:
         self._issues = sorted(
-            (issue, *(each for each in self._issues if each.number != issue.number)), key=lambda each: each.number
+            (issue, *(other for other in self._issues if other.number != issue.number)), key=attrgetter("number")
         )
         if not (self._on_github or self._dry_run):
             records.ANNOUNCEMENT.save(self._project.store, issue, issue.number)
@@ -141,3 +157,7 @@ class Board:
             self.writes.append(f"message to the webhook: {news}: {title}")
             if not self._dry_run:
                 chat.tell(webhook, f"{self._project.repo.name}: {news}", title, issue.url)
+
+
+def _rewritten(tracked: Tracked, draft: Draft) -> str:
+    return posts.with_own_part(tracked.issue.body, MARKER, draft.body)

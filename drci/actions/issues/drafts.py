@@ -58,8 +58,12 @@ def about_slowdown(found: Slowdown, repo: Repo) -> Draft:
         _items(sentences.slowdown_facts(found, repo)),
         "<sub>drci keeps this issue current, and closes it once the benchmark is as fast as before.</sub>",
     )
-    marker = Marker(Topic.SLOWDOWN, (digest(found.benchmark, found.device)[:12],), found.head_sha, digest(text)[:12])
+    marker = Marker(Topic.SLOWDOWN, keys_of_benchmark(found.benchmark, found.device), found.head_sha, digest(text)[:12])
     return Draft(marker, one_line(sentences.slowdown_title(found), TITLE_LIMIT), text)
+
+
+def keys_of_benchmark(name: str, device: str) -> tuple[str, ...]:
+    return (digest(name, device)[:12],)
 
 
 def keys_of_test(test: str) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
+from drci.actions.benchmarks.recheck import is_still_slower
 from drci.actions.issues import drafts, owners
 from drci.actions.issues.board import Board, Tracked
 from drci.actions.issues.marker import Topic
@@ -14,7 +15,7 @@ from drci.history.trunk import Trunk
 from drci.logs import in_workspace
 from drci.model.bench import Slowdown
 from drci.project import Project
-from drci.store import sightings
+from drci.store import benchmarks, sightings
 
 LEAST_SIGHTINGS = 3  # of a flaky test that gets an issue
 FIXED, GONE = "Fixed.", "No longer seen."
@@ -36,6 +37,8 @@ def keep_current(project: Project, trunk: Trunk, slowdowns: Sequence[Slowdown], 
         if board := boards.get(options.breaks):
             _keep_breaks(project, board, trunk)
             _keep_slowdowns(project, board, slowdowns)
+            if not dry_run:
+                _recheck_forgotten_slowdowns(project, board, slowdowns)
         if options.flaky:
             _keep_flakes(project, boards[True], trunk)
     is_done = not any(board.is_behind for board in boards.values())
@@ -101,6 +104,25 @@ def _keep_slowdowns(project: Project, board: Board, slowdowns: Sequence[Slowdown
                 board.update(tracked, draft)
         elif not (own or found.gone or any(each.open for each in same)) and is_sure and board.has_room(Topic.SLOWDOWN):
             board.open(draft, found.url or project.repo.url)
+
+
+def _recheck_forgotten_slowdowns(project: Project, board: Board, slowdowns: Sequence[Slowdown]) -> None:
+    """Covers the open issues whose runs the database has lost. It waits until the trunk has been timed again."""
+    known = {
+        (drafts.keys_of_benchmark(slowdown.benchmark, slowdown.device), slowdown.head_sha) for slowdown in slowdowns
+    }
+    for tracked in board.about(Topic.SLOWDOWN):
+        marker = tracked.marker
+        if not tracked.open or marker.closed or (marker.keys, marker.at) in known:
+            continue
+        timed, devices = benchmarks.names(project.store), project.settings.bench.devices
+        fitting = [(name, device) for device, name in timed if drafts.keys_of_benchmark(name, device) == marker.keys]
+        if fitting and not is_still_slower(project, *fitting[0], marker.at, tracked.issue.created_at):
+            board.close(tracked, GONE)
+        elif not fitting and devices and {device for device, _ in timed} >= set(devices):
+            board.close(tracked, "The benchmark is no longer run.")
+        else:
+            board.is_behind = True
 
 
 def _keep_flakes(project: Project, board: Board, trunk: Trunk) -> None:

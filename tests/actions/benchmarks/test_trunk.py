@@ -6,6 +6,7 @@ from drci.bench import plan
 from drci.store import benchmarks as stored
 from tests.actions.benchmarks.planted import SLIP, TURN, Trunk
 from tests.actions.benchmarks.runner import dispatched
+from tests.fake import Fault
 
 DAY = timedelta(days=1)
 
@@ -100,3 +101,23 @@ def test_a_slowdown_is_listed_and_gets_an_issue_until_it_is_gone(repo, trunk, dr
     trunk.push(1, {0: {TURN: 1 / 1.2}})
     trunk.finish()
     assert [each.open for each in repo.issues.values()] == [False]
+
+
+@pytest.mark.parametrize("mended_meanwhile", [False, True])
+def test_a_slowdowns_issue_is_closed_after_a_lost_database(
+    hub, repo, trunk, monkeypatch, lose_database, mended_meanwhile
+):
+    monkeypatch.setenv("DRCI_ISSUES__BREAKS", "true")
+    trunk.push(4, {1: {TURN: 1.2}})
+    trunk.finish()
+    [issue] = repo.issues.values()
+    lose_database()
+    if not mended_meanwhile:
+        trunk.push()
+        trunk.finish()
+        assert issue.open
+    trunk.push(1, {0: {TURN: 1 / 1.2}})
+    trunk.sweep()
+    hub.fail(Fault.LOST, path="dispatches")
+    trunk.finish()
+    assert [issue.open for issue in repo.issues.values()] == [False]
