@@ -21,12 +21,12 @@ def grep_seconds(paths: list[Path]) -> float:
 
 
 def read_seconds(logs: list[bytes], times: int) -> float:
-    """Reads each log as one stream that holds it so many times."""
+    """Reads each log as the service does, with its list of tests, as one stream that holds the log so many times."""
     seconds = 0.0
     for log in logs:
         early = log.replace(b"Post job cleanup.", b"A copy ends here.")  # nothing past a clean-up would be searched
         before = time.process_time()
-        read([*[early] * (times - 1), log])
+        read([*[early] * (times - 1), log], roster=True)
         seconds += time.process_time() - before
     return seconds
 

@@ -49,36 +49,38 @@ _COMMON_PAIR = re.compile(
 # By where it stands. Each has a text that every match holds, in lower case, and a pattern whose group is the secret.
 _GAP = r"""(?:["']?,? ["']?|=["']?)"""  # between two words of a command, also where it is printed as a list
 _ARGUMENT = r"""([^\s"'$*<-][^\s"']{0,500}+)"""
-_POSITIONS = [
-    (cue, re.compile(pattern))
-    for cue, pattern in (
-        ("@", r"://[^\s/:@]{0,200}+:([^\s/]{1,500}|\d{0,5}+[^\d\s/]\S{0,500})@"),  # a URL's password, up to its last @
-        ("@", r"://((?=[a-z]{0,200}+[A-Z\d])[\w%+=-]{16,500}+)(?::[\w*-]{0,20}+)?@"),  # a token as a URL's user
-        ("@", r"\w:([^\s:@]{1,200}+)@(?:tcp|unix)\("),  # Go's MySQL driver
-        ("@", r"\b(?:thin:|sqlplus )\w{1,60}+/([^\s@]{1,200}+)@"),  # Oracle
-        ("authorization", r"(?i)authorization\W{1,6}(?:bearer|basic|token|digest|apikey) ([\w.~+/=-]{8,}+)"),
-        ("bearer ", r"[Bb]earer ((?=[A-Za-z.-]{0,500}+\d)[\w.~+/=-]{12,}+)"),
-        ("cookie", r"""(?i)\bcookie[^\w\n]{1,6}[\w.-]{1,80}+=((?=[^\s;"']{8}|\w{0,7}+; \w++=)[^\n"']{1,2000}+)"""),
-        ("curl", rf"""\bcurl\b.{{0,300}}?[ "'](?:-[a-zA-Z]{{0,5}}u|--(?:proxy-)?user){_GAP}?[^\s:"']++:{_ARGUMENT}"""),
-        ("-p", rf"""\b(?:mysql\w{{0,5}}|mariadb)\b.{{0,300}}?[ "']-p["']?(?!,){_ARGUMENT}"""),
-        ("-p", rf"""\b(?:login|sshpass|mongo(?:sh)?|twine)\b[^\n;&|]{{0,300}}?[ "']-p{_GAP}{_ARGUMENT}"""),
-        ("redis-cli", rf"""\bredis-cli\b.{{0,300}}?[ "']-a{_GAP}{_ARGUMENT}"""),
-        ("auth", r"""(?i)auth=?\(["'][^"'\n]{0,200}+["'], ?["']([^"'\n]{1,500}+)["']\)"""),
-        (" '", r"(?:IDENTIFIED BY|PASSWORD|(?i:with password)) '([^'\n]{1,500}+)'"),  # SQL
-        ("login ", rf"\blogin \S{{1,200}}+ password {_ARGUMENT}"),  # .netrc
-        ("private key", r"BEGIN [A-Z\d ]{0,30}PRIVATE KEY(?: BLOCK)?-++([\w+/=\\\s]{10,}+)"),
-        ("jfrog", r"(?i:jfrog).{0,200}?\b(AP[\dA-F][A-Za-z\d]{8,}+)"),
-        ("artif", r"(?i:artif).{0,200}?\b(AP[\dA-F](?=\w{0,40}[a-z])[A-Za-z\d]{8,}+)"),
-    )
-]
+_POSITIONS = (
+    ("@", r"://[^\s/:@]{0,200}+:([^\s/]{1,500}|\d{0,5}+[^\d\s/]\S{0,500})@"),  # a URL's password, up to its last @
+    ("@", r"://((?=[a-z]{0,200}+[A-Z\d])[\w%+=-]{16,500}+)(?::[\w*-]{0,20}+)?@"),  # a token as a URL's user
+    ("@", r"\w:([^\s:@]{1,200}+)@(?:tcp|unix)\("),  # Go's MySQL driver
+    ("@", r"\b(?:thin:|sqlplus )\w{1,60}+/([^\s@]{1,200}+)@"),  # Oracle
+    ("@", r"(?<![\w/:.-])[\w.-]{1,60}+:((?=[A-Za-z]{0,60}+\d)[\w-]{16,200}+)@[\w-]++\."),  # a URL without its scheme
+    ("code=", r"[?&]code=([\w.%=-]{16,}+)"),  # of OAuth
+    ("authorization", r"(?i)authorization\W{1,6}(?:bearer|basic|token|digest|apikey) ([\w.~+/=-]{8,}+)"),
+    ("bearer ", r"[Bb]earer ((?=[A-Za-z.-]{0,500}+\d)[\w.~+/=-]{12,}+)"),
+    ("cookie", r"""(?i)\bcookie[^\w\n]{1,6}[\w.-]{1,80}+=((?=[^\s;"']{8}|\w{0,7}+; \w++=)[^\n"']{1,2000}+)"""),
+    ("curl", rf"""\bcurl\b.{{0,300}}?[ "'](?:-[a-zA-Z]{{0,5}}u|--(?:proxy-)?user){_GAP}?[^\s:"']++:{_ARGUMENT}"""),
+    ("-p", rf"""\b(?:mysql\w{{0,5}}|mariadb)\b.{{0,300}}?[ "']-p["']?(?!,){_ARGUMENT}"""),
+    ("-p", rf"""\b(?:login|sshpass|mongo(?:sh)?|twine)\b[^\n;&|]{{0,300}}?[ "']-p{_GAP}{_ARGUMENT}"""),
+    ("redis-cli", rf"""\bredis-cli\b.{{0,300}}?[ "']-a{_GAP}{_ARGUMENT}"""),
+    ("auth", r"""(?i)auth=?\(["'][^"'\n]{0,200}+["'], ?["']([^"'\n]{1,500}+)["']\)"""),
+    (" '", r"(?:IDENTIFIED BY|PASSWORD|(?i:with password)) '([^'\n]{1,500}+)'"),  # SQL
+    ("login ", rf"\blogin \S{{1,200}}+ password {_ARGUMENT}"),  # .netrc
+    ("private key", r"BEGIN [A-Z\d ]{0,30}PRIVATE KEY(?: BLOCK)?-++([\w+/=\\\s]{10,}+)"),
+    ("jfrog", r"(?i:jfrog).{0,200}?\b(AP[\dA-F][A-Za-z\d]{8,}+)"),
+    ("artif", r"(?i:artif).{0,200}?\b(AP[\dA-F](?=\w{0,40}[a-z])[A-Za-z\d]{8,}+)"),
+)
 
 # By its name.
-_NAME_CUE = re.compile(r"key|token|secret|pass|pw|cred|auth|sig|sess|sid|cookie|salt|dsn|code")
-_NAME = re.compile(r"""(?<![\w.$-])[\w.-]{2,80}+(?=[\\"'\]:=> \t])""")
+_NAME_END = re.compile(  # in lower case
+    r"(?:key|token|secret|pass|pw|cred|auth|sig|sess|sid|cookie|salt|dsn|jwt|pat\b)"
+    r"""[\w.-]{0,40}+(?=[\\"'\]=> \t]|:(?!:))"""
+)
+_NAME_START = re.compile(r"(?<![\w.$-])[\w.-]*+\Z")
 _NAMED = re.compile(
     r"(?P<name>[\w.-]++)"
     r"""(?P<sign>\\?["']?\]?(?:: ?str(?= ?=))?[ \t]{0,40}+(?:=>|:=|=(?:=(?= ?["']))?|:(?!:))[ \t]{0,40}+"""
-    r"""|["']?,? ++["']?value["']?[=:] ?|\\?["'], ?(?=b?\\?["'])|>(?=[^<\s]{1,500}+</)| )"""
+    r"""|["']?,? ++["']?value["']?[=:] ?|\\?["'], ?(?=b?\\?["'])|>(?=[^<\s]{1,500}+</)| (?P<words>(?:is|was|provided|given):? )?)"""
     r"""(?:b?(?P<quote>\\?["'])(?P<quoted>[^\n]{0,500}?)(?P=quote)"""
     r"""|(?:b?\\?["'])?(?P<bare>[^\s"'=:,;&(){}\[\]<>$][^\s"',;&)\]}<]{0,2000}+))"""
 )
@@ -92,7 +94,7 @@ _SECRET_NAME = re.compile(
 _SECRET_VARIABLE = re.compile(r"[A-Z\d]_(?:KEY|PASS)$|^-{1,2}(?:token|pass)$|^TOKEN$")
 _MAY_BE_SECRET = re.compile(
     r"passw|secret|credential|(?:token|key|sessid|session_?id|(?:^|_)(?:pass|auth|authorization|sig|signature|session"
-    r"|sid|cookie|salt|dsn|creds?|auth_code|authorization_code))s?(?:_(?:\d++|[a-z]{1,6}))?$"
+    r"|sid|cookie|salt|dsn|jwt|pat|creds?|auth_code|authorization_code))s?(?:_(?:\d++|[a-z]{1,6}))?$"
 )
 _INNOCENT_NAME = re.compile(
     r"(?:^|_)(?:cache|restore|primary|foreign|sort|partition|public|idempotency|object|s3|in|out|missing|unknown"
@@ -105,6 +107,8 @@ _NO_VALUE = re.compile(
     r"|(?:[A-Z]:|~|\.{1,2})?[/\\](?:home|tmp|var|etc|run|usr|opt|src|app|a|work\w*|users|__w|github|root)\b.*"
     r"|(?:~/)?\.[a-z]+/.*"
 )
+_PLAIN_WORD = re.compile(r"(?:[A-Za-z]++|[A-Z_]++)[.:]?")  # or the name of a variable
+_NEXT_WORD = re.compile(r" [a-z]")
 _UUID = re.compile(r"(?i)[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 _PIECE = re.compile(r"[A-Za-z\d]{8,}+")
 _FILE_PATH = re.compile(r"(?:^|/)[a-z_-]{3,}+/|\.[a-z]{2,7}$")
@@ -123,10 +127,8 @@ def without_secrets(text: str) -> str:
     lowered = text.lower()
     for cue, position in _POSITIONS:
         if cue in lowered:
-            text = position.sub(_hide_group, text)
-    if _NAME_CUE.search(lowered):
-        text = _hide_named(text)
-    return _WORD.sub(_hide_shaped, text)
+            text = re.sub(position, _hide_group, text)
+    return _WORD.sub(_hide_shaped, _hide_named(text))
 
 
 def document_without_secrets(document: Any, quoting: bool = False) -> Any:
@@ -146,10 +148,8 @@ def _hide_group(match: re.Match[str]) -> str:
 
 
 def _hide_shaped(word: re.Match[str]) -> str:
-    if (hidden := _word_without_secrets(word[0])) == word[0]:
-        return hidden
-    is_labelled = _DIGEST_OR_ID.search(word.string[max(0, word.start() - 20) : word.start()])
-    return _ISSUED.sub(HIDDEN, word[0]) if is_labelled else hidden
+    hidden = _word_without_secrets(word[0])
+    return _ISSUED.sub(HIDDEN, word[0]) if hidden != word[0] and _is_labelled(word) else hidden
 
 
 @lru_cache(maxsize=4096)
@@ -163,21 +163,25 @@ def _hide_random(stretch: re.Match[str]) -> str:
     text = stretch[0]
     if text.islower() or text.startswith(("sha1-", "sha256-", "sha384-", "sha512-")):
         return text
-    if _DIGEST_OR_ID.search(stretch.string[max(0, stretch.start() - 20) : stretch.start()]):
-        return text
     if _is_random(text):
-        return text if _encodes_words(text) else HIDDEN
-    return _LETTERS_AND_DIGITS.sub(lambda part: HIDDEN if _is_random(part[0]) else part[0], text)
+        hidden = text if _encodes_words(text) else HIDDEN
+    else:
+        hidden = _LETTERS_AND_DIGITS.sub(lambda part: HIDDEN if _is_random(part[0]) else part[0], text)
+    return text if hidden != text and _is_labelled(stretch) else hidden
+
+
+def _is_labelled(match: re.Match[str]) -> bool:
+    """Whether the text before it calls it a digest or an id."""
+    return bool(_DIGEST_OR_ID.search(match.string[max(0, match.start() - 20) : match.start()]))
 
 
 def _is_random(text: str) -> bool:
     """Random text has both cases, changes often between them and digits, and has few of English's pairs of letters."""
-    runs, size = _SAME_CLASS.findall(text), len(text.rstrip("="))
-    upper, lower = (sum(map(is_of_case, text)) for is_of_case in (str.isupper, str.islower))
+    size = len(text.rstrip("="))
     return (
-        min(upper, lower) >= 0.1 * size
-        and sum(map(len, runs)) >= 0.87 * size
-        and len(runs) >= 0.34 * size
+        sum(map(text.count, "_-+/")) <= 0.13 * size
+        and len(_SAME_CLASS.findall(text)) >= 0.34 * size
+        and min(sum(map(str.isupper, text)), sum(map(str.islower, text))) >= 0.1 * size
         and len(_COMMON_PAIR.findall(text)) < 0.36 * size
         and not _DIGEST_OR_TEST.search(text)
         and sum(map(len, _words_in(text))) < max(10, 0.2 * size)
@@ -195,9 +199,11 @@ def _encodes_words(text: str) -> bool:
 def _hide_named(text: str) -> str:
     """A value that stays is searched in its turn, since it may hold other names and values."""
     kept, copied, start = [], 0, 0
-    while name := _NAME.search(text, start):
-        start = name.end()
-        if _NAME_CUE.search(name[0].lower()) and (match := _NAMED.match(text, name.start())):
+    lowered = text.replace("İ", "i").lower()  # the one letter that would become two
+    while end := _NAME_END.search(lowered, start):
+        start = end.end()
+        name = _NAME_START.search(text, max(copied, end.start() - 80), end.start())
+        if name and (match := _NAMED.match(text, name.start())):
             value = "bare" if match["quoted"] is None else "quoted"
             if _is_named_secret(match, match[value][:_JUDGED]):
                 kept += [text[copied : match.start(value)], HIDDEN]
@@ -207,7 +213,7 @@ def _hide_named(text: str) -> str:
 
 def _is_named_secret(match: re.Match[str], value: str) -> bool:
     """Errors also name the keys of maps and the tokens of parsers, so those are hidden only if they look generated."""
-    name, sign = match["name"], match["sign"].strip()
+    name, sign = match["name"], "" if match["words"] else match["sign"].strip()
     words = _WORD_START.sub("_", name).lower()
     before = match.string[max(0, match.start() - 40) : match.start()].rpartition("\n")[2]
     with_word_before = f"{before.removesuffix(' ').rpartition(' ')[2].lower()}_{words}"
@@ -215,11 +221,14 @@ def _is_named_secret(match: re.Match[str], value: str) -> bool:
         return False
     if _SECRET_NAME.search(words) or _SECRET_VARIABLE.search(name):
         is_flag = name.startswith("-") and not value.startswith("-")
-        is_prose = sign == ":" and match["bare"] and value.rstrip(".:").isalpha() and bool(before.strip(" -"))
+        in_a_sentence = before.strip(" -") or _NEXT_WORD.match(match.string, match.end())
+        is_prose = sign == ":" and match["bare"] and in_a_sentence and _PLAIN_WORD.fullmatch(value)
         is_list = sign[-1:] == "," and not before.rstrip("b\\\"'").endswith("(")
         is_count = value.isdigit() and len(value) < 6 and words.endswith("token")
         if (is_flag or (sign and not is_list)) and not (is_prose or is_count or value == name):
             return True
+        return _looks_generated(value)
+    if _SECRET_NAME.search(with_word_before):
         return _looks_generated(value)
     if words.rstrip("s").endswith("key") and _NAME_WITH_A_DIGEST.match(value):
         return False

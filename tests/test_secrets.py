@@ -67,6 +67,11 @@ MAY_SAY_SO = [  # it is a credential if the value looks generated
     '{{"auth": "{}"}}',
     "sent Bearer {}",
     "wrong password {}",
+    "the password is {}",
+    "Incorrect API key provided: {}.",
+    "oauth2:{}@git.example/x.git",
+    "/callback?code={}&state=1",
+    "GH_PAT={}",
 ]
 
 
@@ -135,6 +140,9 @@ def test_a_private_key_is_hidden_to_its_end():
         f"restored from key: setup-go-{made_of(HEX, 64)}",
         'tiktoken==0.7.0 -v "$PWD":/shop',
         "KcOidcBrokerJWEEcdhEsA128KwP256A128CbcHs256Test",
+        "api_key: Field required",
+        "missing secret: NPM_TOKEN, and SECRET_KEY is not set",
+        "no public key 52BB7E3DE28A71BE",
         "unexpected token: identifier123",
         "bad password: too short, missing key: price",
         "password=None, token=null, secret=True, api_key=${API_KEY}, password=<password>",

@@ -1,4 +1,8 @@
-"""RE2 patterns, which take linear time whatever a log holds."""
+"""RE2 patterns, which take linear time whatever a log holds.
+
+This module calls RE2's own objects, which google-re2 keeps private: through its public classes, reading logs takes
+nearly a quarter longer. So pyproject.toml pins its version. Run tests/logs before moving the pin.
+"""
 
 import itertools
 import re
@@ -68,10 +72,7 @@ class Pattern:
         self._unicode = unicode
 
     def _compile(self, source: str) -> Any:
-        """RE2's own object: the Python class around it costs several times more than a match.
-
-        Skipping ahead by `\\C*?` spares RE2 its backward search for where a match starts.
-        """
+        """Skipping ahead by `\\C*?` spares RE2 its backward search for where a match starts."""
         source = source if self._unicode else _lean(source)
         compiled = re2._re2.RE2(rf"\C*?({source})".encode(), _options(unicode=self._unicode))
         if not compiled.ok():
@@ -106,16 +107,6 @@ class Pattern:
     def matches(self, line: str) -> bool:
         text = line.encode("utf-8", "replace")
         return bool(self._finder(_ANCHORED, text, 0, len(text))[0][1] >= 0)
-
-    def replace(self, line: str, by: str) -> str:
-        """Put other text in place of the group of every match. Each alternative has one group."""
-        if not self.matches(line):
-            return line
-        text, kept, start = line.encode("utf-8", "replace"), [], 0
-        while groups := [span for span in self._capturer[0](_ANCHORED, text, start, len(text))[1:] if span[0] >= 0]:
-            kept.append(text[start : groups[0][0]])
-            start = groups[0][1]
-        return decode(by.encode().join([*kept, text[start:]]))
 
 
 class PatternSet:
