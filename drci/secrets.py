@@ -71,7 +71,7 @@ _POSITIONS = (
     ("artif", r"(?i:artif).{0,200}?\b(AP[\dA-F](?=\w{0,40}[a-z])[A-Za-z\d]{8,}+)"),
 )
 
-# By its name.
+# By its name. A name surely is a secret's, or may be one, or is known for another thing's.
 _NAME_END = re.compile(  # in lower case
     r"(?:key|token|secret|pass|pw|cred|auth|sig|sess|sid|cookie|salt|dsn|jwt|pat\b)"
     r"""[\w.-]{0,40}+(?=[\\"'\]=> \t]|:(?!:))"""
@@ -80,7 +80,8 @@ _NAME_START = re.compile(r"(?<![\w.$-])[\w.-]*+\Z")
 _NAMED = re.compile(
     r"(?P<name>[\w.-]++)"
     r"""(?P<sign>\\?["']?\]?(?:: ?str(?= ?=))?[ \t]{0,40}+(?:=>|:=|=(?:=(?= ?["']))?|:(?!:))[ \t]{0,40}+"""
-    r"""|["']?,? ++["']?value["']?[=:] ?|\\?["'], ?(?=b?\\?["'])|>(?=[^<\s]{1,500}+</)| (?P<words>(?:is|was|provided|given):? )?)"""
+    r"""|["']?,? ++["']?value["']?[=:] ?|\\?["'], ?(?=b?\\?["'])|>(?=[^<\s]{1,500}+</)"""
+    r"| (?P<words>(?:is|was|provided|given):? )?)"
     r"""(?:b?(?P<quote>\\?["'])(?P<quoted>[^\n]{0,500}?)(?P=quote)"""
     r"""|(?:b?\\?["'])?(?P<bare>[^\s"'=:,;&(){}\[\]<>$][^\s"',;&)\]}<]{0,2000}+))"""
 )
@@ -97,13 +98,13 @@ _MAY_BE_SECRET = re.compile(
     r"|sid|cookie|salt|dsn|jwt|pat|creds?|auth_code|authorization_code))s?(?:_(?:\d++|[a-z]{1,6}))?$"
 )
 _INNOCENT_NAME = re.compile(
-    r"(?:^|_)(?:cache|restore|primary|foreign|sort|partition|public|idempotency|object|s3|in|out|missing|unknown"
-    r"|duplicate|unexpected|invalid)_keys?$"
+    r"(?:^|_)(?:cache|restore|primary|foreign|sort|partition|public|idempotency|object|s3|in|out)_keys?$"
     r"|(?:^|_)(?:[be]os|pad|unk|sep|cls|mask|start|end|stop|special|image|last|per|max|num|unexpected)_tokens?$"
 )
 _NO_VALUE = re.compile(
     r"(?i)none|null|nil|true|false|undefined|yes|no|await|new|required|str(?:ing)?|\W*|[\w.]*(?:error|exception):?"
-    r"|(?:self|this|os|args|config|settings|process|secrets|env)\.[a-z_.]+\W*|[a-z_.]+[(\[].*|\$[{(]?\w.*|<.*>|\{.*\}"
+    r"|(?:self|this|os|args|config|settings|process|secrets|env)\.[a-z_.]+\W*|[a-z_.]+[(\[].*|<.*>|\$?\{.*\}"
+    r"|\$\(.*|(?-i:\$[A-Z_\d]+)"
     r"|(?:[A-Z]:|~|\.{1,2})?[/\\](?:home|tmp|var|etc|run|usr|opt|src|app|a|work\w*|users|__w|github|root)\b.*"
     r"|(?:~/)?\.[a-z]+/.*"
 )

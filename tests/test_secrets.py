@@ -72,6 +72,7 @@ MAY_SAY_SO = [  # it is a credential if the value looks generated
     "oauth2:{}@git.example/x.git",
     "/callback?code={}&state=1",
     "GH_PAT={}",
+    "invalid key: {}",
 ]
 
 
@@ -120,6 +121,10 @@ def test_a_token_is_hidden_by_its_shape_alone(token):
 def test_nearly_any_long_random_value_is_hidden_without_a_name():
     shown = sum(without_secrets(f"got {made_of(BASE_62, 32, seed)}") != "got ***" for seed in range(2000))
     assert shown <= 6
+
+
+def test_a_quoted_password_may_hold_any_character():
+    assert without_secrets("password='$ec;ret (1)' user='a'") == "password='***' user='a'"
 
 
 def test_a_private_key_is_hidden_to_its_end():

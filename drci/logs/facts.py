@@ -1,4 +1,4 @@
-"""What any step may tell, passed or failed: the versions that it installed, and the commit that it checked out."""
+"""What any step may tell, passed or failed: versions installed, the commit checked out, and the source of secrets."""
 
 import re
 from dataclasses import dataclass, field
@@ -62,6 +62,8 @@ _SECRET_SOURCE = re.compile(r"\nSecret source: (\w++)")
 
 @dataclass(slots=True)
 class Facts:
+    """Gathers these from a job's steps as they stream by."""
+
     packages: dict[str, str] = field(default_factory=dict)
     checkout: Checkout | None = None
     secret_source: str | None = None  # "Actions" where the job got the repository's secrets

@@ -34,7 +34,7 @@ _DOTNET = {"TestRun": trx_cases, "test-run": nunit_cases, "test-results": nunit_
 
 
 def read_report(data: bytes, name: str = "the report") -> Reading | None:
-    """None if it holds no test report. A file in a zip that can't be read leaves a gap; any other fault is raised."""
+    """Returns None if the data holds no report. An unreadable file in a zip leaves a gap; other faults are raised."""
     if len(data) > MAX_REPORT:
         raise DrciError(f"{name} is over {MAX_REPORT >> 20} MB")
     report = _Report()

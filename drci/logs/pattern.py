@@ -39,7 +39,7 @@ def escape(text: str) -> str:
 
 
 def bare(pattern: str) -> str:
-    """Without the names of its groups."""
+    """Returns the pattern without the names of its groups."""
     return _GROUP_NAME.sub("(", pattern)
 
 

@@ -29,7 +29,7 @@ _STEP_FILE = re.compile(r"(?P<job>[^/]+)/(?P<step>\d{1,9})_[^/]*\.txt")
 def readings(
     file: IO[bytes], name: str, rules: Sequence[UserRule] = (), *, passed: bool = False
 ) -> list[tuple[str, Reading]]:
-    """By name, a file's log or report; or of a zip, its reports as one, or else the log of each job that failed."""
+    """Returns a file's readings with their names. A zip gives one for all its reports, or one for each failed job."""
     try:
         start = file.read(len(ZIP))
         if start == ZIP:

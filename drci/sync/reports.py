@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 
 def with_reports(project: Project, run: Run, job: Job, reading: Reading) -> Reading:
-    """A report that is out of reach leaves a gap where the log needs it. NOT_FETCHED is one that may yet close."""
+    """Adds the job's reports. One that is needed but out of reach leaves a gap, NOT_FETCHED if a retry may work."""
     needed = logs.needs_a_report(reading)
     uploads = [each for each in reading.uploads if needed or _is_likely(each)]
     reading = replace(reading, uploads=())
@@ -77,7 +77,7 @@ def _report(project: Project, job: Job, upload: Upload, artifacts: Sequence[Arti
 
 
 def _download(api: RepoApi, artifact: Artifact) -> Reading | None:
-    """None if it holds no report."""
+    """Downloads and reads an artifact. Returns None if it holds no report."""
     if artifact.expired:
         return Reading(gap="its test report has expired")
     if artifact.size > MAX_DOWNLOAD:
