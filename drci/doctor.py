@@ -1,4 +1,4 @@
-"""Checks an installation: config, database, token, permissions, quota, the benchmark workflow, and what CI there is."""
+"""Checks an installation: its config, database, token, permissions and quota, and each repository's CI and rules."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
@@ -42,7 +42,7 @@ class Unknowable(DrciError):
 
 
 class _NoCache:
-    """Every answer is fresh, and a broken database stops no other check."""
+    """Stands in for the reply cache, so that every answer is fresh and a broken database stops no other check."""
 
     def get(self, key: str) -> CachedReply | None:
         return None
@@ -66,7 +66,7 @@ def read_named_files(settings: Settings) -> None:
 
 
 def examine(settings: Settings, names: Sequence[str]) -> Iterator[Diagnosis]:
-    """With no names, the repositories that the App is installed on."""
+    """Runs every check. With no names, it covers the repositories that the App is installed on."""
     yield check("database", partial(_database, settings))
     options, stage = settings.github, "token"
     try:
@@ -161,7 +161,7 @@ def _workflow(api: RepoApi, file: str) -> str:
 
 
 def _finds(look: Callable[[], T]) -> T:
-    """A missing permission has a line of its own."""
+    """Makes a refused read an unknown result, since the missing permission has a failed check of its own."""
     try:
         return look()
     except (Forbidden, NotFound) as error:
@@ -241,7 +241,7 @@ def _few(names: Sequence[str]) -> str:
 
 
 def _job_patterns(triage: TriageSettings) -> list[tuple[str, str]]:
-    """Each with the setting that holds it."""
+    """Every job pattern in the settings, after the name of the setting that holds it."""
     lists = {"ignore": triage.ignore, "never_excuse": triage.never_excuse, "unstable": triage.unstable}
     lists |= {f"suppress.{label}": jobs for label, jobs in triage.suppress.items()}
     return [(f"triage.{setting}", pattern) for setting, patterns in lists.items() for pattern in patterns]
@@ -256,7 +256,7 @@ def _match_jobs(api: RepoApi, trunk: str, patterns: Sequence[tuple[str, str]]) -
 
 
 def _recent_jobs(api: RepoApi, trunk: str) -> list[Job]:
-    """Of each workflow's newest run on a PR and on the trunk, and other apps' results for the newest PR."""
+    """The jobs of each workflow's newest run on a PR and on the trunk, and other apps' results for the newest PR."""
     runs = [*api.recent_runs(event="pull_request"), *api.recent_runs(branch=trunk)]
     newest = {(run.workflow, run.event): run for run in reversed(runs) if run.conclusion in ("success", "failure")}
     return [*(job for run in newest.values() for job in api.jobs(run)), *_outside_checks(api)]

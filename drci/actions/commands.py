@@ -27,7 +27,7 @@ ACCEPTED, REFUSED = "eyes", "confused"
 HOUR = timedelta(hours=1)
 REFRESHES_PER_PULL, REFRESHES_PER_USER, REFUSALS_PER_USER = 5, 10, 10  # in an hour
 LONG_LISTING = 50  # comments; the listing keeps its URL, and so its ETag, until it has grown to this
-BENCHMARK_LIFE = timedelta(days=1)  # by when a run of the Action that can save its database has read the command
+BENCHMARK_LIFE = timedelta(days=1)  # within this, a run of the Action that can save its database reads the command
 ABOUT_A_TEST = (Verb.QUARANTINE, Verb.UNQUARANTINE)  # these work on issues too
 # A new database repeats these commands: either only the database holds their effect, or they look for it on GitHub.
 REPEATED = (Verb.BENCHMARK, Verb.WRONG, *ABOUT_A_TEST)
@@ -57,7 +57,7 @@ def is_command(body: str) -> bool:
 
 
 def run_commands(project: Project, number: int) -> bool:
-    """Those in one PR's recent comments. True if the PR should then be refreshed."""
+    """Carries out those in the recent comments on one PR or issue. True if the PR should then be refreshed."""
     asked, errors = _obey_each(project, project.api.comments(number))
     if errors:
         raise errors[0]
@@ -65,7 +65,7 @@ def run_commands(project: Project, number: int) -> bool:
 
 
 def sweep_commands(project: Project) -> set[int]:
-    """Those in the whole repository's recent comments. Returns the PRs that should then be refreshed."""
+    """Carries out those in all recent comments. Returns the PRs that should then be refreshed."""
     asked: set[int] = set()
     since = _oldest(project).replace(hour=0, minute=0, second=0, microsecond=0)
     since = max(since, records.COMMANDS_LISTED.get(project.store) or since)
@@ -84,7 +84,7 @@ def sweep_commands(project: Project) -> set[int]:
 
 
 def _obey_each(project: Project, comments: Iterable[Comment]) -> tuple[set[int], list[GitHubError]]:
-    """The PRs on which something was granted, and the errors. One comment's error stops no other."""
+    """Returns the PRs on which something was granted, and the errors. One comment's error stops no other."""
     asked, errors = set(), []
     for comment in _orders(project, comments):
         try:
@@ -98,13 +98,13 @@ def _obey_each(project: Project, comments: Iterable[Comment]) -> tuple[set[int],
 
 
 def _oldest(project: Project, verb: Verb = Verb.BENCHMARK) -> datetime:
-    """Nobody is waiting for such a command from before this. By default, for any command."""
+    """The time before which such a command is too old to carry out. By default, the earliest for any command."""
     patience = 2 * max(HOUR, timedelta(minutes=project.settings.sweep.interval_minutes))
     return project.now() - (max(patience, BENCHMARK_LIFE) if verb is Verb.BENCHMARK else patience)
 
 
 def _commands(project: Project, comment: Comment) -> list[Command]:
-    """Those that still count. A test cannot be named on an issue before the trunk is read, so that command waits."""
+    """The comment's commands that still count. One on an issue waits until the trunk's tests have been read."""
     return [
         command
         for command in parse(comment.body)
@@ -114,7 +114,7 @@ def _commands(project: Project, comment: Comment) -> list[Command]:
 
 
 def _orders(project: Project, comments: Iterable[Comment]) -> list[Comment]:
-    """An edited comment does not count: the words may be those of anyone who can edit it."""
+    """The comments in which a person gave a command. An edited one does not count, since others can edit it too."""
     return [
         comment
         for comment in comments
@@ -126,7 +126,7 @@ def _orders(project: Project, comments: Iterable[Comment]) -> list[Comment]:
 
 
 def _obey(project: Project, comment: Comment) -> bool:
-    """Whether anything was granted."""
+    """Carries out one comment's commands. Returns whether any was newly granted."""
     project.checkpoint()
     with project.store.database.lock(f"commands {project.repo.id}"):
         earlier = records.COMMAND.get(project.store, comment.id)
@@ -144,7 +144,7 @@ def _obey(project: Project, comment: Comment) -> bool:
         due = [verb for verb in entry.granted if ours or verb in REPEATED]
         steps = [step for command, planned in plans.items() if command.verb in due for step in planned or ()]
         failed = not _take(project, comment, steps)
-        refusals = sum(each.refused and each.author == comment.author for each in last_hour)
+        refusals = sum(other.refused and other.author == comment.author for other in last_hour)
         if (entry.refused or failed) and refusals < REFUSALS_PER_USER:  # reactions draw on the comments' write limit
             _react(project, comment, REFUSED)
         records.COMMAND.save(project.store, replace(entry, done=True), comment.id)
@@ -152,7 +152,7 @@ def _obey(project: Project, comment: Comment) -> bool:
 
 
 def _plan(project: Project, comment: Comment, command: Command, last_hour: Sequence[CommandEntry]) -> list[Step] | None:
-    """What the command comes to, or None if it is refused."""
+    """The steps that carry out a command, or None if it is refused."""
     if command.verb is Verb.REFRESH:
         return [] if _is_within_limits(Verb.REFRESH, REFRESHES_PER_PULL, comment, last_hour) else None
     if command.verb is Verb.HELP:
@@ -191,14 +191,14 @@ def _is_within_limits(verb: Verb, per_pull: int, comment: Comment, last_hour: Se
 
 
 def _authors_rerun(project: Project, comment: Comment, last_hour: Sequence[CommandEntry]) -> list[Step] | None:
-    """It goes through the automatic reruns, and so keeps to their limits."""
+    """Plans a rerun for a PR's author who may not write. It is left to the automatic reruns, and keeps their limits."""
     if not project.settings.rerun.enabled or not _is_within_limits(Verb.RERUN, REFRESHES_PER_PULL, comment, last_hour):
         return None
     pull, report = project.api.pull(comment.number), project.store.report(comment.number)
     if not pull.open or pull.author != comment.author:
         return None
     is_current = report and report.pull.head_sha == pull.head_sha and not report.pending
-    if report and is_current and not any(may_be_asked_for(each, comment.created_at) for each in report.verdicts):
+    if report and is_current and not any(may_be_asked_for(verdict, comment.created_at) for verdict in report.verdicts):
         return None
     return [partial(rerun.request, project, pull, comment.created_at)]
 
@@ -236,7 +236,7 @@ def _take(project: Project, comment: Comment, steps: Sequence[Step]) -> bool:
 
 
 def _react(project: Project, comment: Comment, content: str) -> bool:
-    """Whether the reaction is new. Without the permission to react, the ledger is the only record."""
+    """Adds a reaction, and returns whether it is new. Where drci may not react, only the ledger keeps a record."""
     try:
         return project.api.react(comment.id, content)
     except NotFound:  # the comment was deleted

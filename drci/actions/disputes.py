@@ -17,7 +17,7 @@ NOTE_LIMIT = 1000
 
 
 def record(project: Project, pull: Pull, comment: Comment, note: str) -> None:
-    """As the store stands, which is what the comment was made from. A PR that it lacks is read first."""
+    """Saves the stored evidence, which the comment was made from. A PR that is not stored is read first."""
     head, judged = project.store.head(pull.number), project.store.report(pull.number)
     if head is None or judged is None:
         project.store.save_pulls([pull])

@@ -21,6 +21,7 @@ from drci.project import Project
 from drci.render import quarantine as text
 from drci.secrets import without_secrets
 from drci.store import names
+from drci.sync.backfill import Backfill
 from drci.sync.head import read_logs, sync_head
 from drci.sync.pulls import issues, sync_issues
 
@@ -103,6 +104,9 @@ def _look_after(
         _close(project, held, issue, "**Another issue holds this test's quarantine.**")
     elif not {CAN_RETURN, ENDS_SOON} <= set(held.done):
         record, warning_time = records.of_quarantine(held), min(WARNING_TIME, (held.until - held.since) / 2)
+        if record.can_return and record.unread and CAN_RETURN not in held.done:  # a test passed only if it ran
+            Backfill(project, project.settings.history.budget).read(project.default_trunk, record.unread)
+            record = records.of_quarantine(held)
         due = {CAN_RETURN: text.can_return(held, record)} if record.can_return else {}
         if project.now() >= held.until - warning_time:
             due[ENDS_SOON] = text.ends_soon(held, record)

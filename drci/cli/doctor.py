@@ -73,7 +73,7 @@ def _workflow_files(root: Path, settings: "Settings | None") -> str:
 
 
 def _environment_alone() -> "Settings | None":
-    """Only where it names GitHub's address: the broken file may name another host, for which the token is meant."""
+    """The settings without the broken file, if they name GitHub's address. The token may be meant for another host."""
     from drci.config import load
 
     with suppress(DrciError):

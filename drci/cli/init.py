@@ -71,7 +71,7 @@ def _write_files(repo: str | None, *, required_check: bool) -> None:
 
 
 def _create(root: Path, name: str, text: str) -> bool:
-    """False if anything has that name, a dangling link included."""
+    """Writes a new file. Returns False if anything has that name already, even a dangling link."""
     path = root / name
     try:
         if not path.parent.resolve().is_relative_to(root):

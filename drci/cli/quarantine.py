@@ -18,6 +18,7 @@ def quarantine(repo: RepoOption = None, as_json: JsonOption = False, config: Con
     from drci.pipeline.trunk import read_for_flakes
     from drci.project import Context
     from drci.render import quarantine as text
+    from drci.sync.backfill import Backfill
     from drci.sync.pulls import issues, sync_issues
 
     settings, name = load(config), which_repo(repo)
@@ -27,6 +28,8 @@ def quarantine(repo: RepoOption = None, as_json: JsonOption = False, config: Con
         entries = silenced(project.store, project.default_trunk, issues(project), project.policy, project.now())
         if entries:
             read_for_flakes(project, project.settings.history.budget)
+        unread = [need for entry in entries for need in entry.record().unread]
+        Backfill(project, project.settings.history.budget).read(project.default_trunk, unread)
         rows = [(entry.silenced, entry.record()) for entry in entries]
     for row in rows:
         emit(json.dumps(text.as_json(*row)) if as_json else "\n".join(text.as_lines(*row)))

@@ -78,10 +78,10 @@ def files(
         poll = _fill(poll, r"uses: OWNER/drci@.*", f"uses: {source.repo}@{source.commit}")
         address = f"git+https://{source.host}/{source.repo}@{source.commit}"
         bench = _fill(bench, r"# FILL IN.*\n *DRCI_SOURCE: .*", f"DRCI_SOURCE: {address}")
-    found = {CONFIG: config, POLL: poll}
+    texts = {CONFIG: config, POLL: poll}
     if suite:
-        found[BENCH] = _fill(bench, r"SUITE: .*", f"SUITE: {json.dumps(suite)}")
-    return found
+        texts[BENCH] = _fill(bench, r"SUITE: .*", f"SUITE: {json.dumps(suite)}")
+    return texts
 
 
 def benchmark_suite(root: Path) -> str | None:
@@ -129,7 +129,7 @@ def gaps_as_required_check(root: Path) -> Iterator[str]:
 
 
 def installed_from() -> Source | None:
-    """What the installer noted, if it was given a git URL. That URL's credentials are left behind."""
+    """The repository and commit that pip installed drci from, if that was a git URL. Its credentials are dropped."""
     with suppress(metadata.PackageNotFoundError, KeyError, ValueError):
         origin = json.loads(metadata.distribution("drci").read_text("direct_url.json") or "{}")
         if host := urlsplit(origin["url"]).hostname:
@@ -138,9 +138,9 @@ def installed_from() -> Source | None:
 
 
 def _tests_pulls(workflow: dict[Any, Any], text: bytes) -> bool:
-    """It starts on each push to a PR, and gets that PR's code. Labellers, greeters and clean-ups do not."""
+    """Whether a workflow starts on each push to a PR and gets its code, as labellers and clean-ups do not."""
     triggers = triggers_in(workflow, "")
-    events = {each.event for each in triggers if each.event != "push" or {"*", "**"}.intersection(each.branches)}
+    events = {trigger.event for trigger in triggers if trigger.event != "push" or {"*", "**"} & set(trigger.branches)}
     asks_for_head = "pull_request_target" in events and _NAMES_THE_HEAD.search(text)
     return bool((events - {"pull_request_target"} or asks_for_head) and _GETS_CODE.search(text))
 

@@ -1,13 +1,14 @@
 """Lists all that maintainers have silenced, and works out how each of those tests and jobs has done since."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time
 from functools import cached_property, partial
 from math import log
 
 from drci.model.ci import Issue, Job, JobKey
 from drci.model.evidence import FlakyRule, Issues, Policy
+from drci.model.history import Need
 from drci.model.quarantine import Quarantine, Silenced, SilencedBy, TrackRecord
 from drci.store import RepoStore, names, sightings
 from drci.store.sightings import Sighting, Subject
@@ -15,7 +16,7 @@ from drci.triage import declarations
 
 LEAST_PASSES = 20
 BY_LUCK = 0.01  # a flake counts as gone after as many passes in a row as it would have only this often
-MOST_TESTS = 20  # the parameter sets of one test whose histories are read
+MOST_TESTS, MOST_JOBS = 20, 10  # a test's record covers this many of its parameter sets, and of its jobs
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,8 +112,15 @@ class TrackRecords:
     def _of_tests(self, tests: Sequence[str], since: datetime | None) -> TrackRecord:
         tests = tests[:MOST_TESTS]
         failures = [failure for test in tests for failure in sightings.of_subject(self._store, Subject(test=test))]
-        running = {job for test in tests for job in sightings.jobs_that_run(self._store, test)}
-        return self._record(failures, running or {failure.job for failure in failures}, since)
+        on_rosters = {job for test in tests for job in sightings.jobs_that_run(self._store, test)}
+        running, unread = [], []
+        for job in sorted(on_rosters | {failure.job for failure in failures})[:MOST_JOBS]:
+            is_left_out, newest = sightings.left_out_by(self._store, self._branch, job, tests)
+            if not is_left_out:
+                running.append(job)
+                unread += [Need(newest.sha, *job, green=True)] if newest else []
+        record = self._record(failures, running, since)
+        return replace(record, matches=bool(tests), runs=bool(running), unread=tuple(unread))
 
     def _of_jobs(self, jobs: Collection[JobKey], since: datetime | None) -> TrackRecord:
         failures = [failure for job in jobs for failure in sightings.of_subject(self._store, Subject(job=job))]

@@ -7,6 +7,7 @@ from enum import StrEnum
 from urllib.parse import quote, unquote
 
 from drci.model.ci import Issue
+from drci.model.history import Need
 
 USUAL_LENGTH, LONGEST = timedelta(days=14), timedelta(days=90)
 
@@ -90,3 +91,5 @@ class TrackRecord:
     last_failure: datetime | None = None
     passes_in_a_row: int = 0  # the runs since the last failure
     can_return: bool = False  # those are too many to be luck
+    runs: bool = True  # false for a test that is skipped or deleted, which neither passes nor fails
+    unread: tuple[Need, ...] = ()  # the newest green logs, which would show whether the test still runs

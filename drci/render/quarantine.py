@@ -70,6 +70,8 @@ def ends_soon(held: Quarantine, record: TrackRecord) -> str:
 def track_record(record: TrackRecord) -> str:
     if not record.matches:
         return "It matches nothing in the history that drci has read."
+    if not record.runs:
+        return "No job runs it any more."
     passes = counted(record.passes_in_a_row, "run")
     if record.last_failure is None:
         return f"It has not failed in {passes} on good code."
@@ -103,6 +105,7 @@ def as_json(silenced: Silenced, record: TrackRecord) -> Json:
         "until": silenced.until and silenced.until.isoformat(),
         "url": silenced.url,
         "matches": record.matches,
+        "runs": record.matches and record.runs,
         "failures": record.failures,
         "last_failure": record.last_failure and record.last_failure.isoformat(),
         "passes_in_a_row": record.passes_in_a_row,

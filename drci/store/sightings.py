@@ -10,11 +10,14 @@ from sqlalchemy import ColumnElement, func, select
 from drci.model.ci import JobKey
 from drci.model.failure import Failure, Kind, groups_of
 from drci.model.history import Execution, Extent
+from drci.store import rosters
 from drci.store.repository import RepoStore
 from drci.store.rows import GREEN_RUN, LONGEST_KEY, parts
 from drci.store.tables import executions, failures, job_rosters, load, pulls, roster_tests
 
 MOST = 3000  # sightings that are read of one subject, the newest first
+RECENT = 30  # so many of a job's newest executions are searched for one whose log was read
+_OF_EXECUTION = (failures.c.repo == executions.c.repo) & (failures.c.execution == executions.c.id)
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,6 +105,26 @@ def count_since(store: RepoStore, branch: str, jobs: Collection[JobKey], time: d
     )
     of_jobs = (query.where(executions.c.workflow == key[0], executions.c.job.in_((key[1], ""))) for key in jobs)
     return sum(store.database.value(each) for each in of_jobs)
+
+
+def left_out_by(store: RepoStore, branch: str, job: JobKey, tests: Collection[str]) -> tuple[bool, Execution | None]:
+    """Tells whether the job's newest log that was read on good code shows that it ran none of the tests.
+
+    Also returns the job's newest execution there, if its log is unread.
+    """
+    query = select(executions.c.data).filter_by(repo=store.repo.id, workflow=job[0], branch=branch)
+    query = query.where(executions.c.job.in_((job[1], ""))).order_by(executions.c.time.desc()).limit(RECENT)
+    recent = [execution for data in store.database.values(query) if (execution := load(Execution, data)).complete]
+    read = [execution for execution in recent if execution.log_read][:1]
+    last_failure = select(executions.c.data).join(failures, _OF_EXECUTION).where(failures.c.test.in_(tests))
+    last_failure = last_failure.where(
+        failures.c.repo == store.repo.id, failures.c.workflow == job[0], failures.c.job == job[1]
+    )
+    failed_in = store.database.value(last_failure.order_by(failures.c.time.desc()).limit(1))
+    with store.database.transaction() as connection:
+        results = rosters.what_ran(connection, store.repo.id, read, tests, failed_in and load(Execution, failed_in))
+    unread = recent[0] if recent and recent[0].parser is None and not recent[0].log_gone else None
+    return bool(results) and all(ran.left_out for ran in results.values()), unread
 
 
 def jobs_that_run(store: RepoStore, test: str) -> list[JobKey]:

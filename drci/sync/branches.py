@@ -10,33 +10,31 @@ from drci.store import records
 
 RULES_LAST = timedelta(minutes=30)
 STACK_LIMIT = 20
-COMMITS_OF_A_TRUNK = (
-    3  # PRs merged into a branch, or pushes to it with CI of their own, from which it is no part of a stack
-)
+COMMITS_OF_A_TRUNK = 3  # a branch with this many merged PRs, or pushes with CI of their own, is no part of a stack
 
 log = logging.getLogger(__name__)
 
 
 def sync_rules(project: Project, branch: str) -> Rules:
-    """Rules that cannot be read just now stay as they were."""
+    """Reads and stores a branch's rules. Where GitHub does not show them just now, the stored ones stay."""
     key, stored = f"rules:{branch}", records.RULES.get(project.store, branch)
     if stored and project.is_synced(key, project.now() - RULES_LAST):
         return stored
     try:
-        found = project.api.rules(branch)
+        rules = project.api.rules(branch)
     except (Forbidden, NotFound, Unreachable) as error:
         if isinstance(error, Unreachable) and not error.status:
             raise
         log.info("the rules of a branch could not be read: %s", error)
-        found = stored or Rules(known=False)
-    if found != stored:
-        records.RULES.save(project.store, found, branch)
+        rules = stored or Rules(known=False)
+    if rules != stored:
+        records.RULES.save(project.store, rules, branch)
     project.synced_at[key] = project.now()
-    return found
+    return rules
 
 
 def sync_rules_if_due(project: Project, branch: str) -> None:
-    """For a sweep, which may be a new process every few minutes."""
+    """Goes by the stored time of the last reading, since each sweep may be a new process."""
     last = records.RULES_READ_AT.get(project.store, branch)
     if last is None or project.now() - last >= RULES_LAST:
         sync_rules(project, branch)
@@ -44,12 +42,12 @@ def sync_rules_if_due(project: Project, branch: str) -> None:
 
 
 def rules_for(project: Project, pull: Pull) -> Rules:
-    """From the store. Today's rules say nothing about a PR that is closed."""
+    """The stored rules that a PR is held to. A closed PR has none, since today's rules say nothing about it."""
     return (records.RULES.get(project.store, pull.target) or Rules(known=False)) if pull.open else Rules()
 
 
 def trunk_of(project: Project, pull: Pull, runs: list[Run]) -> str:
-    """The base branch; under a stack of open PRs, the branch at its bottom, since a stack is no evidence for itself."""
+    """The branch to compare a PR with: its base, or the branch under its stack, which is no evidence for itself."""
     if branch := project.settings.history.branch or pull.stack_base:
         return branch
     branch = pull.base_ref
@@ -62,7 +60,7 @@ def trunk_of(project: Project, pull: Pull, runs: list[Run]) -> str:
 
 
 def _is_long_lived(project: Project, branch: str, runs: list[Run]) -> bool:
-    """Such as `develop`, though a release PR from it is open. Its pushes get CI that those of a PR's branch do not."""
+    """Whether a branch is a trunk though a PR from it is open, as `develop` is during a release."""
     rules = sync_rules(project, branch)
     is_protected = rules.required or rules.workflows or rules.queue
     if is_protected or project.store.count_merged_into(branch) >= COMMITS_OF_A_TRUNK:

@@ -14,7 +14,7 @@ from drci.sync.jobs import list_jobs, list_runs
 
 
 def fetch_checks(project: Project, sha: str, runs: Sequence[Run]) -> tuple[Checks, tuple[str, ...]]:
-    """With the statuses among the others. Also the kinds of result that the token may not read."""
+    """Returns a commit's check runs and statuses, and which of those two kinds the token may not read."""
     checks, hidden = Checks(), []
     try:
         checks = project.api.checks(sha, runs)
@@ -28,22 +28,22 @@ def fetch_checks(project: Project, sha: str, runs: Sequence[Run]) -> tuple[Check
 
 
 def read_checks(project: Project, checks: Checks, runs: Sequence[Run]) -> tuple[Job, ...]:
-    """Those that are no jobs of the runs, the red ones with what they say. drci's own is left out."""
+    """Returns the checks that are neither jobs of those runs nor drci's own, the red ones with their failures."""
     jobs = {job.name for run in runs for job in run.jobs or ()}
-    found = (*checks.others, *(check for check in checks.by_actions if check.name not in jobs))
-    return tuple(_read(project, each) for each in found if each.name != project.settings.check_run.name)
+    outside = (*checks.others, *(check for check in checks.by_actions if check.name not in jobs))
+    return tuple(_read(project, check) for check in outside if check.name != project.settings.check_run.name)
 
 
 def sync_trunk_checks(project: Project, sha: str) -> None:
-    """A trunk commit's, with which a PR's are compared."""
+    """Stores a trunk commit's checks and statuses, with which those of PRs are compared."""
     if not project.store.listed_at([sha]):
         list_runs(project, sha)
     runs = project.store.runs([sha])[sha]
     checks, _ = fetch_checks(project, sha, runs)
     for run in (run for run in runs if run.jobs is None and run.conclusion != "success" and checks.by_actions):
         list_jobs(project, run)
-    found = read_checks(project, checks, project.store.runs([sha])[sha])
-    records.COMMIT_CHECKS.save(project.store, CommitChecks(found, project.now()), sha)
+    outside = read_checks(project, checks, project.store.runs([sha])[sha])
+    records.COMMIT_CHECKS.save(project.store, CommitChecks(outside, project.now()), sha)
     project.store.announce()
 
 

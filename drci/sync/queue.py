@@ -87,12 +87,14 @@ def listed_since(project: Project) -> datetime:
 
 def find_good_entries(project: Project) -> None:
     """An entry that did not land was good code all the same, if its PR was later merged with nothing changed."""
-    found = queue.left_behind(project.store, window_start(project))
-    heads = list(dict.fromkeys(head for _, head, _ in found))
+    left = queue.left_behind(project.store, window_start(project))
+    heads = list(dict.fromkeys(head for _, head, _ in left))
     unlisted = [head for head in heads if head not in project.store.listed_at([head])]
     project.each(lambda sha: list_runs(project, sha), unlisted[:HEADS_AT_ONCE])
     runs, changed = project.store.runs(heads), []
-    for entry, head, merged_at in (each for each in found if each[1] in runs):
+    for entry, head, merged_at in left:
+        if head not in runs:
+            continue
         if runs[head] and _holds_head(entry, runs[head]):
             queue.mark_as_good_code(project.store, entry.sha, merged_at)
         else:
@@ -106,10 +108,10 @@ def entries_of(project: Project, pull: Pull, latest: QueueEntry | None, runs: Se
         return ()
     if not (_holds_head(latest, runs) if runs else project.api.commit(pull.head_sha).time <= latest.time):
         return ()
-    found = [latest]
-    while len(found) <= FARTHEST_AHEAD and (ahead := queue.waiting_at(project.store, found[-1].parent)):
-        found.append(ahead)
-    return tuple(found)
+    entries = [latest]
+    while len(entries) <= FARTHEST_AHEAD and (ahead := queue.waiting_at(project.store, entries[-1].parent)):
+        entries.append(ahead)
+    return tuple(entries)
 
 
 def stored_queue_runs(project: Project, head: Head) -> QueueRuns | None:
@@ -130,5 +132,5 @@ def _keep(project: Project, page: Sequence[Run]) -> None:
 
 
 def _holds_head(entry: QueueEntry, runs_of_head: Sequence[Run]) -> bool:
-    """GitHub does not tell which head it queued. A push takes a PR out of the queue, so it is the one of that time."""
+    """Whether an entry tests the PR's present head. A push ends a PR's time in the queue, so the head must be older."""
     return min(run.created_at for run in runs_of_head) <= entry.time

@@ -12,27 +12,27 @@ from drci.project import Project
 from drci.store import records
 
 FOLDER = ".github/workflows"
-MOST_FILES = 3000  # that GitHub lists of a PR
+MOST_FILES = 3000  # GitHub lists no more of a PR's files
 
 log = logging.getLogger(__name__)
 
 
 def expected_workflows(project: Project, pull: Pull, changes: Changes | None) -> tuple[Trigger, ...] | None:
-    """None where that cannot be known, or where no workflow is for PRs, so that other services must be the CI."""
+    """The triggers that the PR should set off. None if that is unknown, or if no workflow at all is for PRs."""
     if changes is None or len(changes.files) >= MOST_FILES:
         return None
     edits_one = any(file.startswith(f"{FOLDER}/") for file in changes.files)
     try:
         files = [(ref, *file) for ref in (pull.target, pull.head_sha)[: 1 + edits_one] for file in _files(project, ref)]
         disabled = project.api.disabled_workflows() if files else set()
-        found = project.each(
+        by_file = project.each(
             lambda file: _triggers(project, *file), [file for file in files if file[1] not in disabled]
         )
     except (Forbidden, NotFound, Rejected) as error:
         log.info("the workflows could not be read: %s", error)
         return None
-    triggers = [trigger for each in found for trigger in for_pulls(each or ())]
-    if None in found or not triggers:
+    triggers = [trigger for of_file in by_file for trigger in for_pulls(of_file or ())]
+    if None in by_file or not triggers:
         return None
     return tuple(dict.fromkeys(trigger for trigger in triggers if applies(trigger, pull, changes.files)))
 
@@ -42,7 +42,7 @@ def _files(project: Project, ref: str) -> list[tuple[str, str]]:
 
 
 def _triggers(project: Project, ref: str, path: str, content_id: str) -> tuple[Trigger, ...] | None:
-    """None for a file that drci cannot read, which GitHub yet may."""
+    """A workflow file's triggers. None if drci cannot parse it, since GitHub may still be able to."""
     if (known := records.WORKFLOW_TRIGGERS.get(project.store, content_id)) is None:
         content = project.api.file(path, ref)
         try:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -41,15 +42,15 @@ def named(job: Job | Execution, patterns: Iterable[str]) -> bool:
 
     def fits(name: str, pattern: str) -> bool:
         if " / " in name:  # but "CI / *" must not take in a status called "ci/circleci"
-            name, pattern = (re.sub(r" ?/ ?", "/", " ".join(each.split())) for each in (name, pattern))
-        name, pattern = (each.strip().lower().replace(", ", ",") for each in (name, pattern))
+            name, pattern = (re.sub(r" ?/ ?", "/", " ".join(text.split())) for text in (name, pattern))
+        name, pattern = (text.strip().lower().replace(", ", ",") for text in (name, pattern))
         return fnmatchcase(name, re.sub(r"[\[?]", r"[\g<0>]", pattern))
 
     return any(fits(name, pattern) for pattern in patterns for name in (job.full_name, job.name))
 
 
 def declared_for_job(case: Case, job: Job, failure: Failure) -> Finding | None:
-    """A declaration about the whole job."""
+    """The finding for a failure of a job that is never excused, unstable, or allowed to fail. None for any other."""
     if named(job, case.evidence.policy.never_excuse):
         reason = ("This repository never excuses a failure of this job.",)
         return Finding(failure, Category.NEW, Basis.NEVER_EXCUSED, reason, (("Fix it, or rerun the job.",),))
@@ -70,14 +71,12 @@ def _why_allowed(case: Case, job: Job) -> str | None:
     if run.conclusion == "success" and job.attempt == run.attempt:
         return "Its workflow allows it to fail: the run passed all the same."
 
-    def was_tolerated(each: Job) -> bool:
-        return each.key in case.timeline.records and case.timeline.records[each.key].tolerated
+    def was_tolerated(other: Job) -> bool:
+        return other.key in case.timeline.records and case.timeline.records[other.key].tolerated
 
     # Only a run that passed shows which jobs may fail, so in any other, history must tell.
-    changes, others = (
-        case.evidence.changes,
-        (each for each in current_jobs(run) if each.red and not was_tolerated(each)),
-    )
+    changes = case.evidence.changes
+    others = (other for other in current_jobs(run) if other.red and not was_tolerated(other))
     if was_tolerated(job) and changes and run.workflow not in changes.files and (run.conclusion is None or any(others)):
         return "Its workflow allows it to fail: when it last did on good code, the run passed all the same."
     return None
@@ -126,6 +125,21 @@ def declared_for_failure(case: Case, job: Job, failure: Failure) -> Finding | No
     return None
 
 
+def with_quarantine_note(case: Case, finding: Finding) -> Finding:
+    """Says why a failure blocks though its test is quarantined."""
+    evidence, test = case.evidence, finding.failure.test or ""
+    held = next((held for held in evidence.issues.quarantines if held.covers(test) and evidence.now < held.until), None)
+    if held is None or finding.category.excused or finding.basis is Basis.NEVER_EXCUSED:
+        return finding
+    why = "edits" if evidence.changes else "may edit"
+    note = (
+        " Its quarantine in ",
+        _link(held),
+        f" does not apply, since this {evidence.pull.noun} {why} the test's file.",
+    )
+    return replace(finding, reason=(*finding.reason, *note))
+
+
 def fits_rule(rule: FlakyRule, full_name: str, headline: str) -> bool:
     return rule.name in full_name and all(_compiled(pattern).search(headline) for pattern in rule.captures)
 
@@ -153,7 +167,7 @@ def _may_edit_test(case: Case, failure: Failure) -> bool:
 def enabled_again_at(case: Case, failure: Failure) -> datetime | None:
     """When an issue that disabled the test was closed as done. Its flakes from before then were mended."""
     issues = case.evidence.issues.enabled_again
-    times = (each.closed_at for each in issues if failure.test and _is_about(case, each, failure.test))
+    times = (issue.closed_at for issue in issues if failure.test and _is_about(case, issue, failure.test))
     return max(filter(None, times), default=None)
 
 
@@ -165,18 +179,18 @@ def disabled_test(issue: Issue) -> str:
 
 def disabled_name(issue: Issue, test: str) -> str | None:
     """The name in the issue's title, if it fits the test, as do the class and the file where the issue gives them."""
-    found = _DISABLED.match(issue.title.strip())
-    if not found:
+    title = _DISABLED.match(issue.title.strip())
+    if not title:
         return None
     parts = {test, *re.split(r"::| > ", test), *re.split(r"::|[\s.#/()]+", test.partition("[")[0])}
-    if found[1] not in parts or (found[2] and found[2].rpartition(".")[2] not in parts):
+    if title[1] not in parts or (title[2] and title[2].rpartition(".")[2] not in parts):
         return None
     file, named = test.partition("::")[0], _FILE.search(issue.body)
-    return None if named and file != test and not same_file(file, named[1]) else found[1]
+    return None if named and file != test and not same_file(file, named[1]) else title[1]
 
 
 def _is_about(case: Case, issue: Issue, test: str) -> bool:
-    """Where tests of several files fit the issue, it is about those that good code has failed."""
+    """Whether a DISABLED issue means this test. Among namesakes, it means those that have failed on good code."""
     if disabled_name(issue, test) is None:
         return False
     failed = {failure.test for key, failure in case.timeline.failures.items() if key in case.timeline.sightings}

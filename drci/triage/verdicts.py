@@ -9,7 +9,7 @@ from drci.model.failure import HEADLINE_LIMIT, Failure, Kind
 from drci.model.history import Need, identity
 from drci.model.report import Basis, Category, Finding, Span, Verdict
 from drci.triage.case import Case
-from drci.triage.declarations import declared_for_job
+from drci.triage.declarations import declared_for_job, with_quarantine_note
 from drci.triage.echoes import awaited, stopped_by
 from drci.triage.judge import judge, read_again, unclassified
 from drci.triage.rosters import record_of
@@ -65,7 +65,7 @@ def _on_its_own(case: Case, job: Job) -> Verdict:
     if declared_for_job(case, job, failures[0]):
         findings = [finding for failure in failures if (finding := declared_for_job(case, job, failure))]
     else:
-        findings = [judge(case, job, failure) for failure in (causes if gap else failures)]
+        findings = [with_quarantine_note(case, judge(case, job, failure)) for failure in (causes if gap else failures)]
         rerun = case.how_to_rerun(job)
         if gap and all(finding.category.excused for finding in findings):
             findings.append(unclassified(failures[0], ("Not every failure is known: ", Span(gap), "."), rerun))

@@ -6,8 +6,9 @@ import pytest
 from drci import web
 from drci.actions.command_syntax import parse
 from drci.actions.commands import ACCEPTED, REFUSED
+from drci.render.words import plain
 from drci.web.server import listen, serving
-from tests.fake import PASS, Fault, failed, pytest_log
+from tests.fake import PASS, Fault, Outcome, failed, pytest_log
 from tests.scenes import HOUR, OTHER, OWN, poll, pull_with, report_on, trunk
 
 DAY = timedelta(days=1)
@@ -85,7 +86,8 @@ def test_a_stranger_can_neither_ask_nor_forge_one(repo, pull, start_bot):
 def test_it_is_no_excuse_for_a_pull_that_edits_or_claims_to_fix_the_test(repo, pull, start_bot, change):
     pull.comment("maintainer", f"/drci quarantine {TURN}")
     poll(bot := start_bot())
-    assert report_on(bot, pull_with(repo, OWN, **change)[0]).status == "blocked"
+    report = report_on(bot, pull_with(repo, OWN, **change)[0])
+    assert report.status == "blocked" and "#2" in plain(report.verdicts[0].decisive.reason)
 
 
 @pytest.mark.parametrize(
@@ -168,6 +170,20 @@ def test_the_owner_hears_once_that_it_can_return_and_that_the_end_is_near(hub, r
     assert len(news()) == 2 and not issue.open
     issue.reopen()
     assert len(news()) == 2 and issue.open and report_on(start_bot(), pull).status == "blocked"
+
+
+def test_a_test_that_is_skipped_has_not_passed(hub, repo, pull, start_bot, drci):
+    pull.comment("maintainer", "/drci quarantine test_turn")
+    poll(start_bot())
+    hub.advance(2 * DAY)
+    skipped = Outcome(
+        "success", f"{TURN} SKIPPED (later) [ 50%]\nt.py::test_a PASSED [100%]\n== 1 passed, 1 skipped in 1.0s =="
+    )
+    for age in range(25, 0, -1):
+        repo.run(repo.commit(ago=age * HOUR), "CI", {"test": skipped})
+    poll(start_bot())
+    assert quarantines(repo)[0].comments == []
+    assert "No job runs it any more" in drci("quarantine", "--repo", repo.name).out
 
 
 def test_it_can_be_ended_on_its_own_issue(repo, pull, start_bot):
