@@ -65,7 +65,7 @@ def _time_the_trunk(repo: "FakeRepo", settings: "Settings") -> None:
     from drci.connect import connect
     from drci.sync.trunk import sync_trunk
 
-    always = settings.bench.model_copy(update={"trunk_interval_hours": 1e-9, "runners": {"cpu": "linux-cpu"}})
+    always = settings.bench.model_copy(update={"trunk_interval_hours": 1e-9, "runners": {"cpu": ("linux-cpu",)}})
     with connect(settings.model_copy(update={"bench": always})) as bot:
         project, history = bot.project(repo.name), list(repo.tip.lineage())[:-1]
         for tip in reversed(history[::2]):

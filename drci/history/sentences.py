@@ -11,7 +11,7 @@ from drci.model.ci import Repo
 from drci.model.report import Sentence, Span
 from drci.render.benchmarks import hot_spot
 from drci.render.units import difference
-from drci.render.words import commit_link, counted, listed
+from drci.render.words import More, commit_link, counted, listed
 
 SHOWN = 10  # of each list
 SHOWN_OF_UNKNOWN_START = 3  # suspects, where any commit up to the first bad one is among them
@@ -55,7 +55,7 @@ def break_origin(found: Break, repo: Repo, pull_link: PullLink, most: int = SHOW
     most = min(most, SHOWN_OF_UNKNOWN_START) if found.origin is Origin.BEFORE_HISTORY else most
     suspects = [_suspect(each, repo, pull_link) for each in found.suspects[::-1][:most]]
     if len(found.suspects) > most:
-        suspects.append((f"And {counted(len(found.suspects) - most, 'earlier commit')}.",))
+        suspects.append((More(f"And {counted(len(found.suspects) - most, 'earlier commit')}."),))
     return (_ORIGINS[found.origin],), suspects
 
 

@@ -13,6 +13,11 @@ def rate(seconds: float | None) -> str:
     return _scaled(1 / seconds, RATE_UNITS) if seconds else ""
 
 
+def compact(count: float) -> str:
+    """Writes a count in at most five characters, for a chart: "840", "1.2k", "35k"."""
+    return f"{count:.0f}" if count < 999.5 else f"{count / 1000:.{int(count < 9950)}f}k"
+
+
 def percent(change: float | None) -> str:
     return "" if change is None else f"{change:+z.1%}"
 

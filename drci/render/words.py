@@ -16,6 +16,12 @@ class DiffLink(Span):
     """A link into the PR's own diff. It is safe in a comment, since a PR's link to itself leaves no backlink."""
 
 
+class More(str):
+    """The words that say how much of a list is left out."""
+
+    __slots__ = ()
+
+
 def printable(text: str) -> str:
     """Returns the text on one line, without control, bidirectional or invisible characters."""
     if text.isprintable():
@@ -73,7 +79,7 @@ def counted(count: int, noun: str) -> str:
 def listed(spans: Sequence[Span], limit: int) -> Sentence:
     """Joins the first spans with commas, and says how many are left out."""
     shown = [part for span in spans[:limit] for part in (", ", span)][1:]
-    return (*shown, f" and {len(spans) - limit:,} more") if len(spans) > limit else tuple(shown)
+    return (*shown, " ", More(f"and {len(spans) - limit:,} more")) if len(spans) > limit else tuple(shown)
 
 
 def commit_link(repo: Repo, sha: str) -> Span:

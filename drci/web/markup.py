@@ -19,8 +19,10 @@ def link(text: str, url: str | None) -> Markup:
     return sentence((Span(text, url, code=False),))
 
 
-def sentence(parts: Sentence) -> Markup:
-    return Markup().join(part if isinstance(part, str) else _span(part) for part in parts)
+def sentence(parts: Sentence, whole: str | None = None) -> Markup:
+    """The words that count the rest of a cut list become a link to `whole`, a page that has all of it."""
+    linked = (LocalLink(part, whole, code=False) if whole and isinstance(part, words.More) else part for part in parts)
+    return Markup().join(part if isinstance(part, str) else _span(part) for part in linked)
 
 
 def _span(span: Span) -> Markup:
@@ -58,6 +60,7 @@ _environment.filters.update(
     link=link,
     sentence=sentence,
     moment=_moment,
+    short_date=lambda day: f"{day:%b} {day.day}",
     sha=_sha,
     log_link=words.log_link,
     chart_url=urls.chart_url,
@@ -70,6 +73,7 @@ _environment.filters.update(
     difference=units.difference,
     strip_drawing=drawings.strip,
     interval_drawing=drawings.interval,
+    compact=units.compact,
     counted=words.counted,
     duration=units.duration,
     rate=units.rate,

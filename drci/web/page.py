@@ -15,6 +15,7 @@ from drci.web.snapshots import Snapshots
 from drci.web.urls import LocalLink
 
 LONGEST_PARAMETER = 2000
+LONGEST_LIST = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,14 +69,19 @@ class Scope:
         """A parameter of the query. PostgreSQL takes no NUL."""
         return self.request.query_params.get(name, "")[:LONGEST_PARAMETER].replace("\0", "")
 
+    def limit(self, usual: int) -> int:
+        """Returns how much of a list to show: the usual amount, or far more once the visitor has asked for all."""
+        return max(usual, LONGEST_LIST) if self.text("all") else usual
+
     def pull_link(self, number: int) -> Span:
         """To its page here, or to GitHub if drci has not triaged it."""
         if overview.has_report(self.store, number):
             return LocalLink(f"#{number}", f"{self.home}/pull/{number}")
         return Span(f"#{number}", f"{self.store.repo.url}/pull/{number}")
 
-    def paging(self, total: int, size: int) -> Paging:
-        paging = Paging(whole_number(self.request.query_params.get("page", "1")), size, total)
+    def paging(self, total: int, size: int, start: int = 0) -> Paging:
+        """Unless a page is asked for, it is the one that holds the item at `start`."""
+        paging = Paging(whole_number(self.request.query_params.get("page", str(start // size + 1))), size, total)
         if not 1 <= paging.number <= paging.last:
             raise HTTPException(404, f"There is no such page; choose one from 1 to {paging.last}.")
         return paging

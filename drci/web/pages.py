@@ -1,7 +1,6 @@
 """The pages about a whole repository."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import quote
 
@@ -10,12 +9,9 @@ from markupsafe import Markup
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from drci.config import Settings
 from drci.history import trunk as trunks
 from drci.history.data import break_json, flake_json, row_json
 from drci.history.trunk import break_at
-from drci.store import RepoStore, overview
-from drci.web.freshness import freshness
 from drci.web.page import Page, Scope, refusal, root_of
 
 NO_SUCH_PAGE = "There is no page at this address."
@@ -23,15 +19,6 @@ NO_SUCH_PAGE = "There is no page at this address."
 HELP = Path(__file__).with_name("my-pr-is-red.md"), Path(__file__).parents[2] / "docs" / "my-pr-is-red.md"
 FLAKES = 50  # on one page
 CELLS, COMMITS = 2000, range(5, 51)  # the grid shows as many commits as make that many cells
-
-
-def home(stores: Sequence[RepoStore], settings: Settings, *, offer_login: bool) -> Page:
-    repos = [(store.repo, overview.count_open(store), freshness(store, settings)) for store in stores]
-    return Page(
-        "home",
-        {"repos": repos, "offer_login": offer_login},
-        lambda: {"repos": [{"repo": repo.name, "open_pulls": n.total(), **synced.json} for repo, n, synced in repos]},
-    )
 
 
 def help_page(request: Request) -> Page:
@@ -63,7 +50,9 @@ def trunk(scope: Scope) -> Page:
     found = scope.snapshots.get(scope.store).trunk
     branch, places, best = found.outline.branch, found.places, found.rebase_onto
     width = len(best.cells) if best else 1
-    paging = scope.paging(len(places), min(max(CELLS // (width or 1), COMMITS[0]), COMMITS[-1]))
+    shas = [found.outline.commits[place].sha for place in places]
+    start = shas.index(asked) if (asked := scope.text("commit")) in shas else 0
+    paging = scope.paging(len(places), min(max(CELLS // (width or 1), COMMITS[0]), COMMITS[-1]), start)
     rows = trunks.rows(scope.store, found, places[paging.part])
     return Page(
         "trunk",

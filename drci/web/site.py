@@ -15,8 +15,9 @@ from drci.config import Settings
 from drci.model.ci import Repo
 from drci.model.errors import DrciError
 from drci.store import Database, RepoStore
-from drci.web import benchmarks, login, markup, overview, pages, subjects
+from drci.web import benchmarks, login, markup, overview, pages, search, subjects
 from drci.web.freshness import freshness
+from drci.web.home import home
 from drci.web.page import Page, Scope, refusal, root_of
 from drci.web.pull import pull
 from drci.web.pulls import pulls
@@ -33,7 +34,7 @@ REPO_PAGES: dict[str, Callable[[Scope], Page]] = {
     "/overview": overview.overview,
     "/trunk": pages.trunk,
     "/break": pages.one_break,
-    "/search": subjects.search,
+    "/search": search.everything,
     "/test": subjects.test,
     "/error": subjects.error,
     "/job": subjects.job,
@@ -84,7 +85,9 @@ class Site:
     def home(self, request: Request) -> Page:
         logged_in = login.authorized(request, self.settings)
         stores = [store for _, store in sorted(self._visible(logged_in=logged_in).items())]
-        return pages.home(stores, self.settings, offer_login=bool(self.settings.service.password) and not logged_in)
+        return home(
+            stores, self.settings, self.snapshots, offer_login=bool(self.settings.service.password) and not logged_in
+        )
 
     def in_repo(self, view: Callable[[Scope], Page], request: Request) -> Page:
         """A stranger gets the same answer about a private repository as about one that does not exist."""
@@ -100,7 +103,7 @@ class Site:
         if page.status != 200:
             return replace(page, values={"repo": repo, **page.values})
         synced = freshness(store, self.settings)
-        values = {"repo": repo, "pull_link": scope.pull_link, "synced": synced, **page.values}
+        values = {"repo": repo, "pull_link": scope.pull_link, "limit": scope.limit, "synced": synced, **page.values}
         return Page(page.template, values, lambda: {"repo": repo.name, **synced.json, **page.json()})
 
     def log_in(self, request: Request) -> Response:

@@ -20,7 +20,7 @@ def test_pulls_share_trunk_failures_only_where_they_tested_a_broken_trunk():
 
 def test_the_demo_shows_a_clear_pull_and_benchmarks_that_say_they_are_made_up(drci):
     _, own, _, measured, clear, *rarer = drci("demo", "--markdown").out.split("<!-- drci-comment -->")
-    assert "[`rl/data/samplers.py:214`]" in own
+    assert "[`rl/data/samplers.py:214`]" in own and "def update_priority" in own
     assert "a call: `CatFrames._reset` in `rl/envs/transforms.py` (edited)" in measured
     expected = ("No Failures", "No Failures", "test_resume", "Required Check Must Pass")
     assert all(words in comment for words, comment in zip(expected, rarer, strict=True))

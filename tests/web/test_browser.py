@@ -20,6 +20,7 @@ RL = f"/{example.NAME}"
 FLAKE = f"test?{urlencode({'name': next(iter(example.COLLECTOR_FLAKE))})}"
 PAGES = [
     "/",
+    "/help",
     RL,
     *(f"{RL}/{page}" for page in ("pull/414", "overview", "trunk", "flaky", "benchmarks", "search", FLAKE)),
 ]
@@ -109,7 +110,7 @@ def test_searches_lead_to_a_pull_its_break_and_a_test(open_page, example_databas
     page.get_by_role("searchbox").fill("async shutdown")
     page.keyboard.press("Enter")
     page.wait_for_url("**shutdown")
-    page.locator(".list a").click()
+    page.locator(".list a").first.click()
     assert "6 of 96 runs" in page.inner_text(".verdict")
 
 
@@ -154,7 +155,7 @@ def test_hostile_jobs_titles_and_logs_stay_text(open_page, hub, repo, database, 
         page.goto(f"/{repo.name}{path}")
         assert HOSTILE in page.inner_text("main") and FLIP not in page.content(), path
         assert (page.locator("script, .planted, [onerror]").count(), page.evaluate(OVERFLOWS)) == (0, False), path
-    assert HOSTILE in page.inner_text("pre")
+    assert HOSTILE in page.inner_text("details pre")
 
 
 @pytest.mark.parametrize("text", [HOSTILE, " \tJavaScript:alert(1)"])
@@ -164,3 +165,12 @@ def test_a_hostile_report_links_only_to_the_web(open_page, database, text):
     page.goto("/acme/widgets/pull/12")
     assert set(page.evaluate("[...document.links].map(link => link.protocol)")) == {"http:", "https:"}
     assert page.locator("script, .planted, [onerror]").count() == 0
+
+
+def test_the_next_page_of_the_grid_opens_at_the_grid(open_page, example_database, monkeypatch):
+    monkeypatch.setattr("drci.web.pages.COMMITS", range(5, 13))
+    page = open_page(example_database, viewport={"width": 1100, "height": 600})
+    page.goto(f"{RL}/trunk")
+    page.get_by_role("link", name="Next →").click()
+    page.wait_for_url("**page=2#commits")
+    assert 0 <= page.locator("#commits").bounding_box()["y"] < 100

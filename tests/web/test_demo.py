@@ -11,7 +11,7 @@ def test_the_demo_serves_the_dashboard_until_it_is_stopped():
         try:
             with httpx.Client(base_url=demo.stdout.readline().split()[-1], trust_env=False, timeout=60) as client:
                 assert "/benchmarks/history?" in client.get("pull/414").text
-                assert "test_step_mdp" in client.get("benchmarks").text
+                assert all(words in client.get("benchmarks").text for words in ("24% slower", "Storage.get"))
         finally:
             demo.terminate()
     assert demo.returncode == 0

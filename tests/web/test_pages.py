@@ -90,7 +90,7 @@ def test_a_pull_has_the_json_of_classify_and_more(site, example_database):
     history = cause["trunk_history"]
     assert [place for place, mark in enumerate(history) if mark["failed"]] == list(example.VALUE_BROKEN)
     assert [place for place, mark in enumerate(history) if mark["tested"]] == [18]
-    assert "td_lambda" in cause["excerpt"] or "same shape" in cause["excerpt"]
+    assert "must have the same shape" in cause["excerpt"]
     assert {each["workflow"] for each in data["artifacts"] if each["url"].endswith("#artifacts")} >= {
         *example.WORKFLOWS
     }
