@@ -144,10 +144,11 @@ class RepoApi:
                 return found.mergeable_state
         return "unknown"
 
-    def has_conflict(self, pull: Pull) -> bool:
-        """Does not wait while GitHub works that out, and says no until it has."""
+    def has_conflict(self, pull: Pull) -> bool | None:
+        """Returns None while GitHub works that out, which it does anew after each change to the base."""
         state = self._get(payloads.MergeState, f"pulls/{pull.number}")
-        return state.head.sha == pull.head_sha and state.mergeable_state == "dirty"
+        is_known = state.head.sha == pull.head_sha and state.mergeable_state != "unknown"
+        return state.mergeable_state == "dirty" if is_known else None
 
     def pulls(self, state: Literal["open", "closed", "all"]) -> Iterator[Pull]:
         """Most recently updated first."""

@@ -30,7 +30,7 @@ def where(entry: Entry, *, link: bool = True) -> Sentence:
     if total == 1:
         return test, " failed in ", *jobs, "."
     test = _short_name(failure.test)
-    share = f", {entry.alike:,} of them with this error" if entry.alike < total else ""
+    share = f", at least {entry.alike:,} with this error" if entry.alike < total else ""
     if entry.alike == 1:
         return test, " failed in ", *jobs, f", as did {counted(total - 1, 'more test')} with other errors."
     return f"{counted(total, 'test')} failed in ", *jobs, f"{share}, such as ", test, "."

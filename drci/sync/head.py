@@ -55,7 +55,7 @@ def sync_head(project: Project, pull: Pull) -> Head:
         warnings=tuple(warnings),
         unseen=Unseen(hidden, project.api.merge_state(pull)) if hidden else None,
         expected=_expected(project, pull, head, listed),
-        conflicts=_has_conflict(project, pull, listed),
+        conflicts=_has_conflict(project, pull, head, listed),
         last_queued=latest.sha if latest else None,
         queue=entries,
         queue_state=state,
@@ -156,9 +156,11 @@ def _sync_entries(project: Project, entries: Sequence[QueueEntry]) -> tuple[Job,
     return external
 
 
-def _has_conflict(project: Project, pull: Pull, runs: Sequence[Run]) -> bool:
-    """While CI runs, its events come thick and fast and the next step is to wait, so the request is spared."""
-    return pull.open and not any(run.conclusion is None for run in runs) and project.api.has_conflict(pull)
+def _has_conflict(project: Project, pull: Pull, head: Head, runs: Sequence[Run]) -> bool:
+    """Keeps the last answer where GitHub has none yet. It does not ask while CI runs, when each job is an event."""
+    should_ask = pull.open and all(run.conclusion for run in runs)
+    answer = project.api.has_conflict(pull) if should_ask else None
+    return head.conflicts if answer is None else answer
 
 
 def _may_have_been_queued(project: Project, runs: Sequence[Run]) -> bool:

@@ -202,6 +202,10 @@ def test_a_merge_conflict_is_the_next_step(hub, repo, start_bot):
     hub.merge_states[pull] = "dirty"
     poll(start_bot())
     assert "## ⚠️ Merge Conflict\n\n**Next:** Resolve the merge conflict with `main`." in pull.comments[0].body
+    for state, is_shown in (("unknown", True), ("clean", False)):
+        hub.merge_states[pull] = state
+        poll(start_bot())
+        assert ("Merge Conflict" in pull.comments[0].body) == is_shown
 
 
 @pytest.mark.parametrize(("login", "may_edit"), [("maintainer", True), ("outsider", False)])
