@@ -87,7 +87,7 @@ def classify(
 def _judge_until_done(
     pulls: Sequence[str], repo: str | None, config: Path | None, interval: int | None, fail_fast: bool
 ) -> list[tuple["Judged | DrciError", "CommentStyle"]]:
-    """In the order asked. With an interval, it looks again and again at those PRs that have more to come."""
+    """Judges the PRs in the order asked. With an interval, it keeps looking at those whose CI has not finished."""
     from drci.cli.branch import Branch
     from drci.config import load
     from drci.connect import connect, web_host
@@ -96,12 +96,12 @@ def _judge_until_done(
     settings = load(config)
     named = [parse_name(text, web_host(settings.github.api_url)) for text in pulls]
     branch = None if named else Branch.current()
-    needs_default = branch or not all(each.repo for each in named)
+    needs_default = branch or not all(name.repo for name in named)
     default = which_repo(repo or (branch.base_repo if branch else None)) if needs_default else ""
     with progress() as say, connect(settings, Context(progress=say)) as bot:
         if branch:
             named = [Named(pull=branch.pull_number(bot.project(default).api))]
-        targets = [_target(bot, (each.repo or default).lower(), each) for each in named]
+        targets = [_target(bot, (name.repo or default).lower(), name) for name in named]
         results = _look(bot, targets)
         said = ""
         while interval and (waiting := _waiting(results, bot.context.clock())):
@@ -116,7 +116,7 @@ def _judge_until_done(
 
 
 def _target(bot: "Bot", repo: str, named: Named) -> Target:
-    """What cannot be found stops no other."""
+    """Finds the PR or commit that was named. An error is returned, so that the others are still judged."""
     from drci.pipeline.commit import resolve_ref, resolve_run
 
     project = bot.project(repo)
@@ -139,8 +139,8 @@ def _look(bot: "Bot", targets: Sequence[Target]) -> dict[Target, "Judged | DrciE
     results: dict[Target, Judged | DrciError] = {}
     for name in dict.fromkeys(name for name, _ in targets):
         numbers = [subject for repo, subject in targets if repo == name and isinstance(subject, int)]
-        found = judge.classify(bot.project(name), numbers)
-        results.update(((name, number), each) for number, each in zip(numbers, found, strict=True))
+        judged = judge.classify(bot.project(name), numbers)
+        results.update(((name, number), result) for number, result in zip(numbers, judged, strict=True))
     for name, subject in targets:
         if not isinstance(subject, int):
             results[name, subject] = (
@@ -150,7 +150,7 @@ def _look(bot: "Bot", targets: Sequence[Target]) -> dict[Target, "Judged | DrciE
 
 
 def _has_own_failure(result: "Judged | DrciError") -> bool:
-    return not isinstance(result, DrciError) and any(each.category == "new" for each in result.report.verdicts)
+    return not isinstance(result, DrciError) and any(verdict.category == "new" for verdict in result.report.verdicts)
 
 
 def _waiting(results: dict[Target, "Judged | DrciError"], now: datetime) -> dict[Target, str]:
@@ -165,5 +165,5 @@ def _to_come(report: "Report", now: datetime) -> str | None:
         return "in the merge queue"
     if (report.no_ci or report.awaited) and not report.no_ci_applies and now - report.pull.updated_at < LAG:
         return "waiting for CI to start"
-    unread = (each.job for each in report.verdicts if each.job.has_log and each.job.reading is None)
+    unread = (verdict.job for verdict in report.verdicts if verdict.job.has_log and verdict.job.reading is None)
     return "waiting for a log" if any(job.completed_at and now - job.completed_at < LAG for job in unread) else None

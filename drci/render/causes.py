@@ -25,11 +25,11 @@ HEADINGS = {
 class Entry:
     """One cause, and the jobs that it failed."""
 
-    finding: Finding  # the failure that is shown for all of the cause's
+    finding: Finding  # the one failure that is shown for the whole cause
     error: str  # the cause in one line, without any test's name
     shown_in: Verdict  # the job whose log `finding` quotes
     verdicts: tuple[Verdict, ...]  # every job that has one of its failures
-    in_all_jobs: bool  # no job that runs its test has passed it, or has yet to finish
+    in_all_jobs: bool  # CI has finished, and every job that runs its test has failed it
     decided: tuple[Verdict, ...]  # the jobs whose category it decided
     echoes: tuple[Verdict, ...]  # the gates and fail-fast siblings that follow from the jobs in `decided`
     other_tests: tuple[str, ...]  # the tests that it fails, beside that of `finding`

@@ -58,7 +58,7 @@ def _groups(report: Report) -> Groups:
 
 
 def _blocking_untested(report: Report) -> tuple[str, ...]:
-    """The excused jobs that block all the same, where a setting asks for the change to have been tested."""
+    """Names the excused jobs that block all the same, because a setting asks for the change to have been tested."""
     explained = report.not_started or any(verdict.blocking for verdict in report.verdicts)
     return report.untested if report.status is Status.BLOCKED and not explained else ()
 
@@ -89,7 +89,7 @@ def _record(job: Job, head_sha: str, lines: list[str], captures: list[str]) -> R
 
 
 def _shrinking(groups: Groups) -> Iterator[Groups]:
-    """Ever shorter forms. Detail goes first, then excuses, whose loss can only make a merge bot stricter."""
+    """Yields ever shorter forms. Detail goes first, then excuses, whose loss can only make a merge bot stricter."""
     yield groups
     for lines in (1, 0):
         yield {key: [_with_lines(record, lines) for record in records] for key, records in groups.items()}

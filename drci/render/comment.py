@@ -33,6 +33,8 @@ class Link:
 
 @dataclass(frozen=True, slots=True)
 class CommentStyle:
+    """The settings that shape a comment."""
+
     template: str | None = None  # the source of a user's template
     links: tuple[Link, ...] = ()
     note: str = ""  # Markdown, shown under the links

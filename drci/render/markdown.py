@@ -9,7 +9,7 @@ from drci.render.words import DiffLink, one_line, printable
 
 TEXT_LIMIT = 1000  # also keeps code delimiters below 80 backticks, past which GitHub's parser ignores them
 URL_LIMIT = 1000
-LONGEST_RUN = 200  # of backticks in a code block: 255 would close any fence
+LONGEST_RUN = 200  # a code block keeps no more backticks in a row, since 255 would close any fence
 
 BACKTICKS = re.compile(r"`+")
 SYNTAX = re.compile(r"[\\`*_\[\]<>&|~$^]")
@@ -22,7 +22,7 @@ ENTERPRISE_THREAD = re.compile(rf"/+[^/]+/+[^/]+{THREAD}", re.IGNORECASE)
 
 
 def code(text: str) -> str:
-    """A code span: the only place where GitHub leaves any text alone."""
+    """Makes a code span, the only place where GitHub leaves any text alone."""
     text = one_line(text, TEXT_LIMIT)
     if "`" not in text:
         return f"`{text or ' '}`"
@@ -32,14 +32,14 @@ def code(text: str) -> str:
 
 
 def block(text: str) -> str:
-    """A code block, which keeps every space and has a button that copies it. It must start on a line of its own."""
+    """Makes a code block, which keeps every space and has a copy button. It must start on a line of its own."""
     text = BACKTICKS.sub(lambda run: run[0][:LONGEST_RUN], "\n".join(map(printable, text.split("\n"))))
     fence = "`" * max([3, *(len(run) + 1 for run in BACKTICKS.findall(text))])
     return f"{fence}\n{text}\n{fence}"
 
 
 def prose(text: str) -> str:
-    """Running text. A word that GitHub would act on is set as code, since escaping does not stop a mention."""
+    """Makes running text. A word that GitHub would act on is set as code, since escaping does not stop a mention."""
     text = printable(text)[:TEXT_LIMIT]
     if not ACTIVE.search(text):
         return text
@@ -56,7 +56,7 @@ def sentence(parts: Sentence) -> str:
 
 
 def link(title: str, url: str) -> str:
-    """A link to an address that the repository's owner chose."""
+    """Makes a link to an address that the repository's owner chose."""
     return f"[{_label(title)}]({_destination(url)})"
 
 
@@ -71,7 +71,7 @@ def _span(span: Span) -> str:
 
 
 def _quiet_url(url: str) -> str | None:
-    """The address in a form that leaves no backlink on an issue or PR, if it is a web address and has such a form."""
+    """Returns a web address in a form that leaves no backlink on an issue or PR, or None if it has no such form."""
     parts = WEB_URL.fullmatch(url) if len(url) <= URL_LIMIT and url.isprintable() else None
     if not parts:
         return None

@@ -9,7 +9,7 @@ def duration(seconds: float | None) -> str:
 
 
 def rate(seconds: float | None) -> str:
-    """Calls a second, from the seconds that one call takes."""
+    """Writes the calls a second, given the seconds that one call takes."""
     return _scaled(1 / seconds, RATE_UNITS) if seconds else ""
 
 
@@ -23,7 +23,7 @@ def percent(change: float | None) -> str:
 
 
 def difference(change: float) -> str:
-    """A change in time, in words that need no sign: "22% faster", "8.5% slower"."""
+    """Writes a change in time in words that need no sign: "22% faster", "8.5% slower"."""
     digits = 0 if round(abs(change), 3) >= 0.1 else 1
     return f"{abs(change):.{digits}%} {'slower' if change > 0 else 'faster'}"
 

@@ -18,8 +18,8 @@ def benchmark_list(scope: Scope) -> Page:
     names = benchmarks.names(scope.store)
     paging = scope.paging(len(names), BENCHMARKS)
     listed = names[paging.part]
-    files = groupby(listed, lambda each: (each[0], each[1].partition("::")[0]))
-    lasting = [each for each in reversed(slowdowns(scope.store, scope.settings)) if not each.gone]
+    files = groupby(listed, lambda pair: (pair[0], pair[1].partition("::")[0]))
+    lasting = [slowdown for slowdown in reversed(slowdowns(scope.store, scope.settings)) if not slowdown.gone]
     return Page(
         "benchmarks",
         {"files": {key: [name for _, name in group] for key, group in files}, "slowdowns": lasting, "paging": paging},
@@ -38,7 +38,8 @@ def benchmark(scope: Scope) -> Page:
     if not timings:
         raise HTTPException(404, "That benchmark has not been timed on the trunk. Choose one under Benchmarks.")
     paging = scope.paging(len(timings), TIMINGS)
-    own = [each for each in slowdowns(scope.store, scope.settings) if (each.device, each.benchmark) == (device, name)]
+    known = slowdowns(scope.store, scope.settings)
+    own = [slowdown for slowdown in known if (slowdown.device, slowdown.benchmark) == (device, name)]
     shown = chained(scope.store, device, name, timings[paging.part][::-1], own)
     return Page(
         "benchmark",

@@ -7,12 +7,12 @@ from math import floor, log10
 from drci.model.bench import BenchRow, TrunkTiming
 
 REACHES = (0.05, 0.1, 0.25, 0.5, 1.0)
-GRID_LINES = 4  # at the most, above the one for zero
+GRID_LINES = 4  # the most that a chart has above the one for zero
 
 
 @dataclass(frozen=True, slots=True)
 class ChangeScale:
-    """Relative changes, with none in the middle. What lies beyond its reach is drawn at the edge."""
+    """An axis for relative changes, with zero in the middle. A change larger than `reach` is drawn at the edge."""
 
     reach: float
 
@@ -65,24 +65,24 @@ class Bar:
 @dataclass(frozen=True, slots=True)
 class BarChart:
     bars: list[Bar]
-    width: float  # of one bar
+    width: float  # how wide each bar is
     grid: list[tuple[float, float]]  # values, and their y
 
 
 def bar_chart(stacks: Sequence[Mapping[str, float]], top: float | None = None) -> BarChart:
     """Each stack has a value for each kind. Without a `top`, the highest stack sets the scale."""
-    lines = [0, top / 2, top] if top else _grid_lines(max(GRID_LINES, *(sum(each.values()) for each in stacks)))
+    lines = [0, top / 2, top] if top else _grid_lines(max(GRID_LINES, *(sum(bar.values()) for bar in stacks)))
     pitch, bars = 100 / len(stacks), []
     for place, stack in enumerate(stacks):
         y = 100.0
-        for kind, value in (each for each in stack.items() if each[1]):
+        for kind, value in (part for part in stack.items() if part[1]):
             y -= (height := 100 * value / lines[-1])
             bars.append(Bar(place, kind, value, round(pitch * (place + 0.1), 2), round(y, 2), round(height, 2)))
     return BarChart(bars, round(pitch * 0.8, 2), [(value, round(100 - 100 * value / lines[-1], 2)) for value in lines])
 
 
 def _grid_lines(highest: float) -> list[float]:
-    """Round values from zero to just above it."""
+    """Returns round values from zero to just above it."""
     power = 10.0 ** floor(log10(highest / GRID_LINES))
     step = next(size * power for size in (1, 2, 5, 10, 20) if size * power * GRID_LINES > highest)
     return [step * number for number in range(int(highest / step) + 2)]

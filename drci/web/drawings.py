@@ -19,14 +19,14 @@ BARS = {  # by Mark.failed: the class, the height and the meaning
 
 
 def strip(marks: Sequence[Mark]) -> Markup:
-    """A bar for each commit, and an arrow under the tested one."""
+    """Draws a bar for each commit, and an arrow under the tested one."""
     width = len(marks) * PITCH
     size = f'width="{width}" height="34" viewBox="0 0 {width} 34" preserveAspectRatio="none"'
     return _svg(size, "".join(_bar(mark, place * PITCH) for place, mark in enumerate(marks)))
 
 
 def interval(row: BenchRow, scale: ChangeScale) -> Markup:
-    """A benchmark's change as a dot, on the line of its interval."""
+    """Draws a benchmark's change as a dot on the line of its interval."""
     shapes = '<line class="rule" x1="50%" x2="50%" y2="16"/>'
     if row.interval:
         low, high = map(scale.x, row.interval)

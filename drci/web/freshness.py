@@ -7,7 +7,7 @@ from drci.config import Settings
 from drci.render.data import Json
 from drci.store import RepoStore, records
 
-SLACK = timedelta(minutes=5)  # beyond two sweep intervals
+SLACK = timedelta(minutes=5)  # data is stale once it is this much older than two sweep intervals
 
 
 @dataclass(frozen=True, slots=True)

@@ -43,7 +43,7 @@ guesses = Guesses()
 
 
 def authorized(request: Request, settings: Settings) -> bool:
-    """Never true while no password is set."""
+    """Tells whether the request has the right password. While none is set, no request has."""
     password, given = settings.service.password, _given_password(request)
     if not password or given is None:
         return False
@@ -51,7 +51,7 @@ def authorized(request: Request, settings: Settings) -> bool:
 
 
 def challenge(request: Request) -> HTTPException:
-    """The answer to a visitor who must log in first."""
+    """Returns the answer to a visitor who must log in first."""
     if guesses.used_up(_address(request)):
         return HTTPException(429, "Too many wrong passwords. Try again in a minute.", {"Retry-After": str(PERIOD)})
     ask = {"WWW-Authenticate": 'Basic realm="drci", charset="UTF-8"'}

@@ -36,7 +36,7 @@ def _span(span: Span) -> Markup:
 
 
 def _sha(sha: str) -> Markup:
-    """The style sheet shows its start, and a selection copies all of it."""
+    """Prints a whole SHA. The style sheet shows only its start, and selecting it copies all of it."""
     return Markup('<code class="sha" title="{0}">{0}</code>').format(sha)
 
 

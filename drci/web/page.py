@@ -57,7 +57,7 @@ class Scope:
 
     request: Request
     store: RepoStore
-    settings: Settings  # the repository's own
+    settings: Settings  # with the repository's overrides applied
     snapshots: Snapshots
 
     @property
@@ -66,7 +66,7 @@ class Scope:
         return root_of(self.request) + self.store.repo.name
 
     def text(self, name: str) -> str:
-        """A parameter of the query. PostgreSQL takes no NUL."""
+        """Returns a parameter of the query, without any NUL, which PostgreSQL would refuse."""
         return self.request.query_params.get(name, "")[:LONGEST_PARAMETER].replace("\0", "")
 
     def limit(self, usual: int) -> int:
@@ -74,13 +74,13 @@ class Scope:
         return max(usual, LONGEST_LIST) if self.text("all") else usual
 
     def pull_link(self, number: int) -> Span:
-        """To its page here, or to GitHub if drci has not triaged it."""
+        """Links to the PR's page here, or to GitHub if drci has not triaged it."""
         if overview.has_report(self.store, number):
             return LocalLink(f"#{number}", f"{self.home}/pull/{number}")
         return Span(f"#{number}", f"{self.store.repo.url}/pull/{number}")
 
     def paging(self, total: int, size: int, start: int = 0) -> Paging:
-        """Unless a page is asked for, it is the one that holds the item at `start`."""
+        """Picks the page that was asked for, or else the one that holds the item at `start`."""
         paging = Paging(whole_number(self.request.query_params.get("page", str(start // size + 1))), size, total)
         if not 1 <= paging.number <= paging.last:
             raise HTTPException(404, f"There is no such page; choose one from 1 to {paging.last}.")
@@ -88,10 +88,10 @@ class Scope:
 
 
 def whole_number(text: str) -> int:
-    """0 for anything but a number that a database's integer can hold."""
+    """Reads a number that a database's integer can hold, and gives 0 for any other text."""
     return int(text) if text.isdecimal() and len(text) < 10 else 0
 
 
 def root_of(request: Request) -> str:
-    """Links are relative, so that a proxy may serve the dashboard under any path."""
+    """Returns the front page's address relative to this page, so that a proxy may serve them under any path."""
     return "../" * (str(request.scope["path"]).count("/") - 1) or "./"

@@ -38,7 +38,7 @@ def listen(host: str, port: int) -> socket.socket:
 
 @contextmanager
 def serving(routes: Sequence[BaseRoute], listener: socket.socket) -> Iterator[str]:
-    """In a thread, where uvicorn leaves signals alone. Gives the server's URL."""
+    """Serves the routes in a thread, where uvicorn leaves signals alone, and gives the server's URL."""
     config = uvicorn.Config(
         Starlette(routes=routes, exception_handlers={404: not_found}),
         log_config=None,

@@ -59,7 +59,7 @@ log = logging.getLogger(__name__)
 
 
 def routes(database: Database, settings: Settings, vouches: Vouches = lambda repo: True) -> list[BaseRoute]:
-    """Mount them last: `/OWNER/NAME` takes any path of two parts.
+    """Returns the dashboard's routes. Mount them last, since they take every path of two parts or more.
 
     Where others write to the database, pass `vouches`: a repository stored as public may have turned private since.
     """
@@ -113,7 +113,7 @@ class Site:
         return _html(request, _refusal_page(self._refusal(request, logged_in=False)))
 
     def _visible(self, *, logged_in: bool) -> dict[str, RepoStore]:
-        """By name in lower case. Of two repositories that have had one name, the newer has it."""
+        """Maps lower-case names to the repositories that may be shown. Of two with one name, the newer has it."""
         stores = sorted(RepoStore.all(self.database), key=lambda store: store.repo.id)
         named = {store.repo.name.lower(): store for store in stores}
         return {name: store for name, store in named.items() if logged_in or self._is_public(store.repo)}

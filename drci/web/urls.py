@@ -17,7 +17,7 @@ class LocalLink(Span):
 
 
 def web_url(url: str | None) -> str:
-    """Empty unless it is a web address: another app's check may point anywhere."""
+    """Returns the address if it is a web address, or else nothing: another app's check may point anywhere."""
     return url if url and url.lower().startswith(("https://", "http://")) and url.isprintable() else ""
 
 
@@ -26,7 +26,7 @@ def chart_url(name: str, device: str, home: str) -> str:
 
 
 def commits_url(shas: Sequence[str], repo: Repo) -> str:
-    """GitHub's page of these consecutive commits, oldest first."""
+    """Returns GitHub's page of consecutive commits, which are given oldest first."""
     return web_url(repo.commit_url(shas[0]) if len(shas) == 1 else f"{repo.url}/compare/{shas[0]}%5E...{shas[-1]}")
 
 
@@ -35,7 +35,7 @@ def url_of_test(test: str, home: str) -> str:
 
 
 def failure_url(failure: Failure, home: str) -> str:
-    """The page of its test, or else of its error. Empty where no cause was found."""
+    """Returns the page of the failure's test, or else of its error. One with no known cause has no page."""
     if identity(failure) is None:
         return ""
     return url_of_test(failure.test, home) if failure.test else f"{home}/error?{urlencode({'id': identity(failure)})}"
