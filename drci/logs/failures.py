@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from drci.logs import network
@@ -35,6 +36,7 @@ _SYNTAX_ERROR = Pattern(r"(Syntax|Indentation|Tab)Error")
 _MOST_EXCERPTS = 50  # in a step
 
 
+@lru_cache(maxsize=1024)
 def printable(text: str) -> str:
     """Without control characters, and with what looks like a credential hidden."""
     plain = text.replace("\n", " ").replace("\t", " ").isprintable()
@@ -140,11 +142,10 @@ class _Shown(NamedTuple):
 
 
 def _shown(candidate: Candidate) -> _Shown:
-    subject = candidate.test or ":".join(filter(None, (in_workspace(candidate.file), candidate.place)))
-    subject, message = " ".join(subject.split()), " ".join(candidate.message.split())
-    subject, message, test, file, command = _all_printable(
-        subject, message, candidate.test, candidate.file, candidate.command
+    message, test, file, command = map(
+        printable, (" ".join(candidate.message.split()), candidate.test, candidate.file, candidate.command)
     )
+    subject = " ".join((test or ":".join(filter(None, (in_workspace(file), printable(candidate.place))))).split())
     is_intact = (command, test) == (candidate.command, candidate.test)
     message = _shortened(message, _LONGEST_MESSAGE)
     if candidate.kind is Kind.TEST and not message:
@@ -180,14 +181,9 @@ def _failure(
 
 def _places(candidate: Candidate, shown: _Shown) -> tuple[Place, ...]:
     line = candidate.place.partition(":")[0][:7]
-    lines = decode(candidate.own_lines) or f"{shown.message}\n{candidate.detail}"
+    is_one_diagnostic = candidate.place and b"\n" not in candidate.own_lines  # its line starts with its place
+    lines = ("" if is_one_diagnostic else decode(candidate.own_lines)) or f"{shown.message}\n{candidate.detail}"
     return places(lines, shown.file or "", int(line) if line.isdecimal() else 0)
-
-
-def _all_printable(*texts: str) -> Iterable[str]:
-    """Nearly always there is nothing to take out, which one search tells."""
-    whole = "\n".join(texts)
-    return texts if printable(whole) == whole else map(printable, texts)
 
 
 def _coarse_signatures(kind: Kind, headline: str, test: str | None, message: str, file: str | None) -> tuple[str, str]:

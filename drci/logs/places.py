@@ -35,12 +35,14 @@ _INSTALLED = Pattern(
     r"^org/(gradle/(api/)?internal|gradle/process|apache/maven/surefire)/",
 )
 _FRAME = re.compile(r'\s*+(?:at |File "|<frozen |❯ |# |\S++ (?:in \S++|\+0x\w++)$)')
+_LINE_NUMBER = re.compile(r"[:(\[ ]\d")
 _CAUSED_BY = re.compile(r"\n[ \t]*+Caused by: ")
 
 
 def places(lines: str, file: str = "", line: int = 0) -> tuple[Place, ...]:
     """The places in a failure's lines, innermost first. `file` and `line` are where its tool says that it lies."""
-    named = [place for cause in reversed(_CAUSED_BY.split(lines)) for place in _in_order(cause)]
+    causes = _CAUSED_BY.split(lines) if _LINE_NUMBER.search(lines) else []
+    named = [place for cause in reversed(causes) for place in _in_order(cause)]
     if path := _source_path(file):
         if line:
             named.insert(0, (path, line))

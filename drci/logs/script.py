@@ -41,9 +41,9 @@ _DOES_THE_WORK = Pattern(
     r"(?i)(^|[ /_-])(tests?|build|check|lint|verify|e2e|make|mvnw?|gradlew?|diff)([ .:_-]|$)",
 )
 _WINDS_UP = Pattern(
-    r"(?i)(^|[ /_-])(logs|describe|inspect|dump|diagnos\w+|collect|upload|report\w*|delete|destroy|clean-?up|tear-?down"
+    r"(?i)(^|[ /_-])(logs|describe|inspect|dump|diagnos\w+|upload|(test|junit)-(report|result)\w*|delete|destroy|clean-?up|tear-?down"
     r"|down|stop)([ .@_-]|$)",
-    r"\b(kubectl|oc) get |\bdocker (ps|rm|cp)\b|^(cat|tail|ls|tar|zip) ",
+    r"\b(kubectl|oc) get |\bdocker (ps|rm|cp)\b",
 )
 
 
@@ -65,7 +65,8 @@ def as_command(echo: str) -> str | None:
 
 def runs_tests(echo: str) -> bool:
     """Whether a script calls a test tool, a build tool's goal that tests, or a script that is named for tests."""
-    return any(_RUNS_TESTS.matches(line) or _CALLS_TESTS.matches(line) for line in commands(echo))
+    lines = "\n".join(commands(echo))
+    return bool(lines) and (_RUNS_TESTS.matches(lines) or _CALLS_TESTS.matches(lines))
 
 
 def sets_up(echo: str) -> bool:

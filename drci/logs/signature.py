@@ -141,6 +141,7 @@ def _in_order(text: str) -> str:
     return text
 
 
+@lru_cache(maxsize=1024)
 def mask_test(test: str) -> str:
     """A test's id keeps its parameters, but for random values and for counters that shift when an input is added."""
     name, bracket, rest = _COUNTER.sub("", _VOLATILE_IN_A_TEST.sub("", in_workspace(test))).partition("[")
@@ -150,11 +151,12 @@ def mask_test(test: str) -> str:
     return f"{name}[{'-'.join(numbered[1] if numbered else text for text, numbered in parameters)}]"
 
 
+@lru_cache(maxsize=1024)
 def mask_error(message: str, test: str) -> str:
     """A message without what ties it to one test or one address. It is empty if only a bare comparison is left."""
     for name in re.findall(r"\w{6,}", test.partition("[")[0])[-2:]:
         message = message.replace(name, "") if not name.islower() or "_" in name else message
-    error = mask(_URL.sub("", message[:_LONGEST]))
+    error = mask(_URL.sub("", message[:_LONGEST]) if "://" in message else message)
     if _SAYS_NOTHING.fullmatch(error):
         return ""
     return error if _EQUALITY.search(error) else _DIGITS.sub("#", error)

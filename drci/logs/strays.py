@@ -4,7 +4,10 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
+from html import unescape
 from itertools import islice
+from string import punctuation
 
 from drci.logs import network, toolchains
 from drci.logs.pattern import Pattern
@@ -19,7 +22,7 @@ _MOST_MARKS = 20_000
 _MOST_COMPARED = 200  # candidates whose words a line is compared with
 _LOW_LEVELS = (b"[INFO]", b"[WARN", b"Warning: ", b"INFO", b"WARN", b"DEBUG")  # a short cut past the commonest
 _COUNT = re.compile(r"(?i)(\d{1,9}) (?:\w+ )?(?:fail|error|problem|issue)|(?:fail|error)\w*\W{1,9}(\d{1,9})")
-_WORD = re.compile(r"(?<![&\w])\w+")
+_PUNCTUATION_TO_SPACE = bytes.maketrans(punctuation.encode(), b" " * len(punctuation))
 _LEVEL = re.compile(r"(?i)^\W*(?:error|fatal|\d+(?=:))\W+(?=\w.{10})| -> \[Help \d\]$")
 _OF_ANOTHER_TOOL = Pattern(r"(?i)strict mode|as errors|vulnerabilit")  # no rule reads what such a line counts
 _NAME = re.compile(r"[\w-]{5,}")
@@ -116,16 +119,19 @@ def _gaps(window: Region, claimed: Iterable[Region]) -> Iterator[Region]:
 
 def unaccounted(lines: Iterable[LogLine], candidates: Sequence[Candidate]) -> list[LogLine]:
     """Less those that lie within what was found or repeat it, and faults of the network."""
-    places, is_repeat = {each.line for each in candidates}, repeats(candidates)
-    summed = [each.unless for each in candidates[:_MOST_COMPARED] if each.unless != WHOLE_STEP]
-    lines = (line for line in lines if not any(line.hit.number in numbers for numbers in (places, *summed)))
+    places = {each.line for each in candidates}
+    summed = [each.unless for each in candidates[:_MOST_COMPARED] if each.unless and each.unless != WHOLE_STEP]
+    lines = [line for line in lines if not any(line.hit.number in numbers for numbers in (places, *summed))]
+    if not lines:
+        return []
+    is_repeat = repeats(candidates)
     return [line for line in lines if not is_repeat(line.text) and not network.FAULT.matches(line.text)]
 
 
 def repeats(candidates: Sequence[Candidate]) -> Callable[[str], bool]:
     """Tells whether a line only quotes one of them, names a failed test, or counts no more failures than they are."""
     few = candidates[:_MOST_COMPARED]
-    said = "\n".join(_words(f"{each.test} {each.file} {each.message} {each.detail}") for each in few)
+    said = cache(lambda: _words("\0".join(f"{each.test} {each.file} {each.message} {each.detail}" for each in few)))
     messages = {each.message.strip() for each in few if len(each.message.strip()) > 15}
     names = {name for each in few for name in _NAME.findall(each.test.partition("[")[0])[-1:]}
     names |= {each.file.rpartition("/")[2] for each in few if each.test and each.file}
@@ -135,15 +141,15 @@ def repeats(candidates: Sequence[Candidate]) -> Callable[[str], bool]:
     def is_repeat(text: str) -> bool:
         if only_sums_up(text) and not (_OF_ANOTHER_TOOL.matches(text) and is_known):
             return max((int("".join(count)) for count in _COUNT.findall(text)), default=1) <= len(candidates)
-        quotes = _words(_LEVEL.sub("", text)) in said or any(each in text for each in messages)
+        quotes = _words(_LEVEL.sub("", text)) in said() or any(each in text for each in messages)
         return quotes or any(_names(text, name) for name in names)
 
     return is_repeat
 
 
-def _words(text: str) -> str:
+def _words(text: str) -> bytes:
     """A script that lists the failures again may punctuate or escape them in its own way."""
-    return " ".join(_WORD.findall(text))
+    return b" ".join(unescape(text).encode(errors="replace").translate(_PUNCTUATION_TO_SPACE).split())
 
 
 def _names(text: str, name: str) -> bool:
