@@ -31,6 +31,8 @@ MAX_FAILURES = 1000
 _NO_DIGITS = str.maketrans("0123456789", "ghijklmnop")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u200e\u200f\u2028-\u202e\u2066-\u2069]")
 _LONGEST_MESSAGE = 1000
+_LONGEST_CHAIN = 30
+_SHORT_PART = 25  # characters
 _LOAD_ERROR = Pattern(r"\w(Error|Exception): |^Cannot find module")
 _SYNTAX_ERROR = Pattern(r"(Syntax|Indentation|Tab)Error")
 _MOST_EXCERPTS = 50  # in a step
@@ -147,13 +149,19 @@ def _shown(candidate: Candidate) -> _Shown:
     )
     subject = " ".join((test or ":".join(filter(None, (in_workspace(file), printable(candidate.place))))).split())
     is_intact = (command, test) == (candidate.command, candidate.test)
-    message = _shortened(message, _LONGEST_MESSAGE)
+    message = _shortened(_without_repeats(message), _LONGEST_MESSAGE)
     if candidate.kind is Kind.TEST and not message:
         headline = f"{subject} failed".lstrip()
     else:
         headline = ": ".join(filter(None, (_shortened(subject, 200), message)))
     usable = command if is_intact and command and command.isprintable() else None
     return _Shown(_shortened(headline, HEADLINE_LIMIT), test or None, message, forward_slashes(file) or None, usable)
+
+
+def _without_repeats(message: str) -> str:
+    """Each error in a chain may quote the one that it wraps. A short part, such as a value, may rightly recur."""
+    parts = message.split(": ", _LONGEST_CHAIN)
+    return ": ".join(part for at, part in enumerate(parts) if len(part) < _SHORT_PART or part not in parts[:at])
 
 
 def _failure(

@@ -75,5 +75,5 @@ def rank(suspects: list[LogLine]) -> list[LogLine]:
 def with_sequel(line: LogLine, more: int = 1) -> str:
     """A line that ends in a colon or opens a bracket only announces what follows."""
     if not line.text.endswith((":", "[", "{")):
-        return line.text
+        return line.text.removeprefix("-- ")  # a wrapper's prefix, in a log too short to show it as one
     return f"{line.text} {line.hit.below().until(toolchains.WRAPPER).words(more)}"

@@ -45,10 +45,11 @@ FAULT = Pattern(
     r"(?i)remote end (hung up|closed)|early EOF|RPC failed|unexpected disconnect|IncompleteRead",
     r"(?i)premature end of Content|unexpected end of stream|end of file from server",
     r"(?i)stream error: stream ID|http2: server sent GOAWAY|transfer closed with|empty reply from server",
-    r"(?i)was not closed cleanly|all mirrors were (already )?tried|no more mirrors to try|(cannot|unable to) contact ",
+    r"was not closed cleanly",
+    r"(?i)all mirrors were (already )?tried|no more mirrors to try|unable to contact .*(store|registry)",
     r"(?i)SSL_ERROR_SYSCALL|SSL connect error|EOF occurred in violation|gnutls_handshake\(\) failed|GnuTLS recv error",
     r"(?i)remote host terminated the handshake|failure when receiving data",
-    r"(Read|Connect)Timeout|\bCONNECTION FAILED\b|Resource temporarily unavailable \(\S+:443\)",
+    r"(Read|Connect)Timeout($|[^=])|\bCONNECTION FAILED\b|Resource temporarily unavailable \(\S+:443\)",
     # Servers
     rf"(?i)(\bHTTP(/[\d.]+| ?error)?|status( code)?|returned( error)?|response( code)?|\bgot|code E)"
     rf"\W{{0,3}}{_SERVER_ERROR}\b",
@@ -95,7 +96,8 @@ NO_FAULT = Pattern(
     r"(resolve host:|ENOTFOUND|EAI_AGAIN|lookup) [\w-]+( on |:|$)|(host name|server at) \"[\w-]+\"",
     r"\b172\.(1[7-9]|2\d|3[01])\.\d+\.\d+(:\d{3,5})?($|[^\d:-])",  # Docker's addresses, unless as the source
     r"(?i)\b40[134] (not found|forbidden|unauthorized)|manifest unknown",
-    r"(?i)assert|\bexpected .*\b(got|but)\b|^(raise|throw|return|except|catch|echo|import) |^\d* *\||^\+ |^- [^A-Z]",
+    r"(?i)assert($|[^ij]|ion($|[^s]))",
+    r"(?i)\bexpected .*\b(got|but)\b|^(raise|throw|return|except|catch|echo|import) |^\d* *\||^\+ |^- [^A-Z]",
 )
 
 # The tool is going to try again, so this line is not its last word.
@@ -119,7 +121,7 @@ AFTERMATH = Pattern(
 MISSING = Pattern(
     r"\(no such version\)|unknown revision|invalid version|failed to select a version|no matching (package|version)",
     r"(?i)No matching version|Could not find artifact|manifest unknown|\b404\b|conflicting dependencies|ERESOLVE",
-    r"Could not find \S+:\S+:\S|Unable to find package|not found in registries",
+    r"Could not find \S+:\S+:\S|Failure to find \S+:|Unable to find package|not found in registries",
 )
 
 

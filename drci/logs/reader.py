@@ -22,9 +22,10 @@ from drci.logs.uploads import uploads
 from drci.model.ci import Job
 from drci.model.failure import HEADLINE_LIMIT, Counts, Failure, Guess, Kind, Reading, Upload, UserRule
 
-_VERSION = 5  # raise it whenever a log may read differently
+_VERSION = 6  # raise it whenever a log may read differently
 MAX_STRAYS = 200
 MAX_MARKS = 2000  # of the last lines of a green log's steps
+_LEAD_IN = 3  # lines with which a tool may open its account of an outage
 _MOST_FOLDED = 50_000  # failures; past this, further steps are not read
 
 _LAST = {Kind.INFRA: 1, Kind.UNKNOWN: 2}
@@ -195,14 +196,14 @@ class _Job:
 
     def _note_strays(self, step: Step, ending: Ending, known: list[Candidate], failures: list[Failure]) -> None:
         kinds, headlines = {failure.kind for failure in failures}, {failure.line for failure in failures}
-        if Kind.GATE in kinds:
+        if Kind.GATE in kinds or (Kind.INFRA in kinds and script.sets_up(step.script)):
             return
         others = [] if known else [Candidate(each.kind, each.message, each.line, b"") for each in failures]
         # Of an unknown tool's error, only the headline is in the coarse signature, so its other lines stay stray.
         known = [replace(each, detail="") if each.rule == UNKNOWN_ERROR else each for each in known]
         for line in stray_lines(step, ending, known + others):
             follows_an_outage = Kind.INFRA in kinds and (
-                line.hit.number >= min(headlines) or AFTERMATH.matches(line.text)
+                line.hit.number >= min(headlines) - _LEAD_IN or AFTERMATH.matches(line.text)
             )
             if line.hit.number not in headlines and not follows_an_outage and len(self.strays) <= MAX_STRAYS:
                 self.strays.setdefault(mark(line.text), Guess(one_line(line.text), mark(line.text)))

@@ -41,8 +41,8 @@ _DOES_THE_WORK = Pattern(
     r"(?i)(^|[ /_-])(tests?|build|check|lint|verify|e2e|make|mvnw?|gradlew?|diff)([ .:_-]|$)",
 )
 _WINDS_UP = Pattern(
-    r"(?i)(^|[ /_-])(logs|describe|inspect|dump|diagnos\w+|upload|(test|junit)-(report|result)\w*|delete|destroy|clean-?up|tear-?down"
-    r"|down|stop)([ .@_-]|$)",
+    r"(?i)(^|[ /_-])(logs|describe|inspect|dump|diagnos\w+|upload|(test|junit)-(report|result)\w*"
+    r"|delete|destroy|clean-?up|tear-?down|down|stop)([ .@_-]|$)",
     r"\b(kubectl|oc) get |\bdocker (ps|rm|cp)\b",
 )
 

@@ -14,7 +14,7 @@ _TRANSIENT = Pattern(
     r"\bE(CONN[A-Z]+|ADDRINUSE|PIPE|BUSY|AGAIN|MFILE|NOMEM)\b",
     # Resources ran out.
     r"(?i)out ?of ?memory|cannot allocate|too many open files|exhausted|\bunavailable|resource busy|is locked",
-    r"\bOOM|used by another process",
+    r"\bOOM|used by another process|(start|create) (a )?(new )?(OS |native )?thread",
     # A process died.
     r"(?i)\b(crashed|killed|SIG(SEGV|KILL|ABRT|BUS))\b|segmentation fault|core dumped",
     r"(?i)(code|value|status):? (13[479]|-107374\d{4}|322122\d{4})\b",

@@ -23,6 +23,7 @@ _HARMLESS = Pattern(
     *WARNING.alternatives,
     *PASSING.alternatives,
     r"(?i)^\W*info\b|(errors?|fail\w*)\W{1,30}0\b|\bignor(ed|ing)\b|\b(0|no|without) (errors?|fail\w+)",
+    r"^[\d\W]*(T[\d:.]+Z?\W+)?(INFO|DEBUG|TRACE|WARN(ING)?)\b|\blevel\W{1,3}(debug|info|trace|warn)",
     r"^Unable to find image .* locally$",  # so Docker pulls it
     r"^-- .* - (?i:failed|not found)$|^(\[[\d/ %]+\] )?(Compiling |Building [A-Z]+ object|Running `)",
 )

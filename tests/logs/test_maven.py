@@ -101,3 +101,9 @@ def test_downloads_that_fail_without_a_reason_share_their_error():
     assert (one.kind, one.in_setup) == ("build", True)
     assert one.signature != other.signature
     assert one.error_signature == other.error_signature
+
+
+def test_a_headline_does_not_repeat_itself():
+    cause = "Plugin shop:tool:1.0 has no such parameter"
+    [headline] = headlines(reading_of(build("", f"Execution work of goal shop:tool:run failed: {cause}: {cause}: tax")))
+    assert headline.endswith(f"on project cart: {cause}: tax")

@@ -80,3 +80,8 @@ def test_an_error_is_shared_by_tests_only_if_it_says_something(error, same):
 def test_a_line_that_a_go_test_always_logs_does_not_hide_its_error():
     log = "--- FAIL: TestSync (0.1s)\n    a_test.go:5: expecting one error\n    a_test.go:9: {}\nFAIL".format
     assert coarse_signatures(log("the till is shut")) != coarse_signatures(log("two carts are left"))
+
+
+def test_an_option_that_names_a_time_limit_is_no_outage():
+    output = "ssh -o ConnectTimeout=10 build.example.org ./deploy\nError: the schema is out of date"
+    assert [failure.kind for failure in reading_of(output).failures] != ["infra"]

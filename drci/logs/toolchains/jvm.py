@@ -58,7 +58,7 @@ _SUMS_UP = Pattern(
 )
 _POINTS_ABOVE = Pattern(r"(?i)enforcer|compilation (failed|failure|error)")
 _RAN_A_PROGRAM = Pattern(r"Process exited with an error|Command execution failed|Failed to run task")
-_COMPLAINS = Pattern(r"(?i)\b(error|fail\w*|fatal|exit code)\b")
+_COMPLAINS = Pattern(r"(?i)\b(error|fail\w*|fatal|exit code)\b.{3}")
 _STYLE = Pattern(r"(?i)checkstyle|spotless|format|lint|detekt|pmd|(spot|find)bugs|license|\brat\b")
 _FETCHING = Pattern(
     r"(?i)Could not (resolve|collect|find|get|download|transfer|install)|could not be resolved|Non-resolvable",
@@ -124,17 +124,19 @@ def surefire_command(test: str) -> str:
 
 
 def _surefire(hit: Hit) -> Events:
-    test, trace = hit["test"], hit.below(REACH).until(_MAVEN_LINE)
+    test, trace, unless = hit["test"], hit.below(REACH).until(_MAVEN_LINE), range(0)
     if (frame := trace.find(_FRAME)) and (end := trace.after(frame).find(BLANK)):
         trace = trace.before(end)
     if hit["owner"]:
         test = f"{hit['owner']}.{test}"
     elif "." not in test.partition("(")[0] and (owner := hit.above(REACH).find_last(_CLASS)):
-        test = f"{owner['name']}.{test}".removesuffix(".Test mechanism")  # its name for an error outside any method
+        if test == "Test mechanism":  # a second report of a test's error, or the only one of an error outside any test
+            unless = range(owner.number, hit.number)
+        test = f"{owner['name']}.{test}"
     flakes = hit.below(REACH).find(_FLAKES)
     entries = flakes.below().until(_LIST_END) if flakes else None
     retried = bool(entries and any(entries.find_text(f"{test}{end}") for end in ("\n", "(", " ")))
-    yield replace(failed(hit, test, trace, surefire_command(test)), retried=retried)
+    yield replace(failed(hit, test, trace, surefire_command(test)), retried=retried, unless=unless)
     yield Skip(trace)
 
 
@@ -207,7 +209,8 @@ def _goal(hit: Hit, lines: Sequence[str], shown: int, said: Sequence[str] = (), 
         return found(hit, Kind.INFRA if fault else Kind.BUILD, fault or message, fetching=True)
     kind = Kind.LINT if _STYLE.matches(message.partition(": ")[0]) else Kind.BUILD
     if _RAN_A_PROGRAM.matches(message):
-        said = list(filter(_COMPLAINS.matches, said)) or said[-2:]
+        said = [line for line in said if line != "[INFO]" and not line.startswith("[INFO] --")]
+        said = list(dict.fromkeys([*filter(_COMPLAINS.matches, said), *said[-3:]]))
     elif kind is not Kind.LINT and not _POINTS_ABOVE.matches(message):
         said = ()
     else:
@@ -260,7 +263,8 @@ def _maven(hit: Hit) -> Events:
 
 
 def _without_level(line: str) -> str:
-    return re.sub(rf"^{_LEVEL}\s*|^\[ERROR\]$| *-> \[Help \d+\]$", "", line)
+    """The line without Maven's level, its pointer to help, and its second naming of the goal."""
+    return re.sub(rf"^{_LEVEL}\s*|^\[ERROR\]$| *-> \[Help \d+\]$|Execution \S+ of goal \S+ failed: ", "", line)
 
 
 def _problems(hit: Hit) -> Events:
@@ -269,8 +273,11 @@ def _problems(hit: Hit) -> Events:
 
 
 def _pom(hit: Hit) -> Events:
-    for problem in hit.below().until(_MAVEN_END).find_all(_PROBLEM):
-        yield _goal(problem, [problem["message"]], 1)
+    """A parent or an import that was not fetched leaves versions missing, which are then no errors of their own."""
+    lines = hit.below().until(_MAVEN_END).find_all(_PROBLEM)
+    problems = [_goal(line, [line["message"]], 1) for line in lines]
+    yield from [problem for problem in problems if problem.fetching] or problems
+    yield Claim(hit.below().until(_MAVEN_END))
 
 
 def _gradle(hit: Hit) -> Events:
