@@ -70,7 +70,7 @@ def explanation(entry: Entry, report: Report, next_step: Sentence) -> list[Sente
     """Gives the reason and the advice. A rerun is left to the next step, which knows if there is more to do first."""
     finding = entry.finding
     advice = () if finding.basis in RERUN_SETTLES else finding.advice
-    in_diff = ("It arises in a changed line: ", diff_link(report, line), ".") if (line := finding.changed_line) else ()
+    in_diff = ("Changed line: ", diff_link(report, line)) if (line := finding.changed_line) else ()
     return [sentence for sentence in (finding.reason, in_diff, *advice) if sentence and sentence != next_step]
 
 

@@ -102,6 +102,8 @@ def _fix(entries: Sequence[Entry]) -> Sentence:
         error = ERRORS.get(failure.kind, "error")
         errors, file = (error, failure.file) if first.failures == 1 else (counted(first.failures, error), None)
         what = (f"the {errors} in ", _name(file or first.shown_in.job.name), ".")
+    elif len(first.tests) == 1 and " " in failure.test:  # a name that is a whole sentence is too long to repeat
+        what = ("the failing test in ", _name(failure.file or first.shown_in.job.name), ".")
     elif (is_one_test := len({*map(without_parameters, first.tests)}) == 1) or first.vague:
         test = without_parameters(failure.test) if is_one_test and first.other_tests else failure.test
         others = "" if is_one_test else f" and {counted(len(first.other_tests), 'more test')}"

@@ -28,6 +28,7 @@ STEPS = {
     "Fix this error: KeyError: 'a'": report(
         verdict(1, *(finding(what=failure(test, "KeyError: 'a'")) for test in "tu"))
     ),
+    "Fix the failing test in a.js.": report(verdict(1, finding(what=failure("cart › adds the tax", file="a.js")))),
     "Fix the lint error in a.py.": report(verdict(1, finding(what=failure(None, kind=Kind.LINT, file="a.py")))),
     "Resolve the merge conflict with main.": report(verdict(1, DOUBT), conflicts=True),
     "Wait until the latest push has been triaged.": report(verdict(1), superseded=True),
