@@ -1,4 +1,4 @@
-"""Log bytes and JUnit reports to a job's failures. Pure. docs/logs.md says how a log is read."""
+"""Reads logs and test reports into a job's failures, with no I/O. docs/logs.md says how a log is read."""
 
 from drci.logs.checks import LONGEST_CHECK_TEXT, read_check
 from drci.logs.failures import upgraded, with_signatures

@@ -41,21 +41,27 @@ _ORDER = [Kind.CRASH, Kind.TIMEOUT, Kind.BUILD, Kind.TEST, Kind.LINT, Kind.ERROR
 
 
 def causes(step: Step, ending: Ending, *, interrupted: bool) -> list[Candidate]:
-    """What made the step fail, the most important first. Empty if no rule explains it."""
+    """Gives what made the step fail, the most important first, or nothing if no rule explains it."""
     users = {rule.name for rule in step.wanted.user_rules}
-    claimed = {each.line for each in step.candidates if each.rule in users}
+    claimed = {candidate.line for candidate in step.candidates if candidate.rule in users}
     candidates = [
-        each for each in step.candidates if each.rule in users or not (each.line in claimed or _is_wrapper(each))
+        candidate
+        for candidate in step.candidates
+        if candidate.rule in users or not (candidate.line in claimed or _is_wrapper(candidate))
     ]
-    candidates = [each for each in candidates if not (each.fetching and (interrupted or ending.survived(each)))]
-    candidates = _without_summaries(_without_mentions([each for each in candidates if not each.retried]))
-    candidates = _name_crashes([_blame_the_machine(each) for each in candidates], ending)
+    candidates = [
+        candidate
+        for candidate in candidates
+        if not (candidate.fetching and (interrupted or ending.survived(candidate)))
+    ]
+    candidates = _without_summaries(_without_mentions([candidate for candidate in candidates if not candidate.retried]))
+    candidates = _name_crashes([_blame_the_machine(candidate) for candidate in candidates], ending)
     if interrupted:  # it was still going, so nothing at its end was fatal
         return _ranked(candidates, users)
-    may_be_outage = all(_may_follow_from_an_outage(each, ending) for each in candidates)
+    may_be_outage = all(_may_follow_from_an_outage(candidate, ending) for candidate in candidates)
     if may_be_outage and (outage := ending.outage(candidates, step.script)):
         return [outage]
-    after = max((step.reported_to, *(each.line for each in candidates)))
+    after = max((step.reported_to, *(candidate.line for candidate in candidates)))
     said = [candidate.message for candidate in candidates[:_FEW] if candidate.test]
     last_words = [  # a test tool may print its failures again as annotations
         error
@@ -65,24 +71,24 @@ def causes(step: Step, ending: Ending, *, interrupted: bool) -> list[Candidate]:
     known = _ranked(candidates, users) + last_words
     if not known:
         return []
-    if not last_words and all(_may_be_incidental(each, ending) for each in candidates):
+    if not last_words and all(_may_be_incidental(candidate, ending) for candidate in candidates):
         return (_tolerated(step, ending, known) or _unknown_error(step, ending, known)) + known
     return known + _unknown_error(step, ending, known)
 
 
 def stray_lines(step: Step, ending: Ending, known: Sequence[Candidate]) -> list[LogLine]:
-    """The error-like lines that `known` does not account for. At the step's end, a milder complaint counts too."""
-    strays, is_an_outage = step.strays, any(each.kind is Kind.INFRA for each in known)
+    """Gives the error-like lines that `known` does not explain. Near the step's end, milder complaints count too."""
+    strays, is_an_outage = step.strays, any(candidate.kind is Kind.INFRA for candidate in known)
     found_lines = (*ending.complaints(strays.claimed_to), *strays.lines, *(() if is_an_outage else strays.set_aside))
     lines = {line.hit.number: line for line in found_lines}
-    retried = [each for each in step.candidates if each.retried]
+    retried = [candidate for candidate in step.candidates if candidate.retried]
     return unaccounted((lines[number] for number in sorted(lines) if number > step.restarted_at), [*known, *retried])
 
 
 def _unknown_error(step: Step, ending: Ending, known: list[Candidate]) -> list[Candidate]:
-    """The plain error of a tool that no rule knows, beside what known tools reported."""
+    """Gives the clearest error of a tool that no rule knows, to be listed beside what the known tools reported."""
     strays, keeps_going = step.strays, script.keeps_going(step.script)
-    last_test = max((step.reported_to, *(each.line for each in known if each.test)))
+    last_test = max((step.reported_to, *(candidate.line for candidate in known if candidate.test)))
 
     def is_plain(line: LogLine) -> bool:
         at_the_end = line.hit.number > strays.claimed_to
@@ -103,8 +109,8 @@ def _unknown_error(step: Step, ending: Ending, known: list[Candidate]) -> list[C
 
 
 def _tolerated(step: Step, ending: Ending, known: list[Candidate]) -> list[Candidate]:
-    """If the step went on after an installer's error, whatever it said last is the cause."""
-    if not all(each.fetching and (each.final or script.tolerates_errors(step.script)) for each in known):
+    """Gives the step's last complaint as its cause, if the step went on after an installer's error."""
+    if not all(candidate.fetching and (candidate.final or script.tolerates_errors(step.script)) for candidate in known):
         return []
     lines = [line for line in ending.lines_after(step.strays.claimed_to) if not AFTERMATH.matches(line.text)]
     if not (lines := unaccounted(lines, known)):
@@ -114,7 +120,7 @@ def _tolerated(step: Step, ending: Ending, known: list[Candidate]) -> list[Candi
 
 
 def _may_follow_from_an_outage(candidate: Candidate, ending: Ending) -> bool:
-    """Or else it was survived, as a compiler's error is when a build probes for a feature."""
+    """Whether an outage would explain this error, or the step got past it, as it does when a build probes a feature."""
     if candidate.test or candidate.kind not in (Kind.BUILD, Kind.ERROR):
         return False
     in_passing = not candidate.place and (FAULT.matches(candidate.message) or AFTERMATH.matches(candidate.message))
@@ -125,20 +131,22 @@ def retried(step: Step) -> list[Failure]:
     """Mark the attempts of tests that passed in the end, and give one failure for each such test."""
     _mark_retried(step.candidates, step.output)
     failed = {candidate.test for candidate in step.candidates if not candidate.retried}
-    attempts = [each for each in step.candidates if each.retried and each.test not in failed]
-    return list(to_failures({each.test: each for each in _without_mentions(attempts)[::-1]}.values()))
+    attempts = [candidate for candidate in step.candidates if candidate.retried and candidate.test not in failed]
+    return list(to_failures({attempt.test: attempt for attempt in _without_mentions(attempts)[::-1]}.values()))
 
 
 def uncounted(step: Step) -> str | None:
-    """Says so if the test tool counted more failures than were found."""
-    named = {(each.test or each.line, each.file) for each in step.candidates if _may_be_a_test(each)}
+    """Gives the reason why failures are missing, if the test tool counted more than were read."""
+    named = {
+        (candidate.test or candidate.line, candidate.file) for candidate in step.candidates if _may_be_a_test(candidate)
+    }
     if (step.most_failed or 0) > len(named):
         return f"the log counts {step.most_failed} failed tests, but only {len(named)} could be read"
     return None
 
 
 def unnamed(failures: Sequence[Failure]) -> str | None:
-    """Says so if the step tells no more than that tests failed, which any other failed tests would match."""
+    """Gives the reason why failures are missing, if the step says that tests failed and does not name them."""
     return UNNAMED if any(map(stands_for_tests, failures)) else None
 
 
@@ -164,7 +172,7 @@ def _ranked(candidates: list[Candidate], users: set[str]) -> list[Candidate]:
 
 
 def _may_be_incidental(candidate: Candidate, ending: Ending) -> bool:
-    """The step may have failed for a later reason, which no rule knows."""
+    """Whether the step may have got past this error, and failed for a later reason that no rule knows."""
     return candidate.unless == WHOLE_STEP or candidate.fetching or (not candidate.test and ending.survived(candidate))
 
 
@@ -201,20 +209,24 @@ def _without_mentions(candidates: list[Candidate]) -> list[Candidate]:
 
 
 def _by_words(test: str) -> str:
-    """Marked so that `total` is found at the end of `cart::total`, but not of `sub_total`."""
+    """Marks where words start, so that `total` matches the end of `cart::total` but not that of `sub_total`."""
     return _WORD_START.sub("\0", test) + "\n"
 
 
 def _mark_retried(candidates: list[Candidate], output: Region) -> None:
-    """A later pass counts only after word of a retry: the test may also pass in another package or environment."""
-    by_weight = sorted(candidates, key=lambda each: not each.mention_of)  # a closing list may come after the pass
+    """Marks failures whose test passed after the log spoke of a retry. Any other pass may be a namesake's."""
+    by_weight = sorted(
+        candidates, key=lambda candidate: not candidate.mention_of
+    )  # a closing list may come after the pass
     last = {candidate.passed: candidate.line for candidate in by_weight if candidate.passed}
     if not 0 < len(last) <= _FEW:
         return
     later = Region(output.buffer, output.buffer.end_of(candidates[0].line - 1), output.end)
     if retry := later.find(_RETRY):
         rest = output.starting_at(retry)
-        passed = {each for each, line in last.items() if (hit := rest.find_last(Pattern(each))) and hit.number > line}
+        passed = {
+            source for source, line in last.items() if (hit := rest.find_last(Pattern(source))) and hit.number > line
+        }
         for candidate in candidates:
             candidate.retried |= candidate.passed in passed
 
@@ -244,5 +256,5 @@ def _name_crashes(candidates: list[Candidate], ending: Ending) -> list[Candidate
 
 
 def _same_place(earlier: Candidate, running: str) -> bool:
-    """What is known to be running may be a whole file or class."""
+    """Whether an earlier crash was in what is running, which may be a test, a class or a whole file."""
     return running in earlier.test or earlier.file.endswith(running)

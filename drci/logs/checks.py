@@ -1,4 +1,4 @@
-"""What a check or a status that has no log says of itself, as failures."""
+"""Reads failures from the title, summary and annotations of a check or status that has no log."""
 
 import re
 from collections.abc import Sequence
@@ -18,13 +18,13 @@ _VOLATILE = re.compile(
 
 
 def read_check(title: str, summary: str, annotations: Sequence[Annotation]) -> Reading:
-    """The failures that it names. If it names none, one of an unknown kind, which is equal where its words are."""
+    """Gives the failures that a check names, or else one of unknown kind whose signature is of the check's words."""
     title, summary = one_line(title[:LONGEST_CHECK_TEXT]), printable(summary[:LONGEST_CHECK_TEXT])
-    named = [*to_failures(_candidate(each) for each in annotations if each.level == "failure")]
+    named = [*to_failures(_candidate(note) for note in annotations if note.level == "failure")]
     if summary and not named:
-        named = [each for each in read([summary.encode()]).failures if each.test]
+        named = [failure for failure in read([summary.encode()]).failures if failure.test]
     if named:
-        return Reading(tuple(replace(each, line=0, step_number=0, step_line=0) for each in named))
+        return Reading(tuple(replace(failure, line=0, step_number=0, step_line=0) for failure in named))
     words = _VOLATILE.sub("", title), re.sub(r"\d+", "", _VOLATILE.sub("", summary))
     return Reading((Failure(Kind.UNKNOWN, title, sign(*words), message=title, excerpt=summary[:500]),))
 

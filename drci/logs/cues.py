@@ -14,7 +14,7 @@ _BUT_NEWLINE = {r"\s": r"[ \t\f]", r"\W": r"[^\w\n]", r"\D": r"[^\d\n]"}
 
 
 def cue(pattern: str) -> str:
-    """A pattern from its `§` on, or all of one that has none. It matches wherever the pattern does."""
+    """Gives the part of a pattern from its `§` on, or all of it if it has none. The search leaps to that part."""
     before, _, end = bare(pattern).rpartition(CUE)
     plain = _ATOM.sub("", before)
     end = _ATOM.sub(_within_a_line, _ANY_REST.sub(r"\1", end))
@@ -22,14 +22,14 @@ def cue(pattern: str) -> str:
 
 
 def _within_a_line(atom: re.Match[str]) -> str:
-    """RE2's own setting for this would also forbid the newline that stands for `^`."""
+    """Keeps a character class from matching a newline. RE2's setting for that would also rule out `^`."""
     if atom[0].startswith("[^"):
         return r"[^\n" + re.sub("^-", r"\-", atom[0][2:])
     return _BUT_NEWLINE.get(atom[0], atom[0])
 
 
 class Lead:
-    """The patterns whose cues start with the same character."""
+    """Searches for all the patterns whose cues start with the same character."""
 
     def __init__(self, cues: dict[int, str], patterns: Sequence[str]) -> None:
         """`cues` are by their index in `patterns`."""
@@ -41,7 +41,7 @@ class Lead:
         return PatternSet([self._patterns[index].replace(CUE, "") for index in self._indices])
 
     def find(self, text: bytes, start: int, end: int) -> int:
-        """An offset in the first line with a cue, or one past the end."""
+        """Gives an offset in the first line that has a cue, or one past the end if none has."""
         span = self._cues.find(text, start, end)
         return (span[0] if span else end) + 1
 
@@ -51,6 +51,6 @@ class Lead:
 
 def leads(patterns: Sequence[str]) -> list[Lead]:
     cues: defaultdict[str, dict[int, str]] = defaultdict(dict)
-    for index, each in enumerate(map(cue, patterns)):
-        cues[each.lstrip("(")[0]][index] = each
-    return [Lead(each, patterns) for each in cues.values()]
+    for index, source in enumerate(map(cue, patterns)):
+        cues[source.lstrip("(")[0]][index] = source
+    return [Lead(by_index, patterns) for by_index in cues.values()]

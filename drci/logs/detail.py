@@ -1,4 +1,4 @@
-"""What a failed test's report says in substance, beside its message."""
+"""Picks the lines of a failed test's report that tell its failure from another with the same message."""
 
 import re
 
@@ -24,7 +24,7 @@ _NUMBERING = re.compile(r"^> *\d+ *\||(?<=lambda)\$\w+\$\d+")
 
 
 def substance(report: Region) -> str:
-    """Its lines, such as a diff and the statement that failed, and of its stack the project's innermost frame."""
+    """Gives the report's diff, values and failed statement, and the innermost frame in the project's own code."""
     lines = report.until(ENVIRONMENT).lines(4 * _MOST_LINES)
     frames = dict.fromkeys(filter(_FRAME.matches, lines))
     said = [line for line in lines if line not in frames and not _FILLER.matches(line)][:_MOST_LINES]

@@ -1,4 +1,4 @@
-"""The end of a failed step's output: an outage, an uncaught error, the test in progress, or failing those, a guess."""
+"""Searches the end of a failed step's output for an outage, an uncaught error or the test in progress."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -35,7 +35,7 @@ class Ending:
 
     @cached_property
     def _tail(self) -> Region:
-        """The last stretch, without a script's clean-up, unless nothing went wrong before that."""
+        """The end of the output. A script's clean-up is left out if an error comes before it."""
         buffer, end = self._output.buffer, self._output.end
         tail = Region(buffer, buffer.text.find(b"\n", end - _TAIL) + 1 if end > _TAIL else 0, end)
         work = tail.until(_CLEAN_UP)
@@ -46,7 +46,7 @@ class Ending:
         return self._last(_MOST_LINES)
 
     def _last(self, count: int, after: int = 0) -> list[LogLine]:
-        """The last lines that may tell something and lie past a line, from the top down."""
+        """Gives the last `count` lines below line `after` that are no noise, in the log's order."""
         while len(self._seen) < count and not (after and self._seen and self._seen[-1].hit.number <= after):
             if not (hit := next(self._unseen, None)):
                 break
@@ -61,7 +61,7 @@ class Ending:
 
     @cached_property
     def last_progress(self) -> int:
-        """The last line that shows the work going on. Whatever went wrong before it was survived."""
+        """The number of the last line that shows the work going on. The step got past any error above it."""
         return self._progress.number if self._progress else 0
 
     @cached_property
@@ -73,24 +73,24 @@ class Ending:
         return self._tail.after(self._progress) if self._progress else self._tail
 
     def outage(self, downloads: Sequence[Candidate], script: str) -> Candidate | None:
-        """A fault outside the code, if it is the step's last word but for what follows from it."""
+        """Gives the network or machine fault that ended the step, if one did."""
         return outage(self._last(_AFTERMATH_LINES, self.last_progress), self._recent, downloads, script)
 
     def survived(self, candidate: Candidate) -> bool:
         return candidate.line < self.last_progress
 
     def lines_after(self, line: int) -> list[LogLine]:
-        """The last lines, past a line and past the last progress."""
+        """Gives the last lines that lie below both this line and the last progress."""
         return self._last(_MOST_LINES, max(line, self.last_progress))
 
     def complaints(self, after: int) -> list[LogLine]:
-        """The mild ones among the last lines, past a line and past the last progress."""
+        """Gives the last lines that sound wrong without naming an error, below `after` and the last progress."""
         last = Region(self._recent.buffer, max(self._recent.start, self._recent.end - _LAST_BYTES), self._recent.end)
         lines = (LogLine(hit, hit.text, marked=False) for hit in last.find_all(SOUNDS_WRONG) if hit.number > after)
         return [line for line in lines if line.weight and says_something(line.text) and not is_quoted_code(line.hit)]
 
     def last_words(self, after: int, *, alone: bool) -> list[Candidate]:
-        """Uncaught errors past a line, the last first. `alone` says that nothing else explains the step."""
+        """Gives the uncaught errors below a line, the last first. `alone` says that nothing else explains the step."""
         buffer = self._tail.buffer
         rest = Region(
             buffer, max(self._tail.start, buffer.end_of(after)) if after else self._tail.start, self._tail.end
@@ -111,7 +111,7 @@ class Ending:
         return candidates[::-1]
 
     def running_test(self, before: int | None = None) -> str | None:
-        """The last test to start, before a line, that had not ended by then."""
+        """Gives the last test that had started and not ended at a line, or at the end of the step."""
         start = self._running(before)
         return start["test"] if start else None
 

@@ -1,4 +1,4 @@
-"""Findings to failures: headlines, signatures, and one entry for each distinct failure."""
+"""Turns candidates into failures, with their headlines and signatures, and lists each distinct one once."""
 
 import re
 from collections import defaultdict
@@ -40,7 +40,7 @@ _MOST_EXCERPTS = 50  # in a step
 
 @lru_cache(maxsize=1024)
 def printable(text: str) -> str:
-    """Without control characters, and with what looks like a credential hidden."""
+    """Removes control characters from a text, and hides what looks like a credential."""
     plain = text.replace("\n", " ").replace("\t", " ").isprintable()
     return without_secrets(text if plain else _CONTROLS.sub("", text))
 
@@ -50,7 +50,7 @@ def one_line(text: str, limit: int = HEADLINE_LIMIT) -> str:
 
 
 def excerpt(lines: Sequence[str]) -> str:
-    """Secrets are hidden before the lines get their final width, since half a secret has no known shape."""
+    """Joins an excerpt's lines. Secrets are hidden before a line is cut, since half a secret has no known shape."""
     return "\n".join(line[:300] for line in printable("\n".join(lines)).split("\n"))
 
 
@@ -61,7 +61,7 @@ def _shortened(line: str, limit: int) -> str:
 
 
 def to_failures(candidates: Iterable[Candidate]) -> Iterator[Failure]:
-    """Failures that masks would make one are numbered, so that one more of them is a new failure.
+    """Gives each distinct failure once. Those that masks would merge are numbered, so that one more is a new one.
 
     Those are equal diagnostics at several places of a file, and tests whose ids differ only by a counter.
     """
@@ -86,21 +86,25 @@ def to_failures(candidates: Iterable[Candidate]) -> Iterator[Failure]:
 
 
 def within_limit(failures: Sequence[Failure]) -> tuple[Failure, ...]:
-    """Past the limit, one failure stands for the rest. It is equal only for an equal rest, in whatever order."""
+    """Folds the failures past the limit into one, whose signature is equal only if all of those are."""
     if len(failures) <= MAX_FAILURES:
         return tuple(failures)
-    rest = sorted(failures, key=lambda each: (each.coarse_signature or "", each.signature or ""))[MAX_FAILURES - 1 :]
-    fingerprint = sign(*(each.coarse_signature or "" for each in rest)).translate(_NO_DIGITS)  # which masks would hide
+    rest = sorted(failures, key=lambda failure: (failure.coarse_signature or "", failure.signature or ""))[
+        MAX_FAILURES - 1 :
+    ]
+    fingerprint = sign(*(failure.coarse_signature or "" for failure in rest)).translate(
+        _NO_DIGITS
+    )  # which masks would hide
     message = f"{len(rest)} more failures, with the fingerprint {fingerprint}"
     others = Failure(
-        rest[0].kind, message, sign(*(each.signature or "" for each in rest)), message=message, rule="more"
+        rest[0].kind, message, sign(*(failure.signature or "" for failure in rest)), message=message, rule="more"
     )
     folded = set(rest)
     return (*(failure for failure in failures if failure not in folded), with_signatures(others))
 
 
 def respelt(failure: Failure, test: str) -> Failure:
-    """Under another spelling of its test's id."""
+    """Gives the failure under another spelling of its test's id."""
     headline = _shortened(failure.headline.replace(failure.test or "", test, 1), HEADLINE_LIMIT)
     return with_signatures(
         replace(failure, test=test, headline=headline, signature=sign(test, failure.signature or ""))
@@ -116,7 +120,7 @@ def with_signatures(failure: Failure) -> Failure:
 
 
 def upgraded(failure: Failure) -> Failure:
-    """A failure that format 1 stored, which hid fewer secrets and had no coarse signatures."""
+    """Upgrades a failure that format 1 stored, which hid fewer secrets and had no coarse signatures."""
     hidden = replace(
         failure,
         headline=without_secrets(failure.headline),
@@ -159,7 +163,7 @@ def _shown(candidate: Candidate) -> _Shown:
 
 
 def _without_repeats(message: str) -> str:
-    """Each error in a chain may quote the one that it wraps. A short part, such as a value, may rightly recur."""
+    """Drops a part of a chained error that was quoted before. A short part, such as a value, may rightly recur."""
     parts = message.split(": ", _LONGEST_CHAIN)
     return ": ".join(part for at, part in enumerate(parts) if len(part) < _SHORT_PART or part not in parts[:at])
 
@@ -213,5 +217,5 @@ def _coarse_signatures(kind: Kind, headline: str, test: str | None, message: str
 
 
 def _spreads(message: str) -> bool:
-    """An error in loading one module strikes every test file that imports it, so the file does not tell it apart."""
+    """Whether this is an error in loading a module, which strikes every test file that imports it."""
     return _LOAD_ERROR.matches(message) and not _SYNTAX_ERROR.matches(message)

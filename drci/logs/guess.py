@@ -1,4 +1,4 @@
-"""The likeliest cause in the output of an unknown tool, by how much each line sounds like an error."""
+"""Guesses the cause in the output of an unknown tool, by how much each line sounds like an error."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,7 +20,7 @@ _LIKE_A_DIAGNOSTIC = Pattern(*WARNING.alternatives, r"\w\.\w+:\d", r"\b[A-Z]{1,8
 
 
 def guess(lines: list[LogLine], earlier: list[LogLine], last_progress: int) -> Failure:
-    """Its signature covers every line that sounds wrong, past the line at which the work last went on.
+    """Gives the likeliest cause. Its signature covers every line that sounds wrong since the work last went on.
 
     `lines` are the step's last, and `earlier` the error-like ones above those.
     """
@@ -45,7 +45,7 @@ def as_guesses(lines: Sequence[LogLine]) -> tuple[Guess, ...]:
 
 
 def _signature(signed: list[LogLine], lines: list[LogLine]) -> str:
-    """An error may be worded alike for any file, so the files that are named around it count too."""
+    """Signs the errors together with the files named near them, since an error may read alike for any file."""
     near = {line.hit.number + step for line in signed for step in range(-_AROUND, _AROUND + 1)}
     named = FILE.findall(" ".join(line.text for line in lines if line.hit.number in near and line not in signed))
     return sign(*sorted({*(mask_the_rest(with_sequel(line, 5)) for line in signed), *map(mask, named)}))
@@ -57,23 +57,23 @@ def _is_detail(line: LogLine) -> bool:
 
 
 def _last_paragraph(lines: list[LogLine]) -> list[LogLine]:
-    """The last lines, from the end. If they close with a paragraph of prose, its first line leads."""
+    """Gives the last lines in reverse order, but for a closing paragraph of prose, which is read from its top."""
     lines = lines[:-GUESSES:-1]
     prose = list(takewhile(lambda line: _PROSE.matches(line.text), lines))
     return prose[::-1] + lines[len(prose) :]
 
 
 def rank(suspects: list[LogLine]) -> list[LogLine]:
-    """The strongest first. Among equals, the last burst of errors comes first, from its top."""
+    """Sorts lines by how much they sound like errors. Among equals, the last group of neighbours comes first."""
     bursts: list[tuple[int, LogLine]] = []
     for line in suspects:
         joined = bursts and line.hit.number - bursts[-1][1].hit.number <= 4
         bursts.append((bursts[-1][0] if joined else line.hit.number, line))
-    return [line for _, line in sorted(bursts, key=lambda each: (-max(each[1].weight, 1), -each[0]))]
+    return [line for _, line in sorted(bursts, key=lambda entry: (-max(entry[1].weight, 1), -entry[0]))]
 
 
 def with_sequel(line: LogLine, more: int = 1) -> str:
-    """A line that ends in a colon or opens a bracket only announces what follows."""
+    """Gives a line's text, with the next lines if it ends in a colon or opens a bracket."""
     if not line.text.endswith((":", "[", "{")):
         return line.text.removeprefix("-- ")  # a wrapper's prefix, in a log too short to show it as one
     return f"{line.text} {line.hit.below().until(toolchains.WRAPPER).words(more)}"

@@ -46,7 +46,7 @@ def parts(runs: Iterable[bytes]) -> Iterator[Part]:
 
 
 def _parts(run: bytes, stamped: bool) -> Generator[Part, None, bytes]:
-    """Returns the start of a script that goes on in the next run."""
+    """Yields the parts of a block of lines, and returns the start of an echoed script that goes on in the next."""
     output: list[bytes] = []
     taken = 0
     while span := _MARKER.find(run, taken, stamped):
@@ -72,6 +72,6 @@ def _parts(run: bytes, stamped: bool) -> Generator[Part, None, bytes]:
 
 
 def _opens_a_step(group: bytes) -> bool:
-    """A script's own group may be called "Run something" too, but echoes neither that nor settings."""
+    """Whether a group called "Run ..." is the runner's. A script's own group echoes no command and no settings."""
     title, _, rest = clean(group[: group.find(b"\n") + _GLANCE]).partition(b"\n")
     return group.endswith(b"]") and rest.lstrip().startswith((title.strip()[:40], *_SETTINGS))

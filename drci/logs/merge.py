@@ -41,23 +41,29 @@ def _leaves_tests_out(reading: Reading) -> bool:
 
 
 def _with_report(reading: Reading, report: Reading) -> Reading:
-    """A test that both name keeps the log's spelling and the log's failure. A job that passed gains no failure."""
+    """Adds one report. A test that both name keeps the log's id and failure, and a job that passed gains no failure."""
     in_log = {failure.test for failure in (*reading.failures, *reading.retried) if failure.test}
     reported, logged = report.tests | report.skipped_tests, in_log | reading.tests | reading.skipped_tests
     in_groups = {test: _in_the_logs_group(test, logged) for test in reported}
     names = {test: other for test, other in in_groups.items() if other != test} | _same_tests(reported, logged)
-    ran, skipped = ({names.get(test, test) for test in each} for each in (report.tests, report.skipped_tests))
+    ran, skipped = ({names.get(test, test) for test in tests} for tests in (report.tests, report.skipped_tests))
     groups = {group for test in in_groups.values() for group in groups_of(test)[1:]}  # the report knows their tests
     ran |= reading.tests - groups
 
     def as_in_the_log(failures: Iterable[Failure]) -> list[Failure]:
-        return [respelt(each, names[each.test]) if each.test and each.test in names else each for each in failures]
+        return [
+            respelt(failure, names[failure.test]) if failure.test and failure.test in names else failure
+            for failure in failures
+        ]
 
     merged = replace(
         reading,
         tests=frozenset(ran),
         skipped_tests=frozenset((skipped | reading.skipped_tests) - ran),
-        retried=(*reading.retried, *(each for each in as_in_the_log(report.retried) if each.test not in in_log)),
+        retried=(
+            *reading.retried,
+            *(failure for failure in as_in_the_log(report.retried) if failure.test not in in_log),
+        ),
     )
     if not reading.failures:
         return merged
@@ -67,30 +73,38 @@ def _with_report(reading: Reading, report: Reading) -> Reading:
 
 
 def _with_failures(reading: Reading, reported: list[Failure]) -> Reading:
-    """A guess that the report does not bear out stays, as a stray error."""
+    """Puts the reported failures in place of the log's vague ones. A guess that they do not confirm becomes stray."""
     tests = {failure.test for failure in reported}
-    vague = [each for each in reading.failures if _is_vague(each) or (each.test in tests and not each.message)]
-    kept = [each for each in reading.failures if each not in vague]
-    known = {each.test or each.coarse_signature for each in kept}
+    vague = [
+        failure for failure in reading.failures if _is_vague(failure) or (failure.test in tests and not failure.message)
+    ]
+    kept = [failure for failure in reading.failures if failure not in vague]
+    known = {failure.test or failure.coarse_signature for failure in kept}
     place = next(iter(vague + kept), reported[0])
     added = [
-        replace(each, command=each.command or place.command, step=place.step, step_number=place.step_number)
-        for each in reported
-        if (each.test or each.coarse_signature) not in known
+        replace(failure, command=failure.command or place.command, step=place.step, step_number=place.step_number)
+        for failure in reported
+        if (failure.test or failure.coarse_signature) not in known
     ]
     failures = sorted(kept + added, key=lambda failure: not failure.test)
     is_repeat = repeats([Candidate(f.kind, f.message, 0, b"", test=f.test or "", file=f.file or "") for f in failures])
-    guesses = [guess for each in vague if each.signature and not stands_for_tests(each) for guess in each.guesses[:1]]
-    counted, named = COUNTED.match(reading.gap or ""), {each.test for each in failures} - {None}
+    guesses = [
+        guess
+        for failure in vague
+        if failure.signature and not stands_for_tests(failure)
+        for guess in failure.guesses[:1]
+    ]
+    counted, named = COUNTED.match(reading.gap or ""), {failure.test for failure in failures} - {None}
     is_whole = int(counted["count"]) <= len(named) if counted else reading.gap == UNNAMED
     return replace(
         reading,
         failures=within_limit(failures),
-        cut_short=reading.gave_up or any(each.kind in STOPS_THE_WORK or each.kind is Kind.UNKNOWN for each in kept)
+        cut_short=reading.gave_up
+        or any(failure.kind in STOPS_THE_WORK or failure.kind is Kind.UNKNOWN for failure in kept)
         if vague
         else reading.cut_short,
         gap=None if is_whole else reading.gap,
-        stray_errors=tuple(each for each in (*guesses, *reading.stray_errors) if not is_repeat(each.text)),
+        stray_errors=tuple(stray for stray in (*guesses, *reading.stray_errors) if not is_repeat(stray.text)),
     )
 
 
@@ -99,7 +113,7 @@ def _is_vague(failure: Failure) -> bool:
 
 
 def _in_the_logs_group(test: str, logged: Container[str]) -> str:
-    """A log may give a package by the end of its path."""
+    """Respells a test's package as the log does, which may give only the end of its path."""
     for group in groups_of(test)[1:]:
         parts = group.split("/")[-20:]
         for start in range(len(parts)):
@@ -109,7 +123,7 @@ def _in_the_logs_group(test: str, logged: Container[str]) -> str:
 
 
 def _same_tests(reported: Iterable[str], logged: Iterable[str]) -> dict[str, str]:
-    """The log's spelling of reported tests. Two ids name one test if the words of one end the other, and no third's."""
+    """Maps reported ids to the log's. Two ids name one test if the words of one end the other, and no third id."""
     logged = set(logged)
     reported = set(reported)
     by_words: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
@@ -120,7 +134,10 @@ def _same_tests(reported: Iterable[str], logged: Iterable[str]) -> dict[str, str
             by_ending[ending].append(test)
     pairs = {}
     for test in reported - logged:
-        longer, shorter = by_ending.get(_words(test), [])[:2], (by_words.get(each, [])[:2] for each in _endings(test))
+        longer, shorter = (
+            by_ending.get(_words(test), [])[:2],
+            (by_words.get(ending, [])[:2] for ending in _endings(test)),
+        )
         if len(matches := set(longer).union(*shorter)) == 1:
             pairs[test] = matches.pop()
     claims = Counter(pairs.values())

@@ -1,4 +1,4 @@
-"""The words in which tools say that the network, a remote service or the disk failed."""
+"""Knows the words in which tools say that the network, a remote service or the disk failed."""
 
 from collections.abc import Sequence
 
@@ -126,7 +126,7 @@ MISSING = Pattern(
 
 
 def fault_among(causes: Sequence[str]) -> str | None:
-    """The line in a failed download's chain of causes that tells of an outage.
+    """Gives the line in a failed download's chain of causes that tells of an outage, if one does.
 
     A second repository that lacks the same package does not gainsay it, but another package that is missing does.
     """
@@ -138,7 +138,7 @@ def fault_among(causes: Sequence[str]) -> str | None:
 
 
 def outage_of(message: str) -> tuple[str, str] | None:
-    """Which host failed and how, in words that are equal for every download that one outage stops."""
+    """Says which host failed and how, in words that are equal for every download that one outage stops."""
     host = _HOST.groups(raw := message.encode(errors="replace"), 0, len(raw)).get("host", "")
     if DISK_FULL.matches(message):
         return "", "the disk is full"

@@ -1,4 +1,4 @@
-"""Whether a step ended in a fault of the network, the disk or the runner, and not of the code under test."""
+"""Decides whether a step ended in a fault of the network, the disk or the runner, and not of the code under test."""
 
 from collections.abc import Sequence
 
@@ -26,7 +26,7 @@ _RUNNER_IS_FULL = Pattern(r"You are running out of disk space")
 
 
 def outage(lines: Sequence[LogLine], tail: Region, downloads: Sequence[Candidate], script: str) -> Candidate | None:
-    """A fault among a step's last `lines`, if it is the last word but for what follows from it.
+    """Gives the fault among a step's last `lines`, if nothing comes after it but its consequences.
 
     `tail` is the output since the work last went on.
     """
@@ -46,14 +46,14 @@ def outage(lines: Sequence[LogLine], tail: Region, downloads: Sequence[Candidate
 
 
 def _in_brief(faults: Sequence[str]) -> str:
-    """The two shortest of the lines, one of which names the host if any does. The longer ones mostly wrap those."""
+    """Joins the two shortest lines, one of which names the host if any does. The longer ones mostly quote those."""
     shortest = sorted({mask(text): text for text in faults}.values(), key=len)
     with_host = [text for text in shortest if network.REMOTE.matches(text)][:1]
     return " ".join(sorted([*dict.fromkeys(with_host + shortest)][:2], key=faults.index))
 
 
 def _is_fault(text: str, onward: Sequence[LogLine]) -> bool:
-    """In words that are known, or by its parts: a transfer, a remote host, and a status or an error that passes."""
+    """Whether a line has a known fault's words, or a temporary error with a transfer and a remote host near it."""
     if not network.FAULT.matches(text):
         if not network.PASSES.matches(text) or not any(line.weight for line in onward[: 2 * _NEARBY]):
             return False
@@ -66,7 +66,7 @@ def _is_fault(text: str, onward: Sequence[LogLine]) -> bool:
 
 
 def _is_outside(faults: Sequence[LogLine], tail: Region, script: str) -> bool:
-    """A fault that names no host is judged by the nearest word of one, or of a transfer."""
+    """Whether the fault lies outside the job. If it names no host, the nearest host or download decides."""
     last = faults[-1]
     if network.DISK_FULL.matches(last.text):
         its_trace = Region(tail.buffer, tail.start, max(last.hit.end, last.hit.indented().end))  # and not a wrapper's
@@ -79,7 +79,9 @@ def _is_outside(faults: Sequence[LogLine], tail: Region, script: str) -> bool:
     if network.OWN_SERVER.matches(script):
         return False
     is_an_action = bool(script) and "\nshell: " not in script
-    return is_an_action or any(each.matches(script) or tail.find(each) for each in (network.REMOTE, network.DOWNLOAD))
+    return is_an_action or any(
+        source.matches(script) or tail.find(source) for source in (network.REMOTE, network.DOWNLOAD)
+    )
 
 
 def _outlives(line: LogLine, fault: LogLine) -> bool:

@@ -1,4 +1,4 @@
-"""A whole log to its reading."""
+"""Reads a whole log, step by step, into a `Reading`."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -82,7 +82,7 @@ def _compile(rule: UserRule) -> Rule:
 
 @dataclass(slots=True)
 class _Job:
-    """What a job's steps add up to."""
+    """Gathers the failures and other facts of a job's steps."""
 
     wanted: Search
     of: Job | None
@@ -162,7 +162,7 @@ class _Job:
         return self.wanted.facts.from_a_runner or self.first is not self.last
 
     def _ends_with_clean_up(self) -> bool:
-        """A job without an action to clean up after has only the runner's last line."""
+        """Whether the log has the runner's last line, which is all the clean-up that a job without actions shows."""
         return bool(self.last and runner.has_finished(self.last))
 
     def _search(self, step: Step) -> None:
@@ -198,9 +198,9 @@ class _Job:
         kinds, headlines = {failure.kind for failure in failures}, {failure.line for failure in failures}
         if Kind.GATE in kinds or (Kind.INFRA in kinds and script.sets_up(step.script)):
             return
-        others = [] if known else [Candidate(each.kind, each.message, each.line, b"") for each in failures]
+        others = [] if known else [Candidate(failure.kind, failure.message, failure.line, b"") for failure in failures]
         # Of an unknown tool's error, only the headline is in the coarse signature, so its other lines stay stray.
-        known = [replace(each, detail="") if each.rule == UNKNOWN_ERROR else each for each in known]
+        known = [replace(candidate, detail="") if candidate.rule == UNKNOWN_ERROR else candidate for candidate in known]
         for line in stray_lines(step, ending, known + others):
             follows_an_outage = Kind.INFRA in kinds and (
                 line.hit.number >= min(headlines) - _LEAD_IN or AFTERMATH.matches(line.text)
@@ -213,7 +213,7 @@ class _Job:
             self.gap = self.gap or f"over {MAX_STRAYS} lines sound like errors and belong to no failure"
 
     def _interruption(self, step: Step, ending: Ending) -> Failure | None:
-        """What ended the step from outside, if anything did."""
+        """Gives the failure for a lost runner, a time limit or a cancellation, if one of those ended the step."""
         if message := next(filter(runner.LOST.matches, step.errors), None):
             self.lost = True
             return ending.locate(runner.lost(message), message)
@@ -226,7 +226,7 @@ class _Job:
         return None
 
     def _note_running(self, step: Step, ending: Ending) -> None:
-        """A step's name would make any two hangs in it look alike, so its last line goes with it."""
+        """Notes the test that was running, or else the step with its last line, which tells two hangs apart."""
         if not self.running:
             test, last = ending.running_test(), ending.last_line()
             where = [step.name and f"step `{one_line(step.name, 60)}`", last and f"last line `{one_line(last, 110)}`"]
@@ -251,7 +251,7 @@ class _Job:
         return [ending.locate(_unknown(message, "exit-code"), message)]
 
     def _diagnose_unfinished(self) -> None:
-        """The runner marked no step as failed: the log breaks off, or is not a runner's. Its last step is read."""
+        """Reads the last step where none is marked as failed, as in a log that breaks off or is not a runner's."""
         assert self.last is not None
         step = self.last
         self._diagnose(step)
@@ -266,7 +266,7 @@ def _may_be_fallout(failure: Failure) -> bool:
 
 
 def _placed(failure: Failure, step: Step) -> Failure:
-    """With its place in its step, and the step's command for want of a narrower one."""
+    """Adds a failure's place in its step, and the step's command if the failure has none of its own."""
     command, name, sets_up = _about(step.script)
     hidden = bool(step.echo)  # GitHub's page does not number the line that closes the echoed script
     return replace(

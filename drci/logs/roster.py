@@ -1,4 +1,4 @@
-"""The tests that a job shows to have run or skipped."""
+"""Gathers the tests that a job shows to have run or skipped."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -29,7 +29,7 @@ class Roster:
         return self._kept(self._ran)
 
     def skipped(self) -> frozenset[str]:
-        """A test that ran in one of the job's environments was not skipped."""
+        """Gives the tests that were skipped and ran in none of the job's other environments."""
         return self._kept(self._skipped - self._ran)
 
     def _is_full(self) -> bool:

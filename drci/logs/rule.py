@@ -1,4 +1,4 @@
-"""What a toolchain's module is made of: rules, and what they may report."""
+"""Defines rules and the events that they report, from which each toolchain's module is built."""
 
 import shlex
 from collections.abc import Callable, Iterable, Iterator
@@ -101,7 +101,7 @@ Reader = Callable[[Hit], Events]
 
 
 def found(hit: Hit, kind: Kind, message: str | None = None, **facts: object) -> Candidate:
-    """A candidate at a line. What is not given comes from the groups `message`, `test`, `file` and `place`."""
+    """Makes a candidate at a line. What is not given comes from the groups `message`, `test`, `file` and `place`."""
     group = hit.groups().get
     test = group("test", "")
     if message is None:
@@ -135,12 +135,12 @@ def failed_target(hit: Hit) -> Events:
 
 
 def listed(hit: Hit) -> Events:
-    """For a roster's line, with the groups `test` and perhaps `skipped`."""
+    """Reports a test that ran, from the group `test`, or that was skipped if the group `skipped` matched."""
     yield Listed(hit["test"], bool(hit["skipped"]))
 
 
 def nested(lines: Region, pattern: Pattern, separator: str, *outer: str) -> Iterator[Listed]:
-    """For a roster in which each `test` is indented below its `suite`."""
+    """Reports the tests in a list where each `test` is indented below its `suite`."""
     suites: list[Hit] = []
     for line in lines.find_all(pattern):
         suites = [suite for suite in suites if suite.indent < line.indent]
@@ -167,7 +167,9 @@ class Rule:
 
     def __init__(self, name: str, read: Reader, *patterns: str, unicode: bool = False) -> None:
         self.name, self.read = name, read
-        self.pattern = Pattern(*(each if unicode else each.replace(CUE, "") for each in patterns), unicode=unicode)
+        self.pattern = Pattern(
+            *(source if unicode else source.replace(CUE, "") for source in patterns), unicode=unicode
+        )
         self.marked = patterns
 
 

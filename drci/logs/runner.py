@@ -1,4 +1,4 @@
-"""What the runner itself says, in a log or in a job's annotations, and jobs that only wait for others."""
+"""Reads the runner's own messages in a log or in annotations, and recognises jobs that only wait for others."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -71,7 +71,7 @@ def with_annotations(reading: Reading, messages: Sequence[str]) -> Reading:
 
 
 def _ended_by(reading: Reading, cause: Failure) -> Reading:
-    """The cause takes the place of what was only guessed about the interrupted step."""
+    """Puts the known cause in place of what was only guessed about the interrupted step."""
     if replaced := next((f for f in reading.failures if f.rule in (cause.rule, "cancelled", "unfinished")), None):
         cause = replace(cause, **{name: getattr(replaced, name) for name in _PLACE})
     earlier = [f for f in reading.failures if f.rule not in (cause.rule, "cancelled", "unfinished")]

@@ -13,8 +13,8 @@ from drci.logs.text import Buffer, Hit, Region
 
 class Scanner:
     def __init__(self, rules: Sequence[Rule]) -> None:
-        self._patterns = [(rule, Pattern(each)) for rule in rules for each in rule.pattern.alternatives]
-        self._marked = [each for rule in rules for each in rule.marked]
+        self._patterns = [(rule, Pattern(source)) for rule in rules for source in rule.pattern.alternatives]
+        self._marked = [source for rule in rules for source in rule.marked]
 
     @cached_property
     def _leads(self) -> list[Lead]:
@@ -49,14 +49,16 @@ class Scanner:
 
 
 def _claim(line: Hit, events: Sequence[Event]) -> Claim:
-    """The line, and below a failure the lines that are indented under it."""
+    """Claims a line that a rule took, and the lines indented below it if it is a failure."""
     reported = [event for event in events if isinstance(event, Candidate)]
     if not reported:
         return Claim(line)
     below = line.indented()
     may_yield = all(
-        (each.fetching or each.unless == WHOLE_STEP) and not each.restates and each.line == line.number
-        for each in reported
+        (candidate.fetching or candidate.unless == WHOLE_STEP)
+        and not candidate.restates
+        and candidate.line == line.number
+        for candidate in reported
     )
     return Claim(below.starting_at(line) if below.start < below.end else line, provisional=line if may_yield else None)
 

@@ -1,4 +1,4 @@
-"""What the script of a failed step shows, as the runner echoes it."""
+"""Tells what a step does from its script, as the runner echoes it."""
 
 import re
 
@@ -48,13 +48,13 @@ _WINDS_UP = Pattern(
 
 
 def commands(echo: str) -> list[str]:
-    """The lines of a shell script. An action has none."""
+    """Gives the lines of a shell script. An action has none."""
     script, shell, _ = echo.partition("\n")[2].rpartition("\nshell: ")
     return script.replace("\\\n", "").splitlines() if shell else []
 
 
 def as_command(echo: str) -> str | None:
-    """The script on one line."""
+    """Gives the script as a command on one line, unless it is too long."""
     lines = [line.strip() for line in commands(echo) if line.strip() and not line.lstrip().startswith("#")]
     if len(lines) > 1 and any(_COMPOUND.matches(line) or line.count('"') % 2 or line.count("'") % 2 for line in lines):
         quoted = "\n".join(commands(echo)).replace("\\", "\\\\").replace("'", "\\'").replace("\n", "\\n")
@@ -116,6 +116,6 @@ def left_work_undone(echo: str, test_runs: int, targets: set[str]) -> bool:
 
 
 def _has_later_tests(lines: list[str], test_runs: int) -> bool:
-    """A script that only runs tests has run them, even if they printed nothing."""
+    """Whether the script has more test commands than ended. One that only tests ran them, even if silently."""
     tests = sum(map(_RUNS_TESTS.matches, lines))
     return tests > max(test_runs, tests == len(lines))

@@ -1,4 +1,4 @@
-"""Fingerprints that are equal for repeats of one failure, on any machine, and differ for another failure."""
+"""Makes fingerprints that are equal for repeats of one failure, on any machine, and differ for another failure."""
 
 import hashlib
 import re
@@ -102,19 +102,19 @@ def forward_slashes(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def in_workspace(path: str) -> str:
-    """A path without the runner's folder for the checkout."""
+    """Removes the runner's folder for the checkout from a path."""
     return _WORKSPACE.sub("", forward_slashes(path[:_LONGEST]), 1).removeprefix("./")
 
 
 @lru_cache(maxsize=1024)
 def mask(text: str) -> str:
-    """A text's start, without what changes from run to run: addresses, paths, ids, line numbers and measurements."""
+    """Gives a text's start without what changes from run to run: addresses, paths, ids, lines and measurements."""
     return _in_order(_without_numbers(_without_ids(text[:_LONGEST]), _NUMBER))[:COMPARED]
 
 
 @lru_cache(maxsize=1024)
 def mask_the_rest(text: str) -> str:
-    """As `mask`, but of the whole text, and with the values of a failed test for equality."""
+    """Masks a whole text as `mask` does, but keeps the values that a test found unequal."""
     if "overage" in text:  # how far it falls short matters, to a whole percent
         text = _COVERED.sub(r"V\1", text)
     numbers = _MEASURED if _EQUALITY.search(text) and not _INEQUALITY.search(text) else _NUMBER
@@ -135,7 +135,7 @@ def _without_numbers(text: str, numbers: re.Pattern[str]) -> str:
 
 
 def _in_order(text: str) -> str:
-    """With the items of sets and maps sorted, the innermost first."""
+    """Sorts the items of the sets and maps in a text, the innermost first."""
     for _ in range(_DEEPEST if "{" in text else 0):
         text = _BRACES.sub(lambda items: f"⟨{';'.join(sorted(map(str.strip, items[1].split(','))))}⟩", text)
     return text
@@ -143,7 +143,7 @@ def _in_order(text: str) -> str:
 
 @lru_cache(maxsize=1024)
 def mask_test(test: str) -> str:
-    """A test's id keeps its parameters, but for random values and for counters that shift when an input is added."""
+    """Removes random values from a test's id, and counters that shift when an input is added. Other inputs stay."""
     name, bracket, rest = _COUNTER.sub("", _VOLATILE_IN_A_TEST.sub("", in_workspace(test))).partition("[")
     parameters = [(text, _NUMBERED_PARAMETER.fullmatch(text)) for text in rest.removesuffix("]").split("-")]
     if all(numbered for _, numbered in parameters) or not any(numbered for _, numbered in parameters):
@@ -153,7 +153,7 @@ def mask_test(test: str) -> str:
 
 @lru_cache(maxsize=1024)
 def mask_error(message: str, test: str) -> str:
-    """A message without what ties it to one test or one address. It is empty if only a bare comparison is left."""
+    """Masks a message further, removing its test's name and URLs. A bare comparison gives the empty string."""
     for name in re.findall(r"\w{6,}", test.partition("[")[0])[-2:]:
         message = message.replace(name, "") if not name.islower() or "_" in name else message
     error = mask(_URL.sub("", message[:_LONGEST]) if "://" in message else message)
@@ -164,7 +164,7 @@ def mask_error(message: str, test: str) -> str:
 
 @lru_cache(maxsize=1024)
 def mask_file(path: str) -> str:
-    """The end of a path, which stays the same wherever the checkout lies."""
+    """Gives the end of a path, which stays the same wherever the checkout lies."""
     parts = [part for part in in_workspace(path).split("/") if part not in ("", ".", "..")]
     return mask("/".join(parts[-3:])) if "tmp" in parts else "/".join(parts[-3:])
 

@@ -26,7 +26,7 @@ _ENDS_A_SCRIPT = Pattern(r"exit code|exited with|cancell?ed|timed out|^The (self
 
 @dataclass(frozen=True, slots=True)
 class Search:
-    """What is wanted of every step of a job, and where that is gathered."""
+    """Says what to look for in every step of a job, and holds what all steps add to."""
 
     user_rules: Sequence[Rule]
     passed: bool
@@ -79,7 +79,7 @@ class Step:
 
     @property
     def failed(self) -> bool:
-        """Problem matchers mark lines in scripts that pass too, so a script fails only by the runner's word."""
+        """Whether the step failed. A script fails only by the runner's word, since passing ones mark errors too."""
         if self.errors and "\nshell: " in self.script:
             return any(map(_ENDS_A_SCRIPT.matches, self.errors))
         return not all(map(_ONLY_STDERR.matches, self.errors))
@@ -113,12 +113,12 @@ class Step:
         return Region(buffer, 0, len(buffer.text))
 
     def search(self) -> None:
-        """Read what no window has."""
+        """Searches the rest of the output, which no earlier window has covered."""
         self.searched = True
         self._search(Region(self.output.buffer, self._read_to, self.output.end))
 
     def _search(self, window: Region) -> None:
-        """The rules have a buffer to themselves, so that no other search uses up their effort."""
+        """Searches one window. It gets a fresh buffer, so that no other search has used up the rules' effort."""
         wanted, buffer = self.wanted, Buffer(window.buffer.text, self.last_line)
         whole = Region(buffer, self._listed_to, window.end)  # with the lines that a rule has had skipped
         self._listed_to = window.end
@@ -137,7 +137,7 @@ class Step:
         self._claimed = []
 
     def _buffer(self) -> Buffer:
-        """Each piece is let go once it is cleaned, which keeps the memory that is touched small."""
+        """Cleans the waiting output into a buffer, and frees each raw piece at once to keep memory small."""
         cleaned = [clean(self._raw.popleft()) for _ in range(len(self._raw))]
         return Buffer(self._kept + without_prefixes(b"".join(cleaned)), self.last_line)
 
@@ -181,7 +181,7 @@ class Step:
                     self.restarted_at = line
 
     def _set_aside(self, printed: range) -> None:
-        """Where nothing shows when the tests began, an earlier command may have printed an error, so it stays stray."""
+        """Drops the errors that tests printed. If the tests' start is unknown, they are kept as stray errors."""
         first, kept = max(printed.start, self._aside_to), []
         users = {rule.name for rule in self.wanted.user_rules}
         while self.candidates and self.candidates[-1].line >= first:

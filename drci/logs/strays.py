@@ -1,4 +1,4 @@
-"""Lines that sound like errors and that no rule accounts for, wherever they stand in a step."""
+"""Finds stray errors: lines that sound like errors and belong to no failure, wherever they stand in a step."""
 
 import re
 from bisect import bisect_left
@@ -41,7 +41,10 @@ class Strays:
     _run_ends: Pattern | None = None  # of the test run that is under way
 
     def gather(self, window: Region, claims: Sequence[Claim], marked: Mapping[int, str], *, last: bool) -> None:
-        """`marked` has the lines that the runner marked as errors, by number. `last` says that the step ends here."""
+        """Searches a window.
+
+        `marked` has the runner's error lines by number, and `last` says that the step ends here.
+        """
         runs = list(self._runs(window))
         reported_to = max(claim.lines.end for claim in claims)
         if last and self._run_ends and runs and reported_to > runs[-1].start:  # it died, and what follows is another's
@@ -49,8 +52,8 @@ class Strays:
         regions = sorted([*runs, *(claim.lines for claim in claims)], key=lambda region: region.start)
         provisional = ((index, claim.provisional) for index, claim in enumerate(claims) if claim.provisional)
         for index, hit in islice(provisional, _MOST_COMPARED):
-            earlier = (*runs, *(each.lines for each in claims[:index]))
-            if not any(each.start <= hit.start < each.end for each in earlier):
+            earlier = (*runs, *(claim.lines for claim in claims[:index]))
+            if not any(region.start <= hit.start < region.end for region in earlier):
                 self.set_aside.append(LogLine(hit.detached(), hit.text, marked=False))
         errors = sorted(marked.items())
         since = window.start if self.lines else None  # where progress begins to matter
@@ -79,7 +82,7 @@ class Strays:
             self._run_ends, rest = None, rest.after(end)
 
     def _note(self, gap: Region, marked: set[str]) -> int | None:
-        """Returns where the first line that it keeps starts."""
+        """Keeps the error-like lines among these unclaimed ones, and returns the offset of the first."""
         hits = {hit.start: hit for hit in (*gap.find_all(ERROR_LIKE), *filter(None, map(gap.find_text, marked)))}
         kept = {line.hit.start: line for start in sorted(hits) for line in _errors_at(hits[start], gap, marked)}
         room = _MOST_LINES - len(self.lines)
@@ -89,7 +92,7 @@ class Strays:
 
 
 def _errors_at(hit: Hit, gap: Region, marked: set[str]) -> list[LogLine]:
-    """The line itself; or where it only says that a command failed, whatever that command last complained of."""
+    """Gives the line if it is an error. For a wrapper such as "exit code 1", gives the complaints just above it."""
     if hit.buffer.text.startswith(_LOW_LEVELS, hit.start) and hit.text not in marked:
         return []
     line = LogLine(hit, text := hit.text, text in marked)
@@ -98,7 +101,7 @@ def _errors_at(hit: Hit, gap: Region, marked: set[str]) -> list[LogLine]:
     if says_something(text):
         return [line]
     above = islice(gap.before(hit).backwards(), 2) if toolchains.WRAPPER.matches(text) else ()
-    lines = [LogLine(each, each.text, marked=False) for each in above]
+    lines = [LogLine(neighbour, neighbour.text, marked=False) for neighbour in above]
     return [line for line in lines[::-1] if line.weight and says_something(line.text)]
 
 
@@ -118,9 +121,13 @@ def _gaps(window: Region, claimed: Iterable[Region]) -> Iterator[Region]:
 
 
 def unaccounted(lines: Iterable[LogLine], candidates: Sequence[Candidate]) -> list[LogLine]:
-    """Less those that lie within what was found or repeat it, and faults of the network."""
-    places = {each.line for each in candidates}
-    summed = [each.unless for each in candidates[:_MOST_COMPARED] if each.unless and each.unless != WHOLE_STEP]
+    """Gives the lines that neither belong to a candidate, nor repeat one, nor tell of a network fault."""
+    places = {candidate.line for candidate in candidates}
+    summed = [
+        candidate.unless
+        for candidate in candidates[:_MOST_COMPARED]
+        if candidate.unless and candidate.unless != WHOLE_STEP
+    ]
     lines = [line for line in lines if not any(line.hit.number in numbers for numbers in (places, *summed))]
     if not lines:
         return []
@@ -129,31 +136,35 @@ def unaccounted(lines: Iterable[LogLine], candidates: Sequence[Candidate]) -> li
 
 
 def repeats(candidates: Sequence[Candidate]) -> Callable[[str], bool]:
-    """Tells whether a line only quotes one of them, names a failed test, or counts no more failures than they are."""
+    """Makes a test for lines that only quote a candidate, name its test, or count no more failures than there are."""
     few = candidates[:_MOST_COMPARED]
-    said = cache(lambda: _words("\0".join(f"{each.test} {each.file} {each.message} {each.detail}" for each in few)))
-    messages = {each.message.strip() for each in few if len(each.message.strip()) > 15}
-    names = {name for each in few for name in _NAME.findall(each.test.partition("[")[0])[-1:]}
-    names |= {each.file.rpartition("/")[2] for each in few if each.test and each.file}
+    said = cache(
+        lambda: _words(
+            "\0".join(f"{candidate.test} {candidate.file} {candidate.message} {candidate.detail}" for candidate in few)
+        )
+    )
+    messages = {candidate.message.strip() for candidate in few if len(candidate.message.strip()) > 15}
+    names = {name for candidate in few for name in _NAME.findall(candidate.test.partition("[")[0])[-1:]}
+    names |= {candidate.file.rpartition("/")[2] for candidate in few if candidate.test and candidate.file}
 
-    is_known = all(each.kind is not Kind.UNKNOWN for each in few)
+    is_known = all(candidate.kind is not Kind.UNKNOWN for candidate in few)
 
     def is_repeat(text: str) -> bool:
         if only_sums_up(text) and not (_OF_ANOTHER_TOOL.matches(text) and is_known):
             return max((int("".join(count)) for count in _COUNT.findall(text)), default=1) <= len(candidates)
-        quotes = _words(_LEVEL.sub("", text)) in said() or any(each in text for each in messages)
+        quotes = _words(_LEVEL.sub("", text)) in said() or any(message in text for message in messages)
         return quotes or any(_names(text, name) for name in names)
 
     return is_repeat
 
 
 def _words(text: str) -> bytes:
-    """A script that lists the failures again may punctuate or escape them in its own way."""
+    """Gives a text's words alone, since a script that lists failures again may punctuate them in its own way."""
     return b" ".join(unescape(text).encode(errors="replace").translate(_PUNCTUATION_TO_SPACE).split())
 
 
 def _names(text: str, name: str) -> bool:
-    """A name that is a plain word would be found in too many lines."""
+    """Whether the text has this name. A name that is a plain word does not count, since too many lines have it."""
     return name in text and not (name.isalpha() and name.islower())
 
 

@@ -1,4 +1,4 @@
-"""A stream of bytes to runs of whole lines, and their cleaning, which waits until a line is needed."""
+"""Cuts a stream of bytes into runs of whole lines, and cleans those of timestamps, colours and prefixes."""
 
 import re
 from collections import Counter
@@ -29,14 +29,14 @@ _BOM = b"\xef\xbb\xbf"
 
 
 class Runs:
-    """Each run starts with a newline and holds whole lines."""
+    """Yields a log in runs of whole lines, each of which starts with a newline."""
 
     def __init__(self, chunks: Iterable[bytes]) -> None:
         self._chunks = chunks
         self.lines_cut = 0
 
     def __iter__(self) -> Iterator[bytes]:
-        """Without the two columns that `gh run view --log` puts before each line."""
+        """Yields the runs, without the two columns that `gh run view --log` puts before each line."""
         runs = self._split()
         first = next(runs)
         has_columns = _JOB_AND_STEP.match(first)
@@ -80,7 +80,7 @@ def has_stamps(raw: bytes) -> bool:
 
 
 def clean(raw: bytes) -> bytes:
-    """Without timestamps and colours."""
+    """Removes timestamps and colours."""
     text = b"\n".join(_STAMP.split(raw))
     for escapes in (_COLOURS, _ESCAPE):
         if b"\x1b" not in text:
@@ -103,7 +103,7 @@ def without_prefixes(text: bytes) -> bytes:
 
 
 def _plain(run: bytes) -> bytes:
-    """With one kind of line end, and no byte order mark."""
+    """Makes all line ends newlines, and removes byte order marks."""
     if b"\r" in run:
         run = run.removesuffix(b"\r").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     end = run.rfind(_BOM[:1]) + len(_BOM)  # a search for one byte is many times faster

@@ -1,4 +1,4 @@
-"""Places in a log's text, from which a rule looks around."""
+"""Defines lines and regions of a log's text, with which a rule looks around the line that it matched."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""What a failure's words say of its nature: whether it may pass by itself, and whether it struck in set-up."""
+"""Tells from a failure's words whether it may go away by itself, and whether it struck in set-up."""
 
 from drci.logs import network
 from drci.logs.pattern import Pattern
@@ -33,7 +33,10 @@ _NOT_ON_OFFER = Pattern(
 
 
 def is_transient(kind: Kind, message: str) -> bool:
-    """A compiler or a linter may quote any word, and a panic or a sanitizer's report is as a rule a plain bug."""
+    """Whether the error reads like a time-out, a crash, a lost connection or exhausted resources.
+
+    A linter may quote any word, and a panic or a sanitizer's report is as a rule a plain bug.
+    """
     if kind in (Kind.TIMEOUT, Kind.INFRA):
         return True
     if kind in (Kind.LINT, Kind.GATE):
@@ -48,7 +51,7 @@ def is_failed_fetch(message: str) -> bool:
 
 
 def is_in_setup(failure: Failure, step_sets_up: bool) -> bool:
-    """A version that does not exist, and an error in one of the project's files, are faults of the code."""
+    """Whether fetching or setting up failed. A missing version or an error in a project's file does not count."""
     if failure.test:
         return _PULL_FAILED.matches(failure.message) and not _NOT_ON_OFFER.matches(failure.message)
     if failure.kind is Kind.INFRA:

@@ -1,4 +1,4 @@
-"""How much a line of any tool sounds like an error."""
+"""Rates how much a line of any tool sounds like an error."""
 
 import re
 from dataclasses import dataclass
@@ -68,7 +68,7 @@ FILE = re.compile(r"(?<!\S)[\w./-]{1,200}\w\.[a-z][a-z\d]{0,4}(?![^\s:,])")
 
 
 def says_something(text: str) -> bool:
-    """Not so a frame of a stack, quoted code, or a line that only says that something else failed."""
+    """Whether a line is more than a stack's frame, quoted code, or word that something else failed."""
     return bool(text) and not _is_noise(text[:_READ])
 
 
@@ -90,7 +90,7 @@ def is_quoted_code(hit: Hit) -> bool:
 
 
 def only_sums_up(text: str) -> bool:
-    """It says that something failed, or how much did, but not why."""
+    """Whether a line says that something failed, or how much did, but not why."""
     return not text.endswith(":") and _SUMS_UP.matches(text)
 
 

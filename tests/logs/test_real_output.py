@@ -230,6 +230,19 @@ def test_a_scripts_own_prefix_is_known_by_the_levels_behind_it(prefix):
     assert signatures("maven", prefix) == signatures("maven")
 
 
+@pytest.mark.parametrize(
+    ("name", "passed", "skipped"),
+    [
+        ("robot", "Acceptance.Cart > Shows a failure message", "Acceptance.Cart > Takes coupons"),
+        ("bun", "cart.test.ts > cart > reports an error", "cart.test.ts > cart > takes coupons"),
+    ],
+)
+def test_verdicts_list_the_tests_that_ran(name, passed, skipped):
+    reading = read_steps(step((FIXTURES / f"{name}.log").read_text(encoding="utf-8")), roster=True)
+    assert passed in reading.tests
+    assert reading.skipped_tests == {skipped}
+
+
 def test_gradles_executors_do_not_change_signatures():
     assert signatures("gradle-executors") < signatures("gradle-full")
 

@@ -44,16 +44,16 @@ _MODULES = (
 )
 TOOLCHAINS = [module.TOOLCHAIN for module in _MODULES]
 
-RULES = Scanner([rule for each in TOOLCHAINS for rule in each.rules])
-ROSTER = Scanner([rule for each in TOOLCHAINS for rule in each.roster] + totals.RULES)
-LAST_WORDS = Scanner([rule for each in TOOLCHAINS for rule in each.last_words])
-RUNS = [(Pattern(first), Pattern(last)) for each in TOOLCHAINS for first, last in each.runs]
-RUN_BEGINS = Openings("|".join(sorted(cue(first) for each in TOOLCHAINS for first, _ in each.runs)))
-WRAPPER = Pattern(*(pattern for each in TOOLCHAINS for pattern in each.wrappers))
-PROGRESS = Pattern(*(pattern for each in TOOLCHAINS for pattern in each.progress))
-ENDED = Pattern(*(pattern for each in TOOLCHAINS for pattern in each.ended))
+RULES = Scanner([rule for toolchain in TOOLCHAINS for rule in toolchain.rules])
+ROSTER = Scanner([rule for toolchain in TOOLCHAINS for rule in toolchain.roster] + totals.RULES)
+LAST_WORDS = Scanner([rule for toolchain in TOOLCHAINS for rule in toolchain.last_words])
+RUNS = [(Pattern(first), Pattern(last)) for toolchain in TOOLCHAINS for first, last in toolchain.runs]
+RUN_BEGINS = Openings("|".join(sorted(cue(first) for toolchain in TOOLCHAINS for first, _ in toolchain.runs)))
+WRAPPER = Pattern(*(pattern for toolchain in TOOLCHAINS for pattern in toolchain.wrappers))
+PROGRESS = Pattern(*(pattern for toolchain in TOOLCHAINS for pattern in toolchain.progress))
+ENDED = Pattern(*(pattern for toolchain in TOOLCHAINS for pattern in toolchain.ended))
 STARTED_OR_ENDED = Pattern(
-    *(pattern for each in TOOLCHAINS for pattern in each.started), *map(bare, ENDED.alternatives)
+    *(pattern for toolchain in TOOLCHAINS for pattern in toolchain.started), *map(bare, ENDED.alternatives)
 )
 _RERUNS = [(Pattern(*toolchain.started), toolchain.rerun) for toolchain in TOOLCHAINS if toolchain.rerun]
 

@@ -160,7 +160,7 @@ def _crash(hit: Hit) -> Events:
     else:
         test = stack.group(_TEST_FRAME, "test") or hit.above().since(_VERDICT).group(_STARTED, "test")
         frames = () if test else (frame["source"] for frame in islice(stack.find_all(_FRAME), 10))
-        source = next((each for each in frames if "/runtime/" not in each), "")
+        source = next((frame for frame in frames if "/runtime/" not in frame), "")
         yield _failed(hit, Kind.CRASH, test, source)
 
 

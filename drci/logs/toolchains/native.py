@@ -54,7 +54,7 @@ def _gtest(hit: Hit) -> Events:
     start = hit.above(REACH).find_text(f"[ RUN      ] {hit['test']}\n", last=True)
     output = Region(hit.buffer, start.end, hit.start) if start else hit.above().since(_GTEST_MARK)
     failures = list(output.find_all(_GTEST_FAILURE))[:5]
-    messages = [f"{each['message']} {output.after(each).until(_GTEST_END).words(5)}" for each in failures]
+    messages = [f"{failure['message']} {output.after(failure).until(_GTEST_END).words(5)}" for failure in failures]
     candidate = found(hit, Kind.TEST, messages[0] if messages else output.words(3), detail="\n".join(messages[1:]))
     candidate.file = failures[0]["file"] if failures else ""
     candidate.command, candidate.own_lines = _rerun(hit), Region(hit.buffer, output.start, hit.end).clipped()
