@@ -1,5 +1,6 @@
 """One repository: its API, its store and its settings, side by side."""
 
+import contextvars
 import hashlib
 import threading
 from collections.abc import Callable, Sequence
@@ -78,11 +79,12 @@ class Project:
             raise Stopped
 
     def each(self, work: Callable[[T], R], items: Sequence[T]) -> list[R]:
-        """A few at a time. The first error drops what has not begun."""
+        """Works on a few items at a time, in the caller's context. The first error drops what has not begun."""
+        context = contextvars.copy_context()
 
         def guarded(item: T) -> R:
             self.checkpoint()
-            return work(item)
+            return context.copy().run(work, item)
 
         if len(items) < 2:
             return list(map(guarded, items))

@@ -15,7 +15,8 @@ from drci.github.errors import (
 )
 from drci.github.limits import Pauses, Quota
 from drci.github.repository import RepoApi
-from drci.github.session import PAGE_SIZE, CachedReply, ReplyCache
+from drci.github.session import PAGE_SIZE, CachedReply, ReplyCache, well_formed
+from drci.github.wire import own_count
 
 __all__ = [
     "PAGE_SIZE",
@@ -36,4 +37,6 @@ __all__ = [
     "Unauthorized",
     "Uncertain",
     "Unreachable",
+    "own_count",
+    "well_formed",
 ]

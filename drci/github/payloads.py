@@ -1,6 +1,7 @@
 """GitHub's replies, cut down to the fields that drci uses, and the values that they stand for."""
 
 import re
+import zlib
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Annotated, Generic, TypeVar
@@ -18,7 +19,16 @@ FirstLine = Annotated[str, AfterValidator(lambda text: text.partition("\n")[0].r
 # Replies are stored with their ETags, so text that may quote a log loses its credentials here.
 Quoted = Annotated[str, AfterValidator(lambda text: without_secrets(text[:5000])[:4000])]
 _HUNK = re.compile(r"@@ -[\d,]+ \+(\d+)")
+LONGEST_NAME = 1000  # bytes
 WRAPPERS = ("workflow_runs", "workflows", "jobs", "check_runs", "statuses", "artifacts", "repositories")
+
+
+def _shortened(name: str) -> str:
+    """A job's name is a key in the database, and PostgreSQL limits a key's size. Different names stay different."""
+    return name if len(name.encode()) <= LONGEST_NAME else f"{name[:200]}… {zlib.crc32(name.encode()):08x}"
+
+
+JobName = Annotated[str, AfterValidator(_shortened)]
 
 
 class Payload(BaseModel):
@@ -298,7 +308,7 @@ class Comment(Identified):
 
 
 class RequiredCheck(Payload):
-    context: str
+    context: JobName
 
 
 class RequiredChecks(Payload):
@@ -443,7 +453,7 @@ class Run(Progressing):
 
 
 class Timed(Progressing):
-    name: str
+    name: JobName
     started_at: Time | None = None
     completed_at: Time | None = None
 
@@ -521,7 +531,7 @@ class CheckRun(Timed):
 
 
 class Status(Identified):
-    context: str
+    context: JobName
     state: str
     target_url: str | None = None
     description: Quoted | None = None

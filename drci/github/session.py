@@ -1,6 +1,7 @@
 """Typed reads and writes: paging, and ETags that make an unchanged reply free."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cache
@@ -20,6 +21,8 @@ from drci.github.wire import Caller, Wire, uncertain
 T = TypeVar("T")
 
 PAGE_SIZE = 100
+_MAY_BE_ODD = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
+_ESCAPE = re.compile(r"(?P<fine>\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..)|\\u(?:0000|[dD][89a-fA-F]..)")
 
 CachedReply = tuple[str, str]
 """An ETag, and the text to use while it holds."""
@@ -78,9 +81,15 @@ class Session(Caller):
         return page, following
 
 
+def well_formed(document: bytes) -> str:
+    """Replaces what a JSON document may hold but a string in the database may not: NULs and lone surrogates."""
+    text = document.decode(errors="replace")
+    return _ESCAPE.sub(lambda escape: escape["fine"] or "\ufffd", text) if _MAY_BE_ODD.search(text) else text
+
+
 def parse(shape: type[T], reply: httpx.Response) -> T:
     try:
-        value: T = _codec(shape)[0].validate_json(reply.content)
+        value: T = _codec(shape)[0].validate_json(well_formed(reply.content))
     except ValidationError as error:
         problem = error.errors()[0]
         where = ".".join(map(str, problem["loc"])) or "body"

@@ -4,6 +4,8 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache, partial
 from http import HTTPStatus
 from typing import TypeVar
@@ -94,14 +96,35 @@ class Wire:
         return result
 
 
+class _Count:
+    requests = 0
+
+
+_OWN_COUNT = ContextVar[_Count]("own count")
+
+
+@contextmanager
+def own_count() -> Iterator[None]:
+    """Within it, `counted` tells only of this context's requests, so that tasks do not spend each other's budgets."""
+    token = _OWN_COUNT.set(_Count())
+    try:
+        yield
+    finally:
+        _OWN_COUNT.reset(token)
+
+
 class Caller:
     """Makes requests as one account, and counts those that cost quota."""
 
     def __init__(self, wire: Wire, account: Account) -> None:
         self.wire, self.account = wire, account
-        self.counted, self.outages = 0, Outages()
+        self._count, self.outages = _Count(), Outages()
         self._stalled: dict[httpx.URL, tuple[float, str]] = {}  # until when, and the error
         self._lock = threading.Lock()
+
+    @property
+    def counted(self) -> int:
+        return _OWN_COUNT.get(self._count).requests
 
     def request(
         self, method: str, url: httpx.URL, body: object = None, *, etag: str = "", once: bool = False
@@ -187,7 +210,7 @@ class Caller:
 
     def _accept(self, reply: httpx.Response) -> httpx.Response:
         with self._lock:
-            self.counted += reply.status_code != HTTPStatus.NOT_MODIFIED and on_quota(reply)
+            _OWN_COUNT.get(self._count).requests += reply.status_code != HTTPStatus.NOT_MODIFIED and on_quota(reply)
         if reply.is_error:
             raise refusal(reply)
         return reply

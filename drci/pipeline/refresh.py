@@ -39,17 +39,29 @@ def read_ci(project: Project, pull: Pull, fresh_since: datetime) -> None:
         _read_ci(project, pull, fresh_since)
 
 
+def mark_unread(project: Project, number: int) -> None:
+    """Leaves the reading of the PR's CI to `read_if_unread` or to `refresh`, whichever comes first."""
+    if head := project.store.head(number):
+        project.store.save_head(number, replace(head, checked_at=None, finished=False))
+
+
+def read_if_unread(project: Project, pull: Pull) -> None:
+    with _lock(project, pull.number):
+        _stored_head(project, pull)
+
+
 def check_comment(project: Project, pull: Pull) -> None:
     """Makes the PR stale if its comment on GitHub is not the one on record, as when someone has deleted it."""
-    with _lock(project, pull.number):
-        published = project.store.publication(pull.number)
-        expected = [published.fingerprint] if published.fingerprint else []
-        if published.pull_updated_at is None or pull.locked:
-            return  # the next refresh that can write lists the comments itself
-        if [fingerprint(comment.body) for comment in own_comments(project, pull.number)] == expected:
-            project.store.save_publication(pull.number, replace(published, pull_updated_at=pull.updated_at))
-        else:
-            project.store.save_publication(pull.number, published.in_doubt())
+    published = project.store.publication(pull.number)
+    if published.pull_updated_at is None or pull.locked:
+        return  # the next refresh that can write lists the comments itself
+    on_github = [fingerprint(comment.body) for comment in own_comments(project, pull.number)]
+    if on_github != ([published.fingerprint] if published.fingerprint else []):
+        make_stale(project, pull.number)
+    elif published.pull_updated_at < pull.updated_at:
+        with _lock(project, pull.number):
+            if project.store.publication(pull.number) == published:
+                project.store.save_publication(pull.number, replace(published, pull_updated_at=pull.updated_at))
 
 
 def make_stale(project: Project, number: int) -> None:
@@ -92,9 +104,9 @@ def preview(project: Project, number: int) -> Report | None:
 
 
 def _stored_head(project: Project, pull: Pull) -> Head:
-    """Reads the head first if the PR was pushed to or queued after the caller read it."""
+    """Returns the record of the PR's head, reading it first if it is unread or the PR has been pushed to or queued."""
     head = project.store.head(pull.number)
-    return head if head and is_read(project, pull, head) else _read_ci(project, pull, project.now())
+    return head if head and is_read(project, pull, head) else _read_ci(project, pull, project.now() - RECENT)
 
 
 def _read_ci(project: Project, pull: Pull, fresh_since: datetime) -> Head:

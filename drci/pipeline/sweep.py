@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 
 from drci.actions import benchmarks, quarantine
 from drci.actions.commands import sweep_commands
@@ -56,8 +57,13 @@ class Sweep:
         return [*of_pulls, f"{repo}: {self.trunk_error}"] if self.trunk_error else of_pulls
 
 
-def sweep(project: Project, refresh: Refresh, *, dry_run: bool = False) -> Sweep:
-    """Reads what may have changed, and hands each stale PR to `refresh`."""
+def sweep(
+    project: Project, refresh: Refresh, *, queue_read: Callable[[Pull], None] | None = None, dry_run: bool = False
+) -> Sweep:
+    """Reads what may have changed, and hands each stale PR to `refresh`.
+
+    The service gives `queue_read`, to read each PR's CI in a task of its own, where a slow log holds up no other PR.
+    """
     asked = set() if dry_run else sweep_commands(project)
     began = project.now()
     pulls = active_pulls(project)
@@ -71,18 +77,21 @@ def sweep(project: Project, refresh: Refresh, *, dry_run: bool = False) -> Sweep
     last_sweep = records.SWEPT_AT.get(project.store)
     recent = set() if project.saves_quota else {pull.number for pull in pulls[:ALWAYS_PROBED]}
 
+    read_its_ci = queue_read or partial(read_ci, project, fresh_since=began)
+
     def read(pull: Pull) -> None:
         head = project.store.head(pull.number)
         if pull.number in asked:
             make_stale(project, pull.number)
+        if head:
+            sync_trunk(project, head.trunk, began)
         if head is None or pull.number in asked or len(pulls) <= FEW_PULLS or _is_due(project, pull, head):
-            read_ci(project, pull, began)
             check_comment(project, pull)
+            read_its_ci(pull)
             return
         is_probed = pull.number in recent or has_turn(pull, _period(project, PROBE_PERIOD), last_sweep, began)
         if _may_have_news(project, pull, head) or (is_probed and _runs_have_changed(project, head)):
-            read_ci(project, pull, began)
-        sync_trunk(project, head.trunk, began)
+            read_its_ci(pull)
         comments_listed = project.store.publication(pull.number).pull_updated_at
         if comments_listed and comments_listed < pull.updated_at:  # deleting a comment moves the PR's time
             check_comment(project, pull)
@@ -132,7 +141,7 @@ def read_and_refresh(project: Project, pulls: Sequence[Pull], read: Callable[[Pu
         project.context.progress(f"{project.repo.name}#{pull.number} ({place} of {len(pulls)})")
         attempt(read, pull)
         waiting.append(pull)
-        if place == len(pulls) or _is_quota_short(project):
+        if place == len(pulls) or is_quota_short(project):
             for ready in waiting:
                 attempt(refresh_if_stale, ready)
             waiting.clear()
@@ -167,6 +176,6 @@ def _period(project: Project, usual: timedelta) -> timedelta:
     return usual * SLOWDOWN if project.saves_quota else usual
 
 
-def _is_quota_short(project: Project) -> bool:
+def is_quota_short(project: Project) -> bool:
     quota = project.api.quota
     return quota is not None and quota.remaining <= quota.limit * QUOTA_RESERVE

@@ -1,5 +1,7 @@
 """Reads a webhook's event as a hint of where to look. Nothing else that it says is believed."""
 
+from dataclasses import replace
+
 from pydantic import AliasChoices, BaseModel, Field
 
 from drci.actions.commands import is_command
@@ -9,7 +11,7 @@ from drci.render.comment import is_ours
 from drci.service.tasks import CiNews, Task, TaskType
 
 CI_EVENTS = ("workflow_run", "workflow_job", "check_run", "check_suite")
-STEP_EVENTS = ("workflow_job", "check_run")
+JOB_EVENTS = ("workflow_job", "check_run")
 UNDER_WAY = ("created", "requested", "queued", "waiting", "in_progress")
 
 
@@ -56,7 +58,7 @@ class Event(BaseModel):
 
 
 def tasks_for(name: str, event: Event, repo: str, settings: Settings) -> list[Task]:
-    """`name` is the event's, as in X-GitHub-Event."""
+    """Returns the tasks that an event calls for. `name` is the header X-GitHub-Event."""
     issue = event.issue
     if name == "pull_request" and issue:
         return [Task(TaskType.PULL, repo, str(issue.number))]
@@ -71,13 +73,10 @@ def tasks_for(name: str, event: Event, repo: str, settings: Settings) -> list[Ta
     if name == "status" and event.sha:
         return [Task(TaskType.COMMIT, repo, event.sha)]
     if name in CI_EVENTS and event.activity:
-        return _about_ci(name, event.action, event.activity, repo, settings)
+        # A job that is queued or starts changes no verdict, and there are two such events for each job.
+        minor = name in JOB_EVENTS and event.action in UNDER_WAY
+        return [replace(task, minor=minor) for task in _about_ci(name, event.action, event.activity, repo, settings)]
     return []
-
-
-def is_minor(name: str, event: Event) -> bool:
-    """A job that is queued or starts changes no verdict, and there are two such events for each job."""
-    return name in STEP_EVENTS and event.action in UNDER_WAY
 
 
 def _about_comment(action: str, body: str) -> TaskType | None:
@@ -103,7 +102,7 @@ def _about_ci(name: str, action: str, activity: Activity, repo: str, settings: S
 
 
 def _is_routine(action: str, activity: Activity) -> bool:
-    """A dispatched run is not: it may bring a benchmark's results."""
+    """Tells whether a first attempt is going well. A dispatched run may bring a benchmark's results, so it is news."""
     goes_well = activity.conclusion in ("success", "skipped") if activity.conclusion else action in UNDER_WAY
     return goes_well and (activity.run_attempt or 1) == 1 and activity.event != "workflow_dispatch"
 

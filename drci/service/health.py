@@ -1,11 +1,13 @@
-"""Judges whether a repository's comments are being kept current."""
+"""Judges whether this worker can use the database, and whether a repository's comments are being kept current."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from drci.github.outages import Outage
 from drci.model.records import FailedRefresh
+from drci.store import Database, workers
+from drci.store.database import StoreError
 from drci.store.sweeps import SweepRecord
 
 MISSED_SWEEPS = 2
@@ -15,19 +17,52 @@ LONGEST_GRACE = timedelta(minutes=5)
 
 @dataclass(frozen=True, slots=True)
 class HealthProblem:
-    summary: str  # which anyone may read
-    detail: str  # which may name private things
+    summary: str  # anyone may read this
+    detail: str  # this may name private things
+
+
+class Heartbeat:
+    """The write by which a worker says that it is alive. It also shows whether the database can be written.
+
+    The outcome is kept in memory, since a database that is full or locked can record nothing.
+    """
+
+    def __init__(self, database: Database, worker: str) -> None:
+        self._database, self._worker = database, worker
+        self._began: datetime | None = None  # when the write that is under way began
+        self._error: str | None = None
+
+    def beat(self) -> None:
+        self._began = datetime.now(UTC)
+        try:
+            workers.beat(self._database, self._worker, self._began)
+            self._error = None
+        except StoreError as error:
+            self._error = str(error)
+            raise
+        finally:
+            self._began = None
+
+    def problem(self, now: datetime) -> HealthProblem | None:
+        began, error = self._began, self._error
+        if error:
+            summary = "the database cannot be written, as when its disk is full or it is locked or down"
+            return HealthProblem(summary, error)
+        if began and now - began > workers.DEAD_AFTER:
+            detail = f"a write has waited {(now - began).total_seconds():.0f} seconds"
+            return HealthProblem("the database is locked", detail)
+        return None
 
 
 def grace(interval: timedelta) -> timedelta:
-    """For how long something may keep failing before it counts."""
+    """Returns for how long something may keep failing before it counts."""
     return min(MISSED_SWEEPS * interval, LONGEST_GRACE)
 
 
 def of_sweeps(
     record: SweepRecord | None, started_at: datetime, interval: timedelta, now: datetime
 ) -> Iterator[HealthProblem]:
-    """One failed sweep is not a problem yet, and nor is the time for which the service was not running."""
+    """Reports sweeps that keep failing or do not end. Time in which the service was not running does not count."""
     last_good = max(started_at, record.succeeded_at) if record and record.succeeded_at else started_at
     overdue = now - last_good - MISSED_SWEEPS * interval
     if record and record.error and overdue > timedelta(0):
@@ -37,17 +72,17 @@ def of_sweeps(
 
 
 def of_comments(failed: Mapping[int, FailedRefresh], cutoff: datetime) -> Iterator[HealthProblem]:
-    """Those that have been failing since before the cutoff."""
-    if lasting := {number: each for number, each in failed.items() if each.since < cutoff}:
+    """Reports the PRs whose refresh has been failing since before the cutoff."""
+    if lasting := {number: refresh for number, refresh in failed.items() if refresh.since < cutoff}:
         number, first = min(lasting.items(), key=lambda item: item[1].since)
         summary = f"comments cannot be updated on {len(lasting)} of its pull requests{_answer(first.status)}"
         yield HealthProblem(summary, f"#{number}: {first.error}")
 
 
 def of_reads(outages: Iterable[Outage], cutoff: datetime) -> Iterator[HealthProblem]:
-    for each in outages:
-        if each.since < cutoff:
-            yield HealthProblem(f"every read of one kind fails{_answer(each.error.status)}", str(each.error))
+    for outage in outages:
+        if outage.since < cutoff:
+            yield HealthProblem(f"every read of one kind fails{_answer(outage.error.status)}", str(outage.error))
 
 
 def _answer(status: int) -> str:

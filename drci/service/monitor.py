@@ -11,8 +11,7 @@ from starlette.responses import JSONResponse, Response
 
 from drci.config import Settings
 from drci.service import health
-from drci.service.health import HealthProblem
-from drci.service.heartbeat import Heartbeat
+from drci.service.health import HealthProblem, Heartbeat
 from drci.service.metrics import Watched, exposition
 from drci.service.queues import Queues
 from drci.service.served import Served
@@ -54,7 +53,7 @@ class Monitor:
 
     def _problems(self, *, trusted: bool) -> Iterator[tuple[str, HealthProblem]]:
         now, interval = datetime.now(UTC), timedelta(minutes=self.settings.sweep.interval_minutes)
-        for task in self.queues.threads.hung():
+        for task in self.queues.hung():
             yield WORKER, HealthProblem("a task hangs", task.key)
         if problem := self.heartbeat.problem(now):
             yield WORKER, problem

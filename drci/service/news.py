@@ -19,9 +19,10 @@ def pull_has_news(project: Project, pull: Pull, passed_run: int | None) -> bool:
     if head is None or not is_about(head, pull) or any(job.red for job in head.external):
         return True
     known = {run.id for run in runs}
-    passed = known.intersection((passed_run, *(records.PASSED_RUNS.get(project.store, pull.number) or ())))
-    if passed_run:
-        records.PASSED_RUNS.save(project.store, tuple(filter(None, passed)), pull.number)
+    with project.store.database.lock(f"passed runs {project.repo.id}"):
+        passed = known.intersection((passed_run, *(records.PASSED_RUNS.get(project.store, pull.number) or ())))
+        if passed_run:
+            records.PASSED_RUNS.save(project.store, tuple(filter(None, passed)), pull.number)
     running = [run for run in runs if run.conclusion is None and run.id not in passed]
     is_unknown = passed_run is not None and passed_run not in known
     return is_unknown or sum(_jobs_left(run) for run in running) <= (0 if passed_run else 1)

@@ -1,12 +1,15 @@
-"""The durable queues. The only module that knows DBOS, of which a process has one."""
+"""The durable queues, through which every task passes. Only this module knows DBOS, of which a process has one.
+
+The engine merges repeated tasks, spaces them out, limits how many run at once, and cancels one that runs too long.
+"""
 
 import contextvars
 import itertools
-import threading
+import time
 import uuid
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -15,17 +18,20 @@ from dbos import error as engine_errors
 from sqlalchemy.exc import DBAPIError
 
 from drci.service.tasks import Task, TaskType
-from drci.service.threads import SLOW_SECONDS, TaskThreads
 from drci.store import Database
 from drci.store.database import StoreError
 from drci.store.tables import dump, load
 
-# Each queue has threads of its own, so an event never waits for a sweep or its backlog.
+# Each queue has threads of its own, so an event never waits for a sweep or its backlog. The backlog has few, since
+# writes to GitHub are spaced out, and each of its tasks that waits to write delays an event's comment.
 EVENTS, SWEEPS, BACKLOG = "events", "sweeps", "backlog"
-THREADS = {EVENTS: 4, SWEEPS: 2, BACKLOG: 2}
-QUEUE_OF = {TaskType.SWEEP: SWEEPS, TaskType.STALE: BACKLOG}
-POLL_SECONDS = 0.5  # for what other workers queue; a worker wakes itself for its own
+THREADS = {EVENTS: 8, SWEEPS: 2, BACKLOG: 2}
+QUEUE_OF = {TaskType.SWEEP: SWEEPS, TaskType.READ: BACKLOG, TaskType.STALE: BACKLOG}
+GAP_SECONDS = 2.0  # between two starts of one event's task, so that a burst of events becomes a few tasks
+TIME_LIMIT_SECONDS = 30 * 60.0
+POLL_SECONDS = 0.25  # how often a worker looks for tasks; it wakes itself for those that it queues
 LOWEST_PRIORITY = 2**31 - 1
+READ_FIRST = 2**30  # PRs are evidence about each other, so the backlog reads all before it judges any
 WAITING, FINISHED = ["ENQUEUED", "DELAYED"], ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
 ABANDONED = timedelta(days=1)  # a task this old belongs to a team that is gone
 BATCH = 1000
@@ -36,27 +42,27 @@ class Queues:
     def __init__(self, database: Database, team: str, worker: str) -> None:
         """Only workers of one `team` do each other's tasks. A `worker` that comes back resumes its own."""
         self._database, self._team, self.worker = database, team, worker
-        self.threads = TaskThreads()
-        self._running: set[str | None] = set()  # workflow ids
-        self._idle: set[str] = set()  # those of this worker that were pending but not running, at the last look
+        self._running: dict[str | None, tuple[Task, float]] = {}  # each with its start, by its workflow's id
+        self._idle: set[str] = set()  # this worker's workflows that were pending but not running, at the last look
 
     def start(self, perform: Callable[[Task], None]) -> None:
-        # Writes to GitHub are spaced out, so each backlog task that runs delays an event's comment. One runs, and
-        # the other thread holds the next one ready, which spares the wait for a poll.
-        backlog_turn = threading.Lock()
-
         @DBOS.workflow(name=WORKFLOW)
         def run(text: str) -> None:
             task = load(Task, text)
-            self._running.add(DBOS.workflow_id)
+            self._running[DBOS.workflow_id] = task, time.monotonic()
             try:
-                with backlog_turn if _queue(task) == BACKLOG else nullcontext():
-                    if not self.threads.run(task, perform):
-                        contextvars.Context().run(self.submit, task, SLOW_SECONDS)
+                # In an empty context, or the engine would record the task's enqueues and expect them after a crash.
+                contextvars.Context().run(perform, task)
             finally:
-                self._running.discard(DBOS.workflow_id)
+                self._running.pop(DBOS.workflow_id, None)
             DBOS.wake_queue(_queue(task))
 
+        # A partition holds the repeats of one task. DBOS serves partitions in random order, so the backlog has none.
+        limits: dict[str, dict[str, Any]] = {
+            EVENTS: {"partition_concurrency": 1, "partition_limiter": {"limit": 1, "period": GAP_SECONDS}},
+            SWEEPS: {"partition_concurrency": 1},
+            BACKLOG: {},
+        }
         DBOS(config=self._config())
         try:
             with self._store_errors():
@@ -65,10 +71,9 @@ class Queues:
                     DBOS.register_queue(
                         name,
                         worker_concurrency=threads,
-                        # DBOS serves partitions in random order, so the backlog has none, and relies on the PR's lock.
-                        partition_concurrency=None if name == BACKLOG else 1,
                         polling_interval_sec=POLL_SECONDS,
                         on_conflict="always_update",
+                        **limits[name],
                     )
         except StoreError:
             self.stop()
@@ -78,35 +83,47 @@ class Queues:
         DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=patience)
 
     def submit(self, task: Task, delay: float = 0) -> None:
-        """Does nothing if the same task is waiting. One that is running may have looked too early, so one follows."""
+        """Queues a task, unless its like is waiting. One that is running may have looked too early, so one follows.
+
+        A READ is never followed: the two would take both of the backlog's threads while a log is slow to come.
+        """
         options: EnqueueOptions = {
             "workflow_name": WORKFLOW,
             "queue_name": _queue(task),
             "app_version": self._team,
             "duplication_policy": "return-existing",
             "workflow_id": str(uuid.uuid4()),
+            "workflow_timeout": TIME_LIMIT_SECONDS,
         }
         if delay:
             options["delay_seconds"] = delay
         if _queue(task) != BACKLOG:
-            options["queue_partition_key"] = task.key
-        elif task.active_at:
-            options["priority"] = LOWEST_PRIORITY - int(task.active_at.timestamp() // 60)
+            options["queue_partition_key"] = task.identity if _queue(task) == EVENTS else task.key
+        else:
+            minute = int(task.active_at.timestamp() // 60) if task.active_at else 0
+            options["priority"] = LOWEST_PRIORITY - minute - READ_FIRST * (task.kind is TaskType.READ)
         with self._store_errors():
             for place in itertools.count():  # DBOS holds an id for as long as its task runs
                 options["deduplication_id"] = f"{self._team} {task.identity} {place}"
                 holder = DBOS.enqueue_workflow_with_options(options, dump(task))
-                if holder.workflow_id == options["workflow_id"] or holder.get_status().status in WAITING:
-                    break
-            DBOS.wake_queue(_queue(task))
+                if holder.workflow_id == options["workflow_id"]:
+                    DBOS.wake_queue(_queue(task))
+                    return
+                if (task.kind is TaskType.READ and not delay) or holder.get_status().status in WAITING:
+                    return
+
+    def hung(self) -> list[Task]:
+        """Returns the tasks that still hold a thread of this worker, though the engine has given up on them."""
+        return [task for task, began in self._running.copy().values() if time.monotonic() - began > TIME_LIMIT_SECONDS]
 
     def depths(self) -> dict[str, int]:
-        waiting = Counter(each.queue_name for each in _list(status=WAITING, app_version=self._team))
+        """Counts the waiting tasks of each queue."""
+        waiting = Counter(workflow.queue_name for workflow in _list(status=WAITING, app_version=self._team))
         return {name: waiting[name] for name in THREADS}
 
     def take_over(self, alive: Callable[[], Collection[str]]) -> int:
         """Puts the tasks of dead workers back on their queues, and tells how many there were."""
-        busy = {each.executor_id for each in _list(status="PENDING") if each.executor_id}
+        busy = {workflow.executor_id for workflow in _list(status="PENDING") if workflow.executor_id}
         dead = busy.difference(alive())  # asked second, or a worker that has just started would be missing
         return len(DBOS.recover_workflows(sorted(dead)))
 
@@ -114,9 +131,10 @@ class Queues:
         """Puts back this worker's tasks that are on record as running but are not, and tells how many there were.
 
         That happens when the database fails as a task starts or ends, and such a task would hold its queue for ever.
-        One must be found so twice in a row, since every task is so for a moment.
+        Every task looks like that for a moment, so it takes two looks in a row.
         """
-        idle = {each.workflow_id for each in _list(status="PENDING", executor_id=self.worker)} - self._running.copy()
+        pending = {workflow.workflow_id for workflow in _list(status="PENDING", executor_id=self.worker)}
+        idle = pending.difference(self._running.copy())
         dropped, self._idle = idle & self._idle, idle
         if dropped:
             DBOS.resume_workflows(sorted(dropped))
@@ -127,7 +145,7 @@ class Queues:
         finished = {"status": FINISHED, "completed_before": (now - keep).isoformat()}
         for which in (finished, {"end_time": (now - ABANDONED).isoformat()}):
             while old := _list(limit=BATCH, **which):
-                DBOS.delete_workflows([each.workflow_id for each in old])
+                DBOS.delete_workflows([workflow.workflow_id for workflow in old])
 
     @contextmanager
     def _store_errors(self) -> Iterator[None]:

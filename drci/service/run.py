@@ -14,8 +14,7 @@ from drci.config import Settings
 from drci.connect import connect, open_database
 from drci.project import Context, digest
 from drci.service import journal
-from drci.service.heartbeat import Heartbeat
-from drci.service.inbox import Inbox
+from drci.service.health import Heartbeat
 from drci.service.monitor import Monitor
 from drci.service.queues import Queues
 from drci.service.served import Served
@@ -32,13 +31,13 @@ log = logging.getLogger(__name__)
 
 
 def run(settings: Settings, names: Sequence[str], started_at: datetime, stop: threading.Event) -> None:
-    """Until `stop` is set. Whatever is wrong at the start is raised before anything is logged."""
+    """Serves until `stop` is set. Whatever is wrong at the start is raised before anything is logged."""
     shorten_pauses()
     with ExitStack() as stack:
         listener = stack.enter_context(listen(settings.service.host, settings.service.port))
         database = stack.enter_context(closing(open_database(settings)))
         bot = stack.enter_context(connect(settings, Context(stop=stop), workers.SharedPauses(database)))
-        served, inbox = Served(bot, names), Inbox()
+        served = Served(bot, names)
         served.check()
 
         host, port = listener.getsockname()[:2]
@@ -52,10 +51,10 @@ def run(settings: Settings, names: Sequence[str], started_at: datetime, stop: th
         stack.callback(queues.stop, PATIENCE_SECONDS)
         journal.start(settings)
 
-        stack.enter_context(Timer(settings, database, served, queues, inbox, heartbeat, started_at).running())
+        stack.enter_context(Timer(settings, database, served, queues, heartbeat, started_at).running())
         monitor = Monitor(settings, database, served, queues, heartbeat, started_at)
         routes = [
-            Route("/webhook", Webhook(settings, served, inbox).receive, methods=["POST"]),
+            Route("/webhook", Webhook(settings, served, queues.submit).receive, methods=["POST"]),
             Route("/healthz", monitor.healthz),
             Route("/metrics", monitor.metrics),
             *web.routes(database, settings, served.is_public),

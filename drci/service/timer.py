@@ -1,8 +1,8 @@
 """What each worker does by the clock."""
 
 import logging
-import math
-import time
+import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,15 +14,14 @@ from sqlalchemy.exc import DBAPIError
 from drci.config import Settings
 from drci.model.errors import DrciError
 from drci.service import health
-from drci.service.heartbeat import Heartbeat
-from drci.service.inbox import Inbox
+from drci.service.health import Heartbeat
 from drci.service.queues import Queues
 from drci.service.served import Served
 from drci.service.tasks import Task, TaskType
 from drci.store import Database, sweeps, workers
 from drci.sync import retention
 
-INBOX_TICK, SWEEP_TICK = timedelta(seconds=0.2), timedelta(seconds=5)
+SWEEP_TICK = timedelta(seconds=5)
 PRUNE_PERIOD = timedelta(hours=6)
 
 log = logging.getLogger(__name__)
@@ -34,7 +33,6 @@ class Timer:
     database: Database
     served: Served
     queues: Queues
-    inbox: Inbox
     heartbeat: Heartbeat
     started_at: datetime
 
@@ -47,7 +45,7 @@ class Timer:
         scheduler, now = BackgroundScheduler(timezone=UTC), datetime.now(UTC)
         for job, period, first in (
             (self.ask_for_sweeps, min(SWEEP_TICK, self.interval / 10), now),
-            (self.empty_inbox, INBOX_TICK, now),
+            (self.restart_if_deleted, workers.BEAT, now),
             (self.heartbeat.beat, workers.BEAT, now),
             (self.recover_tasks, workers.BEAT, now),
             (self.recheck_outages, health.grace(self.interval) / 2, now),
@@ -60,16 +58,18 @@ class Timer:
         scheduler.start()
         yield
         scheduler.shutdown(wait=False)
-        _tolerate(lambda: self.inbox.release(math.inf, self.queues.submit))
 
     def ask_for_sweeps(self) -> None:
-        """Unless any worker has done so within the interval, and since this one started."""
+        """Queues a sweep of each repository, unless a worker has within the interval and since this one started."""
         now = datetime.now(UTC)
         for name in sweeps.claim(self.database, self.served.names, max(self.started_at, now - self.interval), now):
             self.queues.submit(Task(TaskType.SWEEP, name))
 
-    def empty_inbox(self) -> None:
-        self.inbox.release(time.monotonic(), self.queues.submit)
+    def restart_if_deleted(self) -> None:
+        """Starts the process afresh if its SQLite file is gone, since every open connection still has the old one."""
+        if self.database.was_deleted():
+            log.error("the database %s was deleted or replaced, so drci starts again", self.database.name)
+            os.execv(sys.executable, [sys.executable, "-P", "-m", "drci", *sys.argv[1:]])
 
     def recover_tasks(self) -> None:
         now = datetime.now(UTC)

@@ -1,8 +1,9 @@
-"""POST /webhook."""
+"""POST /webhook: checks a delivery's signature, and queues the tasks that its event calls for."""
 
 import asyncio
 import hmac
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from http import HTTPStatus
 from tempfile import SpooledTemporaryFile
 from urllib.parse import unquote_to_bytes
@@ -12,14 +13,18 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 
 from drci.config import Settings
-from drci.service.events import Event, is_minor, tasks_for
-from drci.service.inbox import Inbox
+from drci.github import well_formed
+from drci.service.events import Event, tasks_for
 from drci.service.metrics import WEBHOOKS
 from drci.service.served import Served
+from drci.service.worker import Submit
+from drci.store.database import StoreError
 
 LARGEST_BODY = 5 * 2**20
 IN_MEMORY = 2**16  # the rest of a body waits on disk until it proves to be GitHub's
-READ_SECONDS = 10  # after which GitHub has given up
+READ_SECONDS = 10  # GitHub gives up on a delivery after this long
+QUEUE_SECONDS = 5
+MINOR_DELAY_SECONDS = 30
 FORM_PREFIX = b"payload="
 
 
@@ -32,12 +37,15 @@ class BadDelivery(Exception):
 class Webhook:
     settings: Settings
     served: Served
-    inbox: Inbox
+    submit: Submit
+    # Threads of its own, so that deliveries which wait for a locked database do not hold up /healthz and the pages.
+    threads: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(1))
 
     async def receive(self, request: Request) -> Response:
         try:
             body = await self._signed_body(request)
-            status, text = HTTPStatus.ACCEPTED, self._note(request.headers.get("X-GitHub-Event", ""), _parse(body))
+            text = await self._take(request.headers.get("X-GitHub-Event", ""), _parse(body))
+            status = HTTPStatus.ACCEPTED
         except BadDelivery as bad:
             status, text = bad.status, bad.text
         WEBHOOKS.labels(status.value).inc()
@@ -66,14 +74,19 @@ class Webhook:
             body.seek(0)
             return body.read()
 
-    def _note(self, name: str, event: Event) -> str:
+    async def _take(self, name: str, event: Event) -> str:
         about = event.repository
         repo = self.served.name_of(about.id, about.full_name) if about else None
         if about is None or repo is None:
             return "Ignored: it is about no repository that is served here."
         tasks = tasks_for(name, event, repo, self.settings.for_repo(repo, about.full_name))
-        if not all(self.inbox.add(task, minor=is_minor(name, event)) for task in tasks):
-            raise BadDelivery(HTTPStatus.SERVICE_UNAVAILABLE, "Too many events are waiting. The next sweep catches up.")
+        try:
+            async with asyncio.timeout(QUEUE_SECONDS):
+                for task in tasks:
+                    await asyncio.wrap_future(self.threads.submit(self.submit, task, MINOR_DELAY_SECONDS * task.minor))
+        except (StoreError, TimeoutError):
+            text = "The database is not taking events. The next sweep catches up."
+            raise BadDelivery(HTTPStatus.SERVICE_UNAVAILABLE, text) from None
         return "Accepted." if tasks else "Ignored: it changes nothing."
 
 
@@ -86,6 +99,6 @@ def _parse(body: bytes) -> Event:
     if body.startswith(FORM_PREFIX):  # what a repository's webhook sends by default
         body = unquote_to_bytes(body.removeprefix(FORM_PREFIX).replace(b"+", b" "))
     try:
-        return Event.model_validate_json(body)
+        return Event.model_validate_json(well_formed(body))
     except ValidationError:
         raise BadDelivery(HTTPStatus.BAD_REQUEST, "The body is not one of GitHub's events.") from None

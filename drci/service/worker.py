@@ -2,18 +2,18 @@
 
 import logging
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
 from drci.actions.commands import run_commands
-from drci.github import GitHubError, NotFound, RateLimited, Uncertain, Unreachable
+from drci.github import GitHubError, NotFound, RateLimited, Uncertain, Unreachable, own_count
 from drci.model.ci import Pull
 from drci.model.errors import DrciError, describe
 from drci.model.records import FailedRefresh
-from drci.pipeline.refresh import make_stale, read_ci, refresh
-from drci.pipeline.sweep import sweep
+from drci.pipeline.refresh import make_stale, mark_unread, read_ci, read_if_unread, refresh
+from drci.pipeline.sweep import is_quota_short, sweep
 from drci.project import Project, Stopped
 from drci.service.metrics import TASKS
 from drci.service.news import pull_has_news, take_progress_turn, trunk_has_news
@@ -34,7 +34,7 @@ log = logging.getLogger(__name__)
 
 
 def second_chance(task: Task, error: Exception, now: datetime) -> tuple[Task, float] | None:
-    """The task to queue again, and the seconds for which it waits."""
+    """Returns the task to queue again after an error and the seconds for which it waits, or None to drop it."""
     if isinstance(error, Stopped):
         return task, HANDOVER_SECONDS
     if isinstance(error, RateLimited):
@@ -49,10 +49,11 @@ class Worker:
         self._served, self._database, self._submit = served, database, submit
 
     def perform(self, task: Task) -> None:
-        """Raises no error of the task's, so that none is stored in the engine's tables."""
+        """Carries out a task, and logs its error or queues it again. DBOS would store an error that was raised."""
         began, about = time.monotonic(), task.log_fields
         try:
-            facts = carry_out(self._served.project(task.repo), task, self._submit)
+            with own_count():
+                facts = carry_out(self._served.project(task.repo), task, self._submit)
         except Exception as error:
             waits = isinstance(error, Stopped | RateLimited)
             TASKS.labels(task.kind, "postponed" if waits else "failed").inc()
@@ -71,12 +72,19 @@ class Worker:
 
 
 def carry_out(project: Project, task: Task, submit: Submit) -> dict[str, object]:
-    """Returns what is worth logging."""
+    """Does one task, and returns the facts that are worth logging."""
     project.checkpoint()
     news = task.ci or CiNews()
     match task.kind:
         case TaskType.PULL | TaskType.STALE:
-            return _refresh(project, task)
+            with _failure_on_record(project, int(task.subject)):
+                return _refresh(project, task)
+        case TaskType.READ:
+            # With a short quota the refresh does the reading, so that what is left goes to whole PRs.
+            if (pull := project.store.pull(int(task.subject))) and pull.open and not is_quota_short(project):
+                with _failure_on_record(project, pull.number):
+                    read_if_unread(project, pull)
+            submit(replace(task, kind=TaskType.STALE, failures=0), 0)
         case TaskType.SWEEP:
             return _sweep(project, task.repo, submit)
         case TaskType.COMMAND | TaskType.COMMENT:
@@ -99,53 +107,60 @@ def carry_out(project: Project, task: Task, submit: Submit) -> dict[str, object]
 
 def _refresh(project: Project, task: Task) -> dict[str, object]:
     number = int(task.subject)
-    try:
-        if task.kind is TaskType.PULL:
-            pull = project.store.pull(number) if task.ci else None  # CI's events do not change the PR itself
-            if pull is None:
-                project.store.save_pulls([pull := project.api.pull(number)])
-            if pull.open:
-                read_ci(project, pull, project.now())
-        done = refresh(project, number)
-    except (Stopped, RateLimited):
-        raise
-    except Exception as error:
-        is_gone = isinstance(error, NotFound) and not _exists(project, number)
-        with suppress(StoreError):
-            _record_outcome(project, number, None if is_gone else error)
-        raise
-    _record_outcome(project, number, None)
+    if task.kind is TaskType.PULL:
+        pull = project.store.pull(number) if task.ci else None  # CI's events do not change the PR itself
+        if pull is None:
+            project.store.save_pulls([pull := project.api.pull(number)])
+        if pull.open:
+            read_ci(project, pull, project.now())
+    done = refresh(project, number)
+    if records.FAILED_REFRESH.get(project.store, number):
+        records.FAILED_REFRESH.forget(project.store, [number])
     return {"status": done.report.status, "wrote": done.wrote} if done else {}
 
 
-def _record_outcome(project: Project, number: int, error: Exception | None) -> None:
-    """Keeps a failed refresh on record for /healthz, until one succeeds."""
+@contextmanager
+def _failure_on_record(project: Project, number: int) -> Iterator[None]:
+    """Keeps an error in the work on a PR on record for /healthz, until a refresh succeeds."""
+    try:
+        yield
+    except (Stopped, RateLimited):
+        raise
+    except Exception as error:
+        if not isinstance(error, NotFound) or _exists(project, number):
+            with suppress(StoreError):
+                _record_failure(project, number, describe(error), error.status if isinstance(error, GitHubError) else 0)
+        raise
+
+
+def _record_failure(project: Project, number: int, error: str, status: int = 0) -> None:
     earlier = records.FAILED_REFRESH.get(project.store, number)
-    if error:
-        since = earlier.since if earlier else project.now()
-        status = error.status if isinstance(error, GitHubError) else 0
-        records.FAILED_REFRESH.save(project.store, FailedRefresh(since, describe(error), status), number)
-    elif earlier:
-        records.FAILED_REFRESH.forget(project.store, [number])
+    failed = FailedRefresh(earlier.since if earlier else project.now(), error, status)
+    records.FAILED_REFRESH.save(project.store, failed, number)
 
 
 def _exists(project: Project, number: int) -> bool:
-    """GitHub also says "not found" to a write that the token may not make."""
+    """Asks for the PR itself, since GitHub also answers "not found" to a write that the token may not make."""
     with suppress(NotFound):
         return bool(project.api.pull(number))
     return False
 
 
 def _sweep(project: Project, name: str, submit: Submit) -> dict[str, object]:
-    queued = set()
+    queued: set[int] = set()
 
-    def enqueue(number: int) -> None:
-        pull = project.store.pull(number)
-        submit(Task(TaskType.STALE, name, str(number), pull.updated_at if pull else None), 0)
-        queued.add(number)
+    def enqueue(number: int, kind: TaskType = TaskType.STALE) -> None:
+        if number not in queued:  # a READ queues the refresh itself
+            pull = project.store.pull(number)
+            submit(Task(kind, name, str(number), pull.updated_at if pull else None), 0)
+            queued.add(number)
+
+    def queue_read(pull: Pull) -> None:
+        mark_unread(project, pull.number)
+        enqueue(pull.number, TaskType.READ)
 
     began = project.now()
-    done = sweep(project, enqueue)
+    done = sweep(project, enqueue, queue_read=queue_read)
     sync_idle_pulls(project)
     problems = done.problems(project.repo.name)
     if done.errors and len(done.errors) == done.pulls:
@@ -154,11 +169,10 @@ def _sweep(project: Project, name: str, submit: Submit) -> dict[str, object]:
         log.info(line, extra={"repository": name})
     for problem in problems:
         log.error(problem, extra={"repository": name})
-    for number in {
-        *done.errors,
-        *records.FAILED_REFRESH.all(project.store),
-    } - queued:
-        submit(Task(TaskType.PULL, name, str(number)), 0)
+    for number, error in done.errors.items():
+        _record_failure(project, number, error)
+    for number in records.FAILED_REFRESH.all(project.store).keys() - done.errors.keys():
+        enqueue(number)  # which takes it off the record if all is well now
     sweeps.succeeded(project.store.database, name, began, project.now())
     return {"pulls": done.pulls, "queued": len(queued)}
 

@@ -1,6 +1,7 @@
 """Opens the database, brings its schema up to date, and lends out connections and locks."""
 
 import hashlib
+import os
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -42,6 +43,14 @@ class Database:
             with self.transaction() as connection:
                 connection.exec_driver_sql("VACUUM")
                 connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").close()
+        self._file = Path(str(self.name)).stat() if self.sqlite else None
+
+    def was_deleted(self) -> bool:
+        """Tells whether the SQLite file that was opened is gone, or another has taken its place."""
+        try:
+            return self._file is not None and not os.path.samestat(self._file, Path(str(self.name)).stat())
+        except FileNotFoundError:
+            return True
 
     def close(self) -> None:
         self.engine.dispose()

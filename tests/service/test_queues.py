@@ -1,6 +1,7 @@
 """The real engine on both databases, with tasks that run until they are let go."""
 
 import threading
+import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
@@ -8,13 +9,14 @@ import pytest
 from dbos import DBOS
 
 from drci.service import queues as module
-from drci.service import threads
 from drci.service.queues import BACKLOG, EVENTS, Queues
 from drci.service.tasks import Task, TaskType
 from drci.store import Database
 from tests.postgres import KINDS, fresh_database
-from tests.service.process import PATIENCE, wait_for
+from tests.service.process import wait_for
 from tests.store.builders import DAY, NOW
+
+GAP = 0.3
 
 
 class Gate:
@@ -32,7 +34,7 @@ def engine(request, tmp_path_factory):
     with closing(Database(url)) as database, pytest.MonkeyPatch.context() as patch:
         patch.setitem(module.THREADS, BACKLOG, 1)
         patch.setattr(module, "POLL_SECONDS", 0.05)
-        patch.setattr(threads, "SLOW_SECONDS", PATIENCE)
+        patch.setattr(module, "GAP_SECONDS", GAP)
         queues, gate = Queues(database, "team", "worker"), Gate()
         queues.start(gate.perform)
         yield queues, gate, database
@@ -63,8 +65,8 @@ def event(subject):
     return Task(TaskType.PULL, "o/n", subject)
 
 
-def stale(age):
-    return Task(TaskType.STALE, "o/n", str(age), NOW, NOW - age * DAY)
+def stale(age, kind=TaskType.STALE):
+    return Task(kind, "o/n", str(age), NOW - age * DAY)
 
 
 def test_events_during_a_refresh_cause_one_more_after_it(queues, gate):
@@ -77,13 +79,13 @@ def test_events_during_a_refresh_cause_one_more_after_it(queues, gate):
     assert drain(gate) == ["1", "2", "1"]
 
 
-def test_an_event_passes_the_backlog_which_goes_by_activity(queues, gate):
+def test_an_event_passes_the_backlog_which_reads_first_and_goes_by_activity(queues, gate):
     queues.submit(stale(9))
     wait_for(lambda: gate.begun)
-    for task in (stale(3), stale(1), stale(2), event("news")):
+    for task in (stale(3), stale(1), stale(5, TaskType.READ), stale(2), event("news")):
         queues.submit(task)
     wait_for(lambda: "news" in gate.begun)
-    assert drain(gate) == ["9", "news", "1", "2", "3"]
+    assert drain(gate) == ["9", "news", "5", "1", "2", "3"]
 
 
 def test_a_postponed_task_stands_in_for_others_and_runs_later(queues, gate):
@@ -103,24 +105,27 @@ def test_only_a_dead_workers_tasks_are_taken_over(queues, gate):
     assert queues.take_over(set) == 1
 
 
-def test_a_slow_task_holds_up_only_its_like(queues, gate, monkeypatch):
-    monkeypatch.setattr(threads, "SLOW_SECONDS", 0.1)
-    monkeypatch.setattr(module, "SLOW_SECONDS", 0.1)
-    queues.submit(stale(1))
-    wait_for(lambda: gate.begun and not queues.depths()[BACKLOG])
-    for task in (stale(1), stale(2)):
-        queues.submit(task)
-    wait_for(lambda: "2" in gate.begun)
-    assert gate.begun == ["1", "2"]
-    assert drain(gate) == ["1", "2", "1"]
+def test_a_burst_of_events_starts_its_task_once_in_each_gap(queues, gate):
+    gate.open.set()
+    began = time.monotonic()
+    for _ in range(40):
+        queues.submit(event("burst"))
+        time.sleep(0.01)
+    assert 2 <= len(drain(gate)) <= 1 + (time.monotonic() - began) / GAP
+
+
+def test_a_read_that_is_slow_is_not_queued_again(queues, gate):
+    queues.submit(stale(1, TaskType.READ))
+    wait_for(lambda: gate.begun)
+    queues.submit(stale(1, TaskType.READ))
+    assert drain(gate) == ["1"]
 
 
 def test_a_sweep_that_hangs_is_reported_and_others_follow(queues, gate, monkeypatch):
-    monkeypatch.setattr(threads, "SLOW_SECONDS", 0.1)
-    monkeypatch.setattr(threads, "HUNG_SECONDS", 0.3)
+    monkeypatch.setattr(module, "TIME_LIMIT_SECONDS", 0.3)
     sweep = Task(TaskType.SWEEP, "o/n")
     queues.submit(sweep)
-    assert wait_for(queues.threads.hung) == [sweep]
+    assert wait_for(queues.hung) == [sweep]
     queues.submit(sweep)
     wait_for(lambda: len(gate.begun) == 2)
 

@@ -7,6 +7,7 @@ import threading
 import time
 from concurrent.futures import Future
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -91,6 +92,19 @@ def test_a_full_disk_during_a_sweep_shows_in_health_and_holds_no_queue(hub, repo
         time.sleep(1)  # in which the engine fails to record that sweep's end
     pull, _ = pull_with(repo, OWN)
     wait_for(lambda: pull.comments and not service.problems())
+
+
+@pytest.mark.parametrize("files", ["drci.db", "drci.db*"])
+def test_it_starts_again_when_its_sqlite_file_is_deleted(repo, serve, tmp_path, files):
+    first, _ = pull_with(repo, OWN)
+    service = serve(patience=2, port=postgres.free_port(), **every(1))
+    wait_for(lambda: first.comments)
+    for path in filter(Path.is_file, tmp_path.glob(files)):
+        path.unlink()
+    wait_for(lambda: len(service.logged(message="serving")) == 2)
+    second, _ = pull_with(repo, OWN)
+    wait_for(lambda: second.comments and not service.problems())
+    assert len(first.comments) == 1
 
 
 @BOTH_DATABASES

@@ -7,9 +7,9 @@ from starlette.applications import Starlette
 from starlette.routing import Route
 
 from drci.config import Settings
-from drci.service.inbox import Inbox
 from drci.service.served import Served
-from drci.service.webhook import LARGEST_BODY, Webhook
+from drci.service.webhook import LARGEST_BODY, MINOR_DELAY_SECONDS, Webhook
+from drci.store.database import StoreError
 from tests.service.process import SECRET, event, signed
 
 
@@ -19,13 +19,13 @@ def deliver(repo, start_bot):
     served = Served(start_bot(), [repo.name])
     served.check()
 
-    async def deliver(body, headers=None, secret=SECRET):
-        hook, tasks = Webhook(Settings(github={"webhook_secret": secret}), served, Inbox()), []
+    async def deliver(body, headers=None, secret=SECRET, submit=None):
+        tasks, settings = [], Settings(github={"webhook_secret": secret})
+        hook = Webhook(settings, served, submit or (lambda task, delay: tasks.append(task)))
         transport = httpx.ASGITransport(Starlette(routes=[Route("/", hook.receive, methods=["POST"])]))
         headers = signed("pull_request", body) if headers is None else headers
         async with httpx.AsyncClient(transport=transport) as client:
             reply = await client.post("http://drci.example/", content=body, headers=headers)
-        hook.inbox.release(0, tasks.append)
         return reply.status_code, [task.key for task in tasks]
 
     return lambda *arguments, **options: asyncio.run(deliver(*arguments, **options))
@@ -53,6 +53,25 @@ def test_with_no_secret_nothing_is_taken(deliver, body, secret):
 @pytest.mark.parametrize("body", [b"", b"[]", b"\xff", b"[" * 100_000, b'{"issue": {"number": 1e30}}'], ids=len)
 def test_a_signed_body_that_is_no_event_is_refused(deliver, body):
     assert deliver(body) == (400, [])
+
+
+def test_an_odd_title_does_not_spoil_its_event(repo, deliver):
+    assert deliver(event(repo, pull_request={"number": 7, "title": "\ud83d \0"})) == (202, ["pull octo/widgets 7"])
+
+
+def test_a_job_that_starts_waits_and_stands_in_for_no_result(repo, deliver):
+    queued = []
+    for action in ("in_progress", "completed"):
+        body = event(repo, action=action, workflow_job={"head_sha": "abc", "run_attempt": 2})
+        deliver(body, signed("workflow_job", body), submit=lambda task, delay: queued.append((task.identity, delay)))
+    assert (len(dict(queued)), [delay for _, delay in queued]) == (2, [MINOR_DELAY_SECONDS, 0])
+
+
+def test_an_event_that_cannot_be_queued_is_refused(deliver, body):
+    def fail(task, delay):
+        raise StoreError("the disk is full")
+
+    assert deliver(body, submit=fail) == (503, [])
 
 
 def test_an_endless_body_is_cut_off(deliver):

@@ -1,15 +1,18 @@
 """Tasks against the fake GitHub, with a list in place of the queues."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from random import Random
 
 import pytest
 
-from drci.github import Unreachable
+from drci.github import Unreachable, own_count
 from drci.service.served import Served
 from drci.service.tasks import CiNews, Task, TaskType
 from drci.service.worker import RETRY_SECONDS, Worker, second_chance
 from drci.store import records, sweeps
-from tests.fake import PASS, RUNNING, Fault, Refusal
+from drci.sync.backfill import Backfill
+from tests.fake import PASS, RUNNING, Fault, Refusal, failed, pytest_log
 from tests.postgres import database_url  # noqa: F401  (every test here runs on both databases)
 from tests.scenes import OWN, cost, pull_with, trunk
 
@@ -50,7 +53,7 @@ def test_news_of_the_trunk_changes_verdicts(repo, bench):
     assert "Unrelated" not in pull.comments[0].body
     run.finish(OWN)
     assert bench.do(TaskType.BRANCH, pull.branch) == [TaskType.BRANCH]
-    assert bench.do(TaskType.BRANCH, "main") == [TaskType.BRANCH, TaskType.SWEEP, TaskType.STALE]
+    assert bench.do(TaskType.BRANCH, "main") == [TaskType.BRANCH, TaskType.SWEEP, TaskType.READ, TaskType.STALE]
     assert "1 Unrelated Failure" in pull.comments[0].body
 
 
@@ -106,6 +109,31 @@ def test_a_failed_comment_stays_on_record_until_it_is_written(hub, repo, bench, 
     assert failed_after_a_sweep()[pull.number].since == since
     hub.mend()
     assert (failed_after_a_sweep(), len(pull.comments)) == ({}, 1)
+
+
+def test_one_odd_field_stops_no_pull(repo, bench):
+    long_name = Random(0).randbytes(2000).hex()
+    odd_test = failed(pytest_log({"tests/test_a.py::test_\0nul": "KeyError: '\0'"}))
+    pulls = [
+        pull_with(repo, {"a\0b": OWN, long_name: OWN, f"{long_name} too": PASS})[0],
+        pull_with(repo, OWN, title="half an emoji \ud83d, a whole one \U0001f600, and \\u0000")[0],
+        pull_with(repo, odd_test)[0],
+    ]
+    bench.do(TaskType.SWEEP)
+    assert [len(pull.comments) for pull in pulls] == [1, 1, 1]
+    store = bench.bot.project(NAME).store
+    assert (len(store.report(pulls[0].number).verdicts), store.report(pulls[0].number).passed) == (2, 1)
+    assert store.pull(pulls[1].number).title == "half an emoji \ufffd, a whole one \U0001f600, and \\u0000"
+
+
+def test_a_tasks_budget_is_spent_by_its_own_requests_alone(repo, bench):
+    project, numbers = bench.bot.project(NAME), [pull_with(repo)[0].number for _ in range(5)]
+    with own_count():
+        backfill = Backfill(project, 10)
+        with ThreadPoolExecutor() as another_task:
+            list(another_task.map(project.api.pull, numbers[2:]))
+        project.each(project.api.pull, numbers[:2])
+        assert backfill.left == 8
 
 
 def test_a_command_is_obeyed_once(hub, repo, bench):
