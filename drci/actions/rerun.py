@@ -6,11 +6,10 @@ from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
 from drci.github import Forbidden, GitHubError, NotFound, RateLimited, Rejected, Uncertain
-from drci.history.suspects import Origin
-from drci.history.trunk import Trunk
 from drci.model.ci import NO_PULL, Job, JobKey, Pull, Run
 from drci.model.current import current_jobs
 from drci.model.report import Report
+from drci.model.trunk import Origin, Trunk
 from drci.project import Project
 from drci.store import records, reruns
 from drci.sync.jobs import list_runs

@@ -14,9 +14,8 @@ from drci.cli.trunk import BUDGETS, how_much_was_read
 from drci.model.errors import DrciError
 
 if TYPE_CHECKING:
-    from drci.history.flakes import Flake
-    from drci.history.subjects import SubjectHistory
-    from drci.history.trunk import Trunk
+    from drci.model.subjects import SubjectHistory
+    from drci.model.trunk import Flake, Trunk
     from drci.store import RepoStore
 
 NAMES_SHOWN = 5
@@ -38,9 +37,9 @@ def flaky(
     """
     from drci.config import load
     from drci.connect import connect
-    from drci.history.data import flake_json
     from drci.pipeline.trunk import read_for_flakes
     from drci.project import Context
+    from drci.render.trunk_data import flake_json
     from drci.render.words import counted
 
     start = parse_since(since, datetime.now(UTC)) if since is not None else None
@@ -76,11 +75,11 @@ def _ranking(flakes: Sequence["Flake"]) -> Iterator[str]:
 def _one_test(
     store: "RepoStore", trunk: "Trunk", text: str, since: datetime | None, limit: int, *, as_json: bool
 ) -> list[str]:
-    from drci.history.data import subject_json
     from drci.history.subjects import by_commit, history_of
+    from drci.model.subjects import Subject
+    from drci.render.trunk_data import subject_json
     from drci.render.words import one_line, printable
     from drci.store import names
-    from drci.store.sightings import Subject
 
     known = names.tests(store)
     fitting = [text] if text in known else names.matching(known, text)
@@ -98,14 +97,14 @@ def _one_test(
 
 
 def _history(found: "SubjectHistory", store: "RepoStore", limit: int) -> Iterator[str]:
-    from drci.history import sentences
+    from drci.render import trunk as sentences
     from drci.render.words import counted, plain
 
     link, places = sentences.on_github(store.repo), {each.sha: n for n, each in enumerate(found.trunk.outline.commits)}
     yield found.subject.test or ""
     for each in found.breaks:
         error = next(failure for failure in each.failures if failure.test == found.subject.test)
-        yield f"  {'Was broken' if each.fixed_in else 'Broken now'}: {error.message or error.headline}"
+        yield f"  {'Broken now' if each.lasts else 'Was broken'}: {error.message or error.headline}"
         yield f"    {plain(sentences.break_facts(each, store.repo, link)[0], links=False)}"
     for flake in found.flakes:
         yield from (f"  {plain(fact, links=False)}" for fact in sentences.flake_facts(flake, link))

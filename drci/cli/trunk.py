@@ -11,12 +11,12 @@ from drci.cli.options import ConfigOption, JsonOption, RepoOption
 from drci.cli.output import emit, progress
 
 if TYPE_CHECKING:
-    from drci.history.trunk import Trunk
     from drci.model.bench import Slowdown
     from drci.model.ci import Repo
+    from drci.model.trunk import Break, Trunk
 
 BUDGETS = 5  # it needs the whole window, so it may spend what five PRs may
-FIXED_SHOWN = 5
+ENDED_SHOWN = 5
 SUSPECTS_SHOWN = 50
 
 
@@ -34,10 +34,10 @@ def trunk(
     """
     from drci.config import load
     from drci.connect import connect
-    from drci.history.data import trunk_json
     from drci.history.slowdowns import slowdowns
     from drci.pipeline.trunk import read_for_breaks
     from drci.project import Context
+    from drci.render.trunk_data import trunk_json
 
     settings, name = load(config), which_repo(repo)
     with progress() as say, connect(settings, Context(progress=say)) as bot:
@@ -65,18 +65,20 @@ def how_much_was_read(found: "Trunk", budget: int) -> Iterator[str]:
         yield f"One run spends at most {counted(budget, 'request')}; run it again to read more history."
 
 
+def _by_state(breaks: Sequence["Break"]) -> Iterator[tuple[str, list["Break"]]]:
+    for state in dict.fromkeys(broken.state for broken in breaks):
+        yield state.upper(), [broken for broken in breaks if broken.state is state]
+
+
 def _as_text(repo: "Repo", found: "Trunk", slower: Sequence["Slowdown"], budget: int) -> Iterator[str]:
-    from drci.history import sentences
+    from drci.render import trunk as sentences
     from drci.render.words import counted, one_line, plain
 
-    branch, fixed, link = (
-        found.outline.branch,
-        [each for each in found.breaks if each.fixed_in],
-        sentences.on_github(repo),
-    )
+    branch, link = found.outline.branch, sentences.on_github(repo)
+    ended = [each for each in found.breaks if not each.lasts]
     state = f"has {counted(len(found.lasting), 'break')}" if found.lasting else "has no known break"
     yield one_line(f"{'❌' if found.lasting else '✅'} {branch} of {repo.name} {state}")
-    for heading, breaks in (("BROKEN NOW", found.lasting), ("FIXED", fixed[:FIXED_SHOWN])):
+    for heading, breaks in (("BROKEN NOW", found.lasting), *_by_state(ended[:ENDED_SHOWN])):
         yield from ("", heading) if breaks else ()
         for each in breaks:
             origin, suspects = sentences.break_origin(each, repo, link, SUSPECTS_SHOWN)
@@ -85,8 +87,8 @@ def _as_text(repo: "Repo", found: "Trunk", slower: Sequence["Slowdown"], budget:
                 f"    {plain(fact, links=False)}" for fact in (*sentences.break_facts(each, repo, link), origin)
             )
             yield from (f"      {plain(suspect, links=False)}" for suspect in suspects)
-    if len(fixed) > FIXED_SHOWN:
-        yield f"  And {counted(len(fixed) - FIXED_SHOWN, 'earlier break')}; --json lists all."
+    if len(ended) > ENDED_SHOWN:
+        yield f"  And {counted(len(ended) - ENDED_SHOWN, 'earlier break')}; --json lists all."
     yield from ("", "SLOWER BENCHMARKS") if slower else ()
     for slowdown in slower:
         yield f"  • {one_line(sentences.slowdown_title(slowdown))}"

@@ -1,18 +1,20 @@
 """Fills an outline with the rows that a question needs: one PR's verdicts, or a view of the whole trunk."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
+from drci.history.account import pasts_of
 from drci.history.outline import searching
 from drci.history.what_ran import with_what_ran
 from drci.model.ci import Commit, Job, JobKey, Run
 from drci.model.current import current_runs
 from drci.model.evidence import Evidence
 from drci.model.failure import Failure, Kind, groups_of
-from drci.model.history import Execution, Extent, History, identity
-from drci.store import RepoStore, records, rosters
-from drci.store.history import NO_END, Search
+from drci.model.history import Execution, Extent, History, StoredPast, identity
+from drci.store import RepoStore, pull_commits, records, rosters
+from drci.store.account import NO_END
+from drci.store.history import Search
 from drci.triage.case import own_commits
 from drci.triage.chain import Chain
 from drci.triage.chance import COMMON
@@ -47,13 +49,17 @@ def with_history(store: RepoStore, evidence: Evidence) -> Evidence:
         rows += search.failure_rows(min(started) - OUTAGE_REACH, outages, last + OUTAGE_REACH)
         sightings = search.executions({row.execution for row in rows}, rows)
         failing = {job.key for job in red} | {each.job for each in sightings if each.branch}
-        ids = search.around([each.id for each in sightings if each.branch])
+        pasts = pasts_of(store, outline, {row.identity for row in rows} - set(map(identity, outages)))
         moments = {NO_END, *(job.started_at.replace(minute=0, second=0) for job in red if job.started_at)}
+        ids = set[int]()
         for commit in tested:
             at_commit = search.at_commit(commit.sha, failing)
             ids.update(at_commit)
             moments.add(min(at_commit.values(), default=commit.time))
-        executions = _with_those_around(search, sightings, ids, failing, moments)
+        ids.update(*(search.around_moment(job, moment) for job in failing for moment in moments))
+        executions = _with_those_around(search, sightings, ids.union(*(past.ends for past in pasts.values())))
+        near = (execution for execution in executions if execution.id in ids)
+        listed = rosters.listed_by(search.connection, search.repo, near, {f.test for f in failures if f.test})
         asked = failing | _nearest_jobs(jobs, red)
         held = {
             key: row.roster for key, row in rosters.of_jobs(search.connection, search.repo, asked).items() if row.roster
@@ -79,6 +85,9 @@ def with_history(store: RepoStore, evidence: Evidence) -> Evidence:
         history = replace(
             outline,
             executions=executions,
+            pasts=pasts,
+            fixing_pulls=_fixing_pulls(store, outline, pasts),
+            listed=listed,
             jobs=tuple(records),
             merged=tuple(search.merged_pulls({each.sha for each in executions} | own)),
             files=search.files({each.sha for each in (*executions, *outline.green_runs)}),
@@ -93,16 +102,10 @@ def with_history(store: RepoStore, evidence: Evidence) -> Evidence:
     return with_what_ran(store, replace(evidence, history=history))
 
 
-def with_failures(store: RepoStore, outline: History, failures: Collection[Failure] | None = None) -> History:
-    """All that is known of those failures, or of every failure in the window."""
-    with searching(store, outline) as search:
-        rows = search.failure_rows(_oldest(outline), failures)
-        sightings = search.executions({row.execution for row in rows}, rows)
-        failing = {each.job for each in sightings if each.branch}
-        ids = search.around([each.id for each in sightings if each.branch])
-        executions = _with_those_around(search, sightings, ids, failing, [NO_END])
-        files = search.files({each.sha for each in (*executions, *outline.green_runs)})
-        return replace(outline, executions=executions, jobs=tuple(search.job_records(failing)[0]), files=files)
+def _fixing_pulls(store: RepoStore, outline: History, pasts: Mapping[str, StoredPast]) -> dict[str, tuple[int, ...]]:
+    lasting = {key for key, past in pasts.items() if past.on_trunk and past.on_trunk[-1].end is None}
+    fixing = pull_commits.fixing_pulls(store, outline.branch) if lasting and not outline.until else {}
+    return {key: tuple(numbers) for key, numbers in fixing.items() if key in lasting}
 
 
 def _with_what_has_no_log(store: RepoStore, evidence: Evidence) -> Evidence:
@@ -129,12 +132,9 @@ def _still_holds(checks: Sequence[Job], read_at: datetime, commit: Commit, now: 
     return has_ended or now - read_at < CHECKS_LAST
 
 
-def _with_those_around(
-    search: Search, sightings: Sequence[Execution], ids: set[int], jobs: Iterable[JobKey], moments: Collection[datetime]
-) -> tuple[Execution, ...]:
-    ids = ids.union(*(search.around_moment(job, moment) for job in jobs for moment in moments))
-    others = search.executions(ids - {each.id for each in sightings})
-    return tuple(sorted((*sightings, *others), key=lambda each: (each.time, each.id)))
+def _with_those_around(search: Search, sightings: Sequence[Execution], ids: set[int]) -> tuple[Execution, ...]:
+    others = search.executions(ids - {execution.id for execution in sightings})
+    return tuple(sorted((*sightings, *others), key=lambda execution: (execution.time, execution.id)))
 
 
 def _oldest(outline: History) -> datetime:

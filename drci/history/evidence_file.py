@@ -18,7 +18,7 @@ from drci.model.report import Report
 from drci.secrets import document_without_secrets
 from drci.triage import assess
 
-FORMAT = 2  # a field that is added to Evidence needs a default; any other change needs a new format
+FORMAT = 3  # a field that is added to Evidence needs a default; any other change needs a new format
 SIZE_LIMIT = 64 << 20
 _CURE = "make one with `drci classify PR --save-evidence FILE`"
 

@@ -1,95 +1,66 @@
 """Flaky tests, ranked by the PRs and the CI minutes that they cost."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
-from drci.history.pasts import Pasts
 from drci.model.ci import JobKey, Pull
 from drci.model.failure import Failure
-from drci.model.history import Execution, identity
-from drci.triage.timeline import Timeline
+from drci.model.history import identity
+from drci.model.trunk import FailureSummary, Flake, FlakeHit
+
+Hits = list[tuple[Failure, FlakeHit]]
 
 
-@dataclass(frozen=True, slots=True)
-class Flake:
-    """A flaky test, whatever its errors, or a flaky error outside any test."""
-
-    errors: tuple[tuple[Failure, int], ...]  # each with the number of times that it struck, the most frequent first
-    executions: tuple[Execution, ...]  # that it struck, newest first
-    retries: int  # those among them in which it passed on a retry within the job
-    first: Execution
-    pulls: tuple[int, ...]  # that it failed, at any of their commits; newest first
-    minutes: float  # its share of the failed jobs' time, which is split evenly among a job's failures
-    good_runs: int  # its jobs' complete executions on good code
-    good_runs_struck: int
-
-    @property
-    def failure(self) -> Failure:
-        return self.errors[0][0]
-
-    @property
-    def name(self) -> str:
-        return self.failure.test or self.failure.headline
-
-    @property
-    def failed_jobs(self) -> int:
-        return len(self.executions) - self.retries
-
-    @property
-    def latest(self) -> Execution:
-        return self.executions[0]
-
-    @property
-    def jobs(self) -> dict[JobKey, Execution]:
-        """Each job that it struck, with the latest execution in which it did."""
-        return {each.job: each for each in reversed(self.executions)}
-
-    @property
-    def rate(self) -> float | None:
-        """On good code. None where it was seen only on open PRs."""
-        return self.good_runs_struck / self.good_runs if self.good_runs_struck else None
+def flake_hits(summaries: Iterable[FailureSummary], pulls: Mapping[str, Pull], since: datetime) -> Hits:
+    """Returns the hits since then of each failure that is proven to have flaked since then. `pulls` goes by commit."""
+    hits: Hits = []
+    for summary in summaries:
+        recent = [hit for hit in summary.flakes if hit.execution.time >= since]
+        if any(hit.proven for hit in recent):
+            hits += (
+                (summary.failure, hit) for hit in recent if hit.proven or hit.execution.on_trunk or _pull_of(hit, pulls)
+            )
+    return hits
 
 
-def rank(
-    timeline: Timeline,
-    pasts: Pasts,
-    on_pulls: Mapping[str | None, Sequence[Execution]],
-    pulls: Mapping[str, Pull],
-    since: datetime | None,
-) -> list[Flake]:
-    """The most PRs first, and then the most minutes. `on_pulls` goes by a failure's identity, and `pulls` by commit."""
-    by_test: dict[str | None, list[tuple[Failure, Execution]]] = defaultdict(list)
-    for failures, past in pasts:
-        breaks = [episode for episode in past.in_time if episode.is_break]
-        for failure in failures if past.flakes else ():
-            # Once it is known as a flake, it is also charged for the PRs that it failed outside any break.
-            seen = on_pulls.get(identity(failure), ())
-            more = (each for each in seen if not any(episode.covers(each.began) for episode in breaks))
-            by_test[failure.test or identity(failure)] += ((failure, each) for each in {*past.flakes, *more})
-    flakes = filter(None, (_flake(timeline, struck, pulls, since) for struck in by_test.values()))
+def rank(hits: Hits, pulls: Mapping[str, Pull], good_runs: Mapping[JobKey, int], since: datetime | None) -> list[Flake]:
+    """Sorts by the most PRs, and then the most minutes. `good_runs` counts each job's executions on good code."""
+    by_test: dict[str | None, Hits] = defaultdict(list)
+    for failure, hit in hits:
+        by_test[failure.test or identity(failure)].append((failure, hit))
+    flakes = filter(None, (_flake(of_test, pulls, good_runs, since) for of_test in by_test.values()))
     return sorted(flakes, key=lambda flake: (-len(flake.pulls), -flake.minutes, flake.name))
 
 
 def _flake(
-    timeline: Timeline, ever: list[tuple[Failure, Execution]], pulls: Mapping[str, Pull], since: datetime | None
+    ever: Sequence[tuple[Failure, FlakeHit]],
+    pulls: Mapping[str, Pull],
+    good_runs: Mapping[JobKey, int],
+    since: datetime | None,
 ) -> Flake | None:
     """Its rate and its first sighting are the whole window's, and its cost is counted from `since`."""
-    if not (struck := [(failure, each) for failure, each in ever if since is None or each.time >= since]):
+    if not (struck := [(failure, hit) for failure, hit in ever if since is None or hit.execution.time >= since]):
         return None
-    executions = sorted({each for _, each in struck}, key=lambda each: (each.began, each.id), reverse=True)
-    in_window = {each for _, each in ever}
-    failed = {each for failure, each in struck if identity(failure) in map(identity, each.failures)}
-    numbers = {pulls[each.sha].number for each in failed if each.sha in pulls and not each.on_trunk}
-    on_good_code = sum(each.branch is not None for each in in_window)
+    executions = {hit.execution.id: hit.execution for _, hit in struck}
+    in_window = {hit.execution.id: hit.execution for _, hit in ever}.values()
+    failed = {hit.execution.id: hit for _, hit in struck if hit.failed}.values()
+    on_good_code, jobs = sum(one.branch is not None for one in in_window), {one.job for one in in_window}
+    by_error = {identity(failure): failure for failure, _ in struck}
+    errors = Counter(identity(failure) for failure, _ in struck).most_common()
     return Flake(
-        errors=tuple(Counter(failure for failure, _ in struck).most_common()),
-        executions=tuple(executions),
-        first=min(in_window, key=lambda each: (each.began, each.id)),
+        errors=tuple((by_error[key], times) for key, times in errors),
+        executions=tuple(sorted(executions.values(), key=lambda one: (one.began, one.id), reverse=True)),
+        first=min(in_window, key=lambda one: (one.began, one.id)),
         retries=len(executions) - len(failed),
-        pulls=tuple(sorted(numbers, reverse=True)),
-        minutes=sum(each.minutes / len(each.failures) for each in executions if each in failed),
-        good_runs=max(on_good_code, sum(map(timeline.executions_of, {each.job for each in in_window}))),
+        pulls=tuple(sorted({number for hit in failed if (number := _pull_of(hit, pulls))}, reverse=True)),
+        minutes=sum(hit.minutes for hit in failed),
+        good_runs=max(on_good_code, sum(good_runs.get(job, 0) + good_runs.get((job[0], ""), 0) for job in jobs)),
         good_runs_struck=on_good_code,
     )
+
+
+def _pull_of(hit: FlakeHit, pulls: Mapping[str, Pull]) -> int | None:
+    """A run at a merge commit is some trunk's, and no PR's."""
+    pull = pulls.get(hit.execution.sha)
+    return pull.number if pull and not hit.execution.on_trunk and pull.merge_commit != hit.execution.sha else None

@@ -1,50 +1,36 @@
 """What breaks, flakes and outages have cost, day by day."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
-from enum import StrEnum
 
-from drci.history.breaks import Break
+from drci.history.flakes import Hits
+from drci.history.pasts import joined
 from drci.model.failure import Kind
-from drci.model.history import identity
-from drci.triage.timeline import Timeline
+from drci.model.trunk import Break, FailureSummary, Loss
 
 DAY, HOUR = timedelta(days=1), timedelta(hours=1)
-
-
-class Loss(StrEnum):
-    BREAKS = "breaks"
-    FLAKES = "flakes"
-    OUTAGES = "outages"
 
 
 @dataclass(frozen=True, slots=True)
 class Day:
     date: date
-    red_hours: float  # for which the trunk had a break
-    pulls: int  # whose CI last ran on it
-    pulls_hit: int  # those of them that a flake failed
+    red_hours: float  # how long CI showed the trunk to be broken
+    pulls: int  # how many PRs had their last CI run on this day
+    pulls_hit: int  # how many of those a flake failed
     minutes: Mapping[Loss, float]
 
 
-def minutes_lost(
-    timeline: Timeline, breaks: Sequence[Break], flaky: Collection[str | None]
-) -> dict[tuple[date, Loss], float]:
+def minutes_lost(summaries: Iterable[FailureSummary], hits: Hits, since: datetime) -> dict[tuple[date, Loss], float]:
     """A failed job's time is split evenly among its failures. The shares of a PR's own failures are no loss."""
-    broken: dict[str | None, list[Break]] = defaultdict(list)
-    for each in breaks:
-        for failure in each.failures:
-            broken[identity(failure)].append(each)
     lost: dict[tuple[date, Loss], float] = defaultdict(float)
-    for run in (each for each in timeline.history.executions if each.began >= timeline.history.since):
-        for failure in run.failures:
-            if any(timeline.code_of(run) in each.places for each in broken.get(identity(failure), ())):
-                lost[run.began.date(), Loss.BREAKS] += run.minutes / len(run.failures)
-            elif failure.kind is Kind.INFRA or identity(failure) in flaky:
-                cause = Loss.OUTAGES if failure.kind is Kind.INFRA else Loss.FLAKES
-                lost[run.began.date(), cause] += run.minutes / len(run.failures)
+    for summary in summaries:
+        for day, minutes in summary.minutes:
+            if day >= since.date():
+                lost[day, Loss.OUTAGES if summary.failure.kind is Kind.INFRA else Loss.BREAKS] += minutes
+    for _, hit in hits:
+        lost[hit.execution.began.date(), Loss.FLAKES] += hit.minutes
     return dict(lost)
 
 
@@ -57,7 +43,7 @@ def by_day(
     hit: Collection[int],
 ) -> list[Day]:
     """`pulls` gives each PR's day, and `hit` names those that a flake failed."""
-    red = _red_periods(breaks, now)
+    red = joined((one.since, one.ended_at or now) for one in breaks if one.confirmed)
     counts, hits = Counter(pulls.values()), Counter(day for number, day in pulls.items() if number in hit)
     days = []
     for day in (since.date() + n * DAY for n in range((now.date() - since.date()).days + 1)):
@@ -65,16 +51,3 @@ def by_day(
         hours = sum(max(0, (min(last, start + DAY) - max(first, start)) / HOUR) for first, last in red)
         days.append(Day(day, hours, counts[day], hits[day], {cause: lost.get((day, cause), 0) for cause in Loss}))
     return days
-
-
-def _red_periods(breaks: Iterable[Break], now: datetime) -> list[tuple[datetime, datetime]]:
-    """With none overlapping."""
-    periods: list[tuple[datetime, datetime]] = []
-    for first, last in sorted(
-        (each.first_bad.time, each.fixed_in.time if each.fixed_in else now) for each in breaks if each.confirmed
-    ):
-        if periods and first <= periods[-1][1]:
-            periods[-1] = periods[-1][0], max(last, periods[-1][1])
-        else:
-            periods.append((first, last))
-    return periods

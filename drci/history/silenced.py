@@ -10,8 +10,8 @@ from drci.model.ci import Issue, Job, JobKey
 from drci.model.evidence import FlakyRule, Issues, Policy
 from drci.model.history import Need
 from drci.model.quarantine import Quarantine, Silenced, SilencedBy, TrackRecord
+from drci.model.subjects import Sighting, Subject
 from drci.store import RepoStore, names, sightings
-from drci.store.sightings import Sighting, Subject
 from drci.triage import declarations
 
 LEAST_PASSES = 20

@@ -1,30 +1,22 @@
 """One failure's recent past on trunk, around the commit that a PR was tested on."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from itertools import dropwhile
 
 from drci.history.outline import searching
-from drci.model.ci import Commit, JobKey
+from drci.model.ci import JobKey
 from drci.model.failure import Failure
 from drci.model.history import History
+from drci.model.subjects import StripCell
 from drci.store import RepoStore
 
 LENGTH = 40
 BEFORE_TESTED = 10  # commits that stay in view, however far the trunk has moved on
 
 
-@dataclass(frozen=True, slots=True)
-class Mark:
-    commit: Commit
-    failed: bool | None  # in this very way; None where no job got far enough to tell
-    url: str | None  # of a job that failed so
-    tested: bool
-
-
 def strip(
     store: RepoStore, outline: History, failure: Failure, jobs: Collection[JobKey], tested: str | None
-) -> list[Mark]:
+) -> list[StripCell]:
     """Oldest first, from the first result on. It covers those jobs, and any other that has had the failure there."""
     count = len(outline.commits)
     place = next((place for place in range(count - 1, -1, -1) if outline.commits[place].sha == tested), count)
@@ -32,13 +24,13 @@ def strip(
     commits = outline.commits[start : start + LENGTH]
     with searching(store, outline) as search:
         failed, finished = search.results_at([commit.sha for commit in commits], failure, jobs)
-    marks = [
-        Mark(
-            each,
-            each.sha in failed or (False if each.sha in finished else None),
-            failed.get(each.sha),
-            each.sha == tested,
+    cells = [
+        StripCell(
+            commit,
+            commit.sha in failed or (False if commit.sha in finished else None),
+            failed.get(commit.sha),
+            commit.sha == tested,
         )
-        for each in commits
+        for commit in commits
     ]
-    return list(dropwhile(lambda mark: mark.failed is None and not mark.tested, marks))
+    return list(dropwhile(lambda cell: cell.failed is None and not cell.tested, cells))

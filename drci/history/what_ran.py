@@ -97,7 +97,8 @@ def _with_trunk_logs(search: Search, evidence: Evidence, runs: Sequence[Run]) ->
                 ids |= search.at_commit(commit.sha, keys).keys()
     if not tests:
         return history
+    failed = {failure.test for run in runs for job in run.executions for failure in job.failures if failure.test}
     added = search.executions(ids - {execution.id for execution in history.executions})
     executions = tuple(sorted((*history.executions, *added), key=lambda execution: (execution.time, execution.id)))
-    listed = rosters.listed_by(search.connection, search.repo, (e for e in executions if e.id in ids), tests)
-    return replace(history, executions=executions, listed=listed)
+    listed = rosters.listed_by(search.connection, search.repo, (e for e in executions if e.id in ids), tests | failed)
+    return replace(history, executions=executions, listed={**history.listed, **listed})

@@ -64,6 +64,8 @@ class Execution:
     test_steps: int = 0  # how many of its steps ran tests, by its log
     failed_steps: frozenset[str] = frozenset()  # by name
     skipped_steps: frozenset[str] = frozenset()  # by name, less any name that a step which ran has too
+    failure_count: int = 0  # how many failures it had in all, whichever were asked about
+    bare: bool = False  # it failed on a commit that it had checked out as it is, merged into nothing
 
     @property
     def name(self) -> str:
@@ -124,6 +126,48 @@ class JobRecord:
     linter: bool = False  # it has failed with a lint error, and had no steps left to run
     gate: bool = False  # on good code it fails only after another job of its run has
     tolerated: bool = False  # the last time that it failed on good code, its run passed all the same
+    first_run: datetime | None = None  # the time of its first stored execution on the trunk
+    last_run: datetime | None = None  # the time of its latest one
+
+
+class BreakState(StrEnum):
+    """What has become of a break."""
+
+    BROKEN = "broken"
+    FIXED = "fixed"  # its test has run and passed
+    SILENCED = "silenced"  # its test is skipped, or was deleted
+    GONE = "gone"  # its jobs no longer run, or have long run without its test
+
+
+@dataclass(frozen=True, slots=True)
+class StoredEpisode:
+    """A `triage.episodes.Episode`, with ids in place of its executions."""
+
+    seen: tuple[int, ...]
+    before: int | None = None
+    after: int | None = None
+    longest: int = 1
+    is_break: bool = False
+    beyond_chance: bool = False
+    state: BreakState = BreakState.BROKEN
+    end: int | None = None
+    unread: tuple[Need, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class StoredPast:
+    """A `triage.episodes.Past`, with ids in place of its executions."""
+
+    on_trunk: tuple[StoredEpisode, ...] = ()
+    in_time: tuple[StoredEpisode, ...] = ()
+    flakes: tuple[int, ...] = ()
+    unread: tuple[Need, ...] = ()
+
+    @property
+    def ends(self) -> set[int]:
+        """The ids of the executions that lie just outside its episodes."""
+        episodes = (*self.on_trunk, *self.in_time)
+        return {number for episode in episodes for number in (episode.before, episode.after, episode.end) if number}
 
 
 @dataclass(frozen=True, slots=True)
@@ -159,8 +203,8 @@ class PassedRun:
 class History:
     """A trunk's commits, and what CI did on good code: the trunk, and the last commit of each merged PR.
 
-    `executions` holds every one that has a failure asked about, the nearest complete ones of the same job on each
-    side of those, and the nearest ones around the moments asked about. So a streak in it is a streak in the whole.
+    It holds a part of the stored executions: those that have a failure asked about, those at each end of that
+    failure's episodes, and the nearest ones around the moments asked about.
     """
 
     branch: str
@@ -172,6 +216,8 @@ class History:
     unread: tuple[Need, ...] = ()  # at those commits
     green_runs: tuple[Execution, ...] = ()  # that passed, and whose jobs have not been listed
     executions: tuple[Execution, ...] = ()
+    pasts: Mapping[str, StoredPast] = field(default_factory=dict)  # by the identity of each failure asked about
+    fixing_pulls: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # the open PRs that fix one of those
     jobs: tuple[JobRecord, ...] = ()
     merged: tuple[Pull, ...] = ()  # the PRs behind those executions
     files: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # that a commit changes, where they were read
@@ -221,6 +267,8 @@ def executions(run: Run) -> Iterator[tuple[Job, Execution]]:
             test_steps=reading.test_steps,
             failed_steps=frozenset(step.name for step in job.steps_with("failure")),
             skipped_steps=skipped_steps(job),
+            failure_count=len(failures),
+            bare=reading.checkout is not None and reading.checkout.merged_into is None and bool(failures),
         )
         yield job, execution
 

@@ -77,7 +77,7 @@ def _was_idle(execution: Execution, failed_in: Execution, listed: Mapping[str, L
     """
     shows_nothing = execution.log_read and not (execution.listed or execution.counts)
     tool_tells = failed_in.counts or listed.get(failed_in.listed or "", _NOTHING).styles
-    return bool(shows_nothing and tool_tells and 4 * execution.minutes < failed_in.minutes)
+    return bool(shows_nothing and tool_tells and 0 < 4 * execution.minutes < failed_in.minutes)
 
 
 def styles_of(test: str) -> set[str]:

@@ -78,6 +78,8 @@ class Finding:
     tested: str | None = None  # the trunk commit that the job ran on
     broken_since: str | None = None
     fixed_in: str | None = None
+    silenced_in: str | None = None  # the trunk commit from which the broken test is skipped or deleted
+    fixing_pulls: tuple[int, ...] = ()  # the open PRs that fix the break
     touches_file: bool | None = None  # whether the PR changes `failure.file`; None where there is no file
     siblings_passed: int = 0  # jobs of the same matrix that ran to their end without this failure
     siblings_failed: int = 0  # and those that have it too

@@ -12,7 +12,7 @@ from drci.actions.rerun import LAG
 from drci.model.ci import Pull
 from drci.model.records import Head
 from drci.project import Project, digest
-from drci.store import changes, reruns
+from drci.store import account, changes, pull_commits, reruns
 from drci.sync.branches import rules_for
 from drci.sync.head import is_read
 from drci.sync.pulls import issues
@@ -31,12 +31,20 @@ def inputs_of(project: Project, pull: Pull, head: Head) -> dict[str, str]:
         "rules": rules_for(project, pull),
         "issues": issues(project),
         "trunk": store.trunk_revision(),
+        "breaks": _breaks(project, head, commits),
         "sightings": changes.of_sightings(store, commits),
         "reruns": project.settings.rerun.enabled and reruns.asked(store, pull.number, project.now() - LAG),
         "benchmarks": benchmarks.sections(store, project.settings, pull),
         "day": project.now().date(),  # for what drifts slowly: each job's rates, and the start of the history window
     }
     return {name: digest(value) for name, value in inputs.items()}
+
+
+def _breaks(project: Project, head: Head, commits: list[str]) -> list[tuple[str, str, list[int]]]:
+    """How the breaks that the PR has met stand, and which PRs fix them."""
+    breaks = account.breaks_at(project.store, head.trunk, commits)
+    fixing = pull_commits.fixing_pulls(project.store, head.trunk) if breaks else {}
+    return [(key, breaks[key], fixing.get(key, [])) for key in sorted(breaks)]
 
 
 def is_stale(project: Project, pull: Pull) -> bool:

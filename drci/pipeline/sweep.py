@@ -15,7 +15,7 @@ from drci.model.errors import describe
 from drci.model.records import Head
 from drci.pipeline.inputs import is_stale
 from drci.pipeline.refresh import check_comment, make_stale, read_ci
-from drci.pipeline.trunk import watch_trunk
+from drci.pipeline.trunk import look_closer, watch_trunk
 from drci.project import Project, Stopped, digest
 from drci.store import records
 from drci.sync.backfill import QUOTA_RESERVE, Backfill
@@ -74,6 +74,7 @@ def sweep(
         benchmarks.cancel_closed(project)
         benchmarks.advance_trunk(project)
     Backfill(project, project.settings.history.budget * max(1, len(pulls))).complete(project.default_trunk)
+    look_closer(project, Backfill(project, project.settings.history.budget))
     last_sweep = records.SWEPT_AT.get(project.store)
     recent = set() if project.saves_quota else {pull.number for pull in pulls[:ALWAYS_PROBED]}
 

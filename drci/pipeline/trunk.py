@@ -7,10 +7,11 @@ from drci.actions import issues
 from drci.actions.rerun import narrow_suspects
 from drci.history.outline import outline_of
 from drci.history.slowdowns import slowdowns
-from drci.history.trunk import Trunk, study
+from drci.history.trunk import trunk_of
 from drci.model.ci import Pull
 from drci.model.history import Need
 from drci.model.records import Head
+from drci.model.trunk import Trunk
 from drci.project import Project, digest
 from drci.store import records
 from drci.sync.backfill import Backfill
@@ -18,6 +19,7 @@ from drci.sync.head import changes_of, head_runs, is_about
 from drci.sync.jobs import list_jobs, list_runs, read_runs
 from drci.sync.pulls import active_pulls, sync_merged_pulls
 from drci.sync.trunk import sync_trunk
+from drci.sync.workflows import sync_path_filters
 
 
 def read_for_flakes(project: Project, requests: int, since: datetime | None = None) -> Trunk:
@@ -28,7 +30,7 @@ def read_for_flakes(project: Project, requests: int, since: datetime | None = No
     _read_merged_pulls(Backfill(project, backfill.spare // 2), branch)
     for _ in backfill.search(branch):
         pass
-    return _study(project, branch, since)
+    return _trunk(project, branch, since)
 
 
 def read_for_breaks(project: Project, branch: str, requests: int) -> Trunk:
@@ -39,17 +41,23 @@ def read_for_breaks(project: Project, branch: str, requests: int) -> Trunk:
     for _ in Backfill(project, backfill.left * 3 // 4).search(branch):
         pass
     trunk = _with_needs_met(project, backfill, branch)
-    workflows = {job.job[0] for each in trunk.breaks if not each.fixed_in for job in each.jobs}
+    workflows = {job.job[0] for broken in trunk.lasting for job in broken.jobs}
     for pull in (pull for pull in pulls if workflows and backfill.spare > 1):
         _read_pull(project, pull, workflows)
-    return _study(project, branch) if workflows and pulls else trunk
+    return _trunk(project, branch) if workflows and pulls else trunk
+
+
+def look_closer(project: Project, backfill: Backfill) -> None:
+    """Reads the logs on which the main trunk's breaks rest, if the trunk has news."""
+    store, branch = project.store, project.default_trunk
+    if records.TRUNK_EXAMINED.get(store) != (state := digest(store.trunk_revision(), project.settings_digest)):
+        _with_needs_met(project, backfill, branch)
+        if backfill.spare > 1 and not backfill.hindered:
+            records.TRUNK_EXAMINED.save(store, state)
 
 
 def watch_trunk(project: Project, backfill: Backfill, *, dry_run: bool = False) -> list[str]:
-    """Keeps the issues current, narrows the suspects, and returns a line for each write about an issue.
-
-    It is slow, so it is done only when something has changed.
-    """
+    """Keeps the issues current and narrows the suspects, if anything has changed. Returns a line for each write."""
     settings, store = project.settings, project.store
     may_rerun = settings.rerun.enabled and not dry_run
     if not (settings.issues.wanted or may_rerun):
@@ -71,15 +79,26 @@ def watch_trunk(project: Project, backfill: Backfill, *, dry_run: bool = False) 
     return kept.writes
 
 
-def _study(project: Project, branch: str, since: datetime | None = None) -> Trunk:
+def _trunk(project: Project, branch: str, since: datetime | None = None) -> Trunk:
     triage = project.settings.triage
-    return study(project.store, outline_of(project, branch), (*triage.ignore, *triage.unstable), since)
+    return trunk_of(project.store, outline_of(project, branch), (*triage.ignore, *triage.unstable), since)
 
 
 def _with_needs_met(project: Project, backfill: Backfill, branch: str) -> Trunk:
-    trunk = _study(project, branch)
-    while backfill.read(branch, [need for each in trunk.breaks for need in each.unread]):
-        trunk = _study(project, branch)
+    """The breaks that last come first, then the commit to rebase onto, and then the breaks that have ended."""
+    trunk, has_filters = _trunk(project, branch), False
+    while backfill.spare > 1:
+        best = trunk.rebase_onto
+        has_gaps = any(len(broken.suspects) > 1 and broken.last_good for broken in trunk.breaks)
+        if not has_filters and (has_gaps or (best and best.lacks)):
+            has_filters = True
+            sync_path_filters(project, branch)
+        else:
+            needs = [need for broken in trunk.lasting for need in broken.unread] + list(best.unread if best else ())
+            needs += (need for broken in trunk.breaks if not broken.lasts for need in broken.unread)
+            if not backfill.read(branch, needs, spare_only=True):
+                break
+        trunk = _trunk(project, branch)
     return trunk
 
 

@@ -104,6 +104,8 @@ def _judgement(finding: Finding) -> Json:
         "advice": [plain(sentence) for sentence in finding.advice],
         "broken_since": finding.broken_since,
         "fixed_in": finding.fixed_in,
+        "silenced_in": finding.silenced_in,
+        "fixing_pulls": list(finding.fixing_pulls),
     }
 
 

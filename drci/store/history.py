@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from typing import Any
+from datetime import datetime
+from functools import cache
+from typing import Any, NamedTuple
 
 from sqlalchemy import (
     BigInteger,
@@ -27,11 +28,11 @@ from drci.model.ci import JobKey, Pull
 from drci.model.failure import Failure, Kind, Reading
 from drci.model.history import Execution, Extent, JobRecord, Need, OneOff, OneOffs, identity
 from drci.store import rosters
+from drci.store.account import COMPLETE, NO_END
 from drci.store.repository import RepoStore
 from drci.store.rows import GREEN_RUN, LONGEST_KEY, parts
-from drci.store.tables import Moment, commits, executions, failures, jobs, listings, load, pulls, queue_entries
+from drci.store.tables import Moment, commits, executions, failures, jobs, listings, load, pulls, queue_entries, runs
 
-NO_END = datetime(3000, 1, 1, tzinfo=UTC)
 ONE_OFF_SAMPLE = 400  # a workflow's latest failures, among which one-offs are counted
 FIRST_FAILURES = 3  # of each execution count toward rates, so that a thousand failures at once do not swamp them
 
@@ -60,7 +61,8 @@ def _count(query: Select[Any]) -> ScalarSelect[Any]:
     return query.with_only_columns(func.count(), maintain_column_froms=True).scalar_subquery()
 
 
-_AROUND_EXECUTIONS = select(
+_NEIGHBOURS = select(
+    executions.c.id,
     *(
         side
         for on_trunk in (True, False)
@@ -68,13 +70,19 @@ _AROUND_EXECUTIONS = select(
             _of_job(executions.c.workflow, executions.c.job, executions.c.branch, on_trunk, _COMPLETE),
             executions.c.time,
         )
-    )
+    ),
 ).where(executions.c.repo == _REPO, executions.c.id.in_(bindparam("ids", expanding=True)))
 _AROUND_MOMENT = select(
     *(
         side
         for on_trunk, extents in ((True, _COMPLETE), (True, _READ), (True, [Extent.PASSED]), (False, _COMPLETE))
         for side in _around(_of_job(_WORKFLOW, _JOB, _BRANCH, on_trunk, extents), _MOMENT)
+    )
+)
+_COUNT = select(
+    *(
+        _count(query.where(_other.c.time.between(bindparam("first", type_=Moment), _MOMENT)))
+        for query in (_of_job(_WORKFLOW, _JOB, _BRANCH, on_trunk, COMPLETE) for on_trunk in (True, False))
     )
 )
 _RED = (Extent.FAILED.value, Extent.STOPPED.value, Extent.UNREAD.value)
@@ -86,6 +94,22 @@ _JOB_RECORD = select(
     ),
     *(_around(_of_job(_WORKFLOW, _JOB, _BRANCH, on_trunk, [Extent.PASSED]), _UNTIL)[0] for on_trunk in (True, False)),
 )
+
+
+class FailureRow(NamedTuple):
+    """One failure in one execution, without its words."""
+
+    execution: int
+    place: int  # its index among the execution's failures
+    identity: str
+    test: str | None
+    kind: str
+    workflow: str
+    job: str
+    time: datetime
+    retried: bool  # it passed on a retry within the job, so it did not fail the job
+    passed_later: bool  # it passed on such a retry, or on a rerun
+    good: bool  # it struck good code
 
 
 @dataclass(frozen=True)
@@ -146,23 +170,36 @@ class Search:
 
     # Executions and their failures
 
-    def failure_rows(
-        self, since: datetime, wanted: Collection[Failure] | None = None, until: datetime = NO_END
-    ) -> list[Any]:
-        """Those on good code or gone on a rerun that are the same as a wanted failure, or of its test.
-
-        With no failure named, all of them, and those on any other commit too.
-        """
-        query = select(*failures.c["execution", "place", "retried", "passed_at", "data"])
+    def failure_rows(self, since: datetime, wanted: Collection[Failure], until: datetime = NO_END) -> list[Any]:
+        """Finds the rows on good code, or gone on a rerun, that are the same as a wanted failure or are of its test."""
+        query = select(*failures.c["execution", "place", "identity", "retried", "passed_at", "data"])
         query = query.where(failures.c.repo == self.repo, failures.c.time.between(since, until))
-        if wanted is None:
-            return list(self.connection.execute(query))
         query = query.where(self._on_good_code(failures) | (failures.c.passed_at <= self.until))
         identities = set(map(identity, wanted)) - {None}
         tests = {failure.test[:LONGEST_KEY] for failure in wanted if failure.test}
         conditions = [*map(failures.c.identity.in_, parts(identities)), *map(failures.c.test.in_, parts(tests))]
         rows = (row for condition in conditions for row in self.connection.execute(query.where(condition)))
         return list({(row.execution, row.place): row for row in rows}.values())
+
+    def rows_of(self, identities: Collection[str] = (), tests: Collection[str] = ()) -> list[FailureRow]:
+        """Finds every stored row of those failures or tests, on any commit but another trunk's."""
+        passed_later = func.coalesce(failures.c.passed_at <= self.until, False)
+        on_a_pull = failures.c.branch.is_(None) & (failures.c.known_at <= self.until)
+        good = func.coalesce(self._on_good_code(failures), False)
+        query = select(*failures.c[FailureRow._fields[:-2]], passed_later, good).filter_by(repo=self.repo)
+        query = query.where(good | passed_later | on_a_pull)
+        conditions = [*map(failures.c.identity.in_, parts(identities)), *map(failures.c.test.in_, parts(tests))]
+        return [FailureRow(*row) for one in conditions for row in self.connection.execute(query.where(one))]
+
+    def failures_in(self, rows: Collection[FailureRow]) -> dict[FailureRow, Failure]:
+        wanted = {(row.execution, row.place): row for row in rows}
+        query = select(*failures.c["execution", "place", "data"]).filter_by(repo=self.repo)
+        return {
+            wanted[execution, place]: load(Failure, data)
+            for part in parts({row.execution for row in rows})
+            for execution, place, data in self.connection.execute(query.where(failures.c.execution.in_(part)))
+            if (execution, place) in wanted
+        }
 
     def executions(self, ids: Collection[int], failure_rows: Iterable[Any] = ()) -> list[Execution]:
         """Each with its share of those failures."""
@@ -184,10 +221,41 @@ class Search:
                 found.append(each if is_good else replace(each, branch=None, on_trunk=False))
         return sorted(found, key=lambda each: (each.time, each.id))
 
-    def around(self, ids: Collection[int]) -> set[int]:
-        """For each of those executions, its job's nearest complete ones on each side: on trunk, and on merged PRs."""
-        rows = (row for part in parts(ids) for row in self._run(_AROUND_EXECUTIONS, ids=part))
-        return {found for row in rows for found in row if found}
+    def neighbours(self, ids: Collection[int]) -> dict[int, tuple[int | None, ...]]:
+        """Finds, for each of those executions, its job's nearest complete ones before and after it.
+
+        The two on the trunk come first, and then the two on merged PRs.
+        """
+        return {row[0]: tuple(row[1:]) for part in parts(ids) for row in self._run(_NEIGHBOURS, ids=part)}
+
+    def beside(self, execution: Execution, earlier: int, later: int) -> tuple[list[int], list[int]]:
+        """Finds so many more of its job's executions of the same sort on each side of it, the nearest first."""
+        query = _of_job(*execution.job, execution.branch, execution.on_trunk, _READ)
+        before = query.where(_other.c.time < execution.time).order_by(_other.c.time.desc()).limit(earlier)
+        after = query.where(_other.c.time > execution.time).order_by(_other.c.time).limit(later)
+        return [row.id for row in self._run(before)], [row.id for row in self._run(after)]
+
+    def first_on_trunk(self, job: JobKey, most: int) -> list[int]:
+        """Finds a job's earliest executions on the trunk, in runs that have finished."""
+        finished = select(runs.c.finished).where(runs.c.repo == _REPO, runs.c.id == _other.c.run_id).scalar_subquery()
+        query = _of_job(*job, self.branches[0], True, _READ).where(finished).order_by(_other.c.time)
+        return [row.id for row in self._run(query.limit(most))]
+
+    def stopped(self, workflows: Collection[str]) -> list[tuple[JobKey, datetime, int]]:
+        """Finds the job, time and id of those workflows' executions on good code that did not get to their end."""
+        query = select(*executions.c["workflow", "job", "time", "id"]).where(*self._good(Extent.STOPPED))
+        query = query.where(executions.c.workflow.in_(workflows), executions.c.known_at <= self.until)
+        return [((workflow, job), time, number) for workflow, job, time, number in self.connection.execute(query)]
+
+    def count_executions(self, keys: Collection[JobKey], first: datetime, last: datetime) -> dict[JobKey, int]:
+        """Counts each job's complete executions on good code between two times. Unlisted green runs count too."""
+
+        @cache
+        def count(workflow: str, job: str) -> int:
+            values = {"workflow": workflow, "job": job, "first": first, "moment": last}
+            return sum(sum(row) for branch in self.branches for row in self._run(_COUNT, branch=branch, **values))
+
+        return {(workflow, job): count(workflow, job) + count(workflow, "") for workflow, job in keys}
 
     def around_moment(self, job: JobKey, moment: datetime) -> set[int]:
         """The same around a moment, and also the nearest ones on trunk that passed, or that stopped early."""
@@ -221,6 +289,14 @@ class Search:
             (extent == GREEN_RUN) | (extent.in_(_COMPLETE) & job.in_(wanted)),
         )
         return {row.sha: row.url for row in seen}, set(self.connection.scalars(finished.distinct()))
+
+    def jobs_at(self, shas: Collection[str]) -> list[tuple[str, JobKey]]:
+        """Finds the jobs that ran at each of those trunk commits. One with no name stands for an unlisted run."""
+        query = select(*executions.c["sha", "workflow", "job"]).filter_by(repo=self.repo)
+        query = query.where(executions.c.sha.in_(shas), (executions.c.branch + "").in_(self.branches))
+        return [
+            (sha, (workflow, job)) for sha, workflow, job in self.connection.execute(query.where(executions.c.on_trunk))
+        ]
 
     def job_records(
         self, keys: Collection[JobKey], uncounted: Collection[JobKey] = ()

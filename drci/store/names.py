@@ -9,14 +9,15 @@ from drci.model.failure import Failure
 from drci.model.history import Execution
 from drci.store.repository import RepoStore
 from drci.store.rows import parts
-from drci.store.tables import executions, failures, job_rosters, load, roster_tests
+from drci.store.tables import executions, failures, job_days, job_rosters, load, roster_tests
 
 
 def jobs(store: RepoStore) -> dict[JobKey, str]:
-    """The full name of each job that has run on good code or has failed. It walks every execution."""
+    """Returns the full name of each job that has run on good code or has failed."""
     own = executions.c.repo == store.repo.id
-    newest = select(func.max(executions.c.id)).where(own, executions.c.job != "")
-    ids = store.database.values(newest.group_by(executions.c.workflow, executions.c.job))
+    ran = select(func.max(job_days.c.execution)).where(job_days.c.repo == store.repo.id, job_days.c.job != "")
+    failed = select(func.max(failures.c.execution)).filter_by(repo=store.repo.id)
+    ids = {number for newest in (ran, failed) for number in store.database.values(newest.group_by("workflow", "job"))}
     queries = (select(executions.c.data).where(own, executions.c.id.in_(part)) for part in parts(ids))
     found = (load(Execution, data) for query in queries for data in store.database.values(query))
     return {each.job: each.full_name for each in sorted(found, key=lambda each: (each.full_name, each.job))}

@@ -79,6 +79,7 @@ PULLS_LISTED = Record(repo_records.c.pulls_listed, tuple[datetime, datetime])  #
 QUEUE_LISTED = Record(repo_records.c.queue_listed, tuple[datetime, datetime])  # so are the queue's runs of this one
 COMMANDS_LISTED = Record(repo_records.c.commands_listed, datetime)  # earlier comments were searched for commands
 TRUNK_WATCHED = Record(repo_records.c.trunk_watched, str)  # a digest of what drci's issues were last made from
+TRUNK_EXAMINED = Record(repo_records.c.trunk_examined, str)  # a digest of the trunk when its breaks were last read
 PROGRESS_REFRESHES = Record(repo_records.c.progress_refreshes, tuple[datetime, ...])  # see service/news.py
 PRUNED_BEFORE = Record(repo_records.c.pruned_before, datetime)  # the cut-off of the last pruning
 IDLE_PULLS = Record(repo_records.c.idle_pulls, list[Pull])  # open PRs that are too quiet for a sweep to cover
@@ -88,6 +89,8 @@ IDLE_PULLS_LISTED = Record(repo_records.c.idle_pulls_listed, date)
 TIP = Record(branches.c.tip, str)
 RULES = Record(branches.c.rules, Rules)
 RULES_READ_AT = Record(branches.c.rules_read_at, datetime)
+PATH_FILTERS = Record(branches.c.paths, dict[str, tuple[str, ...]])  # for pushes, of each workflow that has one
+FORMER_NAME = Record(branches.c.former_name, tuple[str, datetime])  # with the time up to which it had that name
 
 # By a PR's number
 SEARCHED = Record(pulls.c.searched, str)  # a digest of the failures for which history was last searched

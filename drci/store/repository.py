@@ -10,6 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Table, bindparam, func, select
 
 from drci.model.ci import Commit, Job, Pull, Repo, Run
 from drci.model.failure import Reading
+from drci.model.history import identity
 from drci.model.records import Head, Publication
 from drci.model.report import Category, Report, Status
 from drci.store import records, rosters, rows
@@ -80,7 +81,7 @@ class RepoStore:
             self._upsert(connection, pulls, [_row(pull, columns) for pull in changed])
             if pushed:  # their reports are about earlier commits
                 outdated = update(reports).filter_by(repo=self.repo.id).where(reports.c.number.in_(pushed))
-                connection.execute(outdated.values(status=Status.PENDING.value))
+                connection.execute(outdated.values(status=Status.PENDING.value, fixes=None))
             self._rebuild_at(connection, merged)
             self.touch(connection, trunk=bool(merged))
 
@@ -122,8 +123,10 @@ class RepoStore:
             "status": report.status.value,
             "categories": dump(Counter(verdict.category for verdict in verdicts), dict[Category, int]),
             "data": dump(replace(report, verdicts=verdicts)),
+            "fixes": dump(sorted({*filter(None, map(identity, report.fixes))}), list[str]) if report.fixes else None,
         }
-        self.write(reports, [row])
+        earlier = self.database.value(select(reports.c.fixes).filter_by(repo=self.repo.id, number=report.pull.number))
+        self.write(reports, [row], history=row["fixes"] != earlier)  # the trunk's breaks point to the PRs that fix them
 
     # Commits
 
@@ -141,6 +144,7 @@ class RepoStore:
         with self.database.transaction() as connection:
             for sha, files in changed.items():
                 connection.execute(statement, {"of": sha, "files": dump(files, tuple[str, ...])})
+            rows.log_changes(connection, self.repo.id, shas=changed)
             self.touch(connection, history=True)
 
     def commits(self) -> dict[str, Commit]:
@@ -156,6 +160,14 @@ class RepoStore:
         records.TIP.save(self, sha, branch)
         self.announce(trunk=True)
 
+    def save_former_name(self, branch: str, name: str, until: datetime) -> None:
+        """Gives the branch the runs that were made under that name up to that time."""
+        records.FORMER_NAME.save(self, (name, until), branch)
+        renamed = select(executions.c.run_id).filter_by(repo=self.repo.id, branch=name).distinct()
+        with self.database.transaction() as connection:
+            self.touch(connection, trunk=True)
+            rows.rebuild(connection, self.repo.id, connection.scalars(renamed).all())
+
     # Runs and jobs
 
     def save_runs(self, found: Iterable[Run], listed: Collection[str], now: datetime) -> None:
@@ -167,6 +179,7 @@ class RepoStore:
         with self.database.transaction() as connection:
             self._upsert(connection, runs, list(map(_run_row, changed)))
             self._upsert(connection, listings, [{"sha": sha, "listed_at": now} for sha in listed])
+            rows.log_changes(connection, self.repo.id, shas=first_listed)
             rebuilt = rows.rebuild(connection, self.repo.id, [run.id for run in changed])
             is_news = self._tests_good_code(connection, changed) or self._holds_good_code(connection, first_listed)
             self.touch(connection, history=rebuilt, trunk=is_news)

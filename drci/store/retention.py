@@ -9,13 +9,11 @@ from filelock import FileLock
 from sqlalchemy import ColumnElement, Select, Table, select
 
 from drci.model.records import Head
-from drci.store import benchmarks, records, tables
+from drci.store import benchmarks, records, rows, tables
 from drci.store.database import Database
 from drci.store.repository import RepoStore
 from drci.store.tables import (
     commits,
-    executions,
-    failures,
     job_rosters,
     jobs,
     listed_tests,
@@ -60,9 +58,8 @@ def prune_repo(store: RepoStore, before: datetime, branches: Collection[str], sh
         runs: (runs.c.updated_at < before) & unneeded(runs.c.head_sha) & runs.c.head_sha.not_in(own(listings, "sha")),
         jobs: ~own(runs, "id").where(runs.c.id == jobs.c.run_id).exists(),
         listed_tests: listed_tests.c.key.not_in(own(jobs, "listed").where(jobs.c.listed.is_not(None))),
-        executions: ~own(runs, "id").where(runs.c.id == executions.c.run_id).exists(),
-        failures: ~own(executions, "id").where(executions.c.id == failures.c.execution).exists(),
-        job_rosters: ~own(executions, "id").where(executions.c.id == job_rosters.c.execution).exists(),
+        job_rosters: ~own(jobs, "id").where(jobs.c.id == job_rosters.c.execution).exists(),
+        **{table: table.c.branch.not_in(branches) for table in (tables.accounts, tables.pasts, tables.past_spans)},
         roster_tests: roster_tests.c.roster.not_in(own(job_rosters, "roster").where(job_rosters.c.roster != "")),
         tables.disputes: tables.disputes.c.time < before - DISPUTES_KEPT_LONGER,
         **{table: table.c.written_at < before for table in _KEPT_BY_AGE},
@@ -73,6 +70,7 @@ def prune_repo(store: RepoStore, before: datetime, branches: Collection[str], sh
             table: connection.execute(table.delete().where(table.c.repo == store.repo.id, condition)).rowcount
             for table, condition in old.items()
         }
+        rows.delete_orphans(connection, store.repo.id)
         # Commits past a trunk's chain are in no history.
         store.touch(connection, history=any(deleted[table] for table in (pulls, listings, runs)))
     benchmarks.prune(store, before)

@@ -1,7 +1,7 @@
 """Makes the history's rows from runs and their jobs. Whatever changes a run, or what its commit is, comes here."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from operator import itemgetter
@@ -15,7 +15,7 @@ from drci.model.failure import Failure, Reading
 from drci.model.history import Execution, Extent, clears, executions, identity, later_attempts
 from drci.model.queue import QUEUE_EVENT, entry_of
 from drci.store import tables
-from drci.store.tables import commits, dump, failures, jobs, load, pulls, queue_entries, runs
+from drci.store.tables import commits, dump, failures, history_changes, jobs, load, pulls, queue_entries, runs
 
 GREEN_RUN = "green_run"  # in the column `extent`: a run that passed, and whose jobs have not been listed
 LONGEST_KEY = 500  # characters of a test's id in an index, of which PostgreSQL limits the size
@@ -23,6 +23,8 @@ IN_LIMIT = 5000  # values in one IN (...), well within what either database bind
 RUNS_AT_ONCE = 100
 
 Row = dict[str, Any]
+
+_OF_A_CHANGE = ("sha", "time", "workflow", "branch")
 
 # These run for each run and each log that is stored, and building one takes longer than running it.
 _REPO = bindparam("of_repo", type_=BigInteger)
@@ -36,6 +38,9 @@ _PULLS_AT = select(pulls.c.data, pulls.c.merged_at).where(pulls.c.repo == _REPO,
 _GOOD_ENTRIES = select(*queue_entries.c["sha", "base_ref", "merged_at", "parent"]).where(
     queue_entries.c.repo == _REPO, queue_entries.c.sha.in_(_SHAS), queue_entries.c.merged_at.is_not(None)
 )
+_FORMER_NAMES = select(*tables.branches.c["name", "former_name"]).where(
+    tables.branches.c.repo == _REPO, tables.branches.c.former_name.is_not(None)
+)
 _OLD = (
     tables.executions.c.repo == _REPO,
     tables.executions.c.sha.in_(_SHAS),
@@ -43,9 +48,11 @@ _OLD = (
     or_(bindparam("all_jobs", type_=Boolean), tables.executions.c.job == bindparam("of_job")),
 )
 _DELETE_EXECUTIONS = tables.executions.delete().where(*_OLD)
-_DELETE_FAILURES = failures.delete().where(
-    failures.c.repo == _REPO, failures.c.execution.in_(select(tables.executions.c.id).where(*_OLD))
-)
+_OF_OLD = failures.c.repo == _REPO, failures.c.execution.in_(select(tables.executions.c.id).where(*_OLD))
+_DELETE_FAILURES = failures.delete().where(*_OF_OLD)
+_OLD_RUNS = select(*tables.executions.c[_OF_A_CHANGE]).where(*_OLD, tables.executions.c.branch.is_not(None)).distinct()
+_OLD_IDENTITIES = select(failures.c.identity).where(*_OF_OLD).distinct()
+_INSERT_CHANGES = history_changes.insert()
 _INSERT_EXECUTIONS, _INSERT_FAILURES = tables.executions.insert(), failures.insert()
 
 
@@ -95,7 +102,12 @@ def good_code(connection: Connection, repo: int, found: Sequence[Run]) -> dict[i
     if queued := [run for run in found if run.event == QUEUE_EVENT and not told[run.id]]:
         entries = {sha: GoodCode(*rest) for sha, *rest in connection.execute(_GOOD_ENTRIES, values)}
         told |= {run.id: entries.get(run.head_sha) for run in queued}
-    return {run_id: good for run_id, good in told.items() if good}
+    good_runs = {run_id: good for run_id, good in told.items() if good}
+    for branch, former in connection.execute(_FORMER_NAMES, {"of_repo": repo}) if good_runs else ():
+        name, until = load(tuple[str, datetime], former)
+        renamed = (run.id for run in found if run.id in good_runs and run.created_at <= until)
+        good_runs |= {i: replace(good_runs[i], branch=branch) for i in renamed if good_runs[i].branch == name}
+    return good_runs
 
 
 def _good_code(run: Run, landed: bool, merged: Pull | None) -> GoodCode | None:
@@ -122,6 +134,8 @@ def rebuild(connection: Connection, repo: int, ids: Sequence[int], job_name: str
         good = good_code(connection, repo, found)
         shas = list({run.head_sha for run in found})
         old = {"of_repo": repo, "ids": part, "shas": shas, "all_jobs": job_name is None, "of_job": job_name}
+        good_runs = set(map(tuple, connection.execute(_OLD_RUNS, old)))
+        identities = set(connection.scalars(_OLD_IDENTITIES, old))
         connection.execute(_DELETE_FAILURES, old)
         deleted = connection.execute(_DELETE_EXECUTIONS, old).rowcount
         made = [each for run in found for each in _run_rows(repo, run, good.get(run.id), job_name)]
@@ -129,12 +143,46 @@ def rebuild(connection: Connection, repo: int, ids: Sequence[int], job_name: str
             connection.execute(_INSERT_EXECUTIONS, [execution for execution, _ in made])
         if failure_rows := [row for _, its_failures in made for row in its_failures]:
             connection.execute(_INSERT_FAILURES, failure_rows)
+        good_runs.update(itemgetter(*_OF_A_CHANGE)(execution) for execution, _ in made if execution["branch"])
+        log_changes(connection, repo, identities.union(row["identity"] for row in failure_rows), good_runs)
         changed = changed or bool(deleted or made)
     return changed
 
 
+def log_changes(
+    connection: Connection,
+    repo: int,
+    identities: Iterable[str] = (),
+    good_runs: Iterable[Sequence[Any]] = (),
+    shas: Iterable[str] = (),
+) -> None:
+    """Records what the trunks' accounts must catch up with: failures, runs on good code, and facts about commits."""
+    blank = dict.fromkeys(("identity", *_OF_A_CHANGE)) | {"repo": repo}
+    changes = [
+        *(blank | {"identity": key} for key in identities),
+        *(blank | dict(zip(_OF_A_CHANGE, run, strict=True)) for run in good_runs),
+        *(blank | {"sha": sha} for sha in shas),
+    ]
+    if changes:
+        connection.execute(_INSERT_CHANGES, changes)
+
+
+def delete_orphans(connection: Connection, repo: int) -> None:
+    """Deletes the executions whose run has been deleted, with their failures."""
+    rows = tables.executions
+    orphans = rows.c.repo == repo, ~select(runs.c.id).where(runs.c.repo == repo, runs.c.id == rows.c.run_id).exists()
+    theirs = failures.c.repo == repo, failures.c.execution.in_(select(rows.c.id).where(*orphans))
+    good_runs = select(*rows.c[_OF_A_CHANGE]).where(*orphans, rows.c.branch.is_not(None)).distinct()
+    identities = select(failures.c.identity).where(*theirs).distinct()
+    log_changes(connection, repo, connection.scalars(identities).all(), connection.execute(good_runs).all())
+    connection.execute(failures.delete().where(*theirs))
+    connection.execute(rows.delete().where(*orphans))
+
+
 def rebuild_all(connection: Connection) -> None:
     """After a migration, which need only bring the runs and jobs up to date."""
+    for table in (tables.accounts, tables.pasts, tables.past_spans):
+        connection.execute(table.delete())
     for repo in connection.scalars(select(runs.c.repo).distinct()).all():
         rebuild(connection, repo, connection.scalars(select(runs.c.id).filter_by(repo=repo)).all())
 

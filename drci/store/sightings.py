@@ -1,15 +1,14 @@
 """Where one test, one error or one job has failed, and how its jobs did at some commits. All of it goes by an index."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, func, select
 
 from drci.model.ci import JobKey
 from drci.model.failure import Failure, Kind, groups_of
 from drci.model.history import Execution, Extent
+from drci.model.subjects import Sighting, Subject
 from drci.store import rosters
 from drci.store.repository import RepoStore
 from drci.store.rows import GREEN_RUN, LONGEST_KEY, parts
@@ -18,38 +17,6 @@ from drci.store.tables import executions, failures, job_rosters, load, pulls, ro
 MOST = 3000  # sightings that are read of one subject, the newest first
 RECENT = 30  # so many of a job's newest executions are searched for one whose log was read
 _OF_EXECUTION = (failures.c.repo == executions.c.repo) & (failures.c.execution == executions.c.id)
-
-
-@dataclass(frozen=True, slots=True)
-class Subject:
-    """What a history is about. Exactly one field is set."""
-
-    test: str | None = None  # with any error
-    identity: str | None = None  # of an error outside any test
-    job: JobKey | None = None
-
-
-class Sighting(NamedTuple):
-    """One failure in one execution."""
-
-    execution: int
-    place: int  # among the execution's failures
-    identity: str
-    test: str | None
-    kind: str
-    workflow: str
-    job_name: str
-    sha: str
-    branch: str | None  # the trunk for which its commit is good code
-    time: datetime
-    url: str
-    retried: bool  # it passed on a retry within the job, so it did not fail the job
-    passed_later: bool  # on such a retry, or on a rerun
-    pull: int | None  # the PR whose last commit this is
-
-    @property
-    def job(self) -> JobKey:
-        return self.workflow, self.job_name
 
 
 def of_subject(store: RepoStore, subject: Subject, most: int = MOST) -> list[Sighting]:

@@ -84,7 +84,15 @@ repo_records = Table(  # apart from `repos`, whose rows are rewritten with every
     "repo_records",
     metadata,
     _repo_key(),
-    *_records("swept_at", "pulls_listed", "queue_listed", "commands_listed", "trunk_watched", "progress_refreshes"),
+    *_records(
+        "swept_at",
+        "pulls_listed",
+        "queue_listed",
+        "commands_listed",
+        "trunk_watched",
+        "trunk_examined",
+        "progress_refreshes",
+    ),
     *_records("pruned_before", "idle_pulls_listed", "issues", "idle_pulls"),
 )
 
@@ -93,7 +101,7 @@ branches = Table(
     metadata,
     _repo_key(),
     Column("name", Text, primary_key=True),
-    *_records("tip", "rules", "rules_read_at"),
+    *_records("tip", "rules", "rules_read_at", "paths", "former_name"),
 )
 
 pulls = Table(
@@ -123,6 +131,7 @@ reports = Table(  # each PR's latest report
     Column("number", Integer, primary_key=True),
     Column("status", Text, nullable=False),
     Column("categories", Text, nullable=False),  # how many of its jobs are in each, for /metrics
+    Column("fixes", Text),  # the identities of the trunk's failures that its head mends, if any
     Column("data", Text, nullable=False),
 )
 
@@ -228,6 +237,70 @@ failures = Table(
     Index("failures_by_error", "repo", "error", "time"),
     Index("failures_by_workflow", "repo", "workflow", "branch", "time"),
     Index("failures_by_kind", "repo", "kind", "workflow", "job"),
+)
+
+# The next five hold the account of each trunk, which store/account.py keeps in step with the two above.
+history_changes = Table(  # what has been written since the accounts last caught up
+    "history_changes",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("repo", BigInteger, nullable=False),
+    Column("identity", Text),  # a failure whose rows changed; any other change has the columns below
+    Column("sha", Text),
+    Column("time", Moment),  # these three are set where a run on good code changed
+    Column("workflow", Text),
+    Column("branch", Text),
+    Index("history_changes_by_repo", "repo"),
+)
+
+accounts = Table(  # what each trunk's pasts were worked out for
+    "accounts",
+    metadata,
+    _repo_key(),
+    Column("branch", Text, primary_key=True),
+    Column("root", Text),  # the oldest stored commit that its tip leads back to
+    Column("tip", Text),
+    Column("basis", Text, nullable=False),  # the version of the rules, and the default branch
+)
+
+pasts = Table(  # each failure's episodes, breaks and flakes
+    "pasts",
+    metadata,
+    _repo_key(),
+    Column("branch", Text, primary_key=True),
+    Column("identity", Text, primary_key=True),
+    Column("stale", Boolean, nullable=False),
+    Column("version", Text),  # a hash of the two documents
+    Column("breaks", Text),  # where each of its breaks began and how it ended, if it has any
+    Column("past", Text),  # for verdicts
+    Column("summary", Text),  # for the views of the trunk
+    Index("pasts_by_state", "repo", "branch", "stale", "identity", "version"),
+)
+
+past_spans = Table(  # the times within which a change to any run on good code makes a past stale
+    "past_spans",
+    metadata,
+    _repo_key(),
+    Column("branch", Text, primary_key=True),
+    Column("identity", Text, primary_key=True),
+    Column("first", Moment, primary_key=True),
+    Column("last", Moment, nullable=False),
+    Index("past_spans_by_time", "repo", "last"),
+)
+
+job_days = Table(  # how often each job ran on good code on each day
+    "job_days",
+    metadata,
+    _repo_key(),
+    Column("branch", Text, primary_key=True),
+    Column("workflow", Text, primary_key=True),
+    Column("day", Moment, primary_key=True),
+    Column("job", Text, primary_key=True),  # empty for the workflow's runs whose jobs are not listed
+    Column("on_trunk", Boolean, primary_key=True),
+    Column("complete", Integer, nullable=False),  # how many of its executions ran to their end
+    Column("first", Moment, nullable=False),
+    Column("last", Moment, nullable=False),
+    Column("execution", BigInteger, nullable=False),  # one of them
 )
 
 job_rosters = Table(  # each job's roster, from one recent execution on good code

@@ -13,7 +13,7 @@ from drci.model.history import Need
 from drci.project import Project
 from drci.sync.checks import sync_trunk_checks
 from drci.sync.jobs import is_unread, list_jobs, list_runs, read_job, unread_jobs
-from drci.sync.trunk import list_page
+from drci.sync.trunk import follow_rename, list_page
 
 QUOTA_RESERVE = 0.4  # the share of the hour's quota that a search leaves to the PRs themselves
 FIRST_BATCH, LARGEST_BATCH = 4, 64
@@ -48,11 +48,14 @@ class Backfill:
         """Whether an error or the quota, rather than the budget, left something unread."""
         return self._met_an_error or self.spare <= 1 < self.left
 
-    def read(self, branch: str, needs: Sequence[Need]) -> set[Need]:
-        """What triage asked for. Returns those that it tried, which are none once the budget is spent."""
+    def read(self, branch: str, needs: Sequence[Need], *, spare_only: bool = False) -> set[Need]:
+        """Reads what was asked for, and returns the needs that it tried: none, once the budget is spent.
+
+        With `spare_only`, it leaves the PRs their share of the quota.
+        """
         fresh = [need for need in dict.fromkeys(needs) if need not in self._tried and self.left > 0]
         self._tried.update(fresh)
-        self._fill(branch, fresh, lambda: self.left, asked=True)
+        self._fill(branch, fresh, lambda: self.spare if spare_only else self.left, asked=True)
         return set(fresh)
 
     def search(self, branch: str, workflows: Collection[str] = ()) -> Iterator[None]:
@@ -128,6 +131,7 @@ class Backfill:
                 break
             unlisted = [sha for sha in unlisted if sha not in whole]
         self._spend(lambda sha: list_runs(self.project, sha), unlisted, allowance)
+        follow_rename(self.project, branch, unlisted)
 
     def _list_page(self, branch: str, unlisted: Collection[str]) -> set[str]:
         """From the newest of those commits back. Its runs began before the first run of the commit after it."""

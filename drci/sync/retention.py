@@ -3,7 +3,8 @@
 from datetime import datetime
 
 from drci.config import Settings
-from drci.history.outline import chain_from, days_back
+from drci.history.account import catch_up
+from drci.history.outline import chain_from, days_back, start_of_window
 from drci.store import Database, RepoStore, records, retention
 
 
@@ -30,12 +31,19 @@ def horizon(settings: Settings, now: datetime) -> datetime:
 
 
 def _is_due(store: RepoStore, settings: Settings, now: datetime) -> bool:
-    return records.PRUNED_BEFORE.get(store) != horizon(settings, now)
+    return records.PRUNED_BEFORE.get(store) != _horizon_of(store, settings, now)
+
+
+def _horizon_of(store: RepoStore, settings: Settings, now: datetime) -> datetime:
+    """A quiet trunk's window may reach further back than any setting."""
+    trunk = settings.history.branch or store.repo.default_branch
+    return min(horizon(settings, now), start_of_window(store, trunk, now, settings.history.days))
 
 
 def _prune_repo(store: RepoStore, settings: Settings, now: datetime) -> None:
     if _is_due(store, settings, now):
-        before, commits = horizon(settings, now), store.commits()
+        before, commits = _horizon_of(store, settings, now), store.commits()
         branches = retention.trunks(store, before) | {settings.history.branch or store.repo.default_branch}
         kept = {commit.sha for branch in branches for commit in chain_from(commits, store.tip(branch), before)}
         retention.prune_repo(store, before, branches, kept)
+        catch_up(store, settings.history.branch or store.repo.default_branch)

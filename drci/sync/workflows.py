@@ -37,6 +37,21 @@ def expected_workflows(project: Project, pull: Pull, changes: Changes | None) ->
     return tuple(dict.fromkeys(trigger for trigger in triggers if applies(trigger, pull, changes.files)))
 
 
+def sync_path_filters(project: Project, branch: str) -> None:
+    """Stores the path filter that each of the branch's workflows has for pushes."""
+    try:
+        files = _files(project, branch)
+        triggers = project.each(lambda file: _triggers(project, branch, *file), files)
+    except (Forbidden, NotFound, Rejected) as error:
+        log.info("the workflows could not be read: %s", error)
+        return
+    of_files = ((path, trigger) for (path, _), own in zip(files, triggers, strict=True) for trigger in own or ())
+    paths = {path: trigger.paths for path, trigger in of_files if trigger.event == "push" and trigger.paths}
+    if paths != (records.PATH_FILTERS.get(project.store, branch) or {}):
+        records.PATH_FILTERS.save(project.store, paths, branch)
+        project.store.announce()
+
+
 def _files(project: Project, ref: str) -> list[tuple[str, str]]:
     return [file for file in project.api.files_in(FOLDER, ref).items() if file[0].endswith((".yml", ".yaml"))]
 

@@ -1,15 +1,15 @@
-"""Whether a failure is the trunk's, and what has become of that break. It is a matter of evidence, and no chance."""
+"""Decides whether the tested trunk has a PR's failure too, and tells the author what has become of that break."""
 
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from drci.model.ci import Job, JobKey
 from drci.model.failure import Failure, Kind
-from drci.model.history import Execution, Need, identity
+from drci.model.history import BreakState, Execution, Need, identity
 from drci.model.report import Basis, Category, Finding, Sentence
 from drci.triage.case import Case, job_link
 from drci.triage.chain import is_revert
-from drci.triage.episodes import Episode, fix_of, hides
+from drci.triage.episodes import RECURRENT, Episode, hides, places_of
 from drci.triage.timeline import Nearest
 
 CLOSE_IN_TIME = timedelta(hours=36)  # long enough to hold a run of a daily job
@@ -45,15 +45,26 @@ def baseline(case: Case, job: JobKey, failure: Failure, place: int) -> Nearest:
 
 
 def find_on_trunk(case: Case, job: Job, failure: Failure, tested: int) -> OnTrunk | None:
-    """An episode that is no break may yet be what explains the failure, or may be a flake."""
-    found = [_at_commit(case, job, failure, tested), _at_the_time(case, job, failure, tested)]
-    return max((each for each in found if each), key=lambda each: each.episode.is_break, default=None)
+    """Returns the episode that covers the job, if any. One that is no break may be a flake."""
+    candidates = _at_commit(case, job, failure, tested), _at_the_time(case, job, failure, tested)
+    best = max(filter(None, candidates), key=lambda candidate: candidate.episode.is_break, default=None)
+    if best is None:
+        _verify_the_last_end(case, failure, tested)
+    return best
+
+
+def _verify_the_last_end(case: Case, failure: Failure, tested: int) -> None:
+    """Asks for the green log that ended the last episode before the tested commit: it may not have run the test."""
+    past, timeline = case.past(failure), case.timeline
+    earlier = [episode for episode in past.on_trunk if timeline.code_of(episode.seen[-1]) < tested]
+    if earlier and (after := earlier[-1].after) and (earlier[-1].is_break or len(past.on_trunk) <= RECURRENT):
+        case.ask([*earlier[-1].unread, *timeline.to_verify(after, failure)], essential=True)
 
 
 def _at_commit(case: Case, job: Job, failure: Failure, tested: int) -> OnTrunk | None:
     place = case.timeline.code_of
     for episode in case.past(failure).on_trunk:
-        if (episode.before and place(episode.before) >= tested) or (episode.after and place(episode.after) <= tested):
+        if tested not in places_of(case.timeline, episode):
             continue
         witness = min(episode.seen, key=lambda each: (abs(place(each) - tested), each.job != job.key))
         if place(witness) != tested and baseline(case, witness.job, failure, tested).unread:
@@ -62,6 +73,8 @@ def _at_commit(case: Case, job: Job, failure: Failure, tested: int) -> OnTrunk |
             continue
         if tested > place(episode.seen[-1]) and _may_have_ended(case, failure, episode, tested):
             continue
+        if tested > place(episode.seen[-1]):
+            case.ask(episode.unread, essential=True)  # a log in between may show that the break was over
         if not _spreads(case, job, failure, episode, tested):
             return OnTrunk(Basis.ON_TRUNK, episode, witness)
     return None
@@ -128,45 +141,65 @@ def _spreads(case: Case, job: Job, failure: Failure, episode: Episode, place: in
     return job.key in clean and len(clean) > len(left)
 
 
-def as_finding(case: Case, job: Job, failure: Failure, found: OnTrunk) -> Finding:
-    """With where the break began on the trunk, and whether it has ended there."""
-    witness = found.witness
-    who = job_link(witness, "This job" if witness.job == job.key else "Another job")
-    reason: Sentence
-    if found.basis is Basis.ON_TRUNK:
-        exact = case.timeline.place(witness) == case.tested(job)
-        tested = "the commit that was tested" if case.pull.number else "the commit that this one builds on"
-        which = f", {tested}." if exact else f", the nearest run to {tested}."
-        reason = (who, " failed the same way on ", case.trunk, " at ", case.commit_link(witness.sha), which)
-    else:
-        where = (case.trunk,) if witness.on_trunk else ("a PR that has been merged",)
-        reason = (who, " failed the same way on ", *where, " at about the same time, as after a dependency's release.")
-    finding = Finding(failure, Category.BROKEN_TRUNK, found.basis, reason, own_chance=0.0)
-    if (first := trunk_episode(case, failure, found.episode)) is None:
-        advice = "It has passed elsewhere since; rerun the job." if found.episode.after else "Rebasing will not help."
+def as_finding(case: Case, job: Job, failure: Failure, on_trunk: OnTrunk) -> Finding:
+    """Returns the finding that excuses the failure. Its advice says whether the break has ended on the trunk."""
+    reason, evidence = _why_it_is_the_trunks(case, job, on_trunk)
+    finding = Finding(failure, Category.BROKEN_TRUNK, on_trunk.basis, reason, own_chance=0.0, evidence=(evidence,))
+    if (met := trunk_episode(case, failure, on_trunk.episode)) is None:
+        advice = (
+            "It has passed elsewhere since; rerun the job." if on_trunk.episode.after else "Rebasing will not help."
+        )
         return replace(finding, advice=((advice,),))
-    newest = case.past(failure).on_trunk[-1]
-    episode = newest if newest.after is None and newest.is_break else first  # it may have come back since
-    key = witness.job if witness.job in episode.jobs else episode.seen[-1].job
-    start_known, since = _bisect(case, key, episode, later=False), episode.seen[0].sha
+    past, timeline = case.past(failure), case.timeline
+    newest = past.on_trunk[-1]
+    episode = newest if newest.is_break and newest.state is BreakState.BROKEN else met  # it may have come back since
+    key = on_trunk.witness.job if on_trunk.witness.job in episode.jobs else episode.seen[-1].job
+    start_known = _bisect(case, key, episode, later=False)
     _bisect(case, key, episode, later=True)
+    case.ask(episode.unread, essential=False)
     if episode.after and hides(episode.after, failure):
-        later = range(len(case.chain.commits) - 1, case.timeline.code_of(episode.after), -1)
-        case.ask(case.timeline.unread(episode.after.job, later)[:1], essential=False)
-    if fix := fix_of(case.timeline, failure, episode):
-        cure = "; rebase to get the fix." if found.basis is Basis.ON_TRUNK else "; rerun the job, or rebase."
-        fixed = ("Fixed on ", case.trunk, " in ", *case.commit_and_pull(fix.sha), cure)
-        return replace(finding, broken_since=since, fixed_in=fix.sha, advice=(fixed,))
-    words = " since " if start_known and episode.before else " since at least "
-    still = (
-        "Still broken on ",
-        case.trunk,
-        words,
-        *case.commit_and_pull(since),
-        case.to_a_pull("; rebasing will not help"),
-        ".",
-    )
-    return replace(finding, broken_since=since, advice=(still,))
+        later = range(len(case.chain.commits) - 1, timeline.code_of(episode.after), -1)
+        case.ask(timeline.unread(episode.after.job, later)[:1], essential=False)
+    finding, state, end = replace(finding, broken_since=episode.seen[0].sha), episode.state, episode.end
+    if not past.breaks_the_trunk(episode) and episode.after and not hides(episode.after, failure):
+        state, end = BreakState.FIXED, episode.after  # the trunk had it once, and this PR is what shows the break
+    if end is None or state is BreakState.BROKEN:
+        return _while_it_lasts(case, finding, start_known=start_known and episode.before is not None)
+    where = (case.trunk, " in ", *case.commit_and_pull(end.sha))
+    if state is BreakState.SILENCED:
+        silenced = ("The test was skipped or deleted on ", *where, case.to_a_pull("; rebase to get that"), ".")
+        return replace(finding, silenced_in=end.sha, advice=(silenced,))
+    if state is BreakState.GONE:
+        return replace(finding, advice=(("The test no longer runs on ", case.trunk, "."),))
+    if timeline.code_of(end) <= (case.tested(job) or 0):  # the code is the same, so there is nothing to rebase onto
+        return replace(finding, fixed_in=end.sha, advice=(("It has since passed on ", case.trunk, "; rerun the job."),))
+    cure = "; rebase to get the fix." if on_trunk.basis is Basis.ON_TRUNK else "; rerun the job, or rebase."
+    return replace(finding, fixed_in=end.sha, advice=(("Fixed on ", *where, cure),))
+
+
+def _why_it_is_the_trunks(case: Case, job: Job, on_trunk: OnTrunk) -> tuple[Sentence, Sentence]:
+    """Returns the reason, and the evidence for it."""
+    witness = on_trunk.witness
+    who = job_link(witness, "This job" if witness.job == job.key else "Another job")
+    if on_trunk.basis is Basis.ON_TRUNK:
+        tested = "the commit that was tested" if case.pull.number else "the commit that this one builds on"
+        is_exact = case.timeline.place(witness) == case.tested(job)
+        which = f", {tested}." if is_exact else f", the nearest run to {tested}."
+        evidence = (who, " failed the same way on ", case.trunk, " at ", case.commit_link(witness.sha), which)
+        return ("It fails the same way on ", case.trunk, f", without this {case.pull.noun}."), evidence
+    where = case.trunk if witness.on_trunk else "a PR that has been merged"
+    reason = ("Other code began to fail the same way at that time, as after a dependency's release.",)
+    return reason, (who, " failed the same way on ", where, " at about the same time.")
+
+
+def _while_it_lasts(case: Case, finding: Finding, *, start_known: bool) -> Finding:
+    since = case.commit_and_pull(finding.broken_since or "")
+    still = ("Still broken on ", case.trunk, " since " if start_known else " since at least ", *since)
+    fixing = case.evidence.history.fixing_pulls.get(identity(finding.failure) or "", ())
+    if others := tuple(number for number in fixing if number != case.pull.number):
+        fix = (". ", case.pull_link(others[0]), " fixes it", case.to_a_pull("; rebase once that is merged"), ".")
+        return replace(finding, fixing_pulls=others, advice=((*still, *fix),))
+    return replace(finding, advice=((*still, case.to_a_pull("; rebasing will not help"), "."),))
 
 
 def _bisect(case: Case, job: JobKey, episode: Episode, *, later: bool) -> bool:

@@ -13,8 +13,9 @@ from drci.model.failure import Failure
 from drci.model.history import Execution, Need, clears, identity
 from drci.model.queue import entry_of
 from drci.model.report import Sentence, Span
+from drci.triage.chain import pull_in_title, same_file
 from drci.triage.echoes import without_twins
-from drci.triage.episodes import Past, past_of
+from drci.triage.episodes import Past, past_in
 from drci.triage.matrix import Matrix
 from drci.triage.timeline import Nearest, Timeline
 
@@ -50,7 +51,7 @@ class Case:
 
     def past(self, failure: Failure) -> Past:
         if (key := identity(failure)) not in self._pasts:
-            self._pasts[key] = past_of(self.timeline, failure)
+            self._pasts[key] = past_in(self.timeline, failure)
         return self._pasts[key]
 
     def clear_of(self, failure: Failure) -> list[JobKey]:
@@ -115,9 +116,8 @@ class Case:
 
     def commit_and_pull(self, sha: str) -> Sentence:
         """Such as "def5678 (#123)"."""
-        pull, title = self._pulls.get(sha), self.chain.commits[self.chain.places[sha]].title
-        in_title = re.search(r"\(#(\d{1,9})\)$|^Merge pull request #(\d{1,9})", title)
-        number = pull.number if pull else in_title and (in_title[1] or in_title[2])
+        pull = self._pulls.get(sha)
+        number = pull.number if pull else pull_in_title(self.chain.commits[self.chain.places[sha]])
         return (self.commit_link(sha), " (", self.pull_link(number), ")") if number else (self.commit_link(sha),)
 
     def how_to_rerun(self, job: Job, why: str = "") -> Sentence:
@@ -130,12 +130,6 @@ class Case:
 def own_commits(evidence: Evidence) -> set[str]:
     commits = evidence.changes.commits if evidence.changes else ()
     return {sha for sha in (evidence.pull.head_sha, evidence.pull.merge_commit, *commits) if sha}
-
-
-def same_file(one: str, other: str) -> bool:
-    """Either path may be spelt from a deeper folder."""
-    one, other = f"/{one.removeprefix('./')}", f"/{other.removeprefix('./')}"
-    return one.endswith(other) or other.endswith(one)
 
 
 @lru_cache(maxsize=4096)

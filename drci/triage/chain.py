@@ -1,5 +1,6 @@
 """A trunk's commits in order, and the one that a PR's job was tested on. A commit's place is its index there."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -11,6 +12,7 @@ from drci.model.queue import QueueRuns, entry_of
 
 CLOCK_SLACK = timedelta(minutes=10)
 MERGE_EVENTS = ("pull_request",)  # GitHub tests these merged into the base branch, unless the workflow says otherwise
+_PULL_IN_TITLE = re.compile(r"\(#(\d{1,9})\)$|^Merge pull request #(\d{1,9})")
 
 
 class Chain:
@@ -52,3 +54,15 @@ class Chain:
 
 def is_revert(commit: Commit) -> bool:
     return commit.title.lower().lstrip("[").startswith(("revert", "back out", "backout"))
+
+
+def pull_in_title(commit: Commit) -> int | None:
+    """Returns the number of the PR that GitHub named in the commit's title when it merged it."""
+    match = _PULL_IN_TITLE.search(commit.title)
+    return int(match[1] or match[2]) if match else None
+
+
+def same_file(one: str, other: str) -> bool:
+    """Either path may be spelt from a deeper folder."""
+    one, other = f"/{one.removeprefix('./')}", f"/{other.removeprefix('./')}"
+    return one.endswith(other) or other.endswith(one)

@@ -18,7 +18,8 @@ from drci.model.failure import Failure
 from drci.model.history import Execution
 from drci.model.quarantine import Quarantine, without_parameters
 from drci.model.report import Basis, Category, Finding, Sentence, Span
-from drci.triage.case import Case, same_file
+from drci.triage.case import Case
+from drci.triage.chain import same_file
 from drci.triage.rosters import roster
 
 _DISABLED = re.compile(r"DISABLED\s+(.+?)(?:\s+\(([^()]+)\))?\s*$")

@@ -12,6 +12,7 @@ from drci.triage.case import Case, job_link
 from drci.triage.declarations import declared_for_failure
 from drci.triage.details import Details, compare_details
 from drci.triage.episodes import RECURRENT
+from drci.triage.packages import package_changes
 from drci.triage.timeline import Nearest
 from drci.triage.weigh import flakes_of, weigh
 
@@ -118,6 +119,5 @@ def _with_packages(case: Case, job: Job, finding: Finding, last_place: int) -> F
         if installed or finding.failure.guesses:  # the same log shows which of an unknown tool's lines are new
             case.ask([Need(green.sha, *job.key, green=True)], essential=False)
         return finding
-    then = dict(reading.packages)
-    changes = ((name, then[name], version) for name, version in installed if then.get(name, version) != version)
-    return replace(finding, package_changes=tuple(sorted(changes)))
+    changes = package_changes(reading.packages, installed, case.evidence.repo, case.pull.head_sha)
+    return replace(finding, package_changes=changes)

@@ -8,7 +8,8 @@ from drci.model.failure import Failure, groups_of
 from drci.model.history import Execution, Need, clears
 from drci.model.ran import Ran, did_run
 from drci.model.report import Basis, Category, Finding, Verdict
-from drci.triage.case import Case, same_file
+from drci.triage.case import Case
+from drci.triage.chain import same_file
 from drci.triage.declarations import declared_for_job
 from drci.triage.rosters import record_of
 

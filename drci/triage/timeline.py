@@ -4,13 +4,16 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from datetime import datetime
 
 from drci.model.ci import JobKey
 from drci.model.failure import Failure, Kind
 from drci.model.history import Execution, Extent, History, JobRecord, Need, identity
+from drci.model.ran import Ran, did_run
 from drci.triage.chain import Chain
 
 LARGEST_BATCH = 32  # of unread commits that are asked for at once
+_NO_RESULT = (Ran.ABSENT, Ran.UNKNOWN)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,12 +25,18 @@ class Nearest:
 
 
 class Timeline:
-    def __init__(self, history: History) -> None:
-        self.history, self.chain = history, Chain(history.commits)
-        self.records = {record.job: record for record in history.jobs}
+    def __init__(self, history: History, like: "Timeline | None" = None) -> None:
+        """`like` is the timeline of a history that differs only in its executions. The two share their indexes."""
+        self.history = history
+        self.chain: Chain = like.chain if like else Chain(history.commits)
+        self.records: dict[JobKey, JobRecord] = like.records if like else {job.job: job for job in history.jobs}
+        self._needed: dict[JobKey, set[int]] = like._needed if like else {}
+        self._ran: dict[tuple[int, JobKey, str | None], Ran] = {}
         self.sightings: dict[str | None, list[Execution]] = defaultdict(list)  # on good code
+        self.on_pulls: dict[str | None, list[Execution]] = defaultdict(list)  # on commits that are no good code
         self.passed_later: dict[str | None, list[Execution]] = defaultdict(list)  # on any commit
         self.failures: dict[str | None, Failure] = {}  # each in its latest wording
+        self.by_id = {execution.id: execution for execution in history.executions}
         self._shown: set[tuple[int, str | None]] = set()
         self._listed: dict[JobKey, list[Execution]] = defaultdict(list)
         self._green: dict[str, list[Execution]] = defaultdict(list)
@@ -48,6 +57,9 @@ class Timeline:
             self._listed[execution.job].append(execution)
             for key in keys:
                 self.sightings[key].append(execution)
+        elif execution.branch is None:
+            for key in keys:
+                self.on_pulls[key].append(execution)
 
     def _is_good(self, execution: Execution) -> bool:
         """A trunk commit that is not in the chain was pushed away, or is later than the history."""
@@ -63,13 +75,44 @@ class Timeline:
         """The place of the trunk commit that it ran on, or that its PR was merged with for the run; -1 if unknown."""
         return self.chain.places.get((execution.sha if execution.on_trunk else execution.merged_into) or "", -1)
 
+    def order(self, execution: Execution) -> tuple[int, datetime]:
+        """Returns a key that sorts the trunk's executions by commit, and those of one commit by time."""
+        return self.code_of(execution), execution.time
+
     def shows(self, execution: Execution, failure: Failure) -> bool:
         return (execution.id, identity(failure)) in self._shown
 
-    def is_conclusive(self, execution: Execution, failure: Failure) -> bool:
-        """Whether it had the failure, or got as far as the failure would have struck."""
+    def ran(self, execution: Execution, failure: Failure) -> Ran:
+        """Tells what became of the failure's test, or of its step, in an execution."""
+        if self.shows(execution, failure):
+            return Ran.FAILED
+        if (key := (execution.id, execution.job, identity(failure))) not in self._ran:
+            self._ran[key] = self._did_run(execution, failure)
+        return self._ran[key]
+
+    def _did_run(self, execution: Execution, failure: Failure) -> Ran:
+        failed_in = None
+        if execution.log_read or execution.counts or execution.skipped_steps:  # else there is nothing to compare
+            same_job = (seen for seen in self.sightings.get(identity(failure), ()) if seen.job == execution.job)
+            failed_in = min(same_job, key=lambda seen: abs(seen.time - execution.time), default=None)
+        ran = did_run(execution, failure.test, self.history.listed, failed_in)
+        if ran is Ran.SKIPPED and failed_in and failed_in.failed_steps & execution.skipped_steps:
+            # A step is skipped after an earlier one has failed, or for one commit's sake. That silences no test.
+            return Ran.ABSENT if execution.extent is Extent.PASSED else Ran.UNKNOWN
         was_built = failure.kind is Kind.BUILD and Kind.TEST in execution.kinds
-        return execution.complete or was_built or self.shows(execution, failure)
+        return Ran.ASSUMED if ran is Ran.UNKNOWN and was_built else ran
+
+    def is_conclusive(self, execution: Execution, failure: Failure) -> bool:
+        """Tells whether it had the failure, or would have had it if the code were still at fault."""
+        ran = self.ran(execution, failure)
+        return execution.complete or self.shows(execution, failure) if ran is Ran.FAILED else ran not in _NO_RESULT
+
+    def to_verify(self, execution: Execution, failure: Failure) -> list[Need]:
+        """Returns what must be read before a green execution can be said to have run the failure's test or job."""
+        is_unread = execution.extent is Extent.PASSED and execution.parser is None and execution.on_trunk
+        if is_unread and failure.test:
+            return [Need(execution.sha, *execution.job, green=True)]
+        return [Need(execution.sha, *execution.job)] if is_unread and execution.id < 0 else []
 
     def of_job(self, job: JobKey) -> list[Execution]:
         """On good code. A green run whose jobs are not listed counts as a pass of the jobs that its workflow runs."""
@@ -99,7 +142,7 @@ class Timeline:
 
     def runs_on_trunk(self, job: JobKey) -> bool:
         record = self.records.get(job, JobRecord(job))
-        return record.on_trunk > 0 or any(each.on_trunk for each in self._listed.get(job, ()))
+        return bool(record.on_trunk or record.last_run) or any(each.on_trunk for each in self._listed.get(job, ()))
 
     def green_runs_of(self, workflow: str) -> list[Execution]:
         return self._green.get(workflow, [])
@@ -131,11 +174,13 @@ class Timeline:
 
     def _unread_places(self, job: JobKey) -> list[int]:
         if job not in self._unread:
-            needs = self.history.unread
-            shas = [need.sha for need in needs if need.workflow in (None, job[0]) and need.job in (None, job[1])]
+            if job not in self._needed:
+                of_workflow = (need for need in self.history.unread if need.workflow in (None, job[0]))
+                self._needed[job] = self._places(need.sha for need in of_workflow if need.job in (None, job[1]))
+            places = self._needed[job]
             if self._is_tolerated(job) or not any(other[0] == job[0] for other in self._listed):
-                shas += [run.sha for run in self.green_runs_of(job[0]) if run.on_trunk]
-            self._unread[job] = sorted(self._places(shas))
+                places = places | self._places(run.sha for run in self.green_runs_of(job[0]) if run.on_trunk)
+            self._unread[job] = sorted(places)
         return self._unread[job]
 
     def nearest(self, job: JobKey, failure: Failure, places: range) -> Nearest:

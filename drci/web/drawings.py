@@ -5,20 +5,20 @@ from html import escape
 
 from markupsafe import Markup
 
-from drci.history.strip import Mark
 from drci.model.bench import BenchRow
+from drci.model.subjects import StripCell
 from drci.web.charts import ChangeScale
 from drci.web.urls import web_url
 
 PITCH = 16  # pixels from one bar of a strip to the next
-BARS = {  # by Mark.failed: the class, the height and the meaning
+BARS = {  # by StripCell.failed: the class, the height and the meaning
     True: ("failed", 24, "failed this way"),
     False: ("passed", 8, "did not fail this way"),
     None: ("unknown", 2, "has no result"),
 }
 
 
-def strip(marks: Sequence[Mark]) -> Markup:
+def strip(marks: Sequence[StripCell]) -> Markup:
     """Draws a bar for each commit, and an arrow under the tested one."""
     width = len(marks) * PITCH
     size = f'width="{width}" height="34" viewBox="0 0 {width} 34" preserveAspectRatio="none"'
@@ -34,7 +34,7 @@ def interval(row: BenchRow, scale: ChangeScale) -> Markup:
     return _svg(f'class="{row.verdict}" height="16"', f'{shapes}<circle cx="{scale.x(row.change or 0)}" cy="8" r="4"/>')
 
 
-def _bar(mark: Mark, x: int) -> str:
+def _bar(mark: StripCell, x: int) -> str:
     kind, height, meaning = BARS[mark.failed]
     title = f"<title>{escape(mark.commit.sha[:7])} {meaning}</title>"
     bar = f'<path class="{kind}" d="M{x} 24h12v-{height}h-12z">{title}</path>'

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from drci.config import Settings
-from drci.history.trunk import Trunk
 from drci.model.ci import Repo
 from drci.model.report import Status
+from drci.model.trunk import Trunk
 from drci.render.data import Json
 from drci.store import RepoStore, overview
 from drci.web.freshness import Freshness, freshness

@@ -6,9 +6,9 @@ from datetime import datetime
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from drci.history import sentences
 from drci.model.report import Sentence, Span, Status
 from drci.render import advice, summary, units, words
+from drci.render import trunk as sentences
 from drci.render.benchmarks import hot_spot
 from drci.web import drawings, urls
 from drci.web.charts import change_scale

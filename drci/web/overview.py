@@ -6,7 +6,8 @@ from datetime import UTC, datetime, time, timedelta
 
 from starlette.exceptions import HTTPException
 
-from drci.history.losses import Day, Loss, by_day
+from drci.history.losses import Day, by_day
+from drci.model.trunk import Loss
 from drci.render.data import Json
 from drci.web.charts import bar_chart
 from drci.web.page import Page, Scope, whole_number

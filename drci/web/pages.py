@@ -10,8 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from drci.history import trunk as trunks
-from drci.history.data import break_json, flake_json, row_json
-from drci.history.trunk import break_at
+from drci.render.trunk_data import break_json, flake_json, row_json
 from drci.web.page import Page, Scope, refusal, root_of
 
 NO_SUCH_PAGE = "There is no page at this address."
@@ -41,7 +40,7 @@ def one_break(scope: Scope) -> Page:
     """By any commit within it, since its first one can move as more history is read."""
     found, key = scope.snapshots.get(scope.store).trunk, scope.text("id")
     place = next((n for n, commit in enumerate(found.outline.commits) if commit.sha == scope.text("at")), -1)
-    if not (shown := break_at(found, key, place)):
+    if not (shown := found.break_at(key, place)):
         raise HTTPException(404, "drci knows no such break. It may be older than the history that is kept.")
     return Page("break", {"each": shown, "branch": found.outline.branch}, lambda: break_json(shown))
 

@@ -1,25 +1,22 @@
 """A pull request's page: the comment's report, with what a comment has no room for."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from drci.history.breaks import Break
-from drci.history.data import mark_json
-from drci.history.outline import days_back, outline
-from drci.history.strip import Mark, strip
-from drci.history.trunk import Trunk, break_at
+from drci.history.outline import outline, start_of_window
+from drci.history.strip import strip
 from drci.model.ci import Run
 from drci.model.current import current_runs
 from drci.model.history import identity
-from drci.model.report import Category, Finding, Report
+from drci.model.report import Category, Report
+from drci.model.subjects import Sighting, StripCell, Subject
+from drci.model.trunk import Break, Trunk
 from drci.render.benchmarks import bench_tables
 from drci.render.causes import Entry, Section
 from drci.render.data import Json, as_json, cause_json
 from drci.render.summary import summarise
-from drci.render.words import commit_link
+from drci.render.trunk_data import strip_json
 from drci.store import benchmarks, overview, sightings
-from drci.store.sightings import Sighting, Subject
 from drci.web.page import Page, Scope, refusal, whole_number
 from drci.web.pulls import as_it_stands, pull_json
 
@@ -31,7 +28,7 @@ SIGHTINGS = 5  # that are linked for a flake
 class Cause:
     section: Section
     entry: Entry
-    history: list[Mark]
+    history: list[StripCell]
     elsewhere: list[Sighting]  # the latest runs of other commits that had it
     its_break: Break | None
     has_page: bool
@@ -58,7 +55,7 @@ def pull(scope: Scope) -> Page:
         )
     snapshot = scope.snapshots.if_ready(store, report.trunk) if report.verdicts else None
     trunk = snapshot.trunk if snapshot else None
-    report = _as_the_trunk_stands(as_it_stands(report, found), trunk) if trunk else as_it_stands(report, found)
+    report = as_it_stands(report, found)
     summary = summarise(report)
     entries = [(section, entry) for section in summary.sections for entry in section.entries]
     paging = scope.paging(len(entries), CAUSES)
@@ -94,46 +91,6 @@ def pull(scope: Scope) -> Page:
     )
 
 
-def _as_the_trunk_stands(report: Report, trunk: Trunk) -> Report:
-    """A quiet PR's report is not made again, so what has become of each break is taken from the trunk's page."""
-    places = {commit.sha: place for place, commit in enumerate(trunk.outline.commits)}
-
-    def current(finding: Finding) -> Finding:
-        found = _break_of(finding, trunk, places)
-        fixed_in = found.fixed_in.sha if found and found.fixed_in else None
-        if found is None or fixed_in == finding.fixed_in:
-            return finding
-        state = (
-            ("Fixed in ", commit_link(report.repo, fixed_in), "; rebase to get the fix.")
-            if fixed_in
-            else ("It is not fixed; rebasing will not help.",)
-        )
-        return replace(finding, fixed_in=fixed_in, advice=(state,))
-
-    verdicts = tuple(
-        replace(each, findings=tuple(map(current, each.findings))) if each.category is Category.BROKEN_TRUNK else each
-        for each in report.verdicts
-    )
-    if not report.to_get_tested or all(
-        new.fixed_in == old.fixed_in for new, old in zip(verdicts, report.verdicts, strict=True)
-    ):
-        return replace(report, verdicts=verdicts)
-    stopped = (
-        each for each in verdicts if each.job.full_name in report.untested and each.category is Category.BROKEN_TRUNK
-    )
-    steps = tuple(dict.fromkeys(step for each in stopped for step in each.decisive.advice))
-    return replace(report, verdicts=verdicts, to_get_tested=steps or report.to_get_tested)
-
-
-def _break_of(finding: Finding, trunk: Trunk, places: Mapping[str, int]) -> Break | None:
-    """A break that has come back counts, since a rebase would meet it."""
-    if finding.category is not Category.BROKEN_TRUNK:
-        return None
-    key = identity(finding.failure)
-    lasting = next((each for each in trunk.lasting if each.confirmed and key in map(identity, each.failures)), None)
-    return lasting or break_at(trunk, key, places.get(finding.broken_since or "", -1))
-
-
 def _rebase_onto(report: Report, trunk: Trunk) -> str | None:
     """Returns the trunk's best commit, if that is newer than the PR's base and holds the fixes of its breaks."""
     fixes = {finding.fixed_in for verdict in report.verdicts for finding in verdict.findings if finding.fixed_in}
@@ -150,22 +107,20 @@ def _cause(scope: Scope, report: Report, trunk: Trunk | None, section: Section, 
     is_flake = finding.category in (Category.FLAKY, Category.UNCLASSIFIED)
     elsewhere = [each for each in seen if each.sha != report.pull.head_sha and (each.branch or each.passed_later)]
     marks, its_break = _history(scope, report, entry) if entry.verdicts[0].job.has_log else [], None
-    if (
-        trunk
-        and finding.category is Category.BROKEN_TRUNK
-        and report.trunk == (scope.settings.history.branch or report.repo.default_branch)
-    ):
-        its_break = _break_of(finding, trunk, {commit.sha: place for place, commit in enumerate(trunk.outline.commits)})
+    if trunk and report.trunk == (scope.settings.history.branch or report.repo.default_branch) and finding.broken_since:
+        shas = [commit.sha for commit in trunk.outline.commits]
+        its_break = trunk.break_at(key, shas.index(finding.broken_since)) if finding.broken_since in shas else None
     if is_flake and not any(mark.failed for mark in marks):  # a row of passes says nothing about a rare flake
         marks = []
     return Cause(section, entry, marks, elsewhere[:SIGHTINGS] if is_flake else [], its_break, has_page=bool(seen))
 
 
-def _history(scope: Scope, report: Report, entry: Entry) -> list[Mark]:
+def _history(scope: Scope, report: Report, entry: Entry) -> list[StripCell]:
     finding = entry.finding
     if finding.failure.signature is None:
         return []
-    trunk = outline(scope.store, report.trunk, days_back(datetime.now(UTC), scope.settings.history.days))
+    since = start_of_window(scope.store, report.trunk, datetime.now(UTC), scope.settings.history.days)
+    trunk = outline(scope.store, report.trunk, since)
     return strip(scope.store, trunk, finding.failure, {verdict.job.key for verdict in entry.verdicts}, finding.tested)
 
 
@@ -177,5 +132,5 @@ def _cause_json(cause: Cause, report: Report) -> Json:
     return {
         **cause_json(cause.entry, report),
         "seen_in": [each.url for each in cause.elsewhere],
-        "trunk_history": [mark_json(mark) for mark in cause.history],
+        "trunk_history": [strip_json(mark) for mark in cause.history],
     }

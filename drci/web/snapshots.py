@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 
 from drci.config import Settings
-from drci.history.outline import days_back, outline
-from drci.history.trunk import Trunk, study
+from drci.history.outline import outline, start_of_window
+from drci.history.trunk import trunk_of
 from drci.model.ci import JobKey, Repo
+from drci.model.trunk import Trunk
 from drci.store import Database, RepoStore, names, overview
 
 QUICK = 0.08  # seconds: a history that loads within this is never shown out of date
@@ -70,11 +71,11 @@ class Snapshots:
 
     def _current(self, store: RepoStore, branch: str) -> Snapshot:
         key, settings = (store.repo.id, branch), self._settings.for_repo(store.repo.name)
-        since, revision = days_back(datetime.now(UTC), settings.history.days), store.revision()
+        since, revision = start_of_window(store, branch, datetime.now(UTC), settings.history.days), store.revision()
 
         def is_current() -> bool:
             held = self._held.get(key)
-            return held is not None and held.revision >= revision and held.trunk.outline.since >= since
+            return held is not None and held.revision >= revision and held.trunk.outline.since == since
 
         if not is_current():
             with self._loading.setdefault(key, threading.Lock()):
@@ -85,7 +86,7 @@ class Snapshots:
 
 def _take(store: RepoStore, settings: Settings, branch: str, since: datetime) -> Snapshot:
     began, revision = time.thread_time(), store.revision()
-    trunk = study(store, outline(store, branch, since), (*settings.triage.ignore, *settings.triage.unstable))
+    trunk = trunk_of(store, outline(store, branch, since), (*settings.triage.ignore, *settings.triage.unstable))
     jobs, tests, pull_days = names.jobs(store), names.tests(store), overview.days_of_pulls(store, since)
     return Snapshot(trunk, jobs, tests, pull_days, revision, time.thread_time() - began)
 

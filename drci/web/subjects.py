@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 from starlette.exceptions import HTTPException
 
-from drci.history.data import subject_json
 from drci.history.outline import searching
-from drci.history.subjects import CommitResults, SubjectHistory, by_commit, history_of
+from drci.history.subjects import by_commit, history_of
 from drci.model.failure import Kind
+from drci.model.subjects import CommitResults, Subject, SubjectHistory
 from drci.render.data import Json
+from drci.render.trunk_data import subject_json
 from drci.render.words import counted
 from drci.store import habits, search
-from drci.store.sightings import MOST, Subject
+from drci.store.sightings import MOST
 from drci.web.page import Page, Scope
 
 COMMITS, JOBS = 40, 30  # of the grid on one page

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from urllib.parse import quote, urlencode
 
-from drci.history.breaks import Break
 from drci.model.ci import JobKey, Repo
 from drci.model.failure import Failure
 from drci.model.history import identity
 from drci.model.report import Span
+from drci.model.trunk import Break
 
 
 class LocalLink(Span):

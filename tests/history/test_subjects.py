@@ -1,10 +1,10 @@
-from drci.history.subjects import Outcome, by_commit, history_of, subject_of
+from drci.history.subjects import by_commit, history_of, subject_of
+from drci.model.subjects import Outcome, Subject
 from drci.store import names
-from drci.store.sightings import Subject
 from tests.triage.story import OUTAGE, SILENT, Story, X, Y, failure, job, sha
 
 TEST, SHARD = ("ci.yml", "test"), ("ci.yml", "shard")
-SIGNS = {Outcome.BROKEN: "B", Outcome.FAILED: "F", Outcome.FLAKY: "~", Outcome.STOPPED: "s", Outcome.PASSED: "."}
+SIGNS = dict(zip(Outcome, "BF~sk?.", strict=True))
 
 
 def signs(story, history, key):
@@ -23,7 +23,7 @@ def test_a_test_has_its_errors_jobs_and_pulls(studied):
     assert (history.jobs, list(history.pulls)) == ((TEST, SHARD), [story.merged[0].number])
     assert [each.failures for each in history.breaks] == [(other_error,)]
     assert [each.failure for each in history.flakes] == [X]
-    assert (signs(story, history, TEST), signs(story, history, SHARD)) == (".~..BBs.", "....BB-.")
+    assert (signs(story, history, TEST), signs(story, history, SHARD)) == ("?~??BBs?", "????BB-?")
 
 
 def test_commits_far_from_any_failure_are_only_counted(studied):
@@ -65,4 +65,4 @@ def test_a_test_that_never_failed_is_found_on_a_roster(studied):
     assert names.matching([X.test, solid], "SOLID tests/") == [solid]
     assert names.jobs(story.last_store) == {TEST: "CI / test"}
     history = history_of(story.last_store, trunk, Subject(test=solid))
-    assert (history.errors, signs(story, history, TEST)) == ((), "...")
+    assert (history.errors, signs(story, history, TEST)) == ((), "???")

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from drci.history.suspects import Origin
 from drci.model.failure import Checkout, Kind
+from drci.model.trunk import Origin
 from tests.triage.story import HOUR, START, Story, X, failure, job, pull, run, sha
 
 NUMPY = failure("x", "module 'numpy' has no attribute 'float_'")
@@ -102,7 +102,7 @@ def test_a_dependencys_release_is_not_laid_on_a_commit(studied, what, files, now
 def test_no_one_is_named_before_the_last_green_log_is_read(studied):
     story = Story("..XX")
     installing(story, 2, X, numpy="2.0")
-    [found] = studied(story).breaks
+    [found] = studied(story, green_logs=False).breaks
     assert (found.culprit, [(need.sha, need.green) for need in found.unread]) == (None, [(sha(1), True)])
 
 

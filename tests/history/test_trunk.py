@@ -3,8 +3,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from drci.history.trunk import CellResult, columns, rows
+from drci.history.trunk import columns, rows
 from drci.model.failure import Kind
+from drci.model.trunk import CellResult
 from tests.triage.story import HOUR, SILENT, START, Story, X, Y, failure, job, run, sha
 
 
@@ -74,14 +75,18 @@ def test_jobs_that_are_left_out_do_not_count(viewed):
     ("marks", "result"), [("..Y", CellResult.FLAKY), ("..X", CellResult.FAILED), ("...", CellResult.FAILED)]
 )
 def test_a_gate_follows_the_jobs_that_it_waited_for(viewed, marks, result):
-    trunk = viewed(Story({"test": marks, "gate": "..G"}, G=failure("gate", kind=Kind.GATE)))
+    story = Story({"test": marks, "gate": "..G"}, G=failure("gate", kind=Kind.GATE))
+    [last] = story.runs[sha(2)]
+    gate = replace(last.jobs[1], started_at=START + 3 * HOUR, completed_at=START + 3 * HOUR)
+    story.runs[sha(2)] = (replace(last, jobs=(last.jobs[0], gate)),)
+    trunk = viewed(story)
     assert trunk.rows[0].cells["ci.yml", "gate"].result is result
 
 
 def test_breaks_that_last_come_first_each_with_its_first_bad_commit(viewed):
     trunk = viewed(Story({"a": "...XX..", "b": ".ZZZZZZ", "c": "......."}, Z=failure("z")))
     assert [span(each) for each in trunk.breaks] == [(sha(1), None), (sha(3), sha(5))]
-    assert all(each.exact for each in trunk.breaks)
+    assert all(each.culprit for each in trunk.breaks)
     assert list(trunk.jobs.values()) == ["CI / b", "CI / a", "CI / c"]
 
 
@@ -94,7 +99,7 @@ def test_failures_that_begin_and_end_together_are_one_break(viewed):
 @pytest.mark.parametrize(("marks", "last_good"), [(".cXX", sha(0)), ("--XX", None)])
 def test_a_gap_before_a_break_leaves_its_start_in_doubt(viewed, marks, last_good):
     [found] = viewed(Story(marks)).breaks
-    assert (found.first_bad.sha, found.exact, found.last_good and found.last_good.sha) == (sha(2), False, last_good)
+    assert (found.first_bad.sha, found.culprit, found.last_good and found.last_good.sha) == (sha(2), None, last_good)
 
 
 def test_a_failure_that_the_third_attempt_got_over_is_no_break(viewed):

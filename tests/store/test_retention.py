@@ -36,7 +36,7 @@ def test_what_is_old_goes_from_every_table(store, database):
     store.save_pulls([pull(1), pull(2, open=False, merged_at=NOW)])
     add_run(store, 1, "head2", NOW)
     failed = Failure(Kind.TEST, "test_a failed", "signature", "test_a")
-    store.save_reading(job(1), Reading((failed,), tests=frozenset({"test_a"})))
+    store.save_reading(job(1), Reading((failed,), tests=frozenset({"test_a", "test_b"})))
     assert all(rows(database, table) for table in (tables.failures, tables.roster_tests))
     store.save_report(replace(report(), pull=pull(1)))
     records.WORKFLOW_TRIGGERS.save(store, (), "content")
@@ -57,6 +57,7 @@ def test_what_is_old_goes_from_every_table(store, database):
     assert left == [
         "repos",
         "repo_records",
+        "accounts",
     ]
     assert store.revision() > before
 

@@ -121,4 +121,4 @@ def test_a_build_that_stopped_is_cut_short_and_leaves_the_change_untested():
 
 def test_it_bisects_for_the_fix():
     story = Story(".XX" + "?" * 9 + ".")
-    assert assess(story.evidence(job("test", X), on=2)).needs[-1] == Need(sha(7), "ci.yml", "test")
+    assert Need(sha(7), "ci.yml", "test") in assess(story.evidence(job("test", X), on=2)).needs

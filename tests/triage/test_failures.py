@@ -25,7 +25,8 @@ def test_broken_trunk_comes_before_flaky():
 
 def test_every_verdict_links_its_evidence():
     for marks in ("......", "XXXXXX", ".X.X.."):
-        reason = Story(marks).verdict(X).decisive.reason
+        finding = Story(marks).verdict(X).decisive
+        reason = sum(finding.evidence, finding.reason)
         assert any(isinstance(part, Span) and "/job/" in (part.url or "") for part in reason)
 
 

@@ -111,5 +111,5 @@ def test_a_quiet_pull_shows_the_fix_that_the_trunk_has_since_had(site, hub, repo
 
     assert fixes() == {None}
     repo.run(fix := repo.commit(), "CI", dict.fromkeys(JOBS, PASS))
-    sweep_into(database_url, hub, repo, sweep={"active_days": 1e-9})
+    sweep_into(database_url, hub, repo)
     assert wait_for(lambda: fixes() == {fix.sha})

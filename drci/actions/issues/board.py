@@ -97,15 +97,26 @@ class Board:
             closed = replace(tracked.issue, body=body, closed_at=self._project.now(), dismissed=True)
             self._edit("closed as a duplicate", closed, state="closed", state_reason="not_planned")
 
-    def tell_the_culprit(self, tracked: Tracked, pull: int, sha: str, text: str) -> None:
-        """Once for a commit, however many breaks it began."""
-        api, store, key = self._project.api, self._project.store, f"culprit told:{tracked.issue.number}"
-        marker, line = f"<!-- drci-break: {sha} -->", f"comment on #{pull}, which began a break"
+    def tell_the_culprit(self, pull: int, sha: str, text: str) -> None:
+        """Comments once for a commit, however many breaks it began."""
+        self._comment_once(f"culprit {pull} {sha}", pull, f"<!-- drci-break: {sha} -->", text, "which began a break")
+
+    def clear_the_culprit(self, pull: int, sha: str, text: str) -> None:
+        marker = f"<!-- drci-break-cleared: {sha} -->"
+        self._comment_once(f"cleared {pull} {sha}", pull, marker, text, "which did not begin a break after all")
+
+    def culprits_told(self) -> list[tuple[int, str]]:
+        """Returns each PR that was told that it began a break, with its commit."""
+        names = (name.split() for name in records.ISSUE_WRITE.all(self._project.store))
+        return [(int(words[1]), words[2]) for words in names if words[0] == "culprit" and words[1].isdecimal()]
+
+    def _comment_once(self, key: str, pull: int, marker: str, text: str, why: str) -> None:
+        api, store, line = self._project.api, self._project.store, f"comment on #{pull}, {why}"
         if not self._on_github or line in self.writes or records.ISSUE_WRITE.get(store, key):
             return
-        ours = (each for each in api.comments(pull) if api.is_own(each.author))
+        ours = (comment for comment in api.comments(pull) if api.is_own(comment.author))
         try:
-            if not any(each.body.startswith(marker) for each in ours):
+            if not any(comment.body.startswith(marker) for comment in ours):
                 with suppress(Forbidden, NotFound):  # it may be locked
                     if not self._dry_run:
                         api.create_comment(pull, f"{marker}\n{text}")

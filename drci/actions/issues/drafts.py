@@ -4,15 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from drci.actions.issues.marker import Marker, Topic
-from drci.history import sentences
-from drci.history.breaks import Break
-from drci.history.flakes import Flake
 from drci.model.bench import Slowdown
 from drci.model.ci import Repo
 from drci.model.history import identity
 from drci.model.report import Sentence, Span
+from drci.model.trunk import Break, Flake
 from drci.project import digest
 from drci.render import markdown
+from drci.render import trunk as sentences
 from drci.render.words import commit_link, counted, one_line
 
 TITLE_LIMIT = 200
@@ -47,7 +46,9 @@ def about_break(found: Break, repo: Repo, branch: str) -> Draft:
         "<sub>drci keeps this issue current, and closes it once the failing tests have run and passed.</sub>",
     )
     keys = tuple(digest(identity(each))[:12] for each in found.failures)
-    news = digest(keys, found.first_bad.sha, found.fixed_in, found.origin, found.suspects, found.pulls)
+    news = digest(
+        keys, found.first_bad.sha, found.ended_in, found.origin, found.suspects, found.pulls, found.fixing_pulls
+    )
     title = one_line(f"{branch} is broken: {found.headline}", TITLE_LIMIT)
     return Draft(Marker(Topic.BREAK, keys, found.first_bad.sha, news[:12]), title, text)
 
@@ -94,7 +95,7 @@ def about_flake(flake: Flake, repo: Repo, owners: Sequence[str]) -> Draft:
 
 def to_the_culprit(found: Break, repo: Repo, branch: str, issue_url: str) -> str:
     """With no marker."""
-    job, commit = found.jobs[0], commit_link(repo, found.first_bad.sha)
+    job, commit = found.jobs[0], commit_link(repo, found.suspects[0].commit.sha)
     return _paragraphs(
         markdown.sentence(
             (
@@ -102,14 +103,20 @@ def to_the_culprit(found: Break, repo: Repo, branch: str, issue_url: str) -> str
                 Span(branch),
                 ". Its commit ",
                 commit,
-                " is the first at which ",
+                " is the only one that can have made ",
                 Span(job.full_name, job.url),
-                " failed in this way:",
+                " fail in this way:",
             )
         ),
         markdown.code(found.headline),
         f"Please fix or revert it. The details are in {markdown.link('the issue', issue_url)}.",
     )
+
+
+def to_the_cleared(repo: Repo, branch: str, sha: str) -> str:
+    cause = "a flaky test, a change outside the code, or another commit"
+    cleared = (f"Later runs show that {cause} was behind the failure, and not ", commit_link(repo, sha), ".")
+    return markdown.sentence(("This PR did not break ", Span(branch), " after all. ", *cleared, " Nothing to do."))
 
 
 def _items(lines: Iterable[Sentence]) -> str:

@@ -8,17 +8,21 @@ from drci.actions.benchmarks.recheck import is_still_slower
 from drci.actions.issues import drafts, owners
 from drci.actions.issues.board import Board, Tracked
 from drci.actions.issues.marker import Topic
-from drci.history.breaks import Break
-from drci.history.flakes import Flake
 from drci.history.silenced import has_stopped_failing
-from drci.history.trunk import Trunk
 from drci.logs import in_workspace
 from drci.model.bench import Slowdown
+from drci.model.history import BreakState
+from drci.model.trunk import Break, Flake, Origin, Trunk
 from drci.project import Project
 from drci.store import benchmarks, sightings
 
 LEAST_SIGHTINGS = 3  # of a flaky test that gets an issue
-FIXED, GONE = "Fixed.", "No longer seen."
+GONE = "No longer seen."
+ENDINGS = {
+    BreakState.FIXED: "Fixed.",
+    BreakState.SILENCED: "Not fixed, but its tests are now skipped or deleted.",
+    BreakState.GONE: "Not fixed, but no job runs its tests any more.",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,27 +56,39 @@ def _keep_breaks(project: Project, board: Board, trunk: Trunk) -> None:
 
     def is_about(tracked: Tracked, found: Break, draft: drafts.Draft) -> bool:
         alike, place = not set(tracked.marker.keys).isdisjoint(draft.marker.keys), places.get(tracked.marker.at)
-        if alike and not found.fixed_in and (tracked.open or place is None):  # its start may be unread, or long ago
+        if alike and found.lasts and (tracked.open or place is None):  # its start may be unread, or long ago
             return place is None or found.last_good is None or place >= found.places.start
-        return place is not None and place in found.places and (alike or tracked.marker.at == draft.marker.at)
+        return tracked.marker.at == draft.marker.at or (alike and place is not None and place in found.places)
 
-    for found, draft in (each for each in written if each[0].confirmed and not each[0].fixed_in):
+    for found, draft in (each for each in written if each[0].confirmed and each[0].lasts):
         own = [each for each in board.about(Topic.BREAK) if is_about(each, found, draft)]
         if not own and board.has_room(Topic.BREAK):
             own = list(filter(None, [board.open(draft, found.jobs[0].url)]))
         first, culprit = _without_duplicates(board, [each for each in own if each.open]), found.culprit
         if first and culprit and culprit.merged and culprit.pull:
             text = drafts.to_the_culprit(found, project.repo, branch, first.issue.url)
-            board.tell_the_culprit(first, culprit.pull, culprit.commit.sha, text)
+            board.tell_the_culprit(culprit.pull, culprit.commit.sha, text)
     for tracked in (each for each in board.about(Topic.BREAK) if each.open):
         if fitting := [each for each in written if is_about(tracked, *each)]:  # those that last come first
             found, draft = fitting[0]
-            if found.fixed_in:
-                board.close(tracked, FIXED, draft)
-            else:
+            if found.lasts:
                 board.update(tracked, draft)
+            elif not found.end_is_assumed:
+                board.close(tracked, ENDINGS[found.state], draft)
         elif _is_read_from(trunk, places.get(tracked.marker.at, 0)):
             board.close(tracked, GONE)
+    _clear_culprits(project, board, trunk)
+
+
+def _clear_culprits(project: Project, board: Board, trunk: Trunk) -> None:
+    """Takes back what was said to a PR whose commit is no longer suspected of any break."""
+    places = {trunk.outline.commits[place].sha: place for place in trunk.places}
+    believed = (broken for broken in trunk.breaks if broken.origin not in (Origin.SEEN_ONCE, Origin.KNOWN_FLAKE))
+    suspected = {suspect.commit.sha for broken in believed for suspect in broken.suspects}
+    for pull, sha in board.culprits_told():
+        is_cleared = sha in places and sha not in suspected and _is_read_from(trunk, places[sha])
+        if is_cleared and sha not in project.store.commits_with_unfinished_runs():
+            board.clear_the_culprit(pull, sha, drafts.to_the_cleared(project.repo, trunk.outline.branch, sha))
 
 
 def _without_duplicates(board: Board, still_open: Sequence[Tracked]) -> Tracked | None:

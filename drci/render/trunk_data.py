@@ -2,15 +2,11 @@
 
 from collections.abc import Sequence
 
-from drci.history.breaks import Break
-from drci.history.flakes import Flake
-from drci.history.strip import Mark
-from drci.history.subjects import CommitResults, SubjectHistory
-from drci.history.suspects import Suspect
-from drci.history.trunk import GridRow, Trunk
 from drci.model.bench import Slowdown
 from drci.model.ci import Commit, Job, Repo
 from drci.model.history import Execution
+from drci.model.subjects import CommitResults, StripCell, SubjectHistory
+from drci.model.trunk import Break, Flake, GridRow, Suspect, Trunk
 from drci.render.data import Json, history_json, slowdown_json
 
 
@@ -69,22 +65,26 @@ def subject_json(history: SubjectHistory, commits: Sequence[CommitResults]) -> J
     }
 
 
-def break_json(found: Break) -> Json:
+def break_json(broken: Break) -> Json:
     return {
-        "headline": found.headline,
-        "headlines": [failure.headline for failure in found.failures],
-        "jobs": [_job(job) for job in found.jobs],
-        "last_good": _sha(found.last_good),
-        "first_bad": found.first_bad.sha,
-        "last_bad": found.last_bad.sha,
-        "since": found.first_bad.time.isoformat(),
-        "fixed_in": _sha(found.fixed_in),
-        "origin": found.origin.value,
-        "suspects": [each.commit.sha for each in found.suspects],
-        "suspect_details": [_suspect(each) for each in found.suspects],
-        "culprit": found.culprit.commit.sha if found.culprit else None,
-        "package_changes": [{"name": name, "from": old, "to": new} for name, old, new in found.package_changes],
-        "pulls": list(found.pulls),
+        "headline": broken.headline,
+        "headlines": [failure.headline for failure in broken.failures],
+        "jobs": [_job(job) for job in broken.jobs],
+        "last_good": _sha(broken.last_good),
+        "first_bad": broken.first_bad.sha,
+        "last_bad": broken.last_bad.sha,
+        "since": broken.since.isoformat(),
+        "state": broken.state.value,
+        "ended_in": _sha(broken.ended_in),
+        "ended_at": broken.ended_at and broken.ended_at.isoformat(),
+        "fixed_in": _sha(broken.fixed_in),
+        "origin": broken.origin.value,
+        "suspects": [each.commit.sha for each in broken.suspects],
+        "suspect_details": [_suspect(each) for each in broken.suspects],
+        "culprit": broken.culprit.commit.sha if broken.culprit else None,
+        "package_changes": [{"name": name, "from": old, "to": new} for name, old, new in broken.package_changes],
+        "pulls": list(broken.pulls),
+        "fixing_pulls": list(broken.fixing_pulls),
     }
 
 
@@ -94,8 +94,8 @@ def row_json(row: GridRow) -> Json:
     return {"sha": commit.sha, "title": commit.title, "time": commit.time.isoformat(), "good": row.good, "jobs": jobs}
 
 
-def mark_json(mark: Mark) -> Json:
-    return {"sha": mark.commit.sha, "failed": mark.failed, "tested": mark.tested}
+def strip_json(cell: StripCell) -> Json:
+    return {"sha": cell.commit.sha, "failed": cell.failed, "tested": cell.tested}
 
 
 def _suspect(suspect: Suspect) -> Json:

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from drci.history.breaks import Break
-from drci.history.flakes import Flake
-from drci.history.suspects import Origin, Suspect
-from drci.history.trunk import CellResult, Trunk
 from drci.model.bench import Slowdown
 from drci.model.ci import Repo
+from drci.model.history import BreakState
 from drci.model.report import Sentence, Span
+from drci.model.trunk import Break, CellResult, Flake, Origin, Suspect, Trunk
 from drci.render.benchmarks import hot_spot
 from drci.render.units import difference
 from drci.render.words import More, commit_link, counted, listed
@@ -19,9 +17,11 @@ PullLink = Callable[[int], Span]
 
 _ORIGINS = {
     Origin.ONE_COMMIT: "Only this commit can have begun it:",
-    Origin.SEVERAL_COMMITS: "Any of these may have begun it, since the jobs have no result in between:",
+    Origin.SEVERAL_COMMITS: "Any of these may have begun it, since its tests did not run in between:",
     Origin.BEFORE_HISTORY: "No earlier run without it has been read, so these or older commits may have begun it:",
     Origin.SEEN_ONCE: "It was seen only once, so it may be a flake. If not, one of these began it:",
+    Origin.KNOWN_FLAKE: "It is a known flake, so this may be bad luck. If not, one of these began it:",
+    Origin.BEING_READ: "This commit is the only suspect so far, but the history before it has not all been read:",
     Origin.COMMIT_OR_OUTSIDE: "This commit may have begun it, or something outside the code that changed at that time:",
     Origin.OUTSIDE: "No commit began it: the same code passed before, as when a dependency has had a release.",
 }
@@ -31,32 +31,41 @@ def on_github(repo: Repo) -> PullLink:
     return lambda number: Span(f"#{number}", f"{repo.url}/pull/{number}")
 
 
-def break_facts(found: Break, repo: Repo, pull_link: PullLink, most: int = SHOWN) -> list[Sentence]:
-    first, last, fix = found.first_bad, found.last_bad, found.fixed_in
-    since = ("Since ", commit_link(repo, first.sha), f" of {first.time:%Y-%m-%d %H:%M} UTC. ")
-    state = (
-        ("Fixed in ", commit_link(repo, fix.sha), " ", Span(fix.title))
-        if fix
-        else ("Last seen at ", commit_link(repo, last.sha), ", and not fixed.")
-    )
-    others = [Span(failure.test or failure.headline) for failure in found.failures[1:]]
-    packages = [Span(f"{name} {old} → {new}") for name, old, new in found.package_changes]
+def break_facts(broken: Break, repo: Repo, pull_link: PullLink, most: int = SHOWN) -> list[Sentence]:
+    since = ("Since ", commit_link(repo, broken.first_bad.sha), f", first seen on {broken.since:%Y-%m-%d %H:%M} UTC. ")
+    others = [Span(failure.test or failure.headline) for failure in broken.failures[1:]]
+    packages = [Span(f"{name} {old} → {new}") for name, old, new in broken.package_changes]
     lists = (
         ("Also fails: ", others),
-        ("In ", [Span(job.full_name, job.url) for job in found.jobs]),
+        ("In ", [Span(job.full_name, job.url) for job in broken.jobs]),
         ("Installed differently from the last good run: ", packages),
-        ("Open PRs that it failed: ", [*map(pull_link, found.pulls)]),
+        ("Open PRs that it failed: ", [*map(pull_link, broken.pulls)]),
+        ("Open PRs that fix it: ", [*map(pull_link, broken.fixing_pulls)]),
     )
-    return [(*since, *state), *((lead, *listed(spans, most)) for lead, spans in lists if spans)]
+    return [(*since, *_state(broken, repo)), *((lead, *listed(spans, most)) for lead, spans in lists if spans)]
 
 
-def break_origin(found: Break, repo: Repo, pull_link: PullLink, most: int = SHOWN) -> tuple[Sentence, list[Sentence]]:
+def _state(broken: Break, repo: Repo) -> Sentence:
+    last_seen = "Last seen at ", commit_link(repo, broken.last_bad.sha)
+    if broken.state is BreakState.GONE:
+        return *last_seen, ". It was never seen to pass, but no job runs it any more."
+    if broken.ended_in is None:
+        return *last_seen, ", and not fixed."
+    where = commit_link(repo, broken.ended_in.sha), " ", Span(broken.ended_in.title)
+    if broken.state is BreakState.SILENCED:
+        return "Not fixed, but skipped or deleted in ", *where
+    if broken.ended_in == broken.last_bad:
+        return "It passed again at ", where[0], " with no change of code."
+    return "Fixed in ", *where
+
+
+def break_origin(broken: Break, repo: Repo, pull_link: PullLink, most: int = SHOWN) -> tuple[Sentence, list[Sentence]]:
     """What is known of its start, and the suspects, the newest first."""
-    most = min(most, SHOWN_OF_UNKNOWN_START) if found.origin is Origin.BEFORE_HISTORY else most
-    suspects = [_suspect(each, repo, pull_link) for each in found.suspects[::-1][:most]]
-    if len(found.suspects) > most:
-        suspects.append((More(f"And {counted(len(found.suspects) - most, 'earlier commit')}."),))
-    return (_ORIGINS[found.origin],), suspects
+    most = min(most, SHOWN_OF_UNKNOWN_START) if broken.origin is Origin.BEFORE_HISTORY else most
+    suspects = [_suspect(each, repo, pull_link) for each in broken.suspects[::-1][:most]]
+    if len(broken.suspects) > most:
+        suspects.append((More(f"And {counted(len(broken.suspects) - most, 'earlier commit')}."),))
+    return (_ORIGINS[broken.origin],), suspects
 
 
 def _suspect(suspect: Suspect, repo: Repo, pull_link: PullLink) -> Sentence:
@@ -71,28 +80,30 @@ def rebase_target(trunk: Trunk, repo: Repo) -> Sentence:
     commit = (commit_link(repo, best.commit.sha), " ", Span(best.commit.title))
     if best.good:
         return "Rebase onto ", *commit
+    if not best.tested:
+        return "No recent commit is known to be good. Some of the usual jobs did not run on the least broken, ", *commit
     flaws = f"{counted(best.breaks, 'break')} and {counted(best.count(CellResult.FAILED), 'failed job')}"
     return f"No recent commit is good. The least broken, with {flaws}, is ", *commit
 
 
-def slowdown_title(found: Slowdown) -> str:
-    return f"{found.benchmark} got {difference(found.change)} on {found.device}"
+def slowdown_title(slowdown: Slowdown) -> str:
+    return f"{slowdown.benchmark} got {difference(slowdown.change)} on {slowdown.device}"
 
 
-def slowdown_facts(found: Slowdown, repo: Repo) -> list[Sentence]:
-    links = [commit_link(repo, sha) for sha in found.suspects]
-    cause = "Caused by " if found.culprit else "It built up over " if found.drift else "It came with one of "
+def slowdown_facts(slowdown: Slowdown, repo: Repo) -> list[Sentence]:
+    links = [commit_link(repo, sha) for sha in slowdown.suspects]
+    cause = "Caused by " if slowdown.culprit else "It built up over " if slowdown.drift else "It came with one of "
     facts: list[Sentence] = [(cause, *listed(links, SHOWN))]
-    if found.refuted:
+    if slowdown.refuted:
         facts.append(("A second run did not show it.",))
-    elif found.gone_in:
-        facts.append(("Gone by ", commit_link(repo, found.gone_in), "."))
-    elif not found.confirmed:
+    elif slowdown.gone_in:
+        facts.append(("Gone by ", commit_link(repo, slowdown.gone_in), "."))
+    elif not slowdown.confirmed:
         facts.append(("Only one run has shown it.",))
     return [
         *facts,
-        ("Found by ", Span("a run", found.url, code=False), f" of {found.found_at:%Y-%m-%d}."),
-        *map(hot_spot, found.hot_spots),
+        ("Found by ", Span("a run", slowdown.url, code=False), f" of {slowdown.found_at:%Y-%m-%d}."),
+        *map(hot_spot, slowdown.hot_spots),
     ]
 
 
