@@ -31,7 +31,7 @@ class Stopped(Exception):
 
 @dataclass(frozen=True)
 class Context:
-    """How the caller gives the time, hears of progress and asks for a stop."""
+    """The caller's clock, where progress is reported, and the signal to stop."""
 
     clock: Callable[[], datetime] = lambda: datetime.now(UTC)
     progress: Callable[[str], None] = lambda text: None
@@ -49,7 +49,7 @@ class Project:
         self.style = comment_style(settings)
         own = settings.model_dump_json(include=set(RepoSettings.model_fields))
         self.settings_digest = digest(__version__, own, self.parser, self.policy, self.style)
-        self.synced_at: dict[str, datetime] = {}  # by branch, or by KIND:SUBJECT, since no branch has a colon
+        self.synced_at: dict[str, datetime] = {}  # when this process last read each branch, or other KIND:SUBJECT
         self.store.register()
 
     @property
@@ -58,7 +58,10 @@ class Project:
 
     @property
     def saves_quota(self) -> bool:
-        """Events bring the news, and asking for it too costs quota, since each new token voids the ETags."""
+        """Tells whether sweeps ask GitHub less often. By default they do if webhooks are on and the token changes.
+
+        A new token voids the ETags, so every request for something unchanged is counted again.
+        """
         if self.settings.sweep.thrifty is None:
             return self.api.renews_token and bool(self.settings.github.webhook_secret)
         return self.settings.sweep.thrifty
@@ -67,7 +70,7 @@ class Project:
         return self.context.clock()
 
     def is_benchmark(self, run: Run) -> bool:
-        """Such a run hangs on the default branch's tip, and says nothing about that commit."""
+        """Tells whether drci dispatched the run. GitHub files it under the trunk's tip, which it does not test."""
         is_ours = PurePosixPath(run.workflow).name == PurePosixPath(self.settings.bench.workflow).name
         return is_ours and run.event == "workflow_dispatch"
 
@@ -75,6 +78,7 @@ class Project:
         return what in self.synced_at and self.synced_at[what] >= since
 
     def checkpoint(self) -> None:
+        """Raises `Stopped` if the caller has asked for a stop."""
         if self.context.stop.is_set():
             raise Stopped
 

@@ -28,18 +28,18 @@ class Audit:
     trunk: str
     pulls: int
     reviews: tuple[Review, ...]  # the latest merge first
-    budget: int  # requests allowed for history
-    spent: int  # and those made
+    budget: int  # the requests that were allowed for reading history
+    spent: int  # the requests that were made for it
     disputes: tuple[Dispute, ...]  # the latest first
 
 
 @dataclass(frozen=True, slots=True)
 class _Reviewed:
-    """One merged PR."""
+    """One merged PR's verdicts, each held against what the trunk did afterwards."""
 
     today: Evidence
     reviews: list[Review]
-    needs: list[Need]  # of the verdicts, and of their proofs
+    needs: list[Need]  # the history that the verdicts and their checks still lack
     doubts: frozenset[tuple[str, str]]
 
     def again(self, project: Project) -> "_Reviewed":
@@ -47,17 +47,17 @@ class _Reviewed:
 
 
 def audit(project: Project, limit: int, since: datetime | None = None) -> Audit:
-    """Of the latest merges within the history's window. Writes nothing to GitHub."""
+    """Reviews the latest merges within the history's window. Writes nothing to GitHub."""
     branch = project.default_trunk
     sync_merged_pulls(project)
     sync_trunk(project, branch, project.now())
     start = max(since or window_start(project), window_start(project))
     merged = (pull for pull in project.store.merged_pulls(start) if pull.base_ref == branch)
     pulls = sorted(merged, key=_merged_at, reverse=True)[:limit]
-    red = [each for pull in pulls if (each := _review(project, _evidence(project, pull))).reviews]
+    red = [reviewed for pull in pulls if (reviewed := _review(project, _evidence(project, pull))).reviews]
     budget = project.settings.history.budget * len(red)
     backfill = Backfill(project, budget)
-    reviews = tuple(review for each in with_enough_history(backfill, branch, red) for review in each.reviews)
+    reviews = tuple(review for reviewed in with_enough_history(backfill, branch, red) for review in reviewed.reviews)
     return Audit(
         project.repo,
         branch,
@@ -70,7 +70,7 @@ def audit(project: Project, limit: int, since: datetime | None = None) -> Audit:
 
 
 def _evidence(project: Project, pull: Pull) -> Evidence:
-    """Today's evidence with all the head's runs, since one that began after the merge may hide one that counted."""
+    """Returns today's evidence with all of the head's runs, since a run after the merge may hide an earlier one."""
     project.context.progress(f"Reading the jobs of #{pull.number}")
     head = sync_head(project, pull)
 

@@ -37,7 +37,7 @@ class LoneCommit:
 
 
 def resolve_ref(project: Project, ref: str) -> int | LoneCommit:
-    """A PR's number where there is one. A trunk stands for its tip, even while a PR from it is open."""
+    """Returns the number of the PR that a ref heads, or else its commit. A trunk always stands for its tip."""
     owner, _, branch = ref.rpartition(":")
     if ref != project.default_trunk and (pull := project.api.pull_from(branch, owner)):
         return pull.number
@@ -63,7 +63,7 @@ def resolve_run(project: Project, run_id: int) -> int | LoneCommit:
 def explain_job(project: Project, run_id: int, job_id: int) -> Reading:
     run = _run(project, run_id)
     run = replace(run, jobs=tuple(project.api.jobs(run)))
-    if (job := next((each for each in run.jobs or () if each.id == job_id), None)) is None:
+    if (job := next((job for job in run.jobs or () if job.id == job_id), None)) is None:
         raise DrciError(f"run {run_id} of {project.repo.name} has no job {job_id}; check the address")
     if job.pending:
         raise DrciError(f"job {job_id} has not ended, so GitHub has no log of it yet; ask again later")
@@ -72,8 +72,8 @@ def explain_job(project: Project, run_id: int, job_id: int) -> Reading:
 
 
 @dataclass(frozen=True, slots=True)
-class _Open:
-    """A trunk's commit is judged by what was known when its CI ended, so that it is no evidence for itself."""
+class _JudgedCommit:
+    """A commit's verdicts. One on the trunk is judged by what was known when its CI ended, and not by itself."""
 
     judged: Judged
     today: Evidence
@@ -86,7 +86,7 @@ class _Open:
     def doubts(self) -> frozenset[tuple[str, str]]:
         return self.judged.doubts
 
-    def again(self, project: Project) -> "_Open":
+    def again(self, project: Project) -> "_JudgedCommit":
         return _judge(project, self.today)
 
 
@@ -111,20 +111,20 @@ def classify_commit(project: Project, target: LoneCommit) -> Judged:
     pull = Pull(NO_PULL, commit.title, commit.author, url, commit.sha, "", branch, "", commit.time, open=False)
     head = Head(commit.sha, branch, branch, _changes(project, pull))
     today = replace(outline_evidence(project, pull, head), runs=tuple(runs()))
-    [found] = with_enough_history(Backfill(project, project.settings.history.budget), branch, [_judge(project, today)])
-    return found.judged
+    [result] = with_enough_history(Backfill(project, project.settings.history.budget), branch, [_judge(project, today)])
+    return result.judged
 
 
-def _judge(project: Project, today: Evidence) -> _Open:
+def _judge(project: Project, today: Evidence) -> _JudgedCommit:
     sha, outline = today.pull.head_sha, outline_of(project, today.history.branch)
     if any(commit.sha == sha for commit in outline.commits):
         ended = max((run.updated_at for run in today.runs), default=today.now)
         outline = outline_before(project.store, outline, sha, ended)
-    return _Open(judge(project, replace(today, history=outline), project.store.revision()), today)
+    return _JudgedCommit(judge(project, replace(today, history=outline), project.store.revision()), today)
 
 
 def _changes(project: Project, pull: Pull) -> Changes | None:
-    """A trunk's commit is compared with its parent."""
+    """Returns what the commit changes. A trunk's commit is compared with its parent."""
     commits = outline_of(project, pull.base_ref).commits
     place = next((place for place, commit in enumerate(commits) if commit.sha == pull.head_sha), None)
     if place is None:

@@ -1,4 +1,4 @@
-"""Looks at a few PRs in a few requests, where a sweep takes one for each PR."""
+"""`poll --pr`, `--sha` and `--quick`: refreshes a few PRs, without the request for each open PR that a sweep makes."""
 
 import re
 from collections import defaultdict
@@ -20,15 +20,17 @@ from drci.sync.head import is_about
 from drci.sync.pulls import active_pulls, sync_issues
 from drci.sync.queue import live_entries, pull_queued_at
 
-FRESH = timedelta(minutes=10)  # older news has had its own event, or waits for a sweep
+FRESH = timedelta(minutes=10)  # a run that ended longer ago has had its own event, or waits for a sweep
 LOOK_TIME = timedelta(seconds=30)  # a comment may lack what happened this shortly before it was written
 
 
 @dataclass(frozen=True, slots=True)
 class Selection:
+    """The PRs that `poll` was asked to refresh."""
+
     numbers: tuple[int, ...] = ()
     sha: str | None = None  # a head commit, or the start of one
-    quick: bool = False  # whichever PRs have a command or news; those named are only sure to be checked for it
+    quick: bool = False  # take only PRs with a command or a new result, be they named or not
 
     def __post_init__(self) -> None:
         if self.sha is not None and not re.fullmatch("[0-9a-f]{7,64}", self.sha):
@@ -64,7 +66,7 @@ def sweep_selection(project: Project, selection: Selection, refresh: Refresh, *,
 
 
 def latest_news(runs: Iterable[Run]) -> datetime | None:
-    """When a head's last run ended, or one that did not pass. The others only shorten a list."""
+    """Returns when a run last ended that can change the PR's status: one that did not pass, or the last of all."""
     current = current_runs(runs)
     ended = [run for run in current if run.conclusion]
     news = (run for run in ended if len(ended) == len(current) or run.conclusion not in ("success", "skipped"))
@@ -81,7 +83,7 @@ def _named(project: Project, selection: Selection) -> list[Pull]:
 
 
 def _with_news_from_the_queue(project: Project, now: datetime) -> Iterator[int]:
-    """The PRs whose entries have a result that drci has yet to publish. Its own event may have been dropped."""
+    """Yields the PRs whose entries have a result that drci has yet to publish. Its own event may have been dropped."""
     if project.settings.check_run.decides:
         for entry in live_entries(project):
             posted = project.store.publication(entry.number).queue_check
@@ -101,7 +103,11 @@ def _with_news_from_the_queue(project: Project, now: datetime) -> Iterator[int]:
 
 
 def _with_news(project: Project, pulls: Sequence[Pull], heads: set[str]) -> list[Pull]:
-    """Among the newest runs, since a queue of one drops events; and at `heads`, since a rerun keeps its old place."""
+    """Returns the PRs with a result that their comment lacks.
+
+    It looks among the repository's newest runs, since a workflow's concurrency group drops events, and at `heads`,
+    since a rerun keeps its old place in that list.
+    """
     runs: dict[str, list[Run]] = defaultdict(list)
     for run in project.api.recent_runs(event="pull_request"):
         runs[run.head_sha].append(run)
@@ -116,7 +122,7 @@ def _with_news(project: Project, pulls: Sequence[Pull], heads: set[str]) -> list
 
 
 def _is_shown(project: Project, pull: Pull, news: datetime) -> bool:
-    """The comment is asked too, since a workflow may be unable to keep its database."""
+    """Tells whether the PR was read after that time. A workflow may lose its database, so the comment's time counts."""
     head = project.store.head(pull.number)
     if head and is_about(head, pull) and head.checked_at and head.checked_at > news:
         return True

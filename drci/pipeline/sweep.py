@@ -39,14 +39,16 @@ log = logging.getLogger(__name__)
 
 @dataclass(slots=True)
 class Sweep:
+    """What a sweep did."""
+
     pulls: int = 0
     refreshed: int = 0
     errors: dict[int, str] = field(default_factory=dict)  # by PR
-    trunk_writes: list[str] = field(default_factory=list)  # a line for each, about its issues
-    trunk_error: str | None = None  # in keeping its issues, or in a rerun there
+    trunk_writes: list[str] = field(default_factory=list)  # a line for each write to the trunk's issues
+    trunk_error: str | None = None  # an error in writing those issues, or in rerunning a job on the trunk
 
     def problems(self, repo: str) -> list[str]:
-        """One line for each cause, however many PRs it struck."""
+        """Returns one line for each cause of error, however many PRs it struck."""
         causes: dict[str, list[int]] = {}
         for number, error in self.errors.items():
             causes.setdefault(re.sub(rf"\b{number}\b|(?<=/)\d+\b", "N", error), []).append(number)

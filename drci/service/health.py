@@ -8,7 +8,7 @@ from drci.github.outages import Outage
 from drci.model.records import FailedRefresh
 from drci.store import Database, workers
 from drci.store.database import StoreError
-from drci.store.sweeps import SweepRecord
+from drci.store.workers import SweepRecord
 
 MISSED_SWEEPS = 2
 LONG_SWEEP = timedelta(minutes=30)  # a first sweep reads weeks of history

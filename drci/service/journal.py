@@ -40,10 +40,10 @@ class JsonFormatter(logging.Formatter):
 
 
 def start(settings: Settings) -> None:
-    """Libraries are heard only when something is wrong: below that they log URLs."""
+    """Sets up logging. Libraries log only warnings and errors, since at lower levels they print URLs."""
     github, handler = settings.github, logging.StreamHandler()
     secrets = github.token, github.private_key, github.webhook_secret, settings.service.password, settings.database_url
-    webhooks = (each.issues.webhook_url for each in (settings, *settings.repositories.values()))
+    webhooks = (scope.issues.webhook_url for scope in (settings, *settings.repositories.values()))
     handler.setFormatter(JsonFormatter((*secrets, *webhooks)))
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     logging.captureWarnings(True)
@@ -52,5 +52,5 @@ def start(settings: Settings) -> None:
 
 
 def mute_engine() -> None:
-    """Keeps DBOS from adding a handler of its own. It is heard through ours, once that is there."""
+    """Keeps DBOS from adding a log handler of its own. Its lines go through drci's handler after `start`."""
     logging.getLogger("dbos").addHandler(logging.NullHandler())

@@ -16,7 +16,7 @@ from prometheus_client import (
 from drci.model.report import Category, Status
 from drci.project import Project
 from drci.store.overview import count_open, count_verdicts
-from drci.store.sweeps import SweepRecord
+from drci.store.workers import SweepRecord
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 _PROCESS = CollectorRegistry()
@@ -39,7 +39,9 @@ Sample = tuple[str, tuple[str, ...], float]
 
 @dataclass(frozen=True, slots=True)
 class Watched:
-    label: str  # its name, if the caller may know that
+    """A served repository, as /healthz and /metrics show it."""
+
+    label: str  # its name, or a stand-in for a private name
     record: SweepRecord | None
     project: Project | None
 

@@ -15,7 +15,7 @@ from drci.service.health import HealthProblem, Heartbeat
 from drci.service.metrics import Watched, exposition
 from drci.service.queues import Queues
 from drci.service.served import Served
-from drci.store import Database, records, sweeps, workers
+from drci.store import Database, records, workers
 from drci.store.database import StoreError
 from drci.web.login import authorized
 
@@ -61,18 +61,18 @@ class Monitor:
         cutoff = now - health.grace(interval)
         try:
             for repo in self._watched(trusted=trusted):
-                found = list(health.of_sweeps(repo.record, self.started_at, interval, now))
+                problems = list(health.of_sweeps(repo.record, self.started_at, interval, now))
                 if repo.project:
-                    found += health.of_comments(records.FAILED_REFRESH.all(repo.project.store), cutoff)
-                    found += health.of_reads(repo.project.api.outages.current(), cutoff)
-                yield from ((repo.label, problem) for problem in found)
+                    problems += health.of_comments(records.FAILED_REFRESH.all(repo.project.store), cutoff)
+                    problems += health.of_reads(repo.project.api.outages.current(), cutoff)
+                yield from ((repo.label, problem) for problem in problems)
         except StoreError as error:
             yield WORKER, HealthProblem(NO_DATABASE, str(error))
 
     def _watched(self, *, trusted: bool) -> list[Watched]:
-        records, found = sweeps.records(self.database), []
+        sweeps, watched = workers.sweep_records(self.database), []
         for place, name in enumerate(self.served.names, 1):
             project = self.served.connected.get(name)
             shown = trusted or (project and not project.repo.private)
-            found.append(Watched(name if shown else f"private-{place}", records.get(name), project))
-        return found
+            watched.append(Watched(name if shown else f"private-{place}", sweeps.get(name), project))
+        return watched

@@ -1,4 +1,4 @@
-"""Tells news from mere progress, since a refresh for every job that passes would spend the quota."""
+"""Decides which events about passing CI are worth reading GitHub for. Doing so for every job would spend the quota."""
 
 from datetime import timedelta
 
@@ -10,11 +10,11 @@ from drci.sync.head import head_runs, is_about
 from drci.sync.trunk import TRUNK_EVENTS, sync_trunk
 
 LATEST_COMMITS = 50  # a workflow that has not run on any of them is left to the sweep
-PROGRESS_TURNS = 8  # refreshes an hour, in a repository, that can change no more than what is still to finish
+PROGRESS_TURNS = 8  # how many times an hour a repository's PRs are read only to update their unfinished jobs
 
 
 def pull_has_news(project: Project, pull: Pull, passed_run: int | None) -> bool:
-    """Whether CI that goes well may have changed a verdict or the status. It asks GitHub nothing."""
+    """Tells, from the store alone, whether a job or run that passed may have changed a verdict or the PR's status."""
     head, runs = project.store.head(pull.number), head_runs(project, pull)
     if head is None or not is_about(head, pull) or any(job.red for job in head.external):
         return True
@@ -33,7 +33,7 @@ def _jobs_left(run: Run) -> int:
 
 
 def trunk_has_news(project: Project, branch: str, passed_run: int | None) -> bool:
-    """Whether a streak of failures has begun or ended, after a push or a run that passed."""
+    """Tells whether a streak of failures has begun or ended, after a push or a run that passed."""
     failing = _failing(project, branch)
     if passed_run and not failing:
         return False
@@ -42,7 +42,7 @@ def trunk_has_news(project: Project, branch: str, passed_run: int | None) -> boo
 
 
 def _failing(project: Project, branch: str) -> set[str]:
-    """The workflows whose newest finished run did not pass."""
+    """Returns the workflows whose newest finished run did not pass."""
     shas = [commit.sha for commit in outline_of(project, branch).commits[-LATEST_COMMITS:]]
     runs = sorted(overview.runs_at(project.store, shas), key=lambda run: run.created_at)
     runs = [run for run in runs if run.event in TRUNK_EVENTS and not run.from_fork]
@@ -51,6 +51,7 @@ def _failing(project: Project, branch: str) -> set[str]:
 
 
 def take_progress_turn(project: Project) -> bool:
+    """Uses up one of the hour's PROGRESS_TURNS, and tells whether there was one."""
     now = project.now()
     taken = records.PROGRESS_REFRESHES.get(project.store) or ()
     recent = tuple(time for time in taken if now - time < timedelta(hours=1))

@@ -24,14 +24,16 @@ class Served:
         return self.connected[name]
 
     def name_of(self, repo_id: int, full_name: str) -> str | None:
-        """Of an event's repository, if it is served. A rename leaves the id as it was."""
+        """Returns the name under which an event's repository is served, if it is. A rename keeps the id."""
         if full_name.lower() in self.names:
             return full_name.lower()
-        return next((name for name, each in self.connected.copy().items() if each.repo.id == repo_id), None)
+        return next((name for name, project in self.connected.copy().items() if project.repo.id == repo_id), None)
 
     def is_public(self, repo: Repo) -> bool:
-        """By this service's own last look, which another service's record cannot stand in for."""
-        return any(each.repo.id == repo.id and not each.repo.private for each in self.connected.copy().values())
+        """Goes by what GitHub last told this service, since the database may hold another service's repositories."""
+        return any(
+            project.repo.id == repo.id and not project.repo.private for project in self.connected.copy().values()
+        )
 
     def check(self) -> None:
         """Raises for wrong credentials, permissions, repositories or settings. A spent quota is a reason to wait."""
@@ -47,7 +49,7 @@ class Served:
     def update(self) -> None:
         """Notices new installations, and a repository that has become private or has another default branch."""
         self._list()
-        self.connected = {name: each for name, each in self.connected.copy().items() if name in self.names}
+        self.connected = {name: project for name, project in self.connected.copy().items() if name in self.names}
         for name in self.names:
             try:
                 if self._bot.github.repository(name).repo != self.project(name).repo:
@@ -63,7 +65,7 @@ class Served:
 
 
 def _try_permissions(project: Project) -> None:
-    """Those that no sweep can do without. The reads are the sweep's own first ones, which then cost it nothing."""
+    """Raises if a permission that every sweep needs is missing. The sweep repeats these reads at no cost."""
     api, trunk = project.api, project.default_trunk
     try:
         next(api.pulls("all"), None)

@@ -18,7 +18,7 @@ from drci.service.health import Heartbeat
 from drci.service.queues import Queues
 from drci.service.served import Served
 from drci.service.tasks import Task, TaskType
-from drci.store import Database, sweeps, workers
+from drci.store import Database, workers
 from drci.sync import retention
 
 SWEEP_TICK = timedelta(seconds=5)
@@ -62,7 +62,9 @@ class Timer:
     def ask_for_sweeps(self) -> None:
         """Queues a sweep of each repository, unless a worker has within the interval and since this one started."""
         now = datetime.now(UTC)
-        for name in sweeps.claim(self.database, self.served.names, max(self.started_at, now - self.interval), now):
+        for name in workers.claim_sweeps(
+            self.database, self.served.names, max(self.started_at, now - self.interval), now
+        ):
             self.queues.submit(Task(TaskType.SWEEP, name))
 
     def restart_if_deleted(self) -> None:
@@ -94,7 +96,7 @@ class Timer:
 
 
 def _tolerate(job: Callable[[], None]) -> None:
-    """GitHub or the database may be away for a while. The next tick tries again."""
+    """Runs a job, and only logs it if GitHub or the database is away. The next tick tries again."""
     try:
         job()
     except (DrciError, DBAPIError) as error:

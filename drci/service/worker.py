@@ -19,7 +19,7 @@ from drci.service.metrics import TASKS
 from drci.service.news import pull_has_news, take_progress_turn, trunk_has_news
 from drci.service.served import Served
 from drci.service.tasks import CiNews, Task, TaskType
-from drci.store import Database, queue, records, sweeps
+from drci.store import Database, queue, records, workers
 from drci.store.database import StoreError
 from drci.sync.pulls import active_pulls, sync_idle_pulls
 from drci.sync.queue import pull_queued_at, sync_queue
@@ -61,7 +61,7 @@ class Worker:
             log.log(logging.INFO if waits else logging.ERROR, _describe(error), extra=about, exc_info=not expected)
             if task.kind is TaskType.SWEEP and not isinstance(error, Stopped):
                 with suppress(StoreError):
-                    sweeps.failed(self._database, task.repo, _describe(error))
+                    workers.sweep_failed(self._database, task.repo, _describe(error))
             if again := second_chance(task, error, datetime.now(UTC)):
                 with suppress(StoreError):  # then it is left to the next sweep
                     self._submit(*again)
@@ -173,7 +173,7 @@ def _sweep(project: Project, name: str, submit: Submit) -> dict[str, object]:
         _record_failure(project, number, error)
     for number in records.FAILED_REFRESH.all(project.store).keys() - done.errors.keys():
         enqueue(number)  # which takes it off the record if all is well now
-    sweeps.succeeded(project.store.database, name, began, project.now())
+    workers.sweep_succeeded(project.store.database, name, began, project.now())
     return {"pulls": done.pulls, "queued": len(queued)}
 
 

@@ -36,7 +36,7 @@ class Database:
         self.engine = _engine(url)
         self.sqlite = self.engine.dialect.name == "sqlite"
         self.name = self.engine.url.database if self.sqlite else self.engine.url.set(query={}).render_as_string()
-        self.lock_folder = Path(f"{self.name}.locks")  # for SQLite
+        self.lock_folder = Path(f"{self.name}.locks")  # where SQLite's locks are kept, as files
         with self.lock("schema"), self.transaction() as connection:
             upgraded = schema.upgrade(connection, str(self.name))
         if upgraded and self.sqlite:  # the file's free pages still hold the credentials that the upgrade hid
@@ -79,7 +79,7 @@ class Database:
         return [row[0] for row in self.rows(query)]
 
     def value(self, query: Executable, values: Values | None = None) -> Any:
-        """None where there is no row."""
+        """Returns the first column of the first row, or None if there is no row."""
         return next((row[0] for row in self.rows(query, values)), None)
 
     def failure(self, error: object) -> StoreError:
@@ -100,7 +100,7 @@ class Database:
                 yield
 
     def get(self, key: str) -> tuple[str, str] | None:
-        """With `put`, the GitHub client's cache of ETags and the replies that they stand for."""
+        """Returns a cached ETag with its reply. This and `put` are the GitHub client's cache."""
         return next(((etag, body) for etag, body in self.rows(_REPLY, {"key": key})), None)
 
     def put(self, key: str, reply: tuple[str, str]) -> None:

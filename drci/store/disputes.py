@@ -15,7 +15,7 @@ def save(store: RepoStore, dispute: Dispute, evidence: str) -> None:
 
 
 def listed(store: RepoStore, since: datetime | None = None) -> list[Dispute]:
-    """The latest first."""
+    """Returns the disputes, the latest first."""
     query = select(disputes.c.data).filter_by(repo=store.repo.id).order_by(disputes.c.time.desc())
     return [
         load(Dispute, data) for data in store.database.values(query.where(disputes.c.time >= since) if since else query)

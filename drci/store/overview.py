@@ -67,15 +67,15 @@ def has_report(store: RepoStore, number: int) -> bool:
 
 
 def days_of_pulls(store: RepoStore, since: datetime) -> dict[int, date]:
-    """The day on which CI last ran on each PR's head, of those whose runs have been listed."""
+    """Maps each PR whose runs have been listed to the day on which CI last ran on its head."""
     of_head = (runs.c.repo == pulls.c.repo) & (runs.c.head_sha == pulls.c.head_sha)
     query = select(pulls.c.number, func.max(runs.c.updated_at)).join_from(pulls, runs, of_head).where(_own(store))
-    found = store.database.rows(query.group_by(pulls.c.number))
-    return {number: time.date() for number, time in found if time >= since}
+    rows = store.database.rows(query.group_by(pulls.c.number))
+    return {number: time.date() for number, time in rows if time >= since}
 
 
 def runs_at(store: RepoStore, shas: Collection[str]) -> list[Run]:
-    """Without their jobs."""
+    """Returns those commits' runs, without their jobs."""
     query = select(runs.c.data).where(runs.c.repo == store.repo.id, runs.c.head_sha.in_(shas))
     return [load(Run, data) for data in store.database.values(query)]
 

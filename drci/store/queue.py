@@ -15,9 +15,9 @@ _FIELDS = queue_entries.c["sha", "number", "base_ref", "parent", "time"]
 
 
 def save(store: RepoStore, entries: Iterable[QueueEntry]) -> None:
-    found = {entry.sha: entry for entry in entries}
-    known = {entry.sha for entry in _entries(store, queue_entries.c.sha.in_(list(found)))}
-    store.write(queue_entries, [asdict(entry) for sha, entry in found.items() if sha not in known])
+    by_sha = {entry.sha: entry for entry in entries}
+    known = {entry.sha for entry in _entries(store, queue_entries.c.sha.in_(list(by_sha)))}
+    store.write(queue_entries, [asdict(entry) for sha, entry in by_sha.items() if sha not in known])
 
 
 def is_used(store: RepoStore) -> bool:
@@ -25,16 +25,16 @@ def is_used(store: RepoStore) -> bool:
 
 
 def latest(store: RepoStore, number: int) -> QueueEntry | None:
-    return max(_entries(store, queue_entries.c.number == number), key=lambda each: each.time, default=None)
+    return max(_entries(store, queue_entries.c.number == number), key=lambda entry: entry.time, default=None)
 
 
 def waiting_at(store: RepoStore, sha: str) -> QueueEntry | None:
-    """The entry with that commit, unless it has landed."""
+    """Returns the entry with that commit, unless it has landed."""
     return next(iter(_entries(store, queue_entries.c.sha == sha, ~_has_landed(queue_entries.c.sha))), None)
 
 
 def left_behind(store: RepoStore, since: datetime) -> list[tuple[QueueEntry, str, datetime]]:
-    """Entries that did not land, though their parent and later their PR did. Each with the PR's head and merge time."""
+    """Returns entries that did not land though their parent and later their PR did, with its head and merge time."""
     of_pull = (pulls.c.repo == queue_entries.c.repo) & (pulls.c.number == queue_entries.c.number)
     query = select(*_FIELDS, pulls.c.head_sha, pulls.c.merged_at).join_from(queue_entries, pulls, of_pull)
     query = query.where(

@@ -18,7 +18,7 @@ def forget(store: RepoStore, job_ids: Collection[int]) -> None:
 
 
 def asked(store: RepoStore, number: int, since: datetime) -> set[int]:
-    """The ids of the PR's jobs whose rerun has been asked for since then."""
+    """Returns the ids of the PR's jobs whose rerun has been asked for since then."""
     query = select(reruns.c.job_id).filter_by(repo=store.repo.id, number=number).where(reruns.c.asked_at > since)
     return set(store.database.values(query))
 

@@ -32,7 +32,7 @@ _KEPT_BY_AGE = tables.workflow_files, tables.commands, tables.issue_writes, tabl
 
 
 def trunks(store: RepoStore, since: datetime) -> set[str]:
-    """The branches that PRs active since then were compared with."""
+    """Returns the branches that PRs active since then were compared with."""
     wanted = pulls.c.repo == store.repo.id, pulls.c.updated_at >= since, pulls.c.head.is_not(None)
     return {load(Head, head).trunk for head in store.database.values(select(pulls.c.head).where(*wanted))}
 
@@ -81,6 +81,7 @@ def prune_repo(store: RepoStore, before: datetime, branches: Collection[str], sh
 
 
 def prune_shared(database: Database, before: datetime) -> None:
+    """Deletes what is old from the tables that belong to no repository."""
     times = tables.replies.c.written_at, tables.workers.c.seen_at, tables.pauses.c.held_at, tables.sweeps.c.asked_at
     with database.transaction() as connection:
         for time in times:
@@ -91,6 +92,6 @@ def prune_shared(database: Database, before: datetime) -> None:
 
 
 def _remove_if_free(path: Path) -> None:
-    """Whoever is waiting for this file sees that it is gone, and makes another."""
+    """Deletes a lock file that nobody holds. A process that was about to take it makes another."""
     with suppress(OSError), FileLock(path, blocking=False):
         path.unlink()

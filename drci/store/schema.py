@@ -15,7 +15,7 @@ VERSION_TABLE = "drci_version"
 
 
 def revisions() -> list[str]:
-    """Oldest first. Read from the files' names, which spares an up-to-date database the import of Alembic."""
+    """Lists the migrations, oldest first. Going by the files' names spares most starts the import of Alembic."""
     return sorted(path.name.partition("_")[0] for path in (MIGRATIONS / "versions").glob("[0-9]*.py"))
 
 

@@ -17,7 +17,7 @@ from drci.sync.queue import stored_queue_runs
 
 
 def outline_evidence(project: Project, pull: Pull, head: Head) -> Evidence:
-    """With only an outline of its history."""
+    """Returns a PR's evidence, with only the outline of the trunk: its commits, and which of them are read."""
     return Evidence(
         repo=project.repo,
         pull=pull,
@@ -38,7 +38,7 @@ def outline_evidence(project: Project, pull: Pull, head: Head) -> Evidence:
 
 
 def completed(project: Project, evidence: Evidence) -> Evidence:
-    """With the history that bears on it."""
+    """Adds the rows of history that bear on the PR's failures."""
     evidence = with_history(project.store, evidence)
     runs = tuple(
         replace(run, jobs=tuple(_beside_green(job, evidence.history) for job in run.jobs)) if run.jobs else run
@@ -48,9 +48,9 @@ def completed(project: Project, evidence: Evidence) -> Evidence:
 
 
 def _beside_green(job: Job, history: History) -> Job:
-    """An unknown tool's cause is most likely a line that the job's last green run lacks."""
+    """Picks an unknown tool's error again, preferring a line that the job's last green log lacks."""
     if job.reading is None or not any(failure.guesses for failure in job.failures):
         return job
-    passes = (each for each in reversed(history.executions) if each.job == job.key and each.extent is Extent.PASSED)
-    green = next((history.green_logs[each.id] for each in passes if each.id in history.green_logs), None)
+    passes = (past for past in reversed(history.executions) if past.job == job.key and past.extent is Extent.PASSED)
+    green = next((history.green_logs[past.id] for past in passes if past.id in history.green_logs), None)
     return replace(job, reading=logs.against_green(job.reading, green)) if green else job

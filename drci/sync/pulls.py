@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def active_pulls(project: Project) -> list[Pull]:
-    """The open PRs that a sweep covers, most recently active first. Only pages with news are fetched."""
+    """Returns the open PRs that a sweep covers, most recently active first. Only pages with changes are fetched."""
     store = project.store
     active_since = project.now() - timedelta(days=project.settings.sweep.active_days)
     wanted = min(active_since, window_start(project))
@@ -47,7 +47,7 @@ def sync_idle_pulls(project: Project) -> None:
 
 
 def sync_merged_pulls(project: Project) -> None:
-    """The latest ones, where no sweep keeps them all."""
+    """Stores the most recently closed PRs, for the commands that run with no sweep before them."""
     since = window_start(project)
     closed = islice(project.api.pulls("closed"), RECENTLY_CLOSED)
     project.store.save_pulls(takewhile(lambda pull: pull.updated_at >= since, closed))
@@ -63,7 +63,7 @@ def sync_issues(project: Project) -> None:
         closed = _labelled(project, options.disabled_label, since)
         # An ended quarantine changes places, so that the verdicts that rested on it count as stale.
         quarantines, now = list(filter(None, map(quarantine_in, quarantined))), project.now()
-        found = Issues(
+        current = Issues(
             unstable,
             disabled,
             sevs,
@@ -73,9 +73,9 @@ def sync_issues(project: Project) -> None:
         )
     except (Forbidden, NotFound) as error:  # issues may be switched off
         log.info("no issue is taken into account: %s", error)
-        found = Issues()
-    if found != issues(project):
-        records.ISSUES.save(project.store, found)
+        current = Issues()
+    if current != issues(project):
+        records.ISSUES.save(project.store, current)
         project.store.announce()
 
 
@@ -88,5 +88,5 @@ def stored_issues(store: RepoStore) -> Issues:
 
 
 def _labelled(project: Project, label: str, closed_since: datetime | None = None) -> tuple[Issue, ...]:
-    found = project.api.issues(label, closed_since) if label else []
-    return tuple(issue for issue in found if label.lower() in map(str.lower, issue.labels))
+    listed = project.api.issues(label, closed_since) if label else []
+    return tuple(issue for issue in listed if label.lower() in map(str.lower, issue.labels))

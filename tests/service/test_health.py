@@ -4,7 +4,7 @@ import pytest
 
 from drci.model.records import FailedRefresh
 from drci.service.health import of_comments, of_sweeps
-from drci.store.sweeps import SweepRecord
+from drci.store.workers import SweepRecord
 from tests.store.builders import NOW
 
 

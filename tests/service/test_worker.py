@@ -10,7 +10,7 @@ from drci.github import Unreachable, own_count
 from drci.service.served import Served
 from drci.service.tasks import CiNews, Task, TaskType
 from drci.service.worker import RETRY_SECONDS, Worker, second_chance
-from drci.store import records, sweeps
+from drci.store import records, workers
 from drci.sync.backfill import Backfill
 from tests.fake import PASS, RUNNING, Fault, Refusal, failed, pytest_log
 from tests.postgres import database_url  # noqa: F401  (every test here runs on both databases)
@@ -156,7 +156,7 @@ def test_an_outage_is_recorded_and_tried_again_a_few_times(hub, bench):
     hub.fail(Fault.BAD_GATEWAY, times=5)
     bench.do(TaskType.SWEEP)
     assert bench.queued == [(Task(TaskType.SWEEP, NAME, failures=1), RETRY_SECONDS[0])]
-    assert "502" in sweeps.records(bench.bot.database)[NAME].error
+    assert "502" in workers.sweep_records(bench.bot.database)[NAME].error
     assert second_chance(Task(TaskType.SWEEP, NAME, failures=len(RETRY_SECONDS)), Unreachable(""), hub.now()) is None
 
 
@@ -171,4 +171,4 @@ def test_a_stopping_worker_hands_its_task_back(bench):
     bench.bot.context.stop.set()
     bench.do(TaskType.SWEEP)
     assert [task for task, _ in bench.queued] == [Task(TaskType.SWEEP, NAME)]
-    assert sweeps.records(bench.bot.database) == {}
+    assert workers.sweep_records(bench.bot.database) == {}

@@ -9,7 +9,7 @@ from drci.model.ci import Commit, OwnIssue
 from drci.model.failure import Failure, Kind, Reading
 from drci.model.records import CommandEntry, Dispute, FailedRefresh, Head
 from drci.pipeline.judge import judge_stored
-from drci.store import benchmarks, disputes, records, reruns, sweeps, tables, workers
+from drci.store import benchmarks, disputes, records, reruns, tables, workers
 from drci.sync.retention import prune
 from tests.fake import PASS
 from tests.render.builders import report
@@ -50,7 +50,7 @@ def test_what_is_old_goes_from_every_table(store, database):
     database.put("url", ("etag", "body"))
     workers.beat(database, "worker", NOW)
     workers.SharedPauses(database).hold("account", 1)
-    sweeps.claim(database, ["octo/widgets"], NOW, NOW)
+    workers.claim_sweeps(database, ["octo/widgets"], NOW, NOW)
     before = store.revision()
     prune(database, Settings(), max(NOW, datetime.now(UTC)) + 47 * DAY)
     left = [name for name, table in tables.metadata.tables.items() if rows(database, table)]

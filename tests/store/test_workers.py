@@ -5,7 +5,7 @@ import pytest
 from drci.config import load
 from drci.connect import connect
 from drci.github import RateLimited
-from drci.store import sweeps, workers
+from drci.store import workers
 from tests.store.builders import MINUTE, NOW
 
 
@@ -33,14 +33,14 @@ def test_a_quota_that_one_worker_spent_stops_the_next(hub, repo, database):
 
 def test_of_rival_timers_one_gets_each_sweep(database):
     with ThreadPoolExecutor() as pool:
-        claims = pool.map(lambda _: sweeps.claim(database, ["a/a", "b/b"], NOW - MINUTE, NOW), range(4))
+        claims = pool.map(lambda _: workers.claim_sweeps(database, ["a/a", "b/b"], NOW - MINUTE, NOW), range(4))
     assert sorted(name for names in claims for name in names) == ["a/a", "b/b"]
-    assert sweeps.claim(database, ["a/a"], NOW + MINUTE, NOW + 2 * MINUTE) == ["a/a"]
+    assert workers.claim_sweeps(database, ["a/a"], NOW + MINUTE, NOW + 2 * MINUTE) == ["a/a"]
 
 
 def test_a_failure_keeps_the_last_success_and_a_success_clears_it(database):
-    sweeps.succeeded(database, "a/a", NOW - MINUTE, NOW)
-    sweeps.failed(database, "a/a", "no answer")
-    assert sweeps.records(database)["a/a"] == sweeps.SweepRecord("a/a", None, NOW, 60, "no answer")
-    sweeps.succeeded(database, "a/a", NOW, NOW)
-    assert sweeps.records(database)["a/a"].error is None
+    workers.sweep_succeeded(database, "a/a", NOW - MINUTE, NOW)
+    workers.sweep_failed(database, "a/a", "no answer")
+    assert workers.sweep_records(database)["a/a"] == workers.SweepRecord("a/a", None, NOW, 60, "no answer")
+    workers.sweep_succeeded(database, "a/a", NOW, NOW)
+    assert workers.sweep_records(database)["a/a"].error is None
