@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from sqlalchemy import (
@@ -30,7 +31,7 @@ from drci.model.history import Execution, Extent, JobRecord, Need, OneOff, OneOf
 from drci.store import rosters
 from drci.store.account import COMPLETE, NO_END
 from drci.store.repository import RepoStore
-from drci.store.rows import GREEN_RUN, LONGEST_KEY, parts
+from drci.store.rows import GREEN_RUN, LONGEST_KEY, load_failures, parts
 from drci.store.tables import Moment, commits, executions, failures, jobs, listings, load, pulls, queue_entries, runs
 
 ONE_OFF_SAMPLE = 400  # a workflow's latest failures, among which one-offs are counted
@@ -172,7 +173,7 @@ class Search:
 
     def failure_rows(self, since: datetime, wanted: Collection[Failure], until: datetime = NO_END) -> list[Any]:
         """Finds the rows on good code, or gone on a rerun, that are the same as a wanted failure or are of its test."""
-        query = select(*failures.c["execution", "place", "identity", "retried", "passed_at", "data"])
+        query = select(*failures.c["execution", "place", "identity", "retried", "passed_at"])
         query = query.where(failures.c.repo == self.repo, failures.c.time.between(since, until))
         query = query.where(self._on_good_code(failures) | (failures.c.passed_at <= self.until))
         identities = set(map(identity, wanted)) - {None}
@@ -193,19 +194,14 @@ class Search:
 
     def failures_in(self, rows: Collection[FailureRow]) -> dict[FailureRow, Failure]:
         wanted = {(row.execution, row.place): row for row in rows}
-        query = select(*failures.c["execution", "place", "data"]).filter_by(repo=self.repo)
-        return {
-            wanted[execution, place]: load(Failure, data)
-            for part in parts({row.execution for row in rows})
-            for execution, place, data in self.connection.execute(query.where(failures.c.execution.in_(part)))
-            if (execution, place) in wanted
-        }
+        return {wanted[place]: failure for place, failure in load_failures(self.connection, self.repo, wanted).items()}
 
     def executions(self, ids: Collection[int], failure_rows: Iterable[Any] = ()) -> list[Execution]:
         """Each with its share of those failures."""
-        failed, passed_later, loaded = defaultdict(list), defaultdict(list), dict[str, Failure]()
-        for row in sorted(failure_rows, key=lambda row: row.place):
-            failure = loaded.get(row.data) or loaded.setdefault(row.data, load(Failure, row.data))
+        failed, passed_later = defaultdict(list), defaultdict(list)
+        rows = {(row.execution, row.place): row for row in failure_rows}
+        for place, failure in sorted(load_failures(self.connection, self.repo, rows).items(), key=itemgetter(0)):
+            row = rows[place]
             if not row.retried:
                 failed[row.execution].append(failure)
             if row.passed_at and row.passed_at <= self.until:

@@ -1,4 +1,4 @@
-"""After an upgrade, hides the credentials that an older drci did not know and so stored."""
+"""After the migrations, mends what an older drci stored and only today's code can: credentials, and signatures."""
 
 import json
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import Column, Connection, Table, Text, or_, select, tuple_
 
+from drci.model.failure import Failure
 from drci.secrets import document_without_secrets, without_secrets
 from drci.store import tables
 
@@ -21,6 +22,21 @@ def hide_stored_secrets(connection: Connection) -> None:
                 _hide_in_test_ids(connection, table, column)
             elif isinstance(column.type, Text) and not column.primary_key:
                 _hide_in_documents(connection, table, column)
+
+
+def sign_old_failures(connection: Connection) -> None:
+    """Gives the failures that release 0.1.0 stored the signatures that history is searched by."""
+    from drci.logs import with_signatures
+
+    def signed(value: dict[str, Any]) -> Any:
+        if not {"kind", "headline", "signature"} <= value.keys():
+            return value
+        return json.loads(tables.dump(with_signatures(tables.load(Failure, json.dumps(value)))))
+
+    for column in (tables.jobs.c.reading, tables.reports.c.data):
+        for row in _rows(connection, column.table, column, column.is_not(None)):
+            text = json.dumps(json.loads(row[-1], object_hook=signed), separators=(",", ":"))
+            connection.execute(column.table.update().where(*_at(column.table, row)).values({column: text}))
 
 
 def _forget_replies(connection: Connection) -> None:

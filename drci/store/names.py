@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from sqlalchemy import func, select
 
 from drci.model.ci import JobKey
-from drci.model.failure import Failure
 from drci.model.history import Execution
 from drci.store.repository import RepoStore
 from drci.store.rows import parts
@@ -41,9 +40,9 @@ def tests(store: RepoStore, holding: str = "") -> list[str]:
 def headlines(store: RepoStore) -> dict[tuple[str, JobKey], str]:
     """One headline for each failure in each job, by the failure's identity and the job."""
     key = failures.c["identity", "workflow", "job"]
-    query = select(*key, func.max(failures.c.data)).filter_by(repo=store.repo.id).group_by(*key)
+    query = select(*key, func.max(failures.c.headline)).filter_by(repo=store.repo.id).group_by(*key)
     rows = store.database.rows(query)
-    return {(identity, (workflow, job)): load(Failure, data).headline for identity, workflow, job, data in rows}
+    return {(identity, (workflow, job)): headline for identity, workflow, job, headline in rows}
 
 
 def matching(names: Sequence[str], text: str) -> list[str]:

@@ -33,6 +33,11 @@ _RUNS_AT = select(runs.c.id).where(runs.c.repo == _REPO, runs.c.head_sha.in_(_SH
 _RUNS = select(runs.c.id, runs.c.data, runs.c.jobs_stamp).where(runs.c.repo == _REPO, runs.c.id.in_(_IDS))
 _LOCK_RUNS = _RUNS.with_only_columns(runs.c.id).order_by(runs.c.id).with_for_update()
 _JOBS = select(*jobs.c["id", "run_id", "data", "reading"]).where(jobs.c.repo == _REPO, jobs.c.run_id.in_(_IDS))
+_READINGS_OF = (
+    select(failures.c.execution, failures.c.retried, jobs.c.reading)
+    .join_from(failures, jobs, (jobs.c.repo == failures.c.repo) & (jobs.c.id == failures.c.reading))
+    .where(failures.c.repo == _REPO, failures.c.execution.in_(_IDS), failures.c.place == 0)
+)
 _LANDED = select(commits.c.sha).where(commits.c.repo == _REPO, commits.c.sha.in_(_SHAS))
 _PULLS_AT = select(pulls.c.data, pulls.c.merged_at).where(pulls.c.repo == _REPO, pulls.c.head_sha.in_(_SHAS))
 _GOOD_ENTRIES = select(*queue_entries.c["sha", "base_ref", "merged_at", "parent"]).where(
@@ -65,6 +70,14 @@ class GoodCode:
     merged_into: str | None = None  # in a merge queue, the trunk commit that it was tested with
 
 
+@dataclass(frozen=True, slots=True)
+class _Failures:
+    """The part of a Reading that the rows of failures point into."""
+
+    failures: tuple[Failure, ...] = ()
+    retried: tuple[Failure, ...] = ()
+
+
 def parts(values: Collection[Any], size: int = IN_LIMIT) -> list[list[Any]]:
     listed = list(values)
     return [listed[start : start + size] for start in range(0, len(listed), size)]
@@ -90,6 +103,25 @@ def load_runs(connection: Connection, repo: int, ids: Sequence[int]) -> list[Run
         by_run[run_id].append(replace(job, reading=load(Reading, reading)) if reading else job)
     stamped = ((load(Run, data), state) for _, data, state in sorted(run_rows, key=itemgetter(0)))
     return [replace(run, jobs=tuple(by_run[run.id])) if state == stamp(run) else run for run, state in stamped]
+
+
+def load_failures(
+    connection: Connection, repo: int, wanted: Iterable[tuple[int, int]]
+) -> dict[tuple[int, int], Failure]:
+    """Returns failures by their execution's id and their place, without excerpts. One that is gone is left out."""
+    places, loaded, brief = defaultdict(list), {}, dict[Failure, Failure]()
+    for execution, place in wanted:
+        places[execution].append(place)
+    for part in parts(places):
+        for execution, only_retried, data in connection.execute(_READINGS_OF, {"of_repo": repo, "ids": part}):
+            reading = load(_Failures, data)
+            failed = () if only_retried else reading.failures  # a green job's are no failures
+            held = [failure for failure in (*failed, *reading.retried) if identity(failure)]
+            for place in (place for place in places[execution] if place < len(held)):
+                if (failure := held[place]) not in brief:
+                    brief[failure] = replace(failure, excerpt="", guesses=())
+                loaded[execution, place] = brief[failure]
+    return loaded
 
 
 def good_code(connection: Connection, repo: int, found: Sequence[Run]) -> dict[int, GoodCode]:
@@ -205,7 +237,9 @@ def _run_rows(repo: int, run: Run, good: GoodCode | None, job_name: str | None) 
             later = later_attempts(job, [other for other, _ in finished]) if execution.passed_later else []
             found = [(each, False, _passed_at(each, later, run)) for each in execution.failures]
             found += [(each, True, ended) for each in (job.reading.retried if job.reading else ()) if identity(each)]
-            yield row, [_failure_row(row, execution.url, place, *each) for place, each in enumerate(found)]
+            # A job that GitHub copied into a later attempt may have had its log read under the original.
+            source = {"reading": next(one.id for one in run.jobs if one.reading is job.reading)} if found else {}
+            yield row, [_failure_row(row, execution.url, place, *each) | source for place, each in enumerate(found)]
 
 
 def _passed_at(failure: Failure, later: Sequence[Job], run: Run) -> datetime | None:
@@ -245,5 +279,5 @@ def _failure_row(of: Row, url: str, place: int, failure: Failure, retried: bool,
         "retried": retried,
         "passed_at": passed_at,
         "url": url,
-        "data": dump(replace(failure, excerpt="", guesses=()), brief=True),
+        "headline": failure.headline,
     }

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, inspect, text
 
 from drci.model.errors import DrciError
 from drci.store import rows
-from drci.store.masking import hide_stored_secrets
+from drci.store.masking import hide_stored_secrets, sign_old_failures
 
 _PACKAGE = Path(__file__).parent.parent
 # A wheel holds the migrations inside the package; a checkout holds them beside it.
@@ -41,5 +41,7 @@ def upgrade(connection: Connection, name: str, target: str = "head") -> bool:
     command.upgrade(config, target)
     if target == "head":
         hide_stored_secrets(connection)
+        if current is not None and current < "0004":
+            sign_old_failures(connection)
         rows.rebuild_all(connection)
     return current is not None

@@ -10,6 +10,7 @@ from sqlalchemy import func, select
 from drci.model.ci import Pull
 from drci.model.failure import Failure
 from drci.store.repository import RepoStore
+from drci.store.rows import load_failures
 from drci.store.tables import failures, jobs, listed_tests, load, pulls
 
 MOST_ERRORS = 500
@@ -19,14 +20,24 @@ LISTS_BUDGET = 500_000  # compressed bytes of those lists that one search may un
 
 
 def errors(store: RepoStore, words: Sequence[str]) -> list[tuple[Failure, int, datetime]]:
-    """Returns each failure whose text holds all the words, with its count and its last time. The latest come first."""
+    """Returns each failure whose headline holds all the words, with its count and last time, the latest first."""
     longest = sorted(words, key=len, reverse=True)[:MOST_WORDS]
-    holds = (failures.c.data.icontains(json.dumps(word, ensure_ascii=False)[1:-1], autoescape=True) for word in longest)
-    query = select(func.max(failures.c.data), func.count(), func.max(failures.c.time)).filter_by(repo=store.repo.id)
-    query = query.where(*holds).group_by(failures.c.identity).order_by(func.max(failures.c.time).desc())
-    rows = ((load(Failure, data), count, time) for data, count, time in store.database.rows(query.limit(MOST_ERRORS)))
-    # The stored document has keys and fingerprints too, which a word may have matched.
-    return [row for row in rows if all(word.lower() in f"{row[0].headline} {row[0].message}".lower() for word in words)]
+    holds = (failures.c.headline.icontains(word, autoescape=True) for word in longest)
+    latest = func.max(failures.c.time)
+    query = select(failures.c.identity, func.max(failures.c.execution), func.count(), latest).filter_by(
+        repo=store.repo.id
+    )
+    with store.database.transaction() as connection:
+        query = query.where(*holds).group_by(failures.c.identity).order_by(latest.desc())
+        rows = connection.execute(query.limit(MOST_ERRORS)).all()
+        in_newest = select(*failures.c["identity", "execution", "place"]).filter_by(repo=store.repo.id)
+        in_newest = in_newest.where(failures.c.execution.in_({row[1] for row in rows}))
+        places = {(key, execution): (execution, place) for key, execution, place in connection.execute(in_newest)}
+        counted = {
+            places[key, execution]: (count, time) for key, execution, count, time in rows if (key, execution) in places
+        }
+        loaded = load_failures(connection, store.repo.id, counted)
+    return [(loaded[place], *counted[place]) for place in counted if place in loaded]
 
 
 def pulls_at(store: RepoStore, sha: str) -> list[Pull]:

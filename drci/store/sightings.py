@@ -11,7 +11,7 @@ from drci.model.history import Execution, Extent
 from drci.model.subjects import Sighting, Subject
 from drci.store import rosters
 from drci.store.repository import RepoStore
-from drci.store.rows import GREEN_RUN, LONGEST_KEY, parts
+from drci.store.rows import GREEN_RUN, LONGEST_KEY, load_failures
 from drci.store.tables import executions, failures, job_rosters, load, pulls, roster_tests
 
 MOST = 3000  # sightings that are read of one subject, the newest first
@@ -35,13 +35,8 @@ def of_subject(store: RepoStore, subject: Subject, most: int = MOST) -> list[Sig
 def failures_of(store: RepoStore, found: Collection[Sighting]) -> dict[Sighting, Failure]:
     """Without their excerpts. One that has been deleted meanwhile is left out."""
     wanted = {(each.execution, each.place): each for each in found}
-    query = select(*failures.c["execution", "place", "data"]).filter_by(repo=store.repo.id)
-    return {
-        wanted[execution, place]: load(Failure, data)
-        for part in parts({each.execution for each in found})
-        for execution, place, data in store.database.rows(query.where(failures.c.execution.in_(part)))
-        if (execution, place) in wanted
-    }
+    with store.database.transaction() as connection:
+        return {wanted[place]: failure for place, failure in load_failures(connection, store.repo.id, wanted).items()}
 
 
 def on_trunk_at(store: RepoStore, shas: Collection[str], jobs: Collection[JobKey]) -> list[Execution]:

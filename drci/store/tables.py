@@ -231,7 +231,8 @@ failures = Table(
     Column("time", Moment, nullable=False),
     Column("known_at", Moment, nullable=False),
     Column("url", Text, nullable=False),
-    Column("data", Text, nullable=False),
+    Column("headline", Text),  # for searching by words
+    Column("reading", BigInteger),  # the id of the job whose reading holds the failure itself
     Index("failures_by_identity", "repo", "identity", "time"),
     Index("failures_by_test", "repo", "test", "time"),
     Index("failures_by_error", "repo", "error", "time"),

@@ -2,15 +2,10 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from alembic import op
 from sqlalchemy import BigInteger, Boolean, Column, Float, Integer, Text, text
-
-from drci import logs
-from drci.model.failure import Failure, Reading
-from drci.store.tables import dump, load
 
 revision = "0004"
 down_revision = "0003"
@@ -24,7 +19,7 @@ def upgrade() -> None:
     _upgrade_pulls()
     _upgrade_runs()
     _upgrade_readings()
-    _upgrade_reports()
+    op.execute("DELETE FROM replies WHERE body LIKE '%drci-comment%'")  # drci's own comments quote logs
     _create_tables()
 
 
@@ -54,22 +49,9 @@ def _upgrade_runs() -> None:
 
 
 def _upgrade_readings() -> None:
-    """Logs expire, so the signatures that history is searched by are made from the failures as they were stored."""
     for repo, job_id, parser, data in _rows("jobs", "id", "parser, reading", "reading IS NOT NULL"):
-        reading = load(Reading, data)
-        reading = replace(reading, parser=parser, failures=tuple(map(logs.upgraded, reading.failures)))
-        _update("jobs", repo, "id", job_id, {"reading": dump(reading)})
+        _update("jobs", repo, "id", job_id, {"reading": json.dumps(json.loads(data) | {"parser": parser})})
     op.drop_column("jobs", "parser")
-
-
-def _upgrade_reports() -> None:
-    """They quote logs, and so do the cached replies that hold drci's own comments."""
-    for repo, number, data in _rows("pulls", "number", "report", "report IS NOT NULL"):
-        report = json.loads(data)
-        for finding in (finding for verdict in report["verdicts"] for finding in verdict["findings"]):
-            finding["failure"] = json.loads(dump(logs.upgraded(load(Failure, json.dumps(finding["failure"])))))
-        _update("pulls", repo, "number", number, {"report": json.dumps(report)})
-    op.execute("DELETE FROM replies WHERE body LIKE '%drci-comment%'")
 
 
 def _rows(table: str, key: str, columns: str, condition: str = "TRUE") -> Iterator[Any]:
