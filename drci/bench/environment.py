@@ -23,6 +23,9 @@ _QUIET = {
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
 }
 
+# Compiled functions don't show in a trace, and compiling them can take minutes.
+NO_COMPILING = {"TORCH_COMPILE_DISABLE": "1", "TORCHDYNAMO_DISABLE": "1", "PYTORCH_JIT": "0", "NUMBA_DISABLE_JIT": "1"}
+
 
 def without_secrets(environment: Mapping[str, str]) -> dict[str, str]:
     items = environment.items()

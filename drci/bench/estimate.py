@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
-from statistics import fmean, median, stdev
+from statistics import fmean, median
 
 from drci.bench.results import Timing
 
-HISTORY_WINDOW = 30  # the newest trunk times that count
+HISTORY_WINDOW = 30  # only this many of the newest trunk times count
 MIN_HISTORY = 5
 HISTORY_ALLOWANCE = 1.5  # whole runs stray far more often than Student's t expects
 
 
 @dataclass(frozen=True, slots=True)
 class Estimate:
-    """The logarithm of head's time over base's, with its standard error and that error's degrees of freedom."""
+    """Holds the logarithm of head's time over base's, its standard error, and that error's degrees of freedom."""
 
     center: float
     error: float
@@ -27,28 +27,62 @@ class Estimate:
         return math.expm1(self.center)
 
     def interval(self, tail: float) -> tuple[float, float]:
-        """The relative changes that leave the probability `tail` beyond each end."""
+        """Returns the relative changes that leave the probability `tail` beyond each end."""
         reach = min(t_quantile(tail, self.freedom) * self.error, 100)  # exp() overflows, and e^100 says as little
         return math.expm1(self.center - reach), math.expm1(self.center + reach)
 
+    def is_within(self, limit: float, tail: float) -> bool:
+        low, high = self.interval(tail)
+        return -limit < low and high < limit
 
-def log_ratios(pairs: Sequence[tuple[Timing, Timing]]) -> list[float]:
-    """One figure for each pair of processes: timings within a process share its luck, so they count once."""
-    if all(len(base.samples) == len(head.samples) > 0 for base, head in pairs):
-        return [
-            median(math.log(after / before) for before, after in zip(base.samples, head.samples, strict=True))
-            for base, head in pairs
-        ]
-    # These were not timed side by side. A busy machine only adds time, so the best round is the steadiest.
-    return [math.log(head.best / base.best) for base, head in pairs]
+
+@dataclass(frozen=True, slots=True)
+class Estimates:
+    """Holds three measures of one benchmark's change, which differ when some calls cost far more than others."""
+
+    typical: Estimate  # the time of a typical call
+    total: Estimate  # the total time, without a stall that only one process had
+    recurring: Estimate  # the total time, without any stall that did not recur within its process
+
+
+def from_timings(pairs: Sequence[tuple[Timing, Timing]]) -> Estimates:
+    """Takes one ratio from each pair of processes: the slices of a process share its luck, so they count once."""
+    base, head = ([pair[side] for pair in pairs] for side in (0, 1))
+    total = from_pairs(list(map(_log_ratio, _means_without_lone_stall(base), _means_without_lone_stall(head))))
+    if all(len(old.samples) == len(new.samples) > 0 for old, new in pairs):
+        typical = from_pairs([median(map(_log_ratio, old.samples, new.samples)) for old, new in pairs])
+        return Estimates(typical, total, from_pairs([_log_ratio(*map(capped_mean, pair)) for pair in pairs]))
+    # These were not timed side by side. A busy machine only adds time, so the best round is the steadiest, and the
+    # total, which may only show that one side's machine was busier, can withhold a verdict but not give one.
+    best = from_pairs([_log_ratio(old.best, new.best) for old, new in pairs])
+    return Estimates(best, total, recurring=best)
 
 
 def from_pairs(ratios: Sequence[float]) -> Estimate:
-    return Estimate(fmean(ratios), stdev(ratios) / math.sqrt(len(ratios)), len(ratios) - 1)
+    count, center = len(ratios), fmean(ratios)
+    return Estimate(center, math.dist(ratios, [center] * count) / math.sqrt(count * (count - 1)), count - 1)
+
+
+def capped_mean(timing: Timing, allowed: float = 0.0) -> float:
+    """Returns the mean time, with the slowest slice cut down to the second slowest or to `allowed`, if that is more."""
+    if len(timing.samples) < 3:
+        return timing.mean
+    *others, slowest = sorted(timing.samples)
+    return (sum(others) + min(slowest, max(others[-1], allowed))) / len(timing.samples)
+
+
+def _means_without_lone_stall(timings: Sequence[Timing]) -> list[float]:
+    """Lets a slice exceed its process's median only by as much as slices in two processes did."""
+    second_highest = sorted(timing.worst / timing.median for timing in timings)[-2]
+    return [capped_mean(timing, second_highest * timing.median) for timing in timings]
+
+
+def _log_ratio(before: float, after: float) -> float:
+    return math.log(after / before)
 
 
 def from_history(ratio: float, times: Sequence[float]) -> Estimate | None:
-    """Take one ratio's noise from how far the benchmark moved between neighbouring trunk commits."""
+    """Takes one ratio's noise from how far the benchmark moved between neighbouring trunk commits."""
     logs = [math.log(time) for time in times if 0 < time < math.inf][-HISTORY_WINDOW:]
     if len(logs) < MIN_HISTORY:
         return None
@@ -59,7 +93,7 @@ def from_history(ratio: float, times: Sequence[float]) -> Estimate | None:
 
 @cache
 def t_quantile(tail: float, freedom: int) -> float:
-    """The value that Student's t exceeds with the probability `tail`."""
+    """Returns the value that Student's t exceeds with the probability `tail`."""
     low, high = 0.0, math.pi / 2
     for _ in range(60):
         angle = (low + high) / 2
@@ -68,7 +102,7 @@ def t_quantile(tail: float, freedom: int) -> float:
 
 
 def _t_within(angle: float, freedom: int) -> float:
-    """P(|t| < sqrt(freedom) * tan(angle)), which is a finite series for whole degrees of freedom."""
+    """Returns P(|t| < sqrt(freedom) * tan(angle)), which is a finite series for whole degrees of freedom."""
     odd, cosine = freedom % 2, math.cos(angle)
     total, term = 0.0, math.sin(angle) * cosine**odd
     for power in range(odd, freedom - 1, 2):

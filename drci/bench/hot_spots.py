@@ -1,9 +1,9 @@
 """Finds the functions that gained the most time, in the two sides' profiles of one benchmark. Pure."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import median
+from statistics import fmean, median
 from typing import Any
 
 from drci.bench.results import MAX_HOT_SPOTS
@@ -12,17 +12,18 @@ from drci.model.bench import HotSpot
 SMALLEST_SHARE = 0.1  # of the time that the benchmark gained; less is the profile's noise
 
 Function = tuple[str, str]  # its file and its name. Lines move with every edit, so they are left out
+_Average = Callable[[list[float]], float]
 
 
 @dataclass(frozen=True, slots=True)
 class Cost:
-    """For one call of the benchmark."""
+    """Counts the calls of a function, and their time, within one call of the benchmark."""
 
     calls: float = 0.0
     seconds: float = 0.0
 
     @property
-    def each(self) -> float:
+    def per_call(self) -> float:
         return self.seconds / self.calls if self.calls else 0.0
 
 
@@ -33,17 +34,18 @@ class Profile:
     kernels: Mapping[str, Cost]
 
 
-def summarize(slices: Sequence[Mapping[str, Any]]) -> Profile:
-    """The median of each figure over a worker's profiled slices, as a benchmark's time is."""
+def summarize(slices: Sequence[Mapping[str, Any]], *, total: bool = False) -> Profile:
+    """Takes each figure's median over the profiled slices, or its mean if it was the `total` time that changed."""
+    average: _Average = fmean if total else median
     callees: dict[Function, dict[Function, Cost]] = defaultdict(dict)
-    for (file, name, callee_file, callee_name), cost in _medians(slices, "callees").items():
+    for (file, name, callee_file, callee_name), cost in _costs(slices, "callees", average).items():
         callees[file, name][callee_file, callee_name] = cost
-    functions = {(file, name): cost for (file, name), cost in _medians(slices, "functions").items()}
-    return Profile(functions, callees, {name: cost for (name,), cost in _medians(slices, "kernels").items()})
+    functions = {(file, name): cost for (file, name), cost in _costs(slices, "functions", average).items()}
+    return Profile(functions, callees, {name: cost for (name,), cost in _costs(slices, "kernels", average).items()})
 
 
 def hot_spots(base: Profile, head: Profile, head_seconds: float, change: float) -> list[HotSpot]:
-    """The largest first. `head_seconds` and `change` are as they were timed, without a profiler."""
+    """Returns the largest first. `head_seconds` and `change` are as they were timed, without a profiler."""
     profiled = sum(cost.seconds for cost in head.functions.values())
     scale = head_seconds / max(profiled, head_seconds)  # takes out the profiler's own cost, which kernels don't have
     spots = [HotSpot(name, file, scale * _added((file, name), base, head)) for file, name in head.functions]
@@ -55,7 +57,7 @@ def hot_spots(base: Profile, head: Profile, head_seconds: float, change: float) 
 
 
 def _added(function: Function, base: Profile, head: Profile) -> float:
-    """What its own lines gained, and the cost of the further calls that each of its runs makes.
+    """Returns what a function's own lines gained, and the cost of the further calls that each of its runs makes.
 
     So a function that now does its work twice is named, and those that merely call it are not.
     """
@@ -65,16 +67,16 @@ def _added(function: Function, base: Profile, head: Profile) -> float:
     old_callees, new_callees = base.callees.get(function, {}), head.callees.get(function, {})
     for callee in old_callees.keys() | new_callees.keys():
         old, new = old_callees.get(callee, Cost()), new_callees.get(callee, Cost())
-        added += (new.calls - growth * old.calls) * (new.each or old.each)
+        added += (new.calls - growth * old.calls) * (new.per_call or old.per_call)
     return added
 
 
-def _medians(slices: Sequence[Mapping[str, Any]], table: str) -> dict[tuple[str, ...], Cost]:
-    totals = [_totals(piece["profile"][table], piece["calls"]) for piece in slices]
-    costs = {key: [each.get(key, Cost()) for each in totals] for key in {key for each in totals for key in each}}
+def _costs(slices: Sequence[Mapping[str, Any]], table: str, average: _Average) -> dict[tuple[str, ...], Cost]:
+    tables = [_totals(piece["profile"][table], piece["calls"]) for piece in slices]
+    by_slice = {key: [totals.get(key, Cost()) for totals in tables] for key in sorted(set().union(*tables))}
     return {
-        key: Cost(median(cost.calls for cost in found), median(cost.seconds for cost in found))
-        for key, found in sorted(costs.items())
+        key: Cost(average([cost.calls for cost in costs]), average([cost.seconds for cost in costs]))
+        for key, costs in by_slice.items()
     }
 
 

@@ -24,6 +24,8 @@ class Options:
     keyword: str = ""  # pytest's -k
     marker: str = ""  # pytest's -m
     only: tuple[str, ...] = ()  # benchmarks by their whole names
+    ignore: tuple[str, ...] = ()  # patterns of files to leave out, from the suite's folder
+    everything: bool = False  # time the benchmarks that run no changed code too
     packages: tuple[str, ...] = ()
     setup: str = ""
     python: str = sys.executable

@@ -1,14 +1,17 @@
 """Takes a list of benchmarks through one fresh pair of processes."""
 
+import math
 import os
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from random import Random
+from typing import Literal
 
-from drci.bench.hot_spots import Profile, summarize
 from drci.bench.process import Job, Message, OutOfTime, Worker, last_words, started
 from drci.bench.results import one_line
+from drci.bench.selection import Selection, Trace
 from drci.bench.turns import Manner, time_benchmark
 from drci.model.bench import Problem
 from drci.model.errors import DrciError
@@ -20,7 +23,7 @@ Progress = Callable[[int, int, str], None]  # benchmarks done, benchmarks in all
 
 @dataclass
 class Record:
-    """What one side of a pair found, in the form that its file has."""
+    """Holds what one side of a pair found, in the form that its file has."""
 
     benchmarks: list[Message] = field(default_factory=list)
     problems: list[Message] = field(default_factory=list)
@@ -29,73 +32,100 @@ class Record:
         self.problems.append({"fullname": name, "problem": problem, "note": one_line(note)})
 
 
-class Pair:
-    """One pair's run. `names` is None in the first pair, which takes all that was selected."""
+@dataclass(frozen=True, slots=True)
+class Task:
+    """Says what one pair of processes is to do."""
 
-    def __init__(
-        self, job: Job, names: Sequence[str] | None, rng: Random, progress: Progress, *, profile: bool = False
-    ) -> None:
-        self._job, self._rng, self._progress, self._profile = job, rng, progress, profile
-        self._first = names is None
-        self._waiting = None if names is None else list(names)
+    purpose: Literal["trace", "time", "profile"]
+    names: Sequence[str] | None = None  # None stands for all that the suite has, in the selection's order
+    selection: Selection = field(default_factory=Selection)
+    required: Collection[str] = ()  # these are begun even after `closes_at`
+    closes_at: float = math.inf  # by time.monotonic(); after it, the pair begins no further benchmark
+
+
+class Pair:
+    """Runs one task, and holds what came of it."""
+
+    def __init__(self, job: Job, task: Task, rng: Random, progress: Progress) -> None:
+        self._job, self._task, self._rng, self._progress = job, task, rng, progress
         self._done = 0
         self._imported = False
+        self.waiting = None if task.names is None else list(task.names)  # the benchmarks that it has not finished
         self.records = [Record() for _ in job.sides]
         self.machine: Message = {}
-        self.compiled: list[dict[str, str]] = [{} for _ in job.sides]  # the files of its compiled modules, by name
-        self.gpus: dict[str, str] = {}  # the names of those used, by UUID
-        self.profiles: dict[str, list[Profile]] = {}  # by benchmark, one a side
+        self.compiled: list[dict[str, str]] = [{} for _ in job.sides]  # each side's compiled modules' files, by name
+        self.gpus: dict[str, str] = {}  # the names of the GPUs that were used, by UUID
+        # These three hold one item a side.
+        self.import_traces: list[Trace] = []
+        self.traces: dict[str, list[Trace]] = {}
+        self.profiled_slices: dict[str, list[list[Message]]] = {}
         self.out_of_time = False
 
     def run(self) -> None:
         try:
-            while self._waiting != []:
+            while self.waiting != [] and not self._is_closed():
                 self._run_until_a_worker_dies()
         except OutOfTime:
             self.out_of_time = True
-            if self._waiting is None:
+            if self.waiting is None:
                 raise DrciError("the budget ran out before the suite was collected; raise --budget") from None
-            for name in self._waiting if self._first else ():
-                for record in self.records:
-                    record.add_problem(name, Problem.SKIPPED, "the time budget ran out")
-        if self._first and not self._imported and all(record.benchmarks for record in self.records):
-            found = ", ".join(self._job.packages) or "no package"
+        if self._task.names is None and not self._imported and all(record.benchmarks for record in self.records):
+            packages = ", ".join(self._job.packages) or "no package"
             raise DrciError(
-                f"the suite imported nothing from the two sides, which hold {one_line(found)}, so both would time "
+                f"the suite imported nothing from the two sides, which hold {one_line(packages)}, so both would time "
                 "the same code; check BASE and HEAD, or name the package with --package"
             )
 
+    def add_problem(self, name: str, problem: Problem, note: str) -> None:
+        for record in self.records:
+            record.add_problem(name, problem, note)
+
+    def _is_closed(self) -> bool:
+        """Every pair does at least one benchmark, so that a run always moves on."""
+        task = self._task
+        optional = self._done > 0 and self.waiting and self.waiting[0] not in task.required
+        return bool(optional) and time.monotonic() > task.closes_at
+
     def _run_until_a_worker_dies(self) -> None:
-        job, rng = self._job, self._rng
-        seed = rng.randrange(1, 2**32)
+        job, task, rng = self._job, self._task, self._rng
+        seed = rng.randrange(1, 2**31)
         core = rng.choice(sorted(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else None
+        trace, describe = task.purpose == "trace", task.purpose == "time" and self.waiting is None
         with ExitStack() as stack:
-            launch = (started(job, side, seed, first_pair=self._first) for side in job.sides)
+            launch = (started(job, side, seed, trace=trace, describe_machine=describe) for side in job.sides)
             workers = [stack.enter_context(worker) for worker in launch]
-            self._waiting = waiting = self._plan([_collected(worker, job) for worker in workers])
+            collections = [_collected(worker, job) for worker in workers]
+            self.import_traces = [Trace(**collection["trace"]) for collection in collections] if trace else []
+            self.waiting = waiting = self._plan(collections)
             for worker in workers:
                 worker.send(names=waiting)
-            manner = Manner(core, job.options.device == "cuda", self._profile, len(waiting))
+            manner = Manner(core, job.options.device == "cuda", task.purpose == "profile", len(waiting))
             while waiting:
                 self._progress(self._done, self._done + len(waiting), waiting[0])
-                outcomes = time_benchmark(workers, manner, rng)
+                thorough = bool(job.changes) and waiting[0] not in task.selection.unaffected
+                outcomes = time_benchmark(workers, manner, rng, thorough=thorough)
                 self._keep(waiting.pop(0), outcomes)
-                if not all(worker.alive for worker in workers):
+                if self._is_closed() or not all(worker.alive for worker in workers):
                     return
             for worker in workers:
                 worker.await_exit()
 
     def _plan(self, collections: Sequence[Message]) -> list[str]:
-        """The benchmarks to run: those that both sides collected. The rest are recorded as problems."""
+        """Returns the benchmarks to run, which both sides have collected. It records the rest as problems."""
         base, head = (set(collection["names"]) for collection in collections)
-        wanted = self._waiting
+        wanted, selection, options = self.waiting, self._task.selection, self._job.options
         if wanted is None:
             self.machine = collections[0]["machine"]
-            wanted = _all_names(collections, self._job.options.only)
+            wanted = selection.in_order(_all_names(collections, options.only))
+        planned = []
         for name in wanted:
             if name not in base or name not in head:
                 self._explain_absence(name, collections)
-        return [name for name in wanted if name in base and name in head]
+            elif name in selection.unaffected and not options.everything:
+                self.add_problem(name, Problem.LEFT_OUT, "runs none of the changed code")
+            else:
+                planned.append(name)
+        return planned
 
     def _explain_absence(self, name: str, collections: Sequence[Message]) -> None:
         causes = [_cause(name, collection) for collection in collections]
@@ -109,14 +139,17 @@ class Pair:
     def _keep(self, name: str, outcomes: Sequence[Message]) -> None:
         self._done += 1
         self._imported |= any(outcome.get("imported") for outcome in outcomes)
-        if self._profile and all("entry" in outcome for outcome in outcomes):
-            self.profiles[name] = [summarize(outcome["slices"]) for outcome in outcomes]
+        passed = all("entry" in outcome for outcome in outcomes)
+        if passed and self._task.purpose == "trace":
+            self.traces[name] = [Trace(**outcome["trace"]) for outcome in outcomes]
+        if passed and self._task.purpose == "profile":
+            self.profiled_slices[name] = [outcome["slices"] for outcome in outcomes]
         for record, compiled, outcome in zip(self.records, self.compiled, outcomes, strict=True):
             compiled |= outcome.get("compiled", {})
             self.gpus |= outcome.get("gpus", {})
             if "problem" in outcome:
                 record.add_problem(name, outcome["problem"], outcome["note"])
-            elif all("entry" in other for other in outcomes):
+            elif passed:
                 record.benchmarks.append(outcome["entry"])
 
 
@@ -131,7 +164,7 @@ def _collected(worker: Worker, job: Job) -> Message:
 
 
 def _all_names(collections: Sequence[Message], only: Sequence[str]) -> list[str]:
-    """Every benchmark of either side, and each file that gave none because it failed or was skipped."""
+    """Returns every benchmark of either side, and each file that gave none because it failed or was skipped."""
     names = list(dict.fromkeys(name for collection in reversed(collections) for name in collection["names"]))
     files = {file: cause for collection in collections for file, cause in collection["uncollected"].items()}
     if only:

@@ -1,5 +1,6 @@
 """Starts, talks to and ends the processes that run the code under test."""
 
+import glob
 import json
 import os
 import signal
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from drci.bench import environment, keeper
+from drci.bench.changes import Changes
 from drci.bench.options import Options
 from drci.bench.results import one_line
 from drci.bench.sides import Side, Suite
@@ -44,6 +46,7 @@ class Job:
     sides: tuple[Side, ...]
     suite: Suite
     packages: Sequence[str]
+    changes: Changes
     scratch: Path  # removed after the run, with whatever a killed worker left there
     deadline: float  # by time.monotonic()
 
@@ -105,21 +108,25 @@ class Worker:
 
 
 @contextmanager
-def started(job: Job, side: Side, hash_seed: int, *, first_pair: bool) -> Iterator[Worker]:
+def started(job: Job, side: Side, seed: int, *, trace: bool, describe_machine: bool) -> Iterator[Worker]:
     options, suite = job.options, job.suite
     selection = [f"{flag}={value}" for flag, value in (("-k", options.keyword), ("-m", options.marker)) if value]
     places = [str(suite.path), f"--rootdir={suite.root}", f"--override-ini=cache_dir={job.scratch / side.name}-cache"]
-    variables = environment.for_worker(os.environ, side.roots, options.device, hash_seed) | {"TMPDIR": str(job.scratch)}
+    variables = environment.for_worker(os.environ, side.roots, options.device, seed) | {"TMPDIR": str(job.scratch)}
+    variables |= environment.NO_COMPILING if trace else {}
+    selection += (f"--ignore-glob={glob.escape(str(suite.folder))}/{pattern}" for pattern in options.ignore)
     ours, theirs = socket.socketpair()
     settings = {
         "channel": theirs.fileno(),
         "arguments": [*places, *_PYTEST_FLAGS, *selection],
         "device": options.device,
-        "first_pair": first_pair,
+        "seed": seed,
+        "trace": trace,
+        "describe_machine": describe_machine,
         "own_code": {
             "packages": job.packages,
             "roots": side.roots,
-            "sides": [each.folder for each in job.sides],
+            "sides": [known.folder for known in job.sides],
             "suite": suite.folder,
             "suite_package": suite.package,
         },

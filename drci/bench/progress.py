@@ -24,6 +24,6 @@ def progress_bar() -> Iterator[run.Progress]:
         def update(stage: str, done: int, total: int, name: str) -> None:
             bar.update(task, description=stage, completed=done, total=total, name=one_line(name).split("::")[-1])
             if done == 0 and not console.is_terminal:
-                console.out(f"{stage}: {total} to time")
+                console.out(f"{stage}: {total} to run")
 
         yield update

@@ -1,4 +1,4 @@
-"""`drci bench run`: gives each benchmark pairs of processes until it is decided, and then profiles the slower ones."""
+"""`drci bench run`: selects benchmarks, times each until it is decided, and profiles the slower ones."""
 
 import json
 import shutil
@@ -13,18 +13,21 @@ from random import Random
 from tempfile import TemporaryDirectory
 
 from drci.bench import compiled, gpu
-from drci.bench.compare import compare, undecided
+from drci.bench.changes import find_changes
+from drci.bench.compare import FIRST_LOOK, compare, undecided
 from drci.bench.folder import read_runs
-from drci.bench.hot_spots import hot_spots
+from drci.bench.hot_spots import hot_spots, summarize
 from drci.bench.options import Options
-from drci.bench.pair import Pair
+from drci.bench.pair import Pair, Task
 from drci.bench.process import Job, Message, set_up
 from drci.bench.results import MAX_WARNINGS, Results
+from drci.bench.selection import Selection, select
 from drci.bench.sides import Side, checked_out, differs, find_packages, find_suite
-from drci.model.bench import BenchRow, BenchVerdict, Comparison, HotSpot
+from drci.model.bench import BenchRow, BenchVerdict, Comparison, HotSpot, Problem
 from drci.model.errors import DrciError
 
 SIDES = ("base", "head")
+TRACING_SHARE = 0.25  # of the budget; benchmarks that are not traced by then count as possibly affected
 
 Progress = Callable[[str, int, int, str], None]  # what is being done, such as "Pair 2", then as pair.Progress
 
@@ -33,7 +36,7 @@ def run(options: Options, progress: Progress = lambda *_: None) -> Comparison:
     """Time both sides, write each pair's files as it ends, and compare them."""
     try:
         with _prepared(options) as job:
-            comparison = _time(job, progress)
+            comparison = _time(job, _select(job, progress), progress)
             if slower := [row for row in comparison.rows if row.verdict is BenchVerdict.SLOWER]:
                 comparison = _with_hot_spots(comparison, _profile(job, slower, progress), options.out)
             return comparison
@@ -41,26 +44,49 @@ def run(options: Options, progress: Progress = lambda *_: None) -> Comparison:
         raise DrciError(f"cannot run the benchmarks: {error}") from None
 
 
-def _time(job: Job, progress: Progress) -> Comparison:
+def _select(job: Job, progress: Progress) -> Selection:
+    """Traces the suite in a pair of its own, if Python code changed and the benchmarks were not given by name."""
+    if job.options.only or not job.changes.edits:
+        return Selection()
+    job = replace(job, deadline=time.monotonic() + TRACING_SHARE * job.options.budget)
+    pair = Pair(job, Task("trace"), Random(), partial(progress, "Tracing"))
+    try:
+        pair.run()
+    except DrciError:  # the first timed pair reports it, unless tracing was the cause
+        return Selection()
+    built_from = {f"{Path(file).parent / name.rpartition('.')[2]}.py" for name, file in pair.compiled[1].items()}
+    if any(head in built_from for _, head in job.changes.edits):  # compiled by Cython or mypyc, so no trace shows it
+        return Selection()
+    return select(job.changes, pair.import_traces, pair.traces)
+
+
+def _time(job: Job, selection: Selection, progress: Progress) -> Comparison:
+    """A pair takes on new benchmarks only while the budget has room for the further pairs that a verdict needs."""
     options, rng = job.options, Random()
     runs: tuple[list[Results], list[Results]] = ([], [])
-    names, machine = None, None
-    for number in range(1, options.pairs + 1):
-        pair = Pair(job, names, rng, partial(progress, f"Pair {number}"))
+    names: list[str] | None = None
+    begun: list[str] = []
+    machine: Message = {}
+    while names != []:
+        number, now = len(runs[0]) + 1, time.monotonic()
+        closes_at = now + (job.deadline - now) / min(options.pairs, FIRST_LOOK + 1)
+        pair = Pair(job, Task("time", names, selection, begun, closes_at), rng, partial(progress, f"Pair {number}"))
         warnings = _run_watched(job, pair)
         machine = machine or _machine(pair)
-        if any(record.benchmarks or record.problems for record in pair.records):
-            preamble = {"machine_info": machine, "commit_info": {}, "datetime": datetime.now(UTC).isoformat()}
-            for side, record, side_runs in zip(SIDES, pair.records, runs, strict=True):
-                document = preamble | asdict(record) | {"warnings": warnings[:MAX_WARNINGS]}
-                side_runs += _write(options.out / side / f"{number:03}.json", document)
-        if pair.out_of_time or not (names := undecided(*runs, options.threshold)):
+        waiting = [name for name in pair.waiting or () if name not in begun]
+        if pair.out_of_time:
+            warnings.insert(0, f"The time budget ran out in pair {number}; a larger --budget would decide more.")
+            for name in waiting:
+                pair.add_problem(name, Problem.SKIPPED, "the time budget ran out")
+        preamble = {"machine_info": machine, "commit_info": {}, "datetime": datetime.now(UTC).isoformat()}
+        for side, record, side_runs in zip(SIDES, pair.records, runs, strict=True):
+            document = preamble | asdict(record) | {"warnings": warnings[:MAX_WARNINGS]}
+            side_runs += _write(options.out / side / f"{number:03}.json", document)
+        if pair.out_of_time:
             break
-    comparison = compare(*runs, threshold=options.threshold)
-    if pair.out_of_time:
-        warning = f"The time budget ran out in pair {number}; a larger --budget would decide more."
-        return replace(comparison, warnings=(*comparison.warnings, warning))
-    return comparison
+        begun = selection.in_order(undecided(*runs, options.threshold, options.pairs))
+        names = begun + waiting
+    return compare(*runs, threshold=options.threshold)
 
 
 def _run_watched(job: Job, pair: Pair) -> list[str]:
@@ -81,32 +107,34 @@ def _machine(pair: Pair) -> Message:
 
 
 def _profile(job: Job, slower: Sequence[BenchRow], progress: Progress) -> dict[str, tuple[HotSpot, ...]]:
-    """In a pair of its own, so that no timed process has run a profiler. It has time of its own too."""
+    """Finds the hot spots in a further pair, with time of its own, so that no timed process has run a profiler."""
     job = replace(job, deadline=time.monotonic() + job.options.patience)
-    pair = Pair(job, [row.name for row in slower], Random(), partial(progress, "Profile"), profile=True)
+    pair = Pair(job, Task("profile", [row.name for row in slower]), Random(), partial(progress, "Profile"))
     with suppress(DrciError):  # the verdicts stand without it
         pair.run()
-    found = {}
+    spots = {}
     for row in slower:
-        if row.name in pair.profiles and row.head_mean and row.change:
-            base, head = pair.profiles[row.name]
-            found[row.name] = tuple(
+        if row.name in pair.profiled_slices and row.head_mean and row.change:
+            base, head = (
+                summarize(side, total=row.typical_change is not None) for side in pair.profiled_slices[row.name]
+            )
+            spots[row.name] = tuple(
                 replace(spot, edited=differs(*(side.folder / spot.file for side in job.sides)))
                 for spot in hot_spots(base, head, row.head_mean, row.change)
             )
-    return found
+    return spots
 
 
-def _with_hot_spots(comparison: Comparison, found: dict[str, tuple[HotSpot, ...]], out: Path) -> Comparison:
-    """They join the head's last file, where `drci bench compare` finds them."""
+def _with_hot_spots(comparison: Comparison, spots: dict[str, tuple[HotSpot, ...]], out: Path) -> Comparison:
+    """Adds the hot spots to the comparison, and to the head's last file, where `drci bench compare` finds them."""
     last = max((out / "head").glob("*.json"))
-    listed = {name: list(map(asdict, spots)) for name, spots in found.items()}
+    listed = {name: list(map(asdict, own)) for name, own in spots.items()}
     _write(last, json.loads(last.read_bytes()) | {"hot_spots": listed})
-    return replace(comparison, rows=tuple(replace(row, hot_spots=found.get(row.name, ())) for row in comparison.rows))
+    return replace(comparison, rows=tuple(replace(row, hot_spots=spots.get(row.name, ())) for row in comparison.rows))
 
 
 def _write(path: Path, document: object) -> list[Results]:
-    """Whole or not at all."""
+    """Writes a file whole or not at all, and reads it back."""
     draft = path.with_suffix(".draft")
     draft.write_text(json.dumps(document), encoding="utf-8")
     return read_runs(draft.replace(path))
@@ -126,6 +154,7 @@ def _prepared(options: Options) -> Iterator[Job]:
             for name, source in zip(SIDES, (options.base, options.head), strict=True)
         )
         suite = find_suite(options.suite, base, head)
+        changes = find_changes(base, head, options.out)
         for side in sides:
             (options.out / side.name).mkdir(parents=True, exist_ok=True)
             side.log.write_bytes(b"")
@@ -134,4 +163,4 @@ def _prepared(options: Options) -> Iterator[Job]:
         packages = find_packages(options.packages, sides, suite)
         (scratch / "tmp").mkdir()
         options = replace(options, python=str(Path(python).absolute()))
-        yield Job(options, sides, suite, packages, scratch / "tmp", time.monotonic() + options.budget)
+        yield Job(options, sides, suite, packages, changes, scratch / "tmp", time.monotonic() + options.budget)

@@ -27,7 +27,7 @@ class Side:
     def roots(self) -> list[Path]:
         """The folders that its packages are imported from."""
         nested = (self.folder / name for name in SOURCE_FOLDERS)
-        return [*(path for path in nested if path.is_dir() and not _is_package(path)), self.folder]
+        return [*(path for path in nested if path.is_dir() and not is_package(path)), self.folder]
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +42,7 @@ class Suite:
     @property
     def package(self) -> str:
         """Its dotted name, or "" if its folder is no package."""
-        folders = takewhile(_is_package, (self.folder, *self.folder.parents))
+        folders = takewhile(is_package, (self.folder, *self.folder.parents))
         return ".".join(reversed([folder.name for folder in folders]))
 
 
@@ -52,16 +52,16 @@ def checked_out(source: str, spare: Path) -> Iterator[Path]:
     if source and Path(source).is_dir():
         yield Path(source).resolve()
         return
-    found = _git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{source}^{{commit}}")
+    found = git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{source}^{{commit}}")
     if found.returncode:
         raise DrciError(f"{source!r} is neither a folder nor a commit of the repository here; check it, or fetch it")
     try:
-        added = _git("worktree", "add", "--quiet", "--detach", str(spare), found.stdout.strip())
+        added = git("worktree", "add", "--quiet", "--detach", str(spare), found.stdout.strip())
         if added.returncode:
             raise DrciError(f"git could not check out {source}: {one_line(added.stderr)}")
         yield spare
     finally:
-        _git("worktree", "remove", "--force", str(spare))
+        git("worktree", "remove", "--force", str(spare))
 
 
 def find_suite(path: Path, base: Side, head: Side) -> Suite:
@@ -94,14 +94,14 @@ def differs(one: Path, other: Path) -> bool:
 
 
 def _modules(folder: Path) -> set[str]:
-    paths = (path for path in folder.iterdir() if path.suffix in (".py", ".so") or _is_package(path))
+    paths = (path for path in folder.iterdir() if path.suffix in (".py", ".so") or is_package(path))
     return {name for path in paths if (name := path.name.partition(".")[0]).isidentifier()}
 
 
-def _is_package(folder: Path) -> bool:
+def is_package(folder: Path) -> bool:
     return (folder / "__init__.py").is_file()
 
 
-def _git(*arguments: str) -> subprocess.CompletedProcess[str]:
+def git(*arguments: str) -> subprocess.CompletedProcess[str]:
     command = ["git", "-c", "core.hooksPath=/dev/null", *arguments]
-    return subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    return subprocess.run(command, capture_output=True, text=True, errors="surrogateescape", check=False)

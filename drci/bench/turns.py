@@ -5,19 +5,24 @@ import signal
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from random import Random
-from statistics import quantiles
+from statistics import median, quantiles
 
 from drci.bench.keeper import descendants
 from drci.bench.process import Message, Worker, cpu_seconds
 from drci.bench.results import RESOLUTION
+from drci.model.bench import Problem
 
-SLICE_SECONDS = 0.006
+SLICE_SECONDS = 0.009
 SPREAD_SLICE_SECONDS = 0.03  # work in other processes comes in bursts
-COLD_CALL_SECONDS = 0.02  # a shorter call feels the caches that the other side left cold
 SPREAD_SHARE = 0.1  # of the benchmark's own processor time, used by other threads and processes
 # A benchmark ends on reaching any row's turns and seconds, if the error of its ratio is within the row's.
 # The seconds are those of its slices, by its own clock, so a busy machine takes longer but gathers as much.
-ENOUGH = ((10, 0.08, 0.01), (10, 0.3, math.inf), (3, 2.0, math.inf), (1, 12.0, math.inf))
+ENOUGH = ((10, 0.12, 0.01), (10, 0.4, math.inf), (3, 2.0, math.inf), (1, 12.0, math.inf))
+# A cost that comes only now and then must be met twice. So a benchmark that a change may affect goes on for this many
+# calls, or for the larger number once some slices stand out, unless that takes more than the seconds.
+THOROUGH_CALLS, UNEVEN_CALLS, THOROUGH_SECONDS = 110, 330, 2.0
+CATCH_UP_SECONDS = 0.5  # the most that the slower side spends on making as many warm-up calls as the other
+ALONE_TURNS, ALONE_SECONDS = 10, 2.0  # for the base to go on after the head crashed
 # Starting a pair costs the same however few benchmarks it has. With fewer than this, longer timing beats more pairs.
 FULL_PAIR, LONGEST_STRETCH = 24, 3
 
@@ -46,22 +51,27 @@ class _Player:
         return self.ready and not self.latest["last"]
 
     def seconds_a_call(self) -> float:
-        latest = self.latest["slice"]  # none yet in a pedantic benchmark, which counts its own calls
-        return float(max(latest["wall"] / latest["calls"], 1e-8)) if latest else SLICE_SECONDS
+        recent = self.slices[-5:] or [self.latest["slice"]]  # there is none yet in a pedantic benchmark
+        return float(max(median(piece["wall"] / piece["calls"] for piece in recent), 1e-8)) if recent[0] else 1.0
 
     def mostly(self, trait: str) -> bool:
-        """Whether half of its slices had the trait: fewer would not move their median."""
+        """Says whether at least half of its slices had the trait."""
         return 2 * sum(bool(piece[trait]) for piece in self.slices) >= len(self.slices)
 
     def times(self, clock: str) -> list[float]:
-        return [max(piece[clock] / piece["calls"], RESOLUTION) for piece in self.slices]
+        """Returns each slice's seconds a call. Processor time would hide a rare wait, so that slice is timed whole."""
+        return [max(piece["wall" if piece["waits"] else clock] / piece["calls"], RESOLUTION) for piece in self.slices]
 
-    def play(self, calls: int, warmup: int, core: int | None) -> None:
-        self.worker.send(calls=calls, warmup=warmup, core=core, profile=self.profile)
+    def play(self, calls: int, core: int | None, catch_up: int | None = None) -> None:
+        self.worker.send(calls=calls, catch_up=catch_up, core=core, profile=self.profile)
         self.latest = self.worker.receive()
         if self.ready:
             piece, before, self.elsewhere = self.latest["slice"], self.elsewhere, self._elsewhere()
             self.slices.append(piece | {"spread": self.elsewhere - before > max(SPREAD_SHARE * piece["cpu"], 1e-4)})
+
+    def behind(self, calls: int) -> int:
+        """Returns the calls that it must add to its warm-up, to meet each periodic cost when the other side does."""
+        return min(calls - int(self.latest["calls"]), int(CATCH_UP_SECONDS / self.seconds_a_call()))
 
     def _elsewhere(self) -> float:
         return float(self.latest.get("elsewhere", 0)) + sum(map(cpu_seconds, self.helpers))
@@ -82,12 +92,14 @@ class Manner:
         return min(max(FULL_PAIR / self.benchmarks, 1), LONGEST_STRETCH)
 
 
-def time_benchmark(workers: Sequence[Worker], manner: Manner, rng: Random) -> list[Message]:
+def time_benchmark(workers: Sequence[Worker], manner: Manner, rng: Random, *, thorough: bool) -> list[Message]:
     """Run the workers' next benchmark, and return each one's "finished" message, with its "slices"."""
     for worker in workers:
         worker.send()
     players = [_Player(worker, worker.receive(), manner.profile) for worker in workers]
-    clock = _take_turns(players, manner, rng)
+    clock = _take_turns(players, manner, rng, thorough)
+    if players[1].latest.get("problem") == Problem.CRASHED:
+        _go_on_alone(players[0])
     complete = all(player.ready for player in players)
     for player in players:
         while player.ready:  # again if a plugin reruns the test
@@ -103,25 +115,45 @@ def enough(ratios: Sequence[float], seconds: float) -> bool:
     return any(len(ratios) >= turns and seconds >= least and error <= most for turns, least, most in ENOUGH)
 
 
-def _take_turns(players: Sequence[_Player], manner: Manner, rng: Random) -> str:
-    """Gather the slices, and return the clock that is valid for them."""
+def calls_wanted(times: Sequence[Sequence[float]]) -> int:
+    """Returns the calls that a thorough timing takes, given each side's slices so far."""
+    return UNEVEN_CALLS if any(max(side) > 2 * median(side) for side in times) else THOROUGH_CALLS
+
+
+def _take_turns(players: Sequence[_Player], manner: Manner, rng: Random, thorough: bool) -> str:
+    """Gathers the slices, and returns the clock that is valid for them."""
     spread, clock = manner.cuda, "wall"
     while all(player.willing for player in players):
         slowest = max(player.seconds_a_call() for player in players)
         calls = max(1, round((SPREAD_SLICE_SECONDS if spread else SLICE_SECONDS) / slowest))
-        warmup = max(1, calls // 2) if slowest < COLD_CALL_SECONDS else 0
+        warmed = max(player.latest["calls"] for player in players)
         for player, other in rng.sample([players, players[::-1]], 2):
             if spread:  # or its helpers would work ahead, and take cores from the side being timed
                 other.worker.signal(signal.SIGSTOP)
-            # The first turn is unpinned too: it shows whether the calls start anything that would inherit the pin.
-            player.play(calls, warmup, manner.core if player.slices and not spread else None)
+            if player.slices:
+                player.play(calls, None if spread else manner.core)
+            else:  # the first turn is unpinned: it shows whether the calls start anything that would inherit the pin
+                player.play(calls, None, player.behind(warmed))
             if spread:
                 other.worker.signal(signal.SIGCONT)
         spread = manner.cuda or any(player.mostly("spread") for player in players)
         clock = "wall" if spread or any(player.mostly("waits") for player in players) else "cpu"
-        base, head = (player.times(clock) for player in players)
+        base, head = times = [player.times(clock) for player in players]
         ratios = [math.log(after / before) for before, after in zip(base, head, strict=False)]
-        seconds = sum(piece[clock] for player in players for piece in player.slices)
-        if ratios and enough(ratios, seconds / manner.stretch):
-            break
+        seconds = sum(piece[clock] for player in players for piece in player.slices) / manner.stretch
+        if ratios and enough(ratios, seconds):
+            made = sum(piece["calls"] for piece in players[0].slices)
+            if not thorough or seconds >= THOROUGH_SECONDS or made >= calls_wanted(times):
+                break
     return clock
+
+
+def _go_on_alone(base: _Player) -> None:
+    """Lets the base reach a crash that comes after many calls, or the head would be blamed for being first."""
+    seconds = 0.0
+    for _ in range(len(base.slices) + ALONE_TURNS):
+        if not base.willing or seconds > ALONE_SECONDS:
+            return
+        calls = max(1, round(SLICE_SECONDS / base.seconds_a_call()))
+        seconds += calls * base.seconds_a_call()
+        base.play(calls, None)

@@ -4,8 +4,10 @@ It runs in the suite's interpreter, where drci may be absent or be the code unde
 It talks to process.py in lines of JSON:
 
     says "collected", hears {"names"}; then for each name it
-    hears {}, says "ready" and hears a turn {"calls", "warmup", "core", "profile"} any number of times,
+    hears {}, says "ready" and hears a turn {"calls", "catch_up", "core", "profile"} any number of times,
     hears {"times", "clock"} and says "finished". It may say "finished" or "fatal" at any point.
+
+When it traces the suite, it takes no turns, and "collected" and "finished" each come with a "trace".
 """
 
 from __future__ import annotations
@@ -15,19 +17,21 @@ import gc
 import importlib
 import json
 import os
+import random
 import resource
 import socket
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import metadata
 from importlib.machinery import EXTENSION_SUFFIXES, ModuleSpec, PathFinder
 from itertools import repeat
 from pathlib import Path
-from types import CodeType
+from types import CodeType, FrameType
 from typing import Any
 from unicodedata import normalize
 
@@ -37,6 +41,16 @@ from pytest_benchmark.fixture import BenchmarkFixture
 WARMUP_SECONDS = 0.03
 CUDA_WARMUP_CALLS = 5  # CUDA graphs are recorded over the first few calls
 GC_THRESHOLDS = gc.get_threshold()
+TRACED_CALLS, TRACED_SECONDS = 100, 0.02  # a benchmark is traced until it reaches either
+SEEDERS = (("numpy.random", "seed"), ("torch", "manual_seed"))
+# These library functions, and these names in the project's code, show that another process does some of the work.
+PROCESS_FUNCTIONS = {
+    "_execute_child": "/subprocess.py",
+    "start": "/multiprocessing/process.py",
+    "_send_bytes": "/multiprocessing/connection.py",
+    "__init__": "/socket.py",
+}
+PROCESS_NAMES = {"fork", "posix_spawn", "system"}
 
 _original_pedantic: Callable[..., Any] = BenchmarkFixture.pedantic
 
@@ -94,7 +108,7 @@ class OwnCode:
     def short_path(self, file: str) -> str:
         """A file as both sides call it: from the innermost folder that is a side's or an installed library's."""
         folders = (*self.sides, *(entry for entry in sys.path if entry not in self.roots))
-        return file.removeprefix(max((f"{each}/" for each in folders if file.startswith(f"{each}/")), default=""))
+        return file.removeprefix(max((f"{folder}/" for folder in folders if file.startswith(f"{folder}/")), default=""))
 
     @cached_property
     def _installed(self) -> set[str]:
@@ -102,8 +116,8 @@ class OwnCode:
         files: set[str] = set()
         for package in self.packages:
             with suppress(metadata.PackageNotFoundError):
-                found = metadata.files(package) or ()
-                files.update(str(file.locate()) for file in found if file.name.endswith(tuple(EXTENSION_SUFFIXES)))
+                listed = metadata.files(package) or ()
+                files.update(str(file.locate()) for file in listed if file.name.endswith(tuple(EXTENSION_SUFFIXES)))
         return files
 
 
@@ -165,13 +179,19 @@ class Profiler:
 
     def __init__(self, own_code: OwnCode, gpus: Gpus | None) -> None:
         self._short_path = own_code.short_path
-        # Without built-ins, the time in compiled code counts toward the Python function that called it.
-        self.python = cProfile.Profile(builtins=False)
+        self._python = cProfile.Profile()
         self.kernels = gpus.profiler() if gpus else None
+
+    def __enter__(self) -> None:
+        # Without built-ins, the time in compiled code counts toward the Python function that called it.
+        self._python.enable(builtins=False)
+
+    def __exit__(self, *error: object) -> None:
+        self._python.disable()
 
     def tables(self) -> dict[str, list[list[object]]]:
         """Each row is what it is about, then its calls and its seconds."""
-        entries = [entry for entry in self.python.getstats() if _is_suites(entry.code)]
+        entries = [entry for entry in self._python.getstats() if _is_suites(entry.code)]
         events = self.kernels.key_averages() if self.kernels else ()
         return {
             "functions": [[*self._function(entry.code), entry.callcount, entry.inlinetime] for entry in entries],
@@ -196,6 +216,57 @@ def _is_suites(code: CodeType | str) -> bool:
     return isinstance(code, CodeType) and code.co_filename not in (__file__, cProfile.__file__)
 
 
+class Tracer:
+    """Notes which of the project's and the suite's functions run, in any thread."""
+
+    def __init__(self, own_code: OwnCode) -> None:
+        self._folders = tuple(f"{folder}/" for folder in (*own_code.sides, own_code.suite))
+        self._codes: dict[int, CodeType] = {}  # by identity, which is far quicker than a code object's hash
+        self._fixtures: dict[str, dict[int, CodeType]] = {}  # what each shared fixture ran, by its name
+        self._settrace = sys.settrace
+        self._settrace(self._note)
+        threading.settrace(self._note)  # each new thread passes this to sys.settrace()
+        # pytest-benchmark stops any trace around the benchmark's calls, so asking for none must keep this one.
+        vars(sys)["settrace"] = lambda function: self._settrace(function or self._note)
+
+    @contextmanager
+    def shared_fixture(self, name: str) -> Iterator[None]:
+        """Keeps what a fixture does apart, since it is set up once and counts for every benchmark that uses it."""
+        outer, self._codes = self._codes, self._fixtures.setdefault(name, {})
+        try:
+            yield
+        finally:
+            self._codes = outer
+
+    def take(self, fixtures: Sequence[str] = ()) -> dict[str, object]:
+        """Returns what has run since the last call, and in these fixtures, as the fields of selection.Trace."""
+        complete = sys.gettrace() == self._note
+        self._settrace(None)
+        codes, self._codes = self._codes.copy(), {}
+        for name in fixtures:
+            codes |= self._fixtures.get(name, {})
+        lines: dict[str, list[int]] = {}
+        names: set[str] = set()
+        elsewhere = False
+        for code in codes.values():
+            if code.co_name in PROCESS_FUNCTIONS:
+                elsewhere |= code.co_filename.endswith(PROCESS_FUNCTIONS[code.co_name])
+            if code.co_filename.startswith(self._folders):
+                imported = code.co_name == "<module>"
+                lines.setdefault(_real_path(code.co_filename), []).append(0 if imported else code.co_firstlineno)
+                names.update(() if imported else code.co_names)
+        self._settrace(self._note)
+        elsewhere |= bool(names & PROCESS_NAMES)
+        return {"lines": lines, "names": list(names), "complete": complete, "other_processes": elsewhere}
+
+    def _note(self, frame: FrameType, event: str, argument: object) -> None:
+        code = frame.f_code
+        self._codes[id(code)] = code
+
+
+_real_path = cache(os.path.realpath)
+
+
 class Stopwatch:
     """Times one benchmark, a turn at a time."""
 
@@ -203,6 +274,7 @@ class Stopwatch:
         self._channel, self._fixture, self._own_code, self._gpus = channel, fixture, own_code, gpus
         self._slice: dict[str, Any] | None = None
         self._verdict: dict[str, Any] | None = None
+        self._calls = 0
         self.result: Any = None
 
     def next_turn(self, *, last: bool = False) -> Any:
@@ -211,7 +283,7 @@ class Stopwatch:
             return None
         children = resource.getrusage(resource.RUSAGE_CHILDREN)
         elsewhere = time.process_time() - time.thread_time() + children.ru_utime + children.ru_stime
-        self._channel.say("ready", slice=self._slice, elsewhere=elsewhere, last=last)
+        self._channel.say("ready", slice=self._slice, elsewhere=elsewhere, calls=self._calls, last=last)
         order = self._channel.hear()
         if "times" not in order:
             return order
@@ -229,7 +301,7 @@ class Stopwatch:
                 gpus.notice_more()
                 gpus.synchronize()
             with _within(profiler and profiler.kernels):
-                with _within(profiler and profiler.python):
+                with _within(profiler):
                     waits, start, cpu = _waits(), time.perf_counter(), time.thread_time()
                     for _ in repeat(None, calls - 1):
                         function(*args, **kwargs)
@@ -243,6 +315,7 @@ class Stopwatch:
         finally:
             if collecting:
                 gc.enable()
+        self._calls += calls
         tables = profiler and profiler.tables()
         self._slice, self.result = {"calls": calls, "wall": wall, "cpu": cpu, "waits": waits, "profile": tables}, result
         return wall
@@ -254,6 +327,18 @@ class Stopwatch:
             self._fixture.stats.stats.data[:] = self._verdict["times"]
             self._fixture.stats.options["timer"] = self._verdict["clock"]
         return self.result
+
+
+def _level(seed: int) -> None:
+    """Gives both sides the same random numbers, and the same count toward the next garbage collection.
+
+    Random inputs can decide how much work a call is, and a collection can take as long as the call that it falls in.
+    """
+    random.seed(seed)
+    for module, function in SEEDERS:
+        if seeder := getattr(sys.modules.get(module), function, None):
+            seeder(seed)
+    gc.collect()
 
 
 def _within(context: Any) -> AbstractContextManager[Any]:
@@ -282,12 +367,19 @@ def _pinned(core: int | None) -> Iterator[None]:
 class Plugin:
     """Makes pytest run what drci asks for, and the `benchmark` fixture take turns."""
 
-    def __init__(self, channel: Channel, own_code: OwnCode, gpus: Gpus | None, first_pair: bool) -> None:
-        self._channel, self._own_code, self._gpus, self._first_pair = channel, own_code, gpus, first_pair
+    def __init__(self, channel: Channel, own_code: OwnCode, settings: dict[str, Any]) -> None:
+        self._channel, self._own_code = channel, own_code
+        self._gpus = Gpus(channel) if settings["device"] == "cuda" else None
+        self._tracer = Tracer(own_code) if settings["trace"] else None
+        self._seed, self._describe_machine = settings["seed"], settings["describe_machine"]
         self._uncollected: dict[str, dict[str, str]] = {}
         self._outcome: dict[str, Any] = {}
+        self._modules: dict[str, object] = {}  # what the latest check of the imported modules found
+        self._module_count = 0
 
     def call(self, fixture: Any, function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+        if self._tracer:
+            return _original_pedantic(fixture, _call_briefly, (function, args, kwargs))
         watch = Stopwatch(self._channel, fixture, self._own_code, self._gpus)
 
         def take_turns() -> None:
@@ -297,9 +389,11 @@ class Plugin:
             while watch.measure(function, args, kwargs, calls) < WARMUP_SECONDS / 2:
                 calls *= 2
             while turn := watch.next_turn():
-                with _pinned(turn["core"]):
-                    for _ in range(turn["warmup"]):
+                if turn["catch_up"] is not None:
+                    for _ in range(turn["catch_up"]):
                         function(*args, **kwargs)
+                    _level(self._seed + 1)  # not the seed that made the inputs, or the calls would draw those again
+                with _pinned(turn["core"]):
                     watch.measure(function, args, kwargs, turn["calls"], turn["profile"])
 
         _original_pedantic(fixture, take_turns)
@@ -318,6 +412,8 @@ class Plugin:
         iterations: int = 1,
     ) -> Any:
         """Run exactly the rounds that the test asks for, each as one slice."""
+        if self._tracer:
+            return _original_pedantic(fixture, target, args, kwargs, setup=setup, teardown=teardown)
         watch = Stopwatch(self._channel, fixture, self._own_code, self._gpus)
         warmups = iter(range(warmup_rounds))
 
@@ -348,35 +444,47 @@ class Plugin:
         if not report.passed:
             self._uncollected[_name(report)] = _mishap(report)
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_fixture_setup(self) -> None:
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_fixture_setup(self, fixturedef: pytest.FixtureDef[Any]) -> Any:
         self._own_code.lead_path()
+        shared = fixturedef.scope != "function"
+        with _within(shared and self._tracer and self._tracer.shared_fixture(fixturedef.argname)):
+            return (yield)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
-        sys.settrace(None)  # coverage is not timed
+        trace = self._tracer and self._tracer.take()
+        sys.settrace(None)  # coverage is not timed; drci's own tracer stays
         items = {_name(item): item for item in session.items if "benchmark" in getattr(item, "fixturenames", ())}
         config = session.config
-        machine = config.hook.pytest_benchmark_generate_machine_info(config=config) if self._first_pair else {}
+        machine = config.hook.pytest_benchmark_generate_machine_info(config=config) if self._describe_machine else {}
         self._channel.say(
-            "collected", pid=os.getpid(), names=list(items), uncollected=self._uncollected, machine=machine
+            "collected", pid=os.getpid(), names=list(items), uncollected=self._uncollected, machine=machine, trace=trace
         )
         session.items[:] = [items[name] for name in self._channel.hear()["names"]]
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
-    def pytest_runtest_protocol(self, nextitem: pytest.Item | None) -> Any:
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> Any:
         self._channel.hear()
         self._outcome = {"problem": "skipped", "note": "the test did not call its benchmark fixture"}
+        _level(self._seed)
         result = yield
+        if self._tracer:
+            self._outcome["trace"] = self._tracer.take(getattr(item, "fixturenames", ()))
+        if len(sys.modules) != self._module_count:
+            self._check_modules()
+        # Asking after the last benchmark as well finds that there is no GPU, where all skipped or failed for that.
+        gpus = self._gpus.describe() if self._gpus and ("entry" in self._outcome or not nextitem) else {}
+        self._channel.say("finished", gpus=gpus, **self._modules, **self._outcome)
+        return result
+
+    def _check_modules(self) -> None:
         origins = dict(self._own_code.origins())
         for name, file in origins.items():
             if not any(Path(file).absolute().is_relative_to(root) for root in self._own_code.roots):
                 self._channel.say("fatal", note=f"imported {name} from {file}, not its own; uninstall that copy")
-        # Asking after the last benchmark as well finds that there is no GPU, where all skipped or failed for that.
-        gpus = self._gpus.describe() if self._gpus and ("entry" in self._outcome or not nextitem) else {}
-        compiled = self._own_code.compiled() if self._first_pair else {}
-        self._channel.say("finished", imported=bool(origins), compiled=compiled, gpus=gpus, **self._outcome)
-        return result
+        self._modules = {"imported": bool(origins), "compiled": self._own_code.compiled()}
+        self._module_count = len(sys.modules)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Any:
@@ -387,6 +495,16 @@ class Plugin:
         elif report.when == "call" and record:
             self._outcome = {"entry": record.as_dict()}
         return report
+
+
+def _call_briefly(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    """Calls a function several times, if it is quick, so that a trace also shows what it does only now and then."""
+    end = time.perf_counter() + TRACED_SECONDS
+    for _ in range(TRACED_CALLS):
+        result = function(*args, **kwargs)
+        if time.perf_counter() > end:
+            break
+    return result
 
 
 def _name(node: pytest.Item | pytest.CollectReport) -> str:
@@ -415,8 +533,7 @@ def main(settings: dict[str, Any]) -> int:
     sys.path[:] = [entry for entry in sys.path if Path(entry).resolve() != Path(__file__).resolve().parent]
     channel, own_code = Channel(settings["channel"]), OwnCode(**settings["own_code"])
     sys.meta_path.insert(0, own_code)
-    gpus = Gpus(channel) if settings["device"] == "cuda" else None
-    plugin = Plugin(channel, own_code, gpus, settings["first_pair"])
+    plugin = Plugin(channel, own_code, settings)
     methods = {
         "__call__": lambda fixture, function_to_benchmark, *a, **k: plugin.call(fixture, function_to_benchmark, a, k),
         "pedantic": lambda fixture, *args, **kwargs: plugin.pedantic(fixture, *args, **kwargs),

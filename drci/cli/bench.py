@@ -12,7 +12,7 @@ import typer
 
 from drci.bench.options import DEFAULT_BUDGET, DEFAULT_PAIRS, Options
 from drci.cli.output import emit
-from drci.model.bench import DEFAULT_THRESHOLD
+from drci.model.bench import DEFAULT_THRESHOLD, Problem
 from drci.model.errors import DrciError
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Time two versions of the code, and compare them.")
@@ -52,6 +52,10 @@ def run(
     only: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Select one benchmark by its whole name. May be repeated.")
     ] = None,
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="GLOB", help="Leave out these files of the suite. May be repeated.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Also time benchmarks that run no changed code.")] = False,
     budget: Annotated[
         float, typer.Option(metavar="SECONDS", callback=_seconds, help="The time for all pairs together.")
     ] = DEFAULT_BUDGET,
@@ -91,6 +95,8 @@ def run(
         keyword=keyword,
         marker=marker,
         only=tuple(only or ()),
+        ignore=tuple(ignore or ()),
+        everything=everything,
         packages=tuple(package or ()),
         setup=setup,
         python=python or sys.executable,
@@ -125,5 +131,6 @@ def compare(
     emit(json.dumps(comparison_json(comparison)) if as_json else as_text(comparison))
     if any(row.regressed for row in comparison.rows):
         raise typer.Exit(1)
-    if all(row.change is None for row in comparison.rows):
+    unaffected = any(row.problem is Problem.LEFT_OUT for row in comparison.rows)
+    if not unaffected and all(row.change is None for row in comparison.rows):
         raise DrciError("no benchmark was timed on both sides, so nothing could be compared")

@@ -22,10 +22,12 @@ class Problem(StrEnum):
     SKIPPED = "skipped"
     BASE_ONLY = "base_only"
     HEAD_ONLY = "head_only"
+    LEFT_OUT = "left_out"  # it runs none of the code that changed
 
 
 FAILURES = (Problem.CRASHED, Problem.HUNG)
-ON_HEAD = "on head"  # how the note of a problem begins that the base did not have
+# The note of a crash, a hang or a skip begins by saying where it happened.
+ON_HEAD, ON_BOTH_SIDES = "on head", "on both sides"
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +56,7 @@ class BenchRow:
     problem: Problem | None = None
     note: str = ""  # one line: the problem's cause, or why it is inconclusive. May hold strangers' text
     hot_spots: tuple[HotSpot, ...] = ()  # when slower; the largest first
+    typical_change: float | None = None  # set only when `change` is that of the total time, and not of a typical call
 
     @property
     def changed(self) -> bool:

@@ -170,6 +170,7 @@ def _benchmark(row: BenchRow) -> Json:
         "name": row.name,
         "verdict": row.verdict.value,
         "change": row.change,
+        "typical_change": row.typical_change,
         "interval": list(row.interval) if row.interval else None,
         "resolution": row.resolution,
         "pairs": row.pairs,

@@ -79,8 +79,9 @@ def _benchmarks(table: BenchTable) -> Iterator[Text]:
         means = f", {duration(line.row.base_mean)} → {duration(line.row.head_mean)}" if line.row.changed else ""
         yield _line((f"{line.outcome}{interval}: ", Span(line.name), means), 2)
         yield from (_line(cause, 4) for cause in line.causes)
-    for line in table.broken:
-        yield _line((f"{line.outcome}: ", Span(line.name), " ", Span(line.row.note)), 2)
+    for group in table.untimed:
+        yield _line((group.title,), 2)
+        yield from (_line(reason, 4) for reason in group.reasons)
 
 
 def _line(sentence: Sentence, indent: int = 0, style: str = "") -> Text:

@@ -14,6 +14,7 @@ def bench(tmp_path, monkeypatch):
     """Runs the project in `tmp_path` with few turns, and returns its rows by short name."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(turns, "ENOUGH", ((6, 0, math.inf),))
+    monkeypatch.setattr(turns, "THOROUGH_SECONDS", 0)
 
     def bench(**options):
         defaults = {"base": "base", "head": "head", "suite": Path("suite"), "out": Path("out"), "pairs": 1}

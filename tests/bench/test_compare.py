@@ -1,6 +1,7 @@
 from random import Random
 
 import pytest
+from pytest import approx
 
 from benchmarks import bench_stopping
 from drci.bench.compare import FIRST_LOOK, compare, early_share, last_share, typical_times, undecided
@@ -60,9 +61,67 @@ def test_load_that_hits_both_sides_cancels_out():
     assert compare(base, head).rows[0].change == pytest.approx(0.1)
 
 
+def sliced(*pairs):
+    """The row of a benchmark whose base takes 1 in each slice, given the head's slices in each pair."""
+    base = [results({"a": [1.0] * len(slices)}) for slices in pairs]
+    head = [results({"a": [time * luck for time in slices]}) for slices, luck in zip(pairs, STEADY, strict=False)]
+    return compare(base, head).rows[0]
+
+
+CALM, FLUSHING, STALLED = [1.0] * 20, ([1.0] * 9 + [8.0]) * 2, [1.0] * 19 + [50.0]
+
+
+def test_a_cost_in_few_slices_is_judged_by_the_total_time():
+    row = sliced(*[FLUSHING] * 6)
+    assert (row.verdict, row.change, row.typical_change) == ("slower", approx(0.7, abs=1e-3), approx(0, abs=1e-3))
+    assert row.note.startswith("in total time; a typical call changed by")
+
+
+def test_quicker_calls_that_save_their_work_for_later_are_not_faster():
+    row = sliced(*[([0.5] * 9 + [9.5]) * 2] * 6)
+    assert (row.verdict, row.change) == ("slower", approx(0.4, abs=1e-3))
+
+
+def test_one_stalled_slice_changes_nothing():
+    assert sliced(STALLED, CALM, CALM).verdict is BenchVerdict.UNCHANGED
+
+
+def test_one_slow_slice_in_every_process_is_neither_an_alarm_nor_unchanged():
+    row = sliced(*[STALLED] * 6)
+    assert (row.verdict, "in total time" in row.note) == ("inconclusive", True)
+
+
+def test_a_total_that_was_not_timed_side_by_side_withholds_unchanged():
+    base, head = [results({"a": [*CALM, 1.0]})] * 3, [results({"a": FLUSHING})] * 3
+    assert compare(base, head).rows[0].verdict is BenchVerdict.INCONCLUSIVE
+    assert compare(base[:1], head[:1], history={"a": STEADY * 4}).rows[0].verdict is BenchVerdict.INCONCLUSIVE
+
+
+@pytest.mark.parametrize(("scale", "more"), [(1, []), (1.4, ["a"])])
+def test_a_noisy_benchmark_is_given_up_unless_a_verdict_is_in_reach(scale, more):
+    base, head = [results({"a": 1.0})] * 5, [results({"a": scale * ratio}) for ratio in NOISY[:5]]
+    assert (undecided(base[:4], head[:4]), undecided(base, head)) == (["a"], more)
+
+
+@pytest.mark.parametrize(
+    ("other", "verdict"),
+    [
+        ({"cpu": {"brand_raw": "Xeon"}}, "inconclusive"),
+        ({"gpu": "A10G"}, "inconclusive"),
+        ({"python_version": "3.14.0"}, "slower"),
+        ({"node": "twin"}, "slower"),
+    ],
+)
+@pytest.mark.parametrize("pairs", [1, 4])
+def test_times_from_unlike_hardware_give_no_verdict(other, verdict, pairs):
+    machine = {"cpu": {"brand_raw": "EPYC"}}
+    base, head = results({"a": 1.0}, machine_info=machine), results({"a": 2.0}, machine_info=machine | other)
+    assert compare([base] * pairs, [head] * pairs, history={"a": STEADY}).rows[0].verdict == verdict
+
+
 def test_runs_that_were_not_side_by_side_compare_their_best_rounds():
     base = [results({"a": [1.0, 5.0, 6.0]})] * 3
-    head = [results({"a": [1.2 * ratio, 2.0]}) for ratio in STEADY[:3]]
+    head = [results({"a": [1.2 * ratio, 8.0]}) for ratio in STEADY[:3]]
     row = compare(base, head).rows[0]
     assert (row.verdict, row.change) == ("slower", pytest.approx(0.2, abs=1e-4))
 
@@ -152,7 +211,7 @@ def test_stopping_takes_more_evidence_than_the_verdict():
 
 
 def test_simulated_runs_on_torchrls_noise_keep_the_false_alarm_rate():
-    assert bench_stopping.false_alarms(Random(0), bench_stopping.NOISE, trials=100) <= 0.05 * 100
+    assert bench_stopping.false_alarms(Random(0), bench_stopping.NOISE, trials=100)[0] <= 0.05 * 100
 
 
 def test_a_change_of_a_half_is_decided_within_five_pairs():

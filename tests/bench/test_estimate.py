@@ -4,6 +4,7 @@ import pytest
 
 from drci.bench.compare import last_share
 from drci.bench.estimate import from_history, from_pairs, t_quantile
+from drci.bench.verdict import Standard
 
 
 @pytest.mark.parametrize(
@@ -24,7 +25,9 @@ def test_t_quantiles_agree_with_the_printed_table(tail, freedom, printed):
 def test_the_worked_example_in_the_docs():
     estimate = from_pairs([math.log(ratio) for ratio in (1.09, 1.11, 1.10, 1.08, 1.12, 1.10)])
     assert estimate.change == pytest.approx(0.100, abs=5e-4)
-    assert estimate.interval(0.05 / 2 * last_share(6) / 25) == pytest.approx((0.062, 0.139), abs=5e-4)
+    assert estimate.interval(Standard(0.03, 0.05 / 2 * last_share(6) / 25).typical_tail) == pytest.approx(
+        (0.061, 0.141), abs=5e-4
+    )
 
 
 def test_only_recent_history_counts():

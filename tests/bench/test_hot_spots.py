@@ -5,7 +5,7 @@ import pytest
 from drci.bench.compare import compare
 from drci.bench.folder import read_runs
 from drci.bench.hot_spots import hot_spots, summarize
-from tests.bench.project import write
+from tests.bench.project import write, write_project
 
 
 def profile(functions, callees=(), slices=({},)):
@@ -77,4 +77,48 @@ def test_a_real_slowdown_is_traced_after_the_timing(tmp_path, bench):
     ]
     assert compare(read_runs(tmp_path / "out/base"), read_runs(tmp_path / "out/head")).rows == (row,)
     if sys.version_info < (3, 12):  # later, cProfile does not show in getprofile()
-        assert (tmp_path / "head/profiled").read_text().split() == ["False"] * row.pairs + ["True"]
+        assert (tmp_path / "head/profiled").read_text().split() == ["False"] * (1 + row.pairs) + ["True"]
+
+
+def test_a_cost_in_every_40th_call_is_caught_and_traced(tmp_path, bench, monkeypatch):
+    library = """
+        import time
+
+        now, calls = 0.0, 0
+        time.perf_counter = time.thread_time = time.process_time = lambda: now
+
+        def add():
+            global now, calls
+            now, calls = now + 0.005, calls + 1
+            if calls % 40 == 0:
+                flush()
+
+        def flush():
+            global now
+            {}
+    """
+    flushes = {"base": "pass", "head": "now += 0.2; time.sleep(0.05)"}
+    write(tmp_path, {f"{side}/lib/__init__.py": library.format(flush) for side, flush in flushes.items()})
+    write(tmp_path, {"suite/test_it.py": "import lib\ndef test_add(benchmark): benchmark(lib.add)"})
+    monkeypatch.setattr("drci.bench.turns.THOROUGH_SECONDS", 2)
+    row = bench(pairs=6)["test_add"]
+    assert (row.verdict, row.change, row.typical_change) == (
+        "slower",
+        pytest.approx(1, abs=0.1),
+        pytest.approx(0, abs=1e-6),
+    )
+    assert row.hot_spots[0].function == "flush"
+
+
+@pytest.mark.skipif(sys.version_info < (3, 12), reason="cProfile sees other threads from Python 3.12 on")
+def test_a_slowdown_in_another_thread_is_traced(tmp_path, bench):
+    suite = """
+        import lib
+        from concurrent.futures import ThreadPoolExecutor
+
+        def test_work(benchmark):
+            with ThreadPoolExecutor() as pool:
+                benchmark(lambda: pool.submit(lib.work).result())
+    """
+    write_project(tmp_path, suite, head_size=1_000_000)
+    assert "work" in [spot.function for spot in bench(pairs=12)["test_work"].hot_spots]

@@ -49,7 +49,7 @@ def test_a_file_name_with_a_decomposed_accent_gets_every_pair(tmp_path, bench):
 
 def test_no_mishap_stops_another_benchmark(tmp_path, bench):
     suite = """
-        import lib, os, pytest, signal, subprocess, time
+        import lib, os, pytest, signal, subprocess, sys, time
 
         broken = lib.SIDE == "head"
 
@@ -70,7 +70,7 @@ def test_no_mishap_stops_another_benchmark(tmp_path, bench):
 
         def test_hangs(benchmark):
             leave_a_daemon()
-            benchmark(time.sleep, 300 if broken else 0)
+            benchmark(time.sleep, 300 if broken and not sys.gettrace() else 0)
 
         def test_skips(benchmark):
             pytest.skip("needs a licence")
@@ -109,26 +109,66 @@ def test_no_mishap_stops_another_benchmark(tmp_path, bench):
     }
     assert {name: (row.problem, row.note[: len(expected[name][1])]) for name, row in rows.items()} == expected
     pids = recorded_pids(tmp_path)
-    assert len(pids) == 16
+    assert len(pids) >= 16
     if sys.platform == "linux":
         assert not any(map(running, pids))
 
 
-def test_the_budget_ends_the_run_and_keeps_what_was_timed(tmp_path, monkeypatch):
+def run_by_the_clock(monkeypatch, seconds, **options):
+    """Runs the project with each benchmark taking `seconds` a pair, and returns the comparison."""
     now = 0.0
 
-    def progress(pair, done, total, name):
+    def progress(stage, done, total, name):
         nonlocal now
-        now = 501.0 * done
+        now += seconds if stage.startswith("Pair") else 0
 
-    for module in ("process", "run"):
+    for module in ("process", "pair", "run"):
         monkeypatch.setattr(f"drci.bench.{module}.time", SimpleNamespace(monotonic=lambda: now))
-    monkeypatch.chdir(tmp_path)
+    return run(Options("base", "head", Path("suite"), Path("out"), **options), progress)
+
+
+def test_the_budget_ends_the_run_and_keeps_what_was_timed(tmp_path, bench, monkeypatch):
     write_project(tmp_path, SUITE + "\ndef test_late(benchmark): benchmark(lib.work)")
-    comparison = run(Options("base", "head", Path("suite"), Path("out"), budget=500), progress)
-    timed, late = comparison.rows
+    comparison = run_by_the_clock(monkeypatch, 300, budget=500)
+    timed, late = sorted(comparison.rows, key=lambda row: -row.pairs)
     assert (timed.pairs, late.problem, late.note) == (1, "skipped", "on both sides: the time budget ran out")
-    assert "budget ran out in pair 1" in comparison.warnings[0]
+    assert "budget ran out in pair 2" in comparison.warnings[0]
+    assert compare(read_runs(tmp_path / "out/base"), read_runs(tmp_path / "out/head")) == comparison
+
+
+def test_a_short_budget_goes_to_enough_pairs_for_those_that_run_changed_code(tmp_path, bench, monkeypatch):
+    suite = """
+        import lib, pytest
+
+        @pytest.mark.parametrize("case", range(9))
+        def test_other(benchmark, case):
+            benchmark(int)
+
+        def test_work(benchmark):
+            benchmark(lib.work)
+    """
+    write_project(tmp_path, suite, head_size=5000)
+    rows = run_by_the_clock(monkeypatch, 100, budget=950, pairs=4).rows
+    assert (rows[0].name, rows[0].pairs >= 3) == ("suite/test_it.py::test_work", True)
+    assert (len(rows), rows[-1].note) == (10, "on both sides: the time budget ran out")
+
+
+def test_a_crash_that_the_base_has_later_is_not_the_heads(tmp_path, bench):
+    suite = """
+        import lib
+
+        def test_after_more_rounds(benchmark):
+            rounds = iter(range(2 if lib.SIDE == "head" else 5))
+            benchmark.pedantic(lambda: next(rounds, None) + 1, rounds=20)
+
+        def test_in_a_later_pair(benchmark):
+            with open("pairs", "a") as pairs:
+                earlier, _ = pairs.tell(), pairs.write(".")
+            assert lib.SIDE == "base" and earlier < 2
+            benchmark(lib.work)
+    """
+    write_project(tmp_path, suite)
+    assert [row.note.partition(":")[0] for row in bench(pairs=3).values()] == ["on both sides"] * 2
 
 
 def test_selects_as_pytest_does(tmp_path, bench):

@@ -10,9 +10,9 @@ STEADY, NOISY = [0.001, -0.001] * 5, [0.2, -0.2] * 5
     ("ratios", "seconds", "stop"),
     [
         (STEADY, 0.05, False),
-        (STEADY, 0.1, True),
+        (STEADY, 0.15, True),
         (STEADY[:9], 1, False),
-        (NOISY, 0.1, False),
+        (NOISY, 0.15, False),
         (NOISY, 0.5, True),
         (NOISY[:3], 4, True),
         ([0], 4, False),

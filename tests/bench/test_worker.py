@@ -169,3 +169,30 @@ def test_the_sides_take_turns_in_random_order(tmp_path, bench, monkeypatch):
     bench()
     order = (tmp_path / "order").read_text()
     assert {order[start : start + 2] for start in range(0, 80, 2)} == {"bh", "hb"}
+
+
+def test_a_rare_wait_counts_although_the_clock_is_processor_time(tmp_path, bench, entries):
+    suite = """
+        import lib, time
+
+        def test_syncs(benchmark):
+            naps = iter([0, 0, 0.05, 0, 0, 0])
+            benchmark.pedantic(lambda: (nap := next(naps)) and time.sleep(nap), rounds=6)
+    """
+    write_project(tmp_path, suite)
+    bench()
+    entry = entries("head")["test_syncs"]
+    assert (entry["options"]["timer"], entry["stats"]["max"] >= 0.05) == ("cpu", True)
+
+
+def test_both_sides_draw_the_same_random_inputs_and_make_the_same_calls(tmp_path, bench, entries):
+    suite = """
+        import itertools, lib, random
+
+        def test_draws(benchmark):
+            counter, size = itertools.count(), random.random()
+            benchmark.extra_info["seen"] = size, *benchmark(lambda: (lib.work(), next(counter), random.random())[1:])
+    """
+    write_project(tmp_path, suite, head_size=1500)
+    bench()
+    assert entries("base")["test_draws"]["extra_info"] == entries("head")["test_draws"]["extra_info"]

@@ -58,6 +58,29 @@ def test_compare_judges_single_files_by_history_and_threshold(tmp_path, drci):
     assert "1 unchanged" in drci(*files, "--history", "trunk", "--threshold", "0.5").stdout
 
 
+def test_one_run_a_side_on_unlike_machines_is_inconclusive(tmp_path, drci):
+    write_runs(tmp_path / "trunk", "a", [1.0, 1.01] * 5)
+    for side, seconds, processor in (("base", 1.0, "EPYC"), ("head", 1.5, "Xeon")):
+        (tmp_path / side).write_bytes(result_file({"a": seconds}, machine_info={"cpu": {"brand_raw": processor}}))
+    done = drci("compare", "base", "head", "--history", "trunk")
+    assert (done.returncode, "1 inconclusive" in done.stdout, "(timed on unlike machines)" in done.stdout) == (
+        0,
+        True,
+        True,
+    )
+
+
+def test_a_change_that_no_benchmark_runs_is_no_error(tmp_path, drci):
+    write_project(tmp_path)
+    write(
+        tmp_path, {"head/lib/__init__.py": (tmp_path / "base/lib/__init__.py").read_text() + "def unused(): return 1"}
+    )
+    assert drci(*RUN).returncode == 0
+    done = drci("compare", "out/base", "out/head")
+    assert done.returncode == 0
+    assert done.stdout == "Left out: 1\n  runs none of the changed code: test_work\n\n1 in all, 1 left out\n"
+
+
 def test_the_table_passes_no_control_characters(tmp_path, drci):
     write_runs(tmp_path / "base", "a\x1b[2J\r\x9b\u202eb", [0.002] * 2)
     assert drci("compare", "base", "base").stdout.splitlines() == [
@@ -87,7 +110,7 @@ def test_bad_input_exits_2(drci, arguments, message):
 def test_run_writes_what_compare_reads(tmp_path, drci):
     write_project(tmp_path)
     done = drci(*RUN, "--pairs", "2", "-k", "work", "--package", "lib", "--python", sys.executable)
-    assert (done.returncode, done.stderr) == (0, "Pair 1: 1 to time\nPair 2: 1 to time\n")
+    assert (done.returncode, done.stderr) == (0, "Tracing: 1 to run\nPair 1: 1 to run\nPair 2: 1 to run\n")
     assert "suite/test_it.py::test_work" in done.stdout
     assert drci("compare", "out/base", "out/head").stdout == done.stdout
 

@@ -100,7 +100,12 @@ def full_report():
         row("bench/test_env.py::test_reset", BenchVerdict.FASTER, -0.08),
         row("bench/test_loss.py::test_ppo[eager]", BenchVerdict.SLOWER, 0.12, hot_spots=spots),
         row("bench/test_loss.py::test_sac", BenchVerdict.INCONCLUSIVE, 0.03, resolution=0.15),
-        BenchRow("bench/test_io.py::test_save", BenchVerdict.INCONCLUSIVE, problem=Problem.CRASHED, note="SIGSEGV"),
+        BenchRow(
+            "bench/test_io.py::test_save",
+            BenchVerdict.INCONCLUSIVE,
+            problem=Problem.CRASHED,
+            note="on both sides: SIGSEGV",
+        ),
         BenchRow(
             "bench/test_io.py::test_load", BenchVerdict.INCONCLUSIVE, problem=Problem.HUNG, note="on head: no answer"
         ),

@@ -51,7 +51,7 @@ def test_a_pulls_table_folds_quiet_rows_and_links_only_to_charts_that_exist(data
     site = visit(database)
     page = site.get("/acme/widgets/pull/12").text
     shown, _, folded = page.partition("Result of CPU")[2].partition("<details>")
-    assert re.findall(r"test_\w+", folded) == ["test_step", "test_sac"]
+    assert re.findall(r"test_\w+", folded) == ["test_step", "test_sac", "test_save"]
     for words in ("12% slower", "8.0% faster", "hung in this PR", "<code>Loss.forward</code>"):
         assert words in shown
     [link] = re.findall(r'href="\.\./\.\./\.\./([^"]*/benchmarks/history[^"]*)"', page)
