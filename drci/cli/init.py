@@ -46,13 +46,15 @@ def _create_app(repo: str, config: Path | None, port: int, *, required_check: bo
 
 
 def _write_files(repo: str | None, *, required_check: bool) -> None:
-    from drci.cli import starter
+    from drci.cli import bench_starter, starter
 
     if not (top := git("rev-parse", "--show-toplevel")):
         raise DrciError("this folder is not a git checkout; run `drci init` in the repository that drci is to watch")
     root = Path(top).resolve()
     suite, watched = starter.benchmark_suite(root), starter.pull_workflows(root)
     files = starter.files(which_repo(repo), watched, starter.installed_from(), suite, required_check=required_check)
+    if suite:
+        files[bench_starter.WORKFLOW] = bench_starter.fill_in(files[bench_starter.WORKFLOW], root, suite)
     for name, text in files.items():
         if _create(root, name, text):
             emit(f"Wrote {name}")

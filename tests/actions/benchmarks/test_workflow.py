@@ -12,14 +12,14 @@ from drci.bench.folder import read_runs
 from tests.actions.benchmarks.runner import FILE, STEPS, WORKFLOW, dispatched, succeed, told
 from tests.bench.project import LIBRARY, SUITE, write
 
-CHECK, _, TIME = (step for step in STEPS if "run" in step)
+CHECK, _, INSTALL, TIME = (step for step in STEPS if "run" in step)
 CHECKOUTS = [step["with"] for step in STEPS if "checkout" in step.get("uses", "")]
 SHA = "a" * 40
 
 
 def execute(step, inputs, workspace, **variables):
     """Runs one of the workflow's scripts as a runner would."""
-    given = {name: inputs.get(re.search(r"inputs\.(\w+)", value)[1], "") for name, value in step["env"].items()}
+    given = {name: inputs.get(re.search(r"inputs\.(\w+)", value)[1], "") for name, value in step.get("env", {}).items()}
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     return subprocess.run(
         ["bash", "-e", "-c", step["run"]],
@@ -78,6 +78,33 @@ def test_each_side_is_built_and_only_the_named_benchmarks_are_timed(tmp_path):
     ran = execute(TIME | {"run": f"{TIME['run'].strip()} --pairs 1"}, inputs, tmp_path)
     assert ran.returncode == 0, ran.stderr
     assert list(read_runs(tmp_path / "results/head")[0].timings) == names
+
+
+@pytest.mark.parametrize(
+    ("ticket", "timed"), [("#12, attempt 1", ["test_work"]), ("trunk, attempt 1", ["test_work", "test_other"])]
+)
+def test_ignored_files_are_not_imported_and_only_the_trunk_times_everything(tmp_path, ticket, timed):
+    files = {
+        "base/lib/__init__.py": LIBRARY.format(size=1000),
+        "head/lib/__init__.py": LIBRARY.format(size=2000),
+        "trunk/benchmarks/test_it.py": f"def test_other(benchmark): benchmark(int)\n{SUITE}",
+        "trunk/benchmarks/test_llm.py": "import absent",
+        "trunk/benchmarks/slow/test_big.py": "import absent",
+    }
+    write(tmp_path, files)
+    inputs = {"device": "cpu", "threshold": "0.03", "ticket": ticket}
+    ran = execute(TIME | {"run": f"{TIME['run'].strip()} --pairs 1"}, inputs, tmp_path, IGNORE="test_llm.py slow/*")
+    assert ran.returncode == 0, ran.stderr
+    [results] = read_runs(tmp_path / "results/head")
+    assert [name.partition("::")[2] for name in results.timings] == timed
+    assert len(results.timings) + len(results.mishaps) == 2
+
+
+def test_the_requirements_are_installed_before_the_project(tmp_path):
+    (tmp_path / "trunk").mkdir()
+    recording = INSTALL | {"run": f'python() {{ printf "<%s>" "$@"; echo; }}\n{INSTALL["run"]}'}
+    *_, suite, project = execute(recording, {}, tmp_path, REQUIREMENTS="-r a.txt gym[all]>=0.2").stdout.splitlines()
+    assert suite.endswith("<-r><a.txt><gym[all]>=0.2>") and project.endswith("<install><.>")
 
 
 @pytest.mark.parametrize(
