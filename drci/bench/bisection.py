@@ -16,31 +16,31 @@ MAX_NAMES_LENGTH = 60_000  # characters; GitHub takes 65,535 for all of a dispat
 
 @dataclass(frozen=True, slots=True)
 class Search:
-    """Where the search for one benchmark's slowdown stands."""
+    """Says where the search for one benchmark's slowdown stands."""
 
     suspects: tuple[str, ...]
     confirmed: bool = False
     refuted: bool = False
 
 
-def steps_of(found: BenchRun, runs: Sequence[BenchRun]) -> list[BenchRun]:
-    """The runs that bisect the slowdowns which the run `found` showed."""
-    own = BISECTION, found.device, found.base_sha
-    return [run for run in runs if (run.number, run.device, run.base_sha) == own and run.head_sha in found.commits]
+def steps_of(tip_run: BenchRun, runs: Sequence[BenchRun]) -> list[BenchRun]:
+    """Returns the runs that bisect the slowdowns which `tip_run` showed."""
+    own = BISECTION, tip_run.device, tip_run.base_sha
+    return [run for run in runs if (run.number, run.device, run.base_sha) == own and run.head_sha in tip_run.commits]
 
 
-def search(found: BenchRun, slower: BenchRow, steps: Sequence[BenchRun]) -> Search:
+def search(tip_run: BenchRun, slower: BenchRow, steps: Sequence[BenchRun]) -> Search:
     """A part of the range is cleared only if the other part holds at least half of the slowdown, beyond its noise.
 
     So a commit that could not be timed clears nothing, and a slowdown that many commits share stays a range.
     """
     rows = {step.head_sha: row for step in steps for row in step.findings if row.name == slower.name}
-    again, confirmed = rows.pop(found.head_sha, None), False
+    again, confirmed = rows.pop(tip_run.head_sha, None), False
     if again and again.verdict is BenchVerdict.SLOWER:
         slower, confirmed = again, True  # the first figure was singled out for being high, so the second is the fairer
     elif again and again.interval and again.interval[1] < (slower.change or 0):
-        return Search(found.commits, refuted=True)
-    suspects, half = found.commits, log1p(slower.change or 0) / 2
+        return Search(tip_run.commits, refuted=True)
+    suspects, half = tip_run.commits, log1p(slower.change or 0) / 2
     before, after = 0.0, 2 * half  # the log ratios to the base, just before the suspects and at the last of them
     for sha, row in rows.items():
         if sha in suspects and row.change is not None and row.interval:
@@ -54,11 +54,11 @@ def search(found: BenchRun, slower: BenchRow, steps: Sequence[BenchRun]) -> Sear
     return Search(suspects, confirmed)
 
 
-def next_step(found: BenchRun, slower: Sequence[BenchRow], steps: Sequence[BenchRun]) -> tuple[str, list[str]] | None:
-    """The commit to time for the largest slowdown that needs one, and the benchmarks of which it is a suspect."""
+def next_step(tip_run: BenchRun, slower: Sequence[BenchRow], steps: Sequence[BenchRun]) -> tuple[str, list[str]] | None:
+    """Picks a commit to time for the largest slowdown that needs one, with the benchmarks that it may have slowed."""
     ranked = sorted(slower, key=lambda row: -(row.change or 0))
     timed = {step.head_sha for step in steps}
-    useful = {row.name: [sha for sha in _useful(search(found, row, steps)) if sha not in timed] for row in ranked}
+    useful = {row.name: [sha for sha in _useful(search(tip_run, row, steps)) if sha not in timed] for row in ranked}
     if not (commit := next((shas[0] for shas in useful.values() if shas), None)):
         return None
     names = [name for name, shas in useful.items() if commit in shas]
@@ -67,9 +67,9 @@ def next_step(found: BenchRun, slower: Sequence[BenchRow], steps: Sequence[Bench
 
 
 def _useful(state: Search) -> list[str]:
-    """The commits whose timing would tell something, the most useful first."""
+    """Returns the commits whose timing would tell something, the most useful first."""
     if state.refuted:
         return []
     *earlier, last = state.suspects
-    middle_first = sorted(enumerate(earlier, 1), key=lambda each: abs(2 * each[0] - len(state.suspects)))
+    middle_first = sorted(enumerate(earlier, 1), key=lambda numbered: abs(2 * numbered[0] - len(state.suspects)))
     return [sha for _, sha in middle_first] + ([] if state.confirmed else [last])

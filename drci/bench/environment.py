@@ -1,4 +1,4 @@
-"""The environment variables of the code under test. Pure."""
+"""Builds the environment variables of the code under test. Pure."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""The statistics behind a verdict. docs/benchmarks.md walks through them."""
+"""Computes the statistics behind a verdict. docs/benchmarks.md walks through them."""
 
 import math
 from collections.abc import Sequence

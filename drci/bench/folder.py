@@ -19,7 +19,7 @@ def read_runs(path: Path) -> list[Results]:
 
 
 def read_history(path: Path) -> dict[str, list[float]]:
-    """Each benchmark's times in a folder of trunk results, whose names sort from the oldest to the newest."""
+    """Reads each benchmark's times from a folder of trunk results, whose names sort from the oldest to the newest."""
     history: dict[str, list[float]] = {}
     for run in read_runs(path):
         for name, time in typical_times([run]).items():

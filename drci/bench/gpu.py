@@ -10,23 +10,23 @@ TIMEOUT_SECONDS = 30
 
 
 def driver() -> str:
-    """Its version, or "" if it does not say."""
+    """Returns the driver's version, or "" if it does not say."""
     return next((row[0] for row in _ask("--query-gpu=driver_version") or ()), "")
 
 
 def processes() -> list[list[str]] | None:
-    """The GPU and the name of each process that is using one; None if the driver does not say.
+    """Returns the GPU and the name of each process that is using one, or None if the driver does not say.
 
     Ask while no worker is alive. In a container the driver gives the host's process ids, so ours can't be told apart.
     """
     return _ask("--query-compute-apps=gpu_uuid,process_name")
 
 
-def warnings(found: list[list[str]] | None, used: Collection[str]) -> list[str]:
-    """About those of the `processes` that are on the GPUs with the UUIDs `used`."""
-    if found is None:
+def warnings(running: list[list[str]] | None, used: Collection[str]) -> list[str]:
+    """Warns of the processes that are running on the GPUs with the UUIDs `used`."""
+    if running is None:
         return ["nvidia-smi gave no answer, so it is not known whether another process was using the GPU."]
-    names = sorted({one_line(row[-1]) for row in found if row[0].removeprefix("GPU-") in used})
+    names = sorted({one_line(row[-1]) for row in running if row[0].removeprefix("GPU-") in used})
     return [f"Another process was using the GPU, which disturbs the timing: {name}." for name in names]
 
 

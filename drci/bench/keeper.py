@@ -17,16 +17,16 @@ PR_SET_CHILD_SUBREAPER = 36
 
 
 def descendants(pid: int) -> list[int]:
-    """The processes below `pid`; none where there is no /proc."""
+    """Returns the processes below `pid`, or none where there is no /proc."""
     children = defaultdict(list)
     for folder in Path("/proc").glob("[0-9]*"):
         with suppress(OSError, IndexError):  # it has just ended
             parent = (folder / "stat").read_bytes().rpartition(b")")[2].split()[1]
             children[int(parent)].append(int(folder.name))
-    found = children.pop(pid, [])
-    for child in found:
-        found.extend(children.pop(child, []))
-    return found
+    below = children.pop(pid, [])
+    for child in below:
+        below.extend(children.pop(child, []))
+    return below
 
 
 def signal_group(group: int, number: int) -> None:

@@ -1,4 +1,4 @@
-"""What `drci bench run` was asked to do."""
+"""Holds what `drci bench run` was asked to do."""
 
 import sys
 from dataclasses import dataclass
@@ -32,5 +32,5 @@ class Options:
 
     @property
     def patience(self) -> float:
-        """The timeout. By default one hang cannot use up the budget."""
+        """Returns the timeout. By default one hang cannot use up the budget."""
         return self.timeout or self.budget / 5

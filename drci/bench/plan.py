@@ -1,4 +1,4 @@
-"""Which commits get benchmarked on the runners, and how a run goes from state to state. Pure."""
+"""Decides which commits get benchmarked on the runners, and how a run goes from state to state. Pure."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ LAG = timedelta(minutes=10)  # a run or an artifact that GitHub does not show af
 
 @dataclass(frozen=True, slots=True)
 class BenchRun:
-    """One commit on one device, through all its attempts."""
+    """Tracks the timing of one commit on one device, through all its attempts."""
 
     number: int
     head_sha: str
@@ -28,17 +28,17 @@ class BenchRun:
     base_time: datetime
     created_at: datetime
     state: BenchState | None = None  # None while nobody wants it
-    attempt: int = 0  # the latest that was dispatched
-    last_attempt: int = 0  # the latest that may be
-    dispatched_at: datetime | None = None  # set while an attempt is out
+    attempt: int = 0  # the number of the latest attempt that was dispatched
+    last_attempt: int = 0  # the number of the last attempt that is allowed
+    dispatched_at: datetime | None = None  # set from an attempt's dispatch until it ends
     run_id: int | None = None
-    asked_at: datetime | None = None  # of the latest request that it has heeded
+    asked_at: datetime | None = None  # the time of the latest maintainer's request that was acted on
     failure: str = ""  # why the latest attempt to end gave no results
     # The rest is for the trunk's runs.
     head_time: datetime | None = None
-    commits: tuple[str, ...] = ()  # those after the base, up to the head
+    commits: tuple[str, ...] = ()  # the commits after the base, up to the head
     only: tuple[str, ...] = ()  # the benchmarks to time, if not all
-    findings: tuple[BenchRow, ...] = ()  # the results that changed, and those of `only`
+    findings: tuple[BenchRow, ...] = ()  # the rows that changed, and the rows of the benchmarks in `only`
 
     @property
     def key(self) -> dict[str, int | str]:
@@ -46,7 +46,7 @@ class BenchRun:
 
     @property
     def due(self) -> bool:
-        """An attempt is to be dispatched."""
+        """Says whether an attempt is waiting to be dispatched."""
         waiting = self.state in (BenchState.QUEUED, BenchState.FAILED) and self.dispatched_at is None
         return waiting and self.attempt < self.last_attempt
 
@@ -94,42 +94,46 @@ def done(run: BenchRun, comparison: Comparison) -> BenchRun:
 
 
 def ticket(run: BenchRun) -> str:
-    """The input that tells this attempt from all others on the commit and device."""
+    """Returns the workflow input that tells this attempt from all others on the commit and device."""
     return f"{TRUNK_TICKETS.get(run.number, f'#{run.number}')}, attempt {run.attempt}"
 
 
 def title(run: BenchRun) -> str:
-    """As the workflow's `run-name` has it."""
+    """Returns the title that the workflow's `run-name` gives this attempt."""
     return f"Benchmark {run.head_sha} against {run.base_sha} on {run.device}: {ticket(run)}"
 
 
 def recognised(run: BenchRun, listed: Iterable[Run]) -> tuple[BenchRun, Run] | None:
-    """The latest attempt on GitHub that is not known to have ended: its reply was lost, or the database was."""
+    """Finds an attempt that GitHub has and drci lost track of, through a lost reply or a lost database."""
     stem, first = title(run).removesuffix(str(run.attempt)), run.attempt + (run.dispatched_at is None)
-    numbered = ((each.title.removeprefix(stem), each) for each in listed if each.title.startswith(stem))
-    attempts = {int(number): each for number, each in numbered if number.isdecimal()}
+    numbered = (
+        (candidate.title.removeprefix(stem), candidate) for candidate in listed if candidate.title.startswith(stem)
+    )
+    attempts = {int(number): candidate for number, candidate in numbered if number.isdecimal()}
     if not attempts or (attempt := max(attempts)) < first:
         return None
-    found = attempts[attempt]
-    return replace(run, attempt=attempt, dispatched_at=found.created_at, run_id=found.id), found
+    workflow_run = attempts[attempt]
+    return replace(run, attempt=attempt, dispatched_at=workflow_run.created_at, run_id=workflow_run.id), workflow_run
 
 
-def without_results(run: BenchRun, found: Run | None, timeout: timedelta, now: datetime) -> BenchRun:
-    """Where an attempt stands that has given no results."""
+def without_results(run: BenchRun, workflow_run: Run | None, timeout: timedelta, now: datetime) -> BenchRun:
+    """Decides whether an attempt that has given no results is still awaited, or has failed."""
     began = run.dispatched_at or now
-    if found is None:
+    if workflow_run is None:
         return run if now - began < LAG else failed(run, "GitHub shows no workflow run for it.")
-    if found.conclusion == "success":
-        return run if now - found.updated_at < LAG else failed(run, "The workflow run has no results to download.")
-    if (found.updated_at if found.conclusion else now) - began > timeout:
+    if workflow_run.conclusion == "success":
+        return (
+            run if now - workflow_run.updated_at < LAG else failed(run, "The workflow run has no results to download.")
+        )
+    if (workflow_run.updated_at if workflow_run.conclusion else now) - began > timeout:
         return failed(run, f"It was overdue after {timeout / timedelta(minutes=1):g} minutes.")
-    if found.conclusion == "cancelled":  # by someone, who would not want it back
+    if workflow_run.conclusion == "cancelled":  # by someone, who would not want it back
         return replace(failed(run, "The workflow run was cancelled."), last_attempt=run.attempt)
-    return failed(run, "The workflow run failed.") if found.conclusion else run
+    return failed(run, "The workflow run failed.") if workflow_run.conclusion else run
 
 
 def shown(runs: Sequence[BenchRun], head_sha: str) -> BenchRun | None:
-    """Of one device's runs, oldest first: the head's, or else the latest results."""
+    """Picks the head's run, or else the latest with results, from one device's runs, given oldest first."""
     current = [run for run in runs if run.head_sha == head_sha and run.state]
     return next(reversed(current or [run for run in runs if run.state is BenchState.DONE]), None)
 

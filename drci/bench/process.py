@@ -40,7 +40,7 @@ class OutOfTime(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Job:
-    """The options, with everything that they name found."""
+    """Holds the options, and the sides, the suite and the packages that they name."""
 
     options: Options
     sides: tuple[Side, ...]
@@ -52,7 +52,7 @@ class Job:
 
 
 class Worker:
-    """drci's end of a running worker.py."""
+    """Talks to a running worker.py."""
 
     def __init__(self, job: Job, side: Side, process: subprocess.Popen[bytes], channel: socket.socket) -> None:
         self.side, self._job, self._process, self._channel = side, job, process, channel
@@ -67,7 +67,7 @@ class Worker:
             self._channel.sendall(json.dumps(message).encode() + b"\n")
 
     def receive(self, patience: float | None = None) -> Message:
-        """Its next message. A worker that died or hung is given the last words "finished"."""
+        """Returns its next message, or a "finished" one with the problem if the worker died or hung."""
         patience = patience or self._job.options.patience
         limit, now = min(self._asked_at + patience, self._job.deadline), time.monotonic()
         if now > self._job.deadline:
@@ -150,7 +150,7 @@ def set_up(side: Side, command: str) -> None:
 
 
 def last_words(side: Side) -> str:
-    """The end of a side's log, and where to find the rest."""
+    """Returns the last error in a side's log, and where to find the rest."""
     with side.log.open("rb") as log:
         log.seek(max(0, side.log.stat().st_size - 4096))
         lines = [line for line in log.read().decode(errors="replace").splitlines() if line.strip()]
@@ -159,7 +159,7 @@ def last_words(side: Side) -> str:
 
 
 def cpu_seconds(pid: int) -> float:
-    """The processor time that another process has used, or 0 once it has ended. Linux only."""
+    """Returns the processor time that another process has used, or 0 once it has ended. Linux only."""
     try:
         return time.clock_gettime(~pid << 3 | 2)  # the id that clock_getcpuclockid(3) returns
     except OSError:

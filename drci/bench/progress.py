@@ -12,7 +12,7 @@ from drci.bench.results import one_line
 
 @contextmanager
 def progress_bar() -> Iterator[run.Progress]:
-    """A bar on a terminal; elsewhere, a line for each pair."""
+    """Shows a bar on a terminal, and elsewhere a line for each pair."""
     console = Console(stderr=True)
     name_column = TextColumn("{task.fields[name]:<40.40}", markup=False)
     columns = (TextColumn("{task.description}"), BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), name_column)

@@ -32,7 +32,7 @@ _MEMBER = re.compile(r"(?:^|/)(base|head)/[^/.][^/]*\.json$")
 
 @dataclass(frozen=True, slots=True)
 class Timing:
-    """One benchmark in one process. Times are seconds a call."""
+    """Holds one benchmark's times in one process. They are seconds a call."""
 
     best: float
     median: float
@@ -43,7 +43,7 @@ class Timing:
 
 @dataclass(frozen=True, slots=True)
 class Mishap:
-    """Why a benchmark has no timing."""
+    """Says why a benchmark has no timing."""
 
     problem: Problem
     note: str = ""
@@ -51,7 +51,7 @@ class Mishap:
 
 @dataclass(frozen=True, slots=True)
 class Results:
-    """One file: what one process measured, by pytest's node id."""
+    """Holds one result file: what one process measured, by pytest's node id."""
 
     timings: Mapping[str, Timing]
     mishaps: Mapping[str, Mishap] = field(default_factory=dict)
@@ -136,7 +136,7 @@ def parse(data: bytes, source: str) -> Results:
         best = stats.min if stats.min >= RESOLUTION else stats.median
         samples = tuple(stats.data) if min(stats.data, default=0) >= RESOLUTION else ()
         timings[name] = Timing(best, stats.median, stats.mean, stats.max, samples)
-    spots = {name: tuple(HotSpot(**dict(spot)) for spot in found) for name, found in document.hot_spots.items()}
+    spots = {name: tuple(HotSpot(**dict(spot)) for spot in listed) for name, listed in document.hot_spots.items()}
     return Results(timings, mishaps, _describe(document.machine_info), tuple(document.warnings), spots)
 
 
@@ -162,17 +162,17 @@ def _result_members(archive: zipfile.ZipFile) -> list[tuple[str, zipfile.ZipInfo
     if len(members) > MAX_MEMBERS:
         raise DrciError(f"the artifact holds more than {MAX_MEMBERS} files; upload only the results")
     members = sorted(members, key=lambda member: member.filename)
-    found = [(match[1], member) for member in members if (match := _MEMBER.search(member.filename))]
-    sizes = [member.file_size for _, member in found]
+    results = [(match[1], member) for member in members if (match := _MEMBER.search(member.filename))]
+    sizes = [member.file_size for _, member in results]
     if sum(sizes) > MAX_UNZIPPED_BYTES or max(sizes, default=0) > MAX_MEMBER_BYTES:
         raise DrciError(
             f"the artifact unzips to over {MAX_MEMBER_BYTES // MEGABYTE} MB a file or "
             f"{MAX_UNZIPPED_BYTES // MEGABYTE} MB in all; select fewer benchmarks"
         )
     # zipfile bounds the memory that a read takes only for these two.
-    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for _, member in found):
+    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for _, member in results):
         raise DrciError("the artifact uses an unusual compression; zip it with deflate")
-    return found
+    return results
 
 
 def _validate(data: bytes, source: str) -> _File:

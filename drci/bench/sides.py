@@ -25,7 +25,7 @@ class Side:
 
     @property
     def roots(self) -> list[Path]:
-        """The folders that its packages are imported from."""
+        """Returns the folders that this side's packages are imported from."""
         nested = (self.folder / name for name in SOURCE_FOLDERS)
         return [*(path for path in nested if path.is_dir() and not is_package(path)), self.folder]
 
@@ -41,22 +41,22 @@ class Suite:
 
     @property
     def package(self) -> str:
-        """Its dotted name, or "" if its folder is no package."""
+        """Returns the suite's dotted name, or "" if its folder is no package."""
         folders = takewhile(is_package, (self.folder, *self.folder.parents))
         return ".".join(reversed([folder.name for folder in folders]))
 
 
 @contextmanager
 def checked_out(source: str, spare: Path) -> Iterator[Path]:
-    """The folder `source`, or else that ref of the current repository, checked out at `spare` for the while."""
+    """Yields the folder `source`, or else checks that ref of the current repository out at `spare` for a while."""
     if source and Path(source).is_dir():
         yield Path(source).resolve()
         return
-    found = git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{source}^{{commit}}")
-    if found.returncode:
+    commit = git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{source}^{{commit}}")
+    if commit.returncode:
         raise DrciError(f"{source!r} is neither a folder nor a commit of the repository here; check it, or fetch it")
     try:
-        added = git("worktree", "add", "--quiet", "--detach", str(spare), found.stdout.strip())
+        added = git("worktree", "add", "--quiet", "--detach", str(spare), commit.stdout.strip())
         if added.returncode:
             raise DrciError(f"git could not check out {source}: {one_line(added.stderr)}")
         yield spare
@@ -65,16 +65,16 @@ def checked_out(source: str, spare: Path) -> Iterator[Path]:
 
 
 def find_suite(path: Path, base: Side, head: Side) -> Suite:
-    """The one set of definitions for both sides: `path` from here, or else within the head."""
-    found = next((place.resolve() for place in (path, head.folder / path) if place.exists()), None)
-    if not found:
+    """Finds the suite that both sides run, at `path` from here or else within the head."""
+    suite = next((place.resolve() for place in (path, head.folder / path) if place.exists()), None)
+    if not suite:
         raise DrciError(f"the suite {path} is neither here nor in the head; name a file or folder of benchmarks")
-    roots = (head.folder, base.folder, Path.cwd(), found.parent)
-    return Suite(found, next(root for root in roots if found.is_relative_to(root)))
+    roots = (head.folder, base.folder, Path.cwd(), suite.parent)
+    return Suite(suite, next(root for root in roots if suite.is_relative_to(root)))
 
 
 def find_packages(named: Sequence[str], sides: Sequence[Side], suite: Suite) -> list[str]:
-    """The packages that each side must import from its own folder: those `named`, or else all that the sides hold."""
+    """Returns the packages that each side must import from its own folder: those `named`, or else all there are."""
     roots = [root for side in sides for root in side.roots]
     for name in named:
         if not (name.isidentifier() and any((root / name).is_dir() or name in _modules(root) for root in roots)):
@@ -87,7 +87,7 @@ def find_packages(named: Sequence[str], sides: Sequence[Side], suite: Suite) -> 
 
 
 def differs(one: Path, other: Path) -> bool:
-    """Whether two files' contents do, or only one of them exists."""
+    """Says whether two files' contents differ, or only one of them exists."""
     if one.is_file() and other.is_file():
         return not filecmp.cmp(one, other, shallow=False)
     return one.is_file() or other.is_file()

@@ -14,7 +14,7 @@ from drci.model.bench import Problem
 
 SLICE_SECONDS = 0.009
 SPREAD_SLICE_SECONDS = 0.03  # work in other processes comes in bursts
-SPREAD_SHARE = 0.1  # of the benchmark's own processor time, used by other threads and processes
+SPREAD_SHARE = 0.1  # work is "spread" if other threads and processes use this share of its own processor time
 # A benchmark ends on reaching any row's turns and seconds, if the error of its ratio is within the row's.
 # The seconds are those of its slices, by its own clock, so a busy machine takes longer but gathers as much.
 ENOUGH = ((10, 0.12, 0.01), (10, 0.4, math.inf), (3, 2.0, math.inf), (1, 12.0, math.inf))
@@ -29,7 +29,7 @@ FULL_PAIR, LONGEST_STRETCH = 24, 3
 
 @dataclass
 class _Player:
-    """One side's progress through the benchmark."""
+    """Tracks one side's progress through the benchmark."""
 
     worker: Worker
     latest: Message
@@ -79,16 +79,16 @@ class _Player:
 
 @dataclass(frozen=True, slots=True)
 class Manner:
-    """How one pair of processes times its benchmarks."""
+    """Says how one pair of processes times its benchmarks."""
 
     core: int | None
     cuda: bool
     profile: bool
-    benchmarks: int  # how many it has
+    benchmarks: int  # how many benchmarks the pair has
 
     @property
     def stretch(self) -> float:
-        """The factor on the seconds in `ENOUGH`."""
+        """Returns the factor on the seconds in `ENOUGH`."""
         return min(max(FULL_PAIR / self.benchmarks, 1), LONGEST_STRETCH)
 
 
@@ -109,7 +109,7 @@ def time_benchmark(workers: Sequence[Worker], manner: Manner, rng: Random, *, th
 
 
 def enough(ratios: Sequence[float], seconds: float) -> bool:
-    """Whether to stop. It looks at how the slices' log ratios scatter, never at which side is ahead."""
+    """Says whether to stop. It looks at how the slices' log ratios scatter, never at which side is ahead."""
     quartiles = quantiles(ratios) if len(ratios) > 1 else [-math.inf, 0, math.inf]
     error = (quartiles[2] - quartiles[0]) / math.sqrt(len(ratios))  # near enough the standard error of their median
     return any(len(ratios) >= turns and seconds >= least and error <= most for turns, least, most in ENOUGH)

@@ -91,13 +91,13 @@ class OwnCode:
         sys.path[:] = dict.fromkeys([*self.roots, *sys.path])
 
     def origins(self) -> Iterator[tuple[str, str]]:
-        """Each module of those packages that has been imported, with its file."""
+        """Yields each module of those packages that has been imported, with its file."""
         for name, file in _imported():
             if name.partition(".")[0] in self.packages and not f"{name}.".startswith(f"{self.suite_package}."):
                 yield name, file
 
     def compiled(self) -> dict[str, str]:
-        """The real path of each compiled module imported from those packages, or from an installed copy of them."""
+        """Returns the real path of each compiled module imported from those packages, or from an installed copy."""
         return {
             name: os.path.realpath(file)
             for name, file in _imported()
@@ -106,7 +106,7 @@ class OwnCode:
         }
 
     def short_path(self, file: str) -> str:
-        """A file as both sides call it: from the innermost folder that is a side's or an installed library's."""
+        """Names a file alike for both sides: from the innermost folder that is a side's or an installed library's."""
         folders = (*self.sides, *(entry for entry in sys.path if entry not in self.roots))
         return file.removeprefix(max((f"{folder}/" for folder in folders if file.startswith(f"{folder}/")), default=""))
 
@@ -129,7 +129,7 @@ def _imported() -> Iterator[tuple[str, str]]:
 
 
 class Gpus:
-    """The CUDA devices that the suite uses.
+    """Tracks the CUDA devices that the suite uses.
 
     Nothing here touches CUDA until a benchmark is timed, since the first call fixes which devices the process sees.
     """
@@ -149,7 +149,7 @@ class Gpus:
         pytest.exit(note)
 
     def notice_more(self) -> bool:
-        """Whether a further device has come into use. Synchronising an unused one would take memory on it."""
+        """Says whether a further device has come into use. Synchronising an unused one would take memory on it."""
         cuda = self._torch.cuda
         more = [
             index for index in range(cuda.device_count()) if index not in self._used and cuda.memory_reserved(index)
@@ -162,7 +162,7 @@ class Gpus:
             self._torch.cuda.synchronize(index)
 
     def describe(self) -> dict[str, str]:
-        """Each one's name, by its UUID."""
+        """Returns each device's name, by its UUID."""
         devices = map(self._torch.cuda.get_device_properties, self._devices())
         return {str(getattr(device, "uuid", "")): device.name for device in devices}
 
@@ -190,7 +190,7 @@ class Profiler:
         self._python.disable()
 
     def tables(self) -> dict[str, list[list[object]]]:
-        """Each row is what it is about, then its calls and its seconds."""
+        """Each row names a function, a call or a kernel, and then gives its calls and its seconds."""
         entries = [entry for entry in self._python.getstats() if _is_suites(entry.code)]
         events = self.kernels.key_averages() if self.kernels else ()
         return {
@@ -346,7 +346,7 @@ def _within(context: Any) -> AbstractContextManager[Any]:
 
 
 def _waits() -> int:
-    """How often this thread has given up the processor to wait for something."""
+    """Counts how often this thread has given up the processor to wait for something."""
     return resource.getrusage(getattr(resource, "RUSAGE_THREAD", resource.RUSAGE_SELF)).ru_nvcsw
 
 
@@ -508,7 +508,7 @@ def _call_briefly(function: Callable[..., Any], args: Any, kwargs: Any) -> Any:
 
 
 def _name(node: pytest.Item | pytest.CollectReport) -> str:
-    """In the form that drci reads from the result files, and asks for in later pairs."""
+    """Returns the node id in the Unicode form that drci reads from result files, and asks for in later pairs."""
     return normalize("NFC", node.nodeid)
 
 

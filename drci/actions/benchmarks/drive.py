@@ -16,7 +16,7 @@ from drci.store import benchmarks as stored
 
 @contextmanager
 def holding(project: Project, *numbers: int) -> Iterator[list[BenchRun]]:
-    """The stored runs, which no rival worker touches meanwhile."""
+    """Yields the stored runs, under a lock that keeps other workers from them."""
     with project.store.database.lock(f"benchmarks {project.repo.id} {numbers[0]}"):
         yield stored.runs(project.store, numbers, BenchRun)
 
@@ -24,7 +24,7 @@ def holding(project: Project, *numbers: int) -> Iterator[list[BenchRun]]:
 def reconcile(project: Project, runs: Sequence[BenchRun], wanted: Sequence[BenchRun]) -> None:
     """Cancels first, which frees the runners. One run's trouble stops no other."""
     for run in runs:
-        if all(run.key != each.key for each in wanted):
+        if all(run.key != kept.key for kept in wanted):
             with contained(project):
                 _abandon(project, run)
     for run in wanted:
@@ -36,7 +36,7 @@ def reconcile(project: Project, runs: Sequence[BenchRun], wanted: Sequence[Bench
 
 
 def _pursue(project: Project, run: BenchRun) -> None:
-    """It looks before it dispatches, in case an earlier life of drci has done so."""
+    """Looks for the run on GitHub before dispatching it, in case drci did so before a restart."""
     if (run := _follow(project, run)).due:
         _dispatch(project, run)
 

@@ -13,12 +13,12 @@ from drci.store import benchmarks as stored
 
 
 def request(project: Project, pull: Pull, sha: str, by: str, at: datetime) -> None:
-    """Records a maintainer's word for one commit, given by its full SHA. The next `advance` acts on it."""
+    """Records a maintainer's request for one commit, given by its full SHA. The next `advance` acts on it."""
     stored.save_request(project.store, pull.number, sha.lower(), by, at)
 
 
 def is_busy(project: Project, pull: Pull) -> bool:
-    """Whether a run is open, or a request has not been heeded. From the store alone."""
+    """Says, from the store alone, whether a run is open or a request has not been acted on."""
     if not project.settings.bench.enabled:
         return False
     runs = stored.runs(project.store, [pull.number], BenchRun)

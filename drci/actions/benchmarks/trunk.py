@@ -10,7 +10,7 @@ from drci.bench.plan import BenchRun
 from drci.model.ci import Commit
 from drci.project import Project
 
-DISORDER = timedelta(days=1)  # by which a commit's time may lie before its parent's
+DISORDER = timedelta(days=1)  # a commit's time may lie this far before its parent's
 
 
 def advance_trunk(project: Project) -> None:
@@ -41,7 +41,7 @@ def _due(project: Project, runs: Sequence[BenchRun], device: str, tip: str, inte
 
 
 def _since(project: Project, tip: str, last: BenchRun | None) -> list[Commit]:
-    """The commits from the tip back to the one last timed. The tip alone if there is none, or a force push took it."""
+    """Returns the commits from the tip back to the one last timed, or the tip alone if that is not an ancestor."""
     chain: list[Commit] = []
     for commit in trunk.first_parents(project.api.commits(tip), tip):
         chain.append(commit)
@@ -53,7 +53,7 @@ def _since(project: Project, tip: str, last: BenchRun | None) -> list[Commit]:
 
 
 def _drift_span(project: Project, tip: str) -> list[Commit]:
-    """The commits from the tip back to the one that was the tip 30 days ago. None if the trunk is younger."""
+    """Returns the commits from the tip back to the tip of 30 days ago, or none if the trunk is younger."""
     chain: list[Commit] = []
     for commit in trunk.first_parents(project.api.commits(tip), tip):
         chain.append(commit)

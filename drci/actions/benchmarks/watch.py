@@ -23,7 +23,7 @@ ARTIFACT = "drci-bench"
 MAX_ARTIFACT_BYTES = 32 * MEGABYTE
 MAX_BENCHMARKS = 2000
 CLOCK_SKEW = timedelta(hours=1)
-PASSING_TROUBLE = (RateLimited, Unauthorized, Unreachable)  # which says nothing about the run
+PASSING_TROUBLE = (RateLimited, Unauthorized, Unreachable)  # these errors say nothing about the run
 
 log = logging.getLogger(__name__)
 
@@ -49,21 +49,21 @@ def contained(project: Project) -> Iterator[None]:
 def observe(project: Project, run: BenchRun) -> RunState:
     if run.state is BenchState.DONE:
         return RunState(run)
-    run, found = _locate(project, run)
+    run, workflow_run = _locate(project, run)
     if run.dispatched_at is None:
         return RunState(run)
-    if found and found.conclusion == "success" and (artifact := _artifact(project, found)):
+    if workflow_run and workflow_run.conclusion == "success" and (artifact := _artifact(project, workflow_run)):
         try:
             return _measured(project, run, artifact)
         except DrciError as error:
             if isinstance(error, PASSING_TROUBLE) and error.status != HTTPStatus.NOT_FOUND:
                 raise
             return RunState(plan.failed(run, f"Its results cannot be used: {str(error).rstrip('.')}."))
-    going = found.id if found and found.conclusion is None else None
+    going = workflow_run.id if workflow_run and workflow_run.conclusion is None else None
     if going:
         run = replace(run, state=BenchState.RUNNING if project.api.has_started(going) else BenchState.QUEUED)
     timeout = timedelta(minutes=project.settings.bench.timeout_minutes)
-    return RunState(plan.without_results(run, found, timeout, project.now()), going)
+    return RunState(plan.without_results(run, workflow_run, timeout, project.now()), going)
 
 
 def _locate(project: Project, run: BenchRun) -> tuple[BenchRun, Run | None]:
@@ -72,19 +72,23 @@ def _locate(project: Project, run: BenchRun) -> tuple[BenchRun, Run | None]:
             return run, project.api.run(run.run_id)
         since = min(run.base_time, run.created_at) - CLOCK_SKEW
         listed = project.api.workflow_runs(project.settings.bench.workflow, event=EVENT, since=since)
-        trusted = (each for each in listed if each.branch == project.repo.default_branch)
+        trusted = (candidate for candidate in listed if candidate.branch == project.repo.default_branch)
         return plan.recognised(run, trusted) or (run, None)
     return run, None
 
 
-def _artifact(project: Project, found: Run) -> Artifact | None:
-    ours = (each for each in project.api.artifacts(found.id) if each.name == ARTIFACT and not each.expired)
-    return max(ours, key=lambda each: each.created_at, default=None)
+def _artifact(project: Project, workflow_run: Run) -> Artifact | None:
+    ours = (
+        artifact
+        for artifact in project.api.artifacts(workflow_run.id)
+        if artifact.name == ARTIFACT and not artifact.expired
+    )
+    return max(ours, key=lambda artifact: artifact.created_at, default=None)
 
 
 def _measured(project: Project, run: BenchRun, artifact: Artifact) -> RunState:
     base, head = read_archive(project.api.download(artifact, MAX_ARTIFACT_BYTES))
-    if len({name for each in (*base, *head) for name in (*each.timings, *each.mishaps)}) > MAX_BENCHMARKS:
+    if len({name for results in (*base, *head) for name in (*results.timings, *results.mishaps)}) > MAX_BENCHMARKS:
         raise DrciError(f"the artifact holds more than {MAX_BENCHMARKS} benchmarks; select fewer")
     history = stored.recent_history(project.store, run.device)
     comparison = compare(base, head, threshold=project.settings.bench.threshold, history=history)
