@@ -48,7 +48,11 @@ issues:  # docs/trunk.md
   breaks: false
   flaky: false
 
-check_run:
+check_run:  # docs/merging.md
+  enabled: false
+  conclusive: false
+
+revert:  # docs/merging.md
   enabled: false
 
 bench:  # docs/benchmarks.md

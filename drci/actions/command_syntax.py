@@ -37,6 +37,7 @@ class Verb(StrEnum):
     BENCHMARK = "benchmark"
     HELP = "help"
     WRONG = "wrong"
+    REVERT = "revert"
     QUARANTINE = "quarantine"
     UNQUARANTINE = "unquarantine"
 

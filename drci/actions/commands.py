@@ -12,7 +12,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import partial
 
-from drci.actions import benchmarks, disputes, posts, quarantine, rerun
+from drci.actions import benchmarks, disputes, posts, quarantine, rerun, reverts
 from drci.actions.command_syntax import Command, Verb, parse
 from drci.github import Forbidden, GitHubError, NotFound, RateLimited, Rejected, Unauthorized
 from drci.model.ci import Comment, Pull, Run
@@ -30,7 +30,7 @@ LONG_LISTING = 50  # comments; the listing keeps its URL, and so its ETag, until
 BENCHMARK_LIFE = timedelta(days=1)  # within this, a run of the Action that can save its database reads the command
 ABOUT_A_TEST = (Verb.QUARANTINE, Verb.UNQUARANTINE)  # these work on issues too
 # A new database repeats these commands: either only the database holds their effect, or they look for it on GitHub.
-REPEATED = (Verb.BENCHMARK, Verb.WRONG, *ABOUT_A_TEST)
+REPEATED = (Verb.BENCHMARK, Verb.WRONG, Verb.REVERT, *ABOUT_A_TEST)
 LONGEST_REPLY = 60_000  # characters, a little under GitHub's limit
 OVERLAP = timedelta(seconds=5)
 HELP = """\
@@ -44,6 +44,7 @@ Write one of these on a line of its own, in a new comment:
 | `/drci wrong [why]` | Records that drci's verdict is wrong, with its evidence | Write permission |
 | `/drci quarantine TEST [7d] [why]` | Excuses a test's failures, for 14 days unless told | Write permission |
 | `/drci unquarantine TEST` | Ends that | Write permission |
+| `/drci revert` | On a merged PR, opens a PR that reverts it | Write permission |
 | `/drci help` | Shows this | Anyone |
 """
 
@@ -165,6 +166,8 @@ def _plan(project: Project, comment: Comment, command: Command, last_hour: Seque
     pull = project.api.pull(comment.number)
     if command.verb is Verb.WRONG:
         return [partial(disputes.record, project, pull, comment, command.note)]
+    if command.verb is Verb.REVERT:
+        return [partial(reverts.open_on_command, project, pull, comment)]
     if not pull.open:
         return None
     if command.verb is Verb.RERUN:

@@ -11,17 +11,23 @@ class Refused(Exception):
     """A command cannot be carried out. The message, in Markdown, tells its author why."""
 
 
-def comment_once(project: Project, number: int, marker: str, text: str) -> bool:
-    """Posts a comment unless drci has one there that starts with the marker. Returns whether it posted."""
+def has_comment(project: Project, number: int, marker: str) -> bool:
+    """Whether drci has a comment there that starts with the marker."""
     api = project.api
-    if any(comment.body.startswith(marker) and api.is_own(comment.author) for comment in api.comments(number)):
-        return False
-    api.create_comment(number, f"{marker}\n{text}")
-    return True
+    return any(comment.body.startswith(marker) and api.is_own(comment.author) for comment in api.comments(number))
+
+
+def comment_once(project: Project, number: int, marker: str, text: str) -> None:
+    if not has_comment(project, number, marker):
+        project.api.create_comment(number, f"{marker}\n{text}")
 
 
 def reply(project: Project, number: int, command_id: int, text: str) -> None:
-    comment_once(project, number, f"<!-- drci-reply: {command_id} -->", text)
+    comment_once(project, number, reply_marker(command_id), text)
+
+
+def reply_marker(command_id: int) -> str:
+    return f"<!-- drci-reply: {command_id} -->"
 
 
 def with_own_part(body: str, marker: re.Pattern[str], own: str) -> str:

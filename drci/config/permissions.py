@@ -9,6 +9,7 @@ def needed_writes(settings: RepoSettings) -> dict[str, str]:
         "pull_requests": (True, "`drci poll` and `drci serve` need it"),
         "checks": (settings.check_run.enabled, "check_run.enabled needs it, with an App or a workflow"),
         "actions": (settings.rerun.enabled or settings.bench.enabled, "Reruns and benchmarks need it"),
+        "contents": (settings.revert.enabled, "revert.enabled needs it"),
         "issues": (settings.issues.breaks or settings.issues.flaky, "issues.breaks and issues.flaky need it"),
     }
     return {permission: why for permission, (is_needed, why) in wanted.items() if is_needed}

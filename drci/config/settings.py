@@ -140,6 +140,11 @@ class IssueSettings(Section):
         return self.breaks or self.flaky or self.webhook_url is not None
 
 
+class RevertSettings(Section):
+    enabled: bool = False
+    per_day: int = Field(2, ge=0)
+
+
 class BenchSettings(Section):
     runners: dict[Device, Annotated[Names, Field(min_length=1)]] = Field(default_factory=dict)
     label: str = "benchmark"
@@ -171,6 +176,7 @@ class RepoSettings(Section):
     check_run: CheckRunSettings = CheckRunSettings()
     rerun: RerunSettings = RerunSettings()
     issues: IssueSettings = IssueSettings()
+    revert: RevertSettings = RevertSettings()
     bench: BenchSettings = BenchSettings()
 
 

@@ -67,6 +67,7 @@ def pull(pull: Pull) -> Json:
     return _topic(pull) | {
         "head": {"ref": pull.branch, "sha": pull.head.sha, "repo": head_repo},
         "base": {"ref": pull.base, "sha": pull.base_snapshot.sha, "repo": repository(pull.repo)},
+        "node_id": f"PR_{pull.repo.id}_{pull.number}",
         "draft": pull.draft,
         "stack": {"base": {"ref": pull.stack_base}} if pull.stack_base else None,
         "merged_at": timestamp(merge.time) if merge else None,

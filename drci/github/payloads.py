@@ -43,6 +43,10 @@ class Identified(Payload):
     id: int
 
 
+class Node(Payload):
+    node_id: str
+
+
 class Named(Payload):
     name: str
 
@@ -78,8 +82,12 @@ class Viewer(Payload):
     viewer: User
 
 
+class GraphQLError(Message):
+    type: str | None = None
+
+
 class GraphQLErrors(Payload):
-    errors: list[Message] = []
+    errors: list[GraphQLError] = []
 
 
 class GraphQLData(Payload, Generic[T]):

@@ -56,6 +56,9 @@ EMPTY_WRITES = {  # for each permission, a route that takes it and does nothing 
 }
 TESTING_EVENTS = {"push", "schedule", "merge_group", "pull_request"}
 BOT_EVENTS = {"workflow_run", "issue_comment", "issues"}  # their runs, drci's among them, pile up on the trunk's tip
+REVERT_MUTATION = """mutation($input: RevertPullRequestInput!) {
+  revertPullRequest(input: $input) { revertPullRequest { number } }
+}"""
 QUEUE_QUERY = """query($owner: String!, $name: String!, $number: Int!) {
   repository(owner: $owner, name: $name) {
     pull: pullRequest(number: $number) {
@@ -96,6 +99,11 @@ class RepoApi:
     def login(self) -> str:
         """The author that our comments show."""
         return self._author.login()
+
+    @property
+    def is_workflow(self) -> bool:
+        """Whether drci has a workflow's own token. What that token does sets off no other workflow."""
+        return self.login() == f"{ACTIONS_APP}[bot]"
 
     def is_own(self, author: str) -> bool:
         """Whether that is drci's account, or one that drci used before."""
@@ -174,6 +182,14 @@ class RepoApi:
         linked = (pull.value() for pull in self._list(list[payloads.Pull], f"commits/{sha}/pulls"))
         recent = islice(self.pulls("open"), RECENT_PULLS)
         return next((pull.number for pull in chain(linked, recent) if pull.open and pull.head_sha == sha), None)
+
+    def open_revert(self, number: int, title: str, body: str) -> None:
+        """Opens a pull request that reverts a merged one, as GitHub's Revert button does."""
+        revert = {"pullRequestId": self._get(payloads.Node, f"pulls/{number}").node_id, "title": title, "body": body}
+        self._session.graphql(payloads.Payload, REVERT_MUTATION, input=revert)
+
+    def close_pull(self, number: int, body: str) -> None:
+        self._session.request("PATCH", self._url(f"pulls/{number}"), {"state": "closed", "body": body})
 
     def changes(self, base: str, pull: Pull) -> Changes:
         """A renamed file is listed under both names."""

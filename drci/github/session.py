@@ -14,7 +14,7 @@ import httpx
 from pydantic import TypeAdapter, ValidationError
 
 from drci.github.auth import Account
-from drci.github.errors import MAX_QUOTE, Rejected, describe
+from drci.github.errors import MAX_QUOTE, Forbidden, NotFound, Rejected, Unreachable, describe
 from drci.github.payloads import GraphQLData, GraphQLErrors
 from drci.github.wire import Caller, Wire, uncertain
 
@@ -23,6 +23,14 @@ T = TypeVar("T")
 PAGE_SIZE = 100
 _MAY_BE_ODD = re.compile(r"\\u(?:0000|[dD][89a-fA-F])")
 _ESCAPE = re.compile(r"(?P<fine>\\\\|\\u[dD][89abAB]..\\u[dD][c-fC-F]..)|\\u(?:0000|[dD][89a-fA-F]..)")
+
+
+GRAPHQL_ERRORS = {
+    "FORBIDDEN": Forbidden,
+    "INSUFFICIENT_SCOPES": Forbidden,
+    "NOT_FOUND": NotFound,
+    "RATE_LIMITED": Unreachable,
+}
 
 CachedReply = tuple[str, str]
 """An ETag, and the text to use while it holds."""
@@ -60,7 +68,8 @@ class Session(Caller):
         url = httpx.URL(f"{self.wire.api_url.removesuffix('/v3')}/graphql")
         reply = self.request("POST", url, {"query": query, "variables": variables}, once=query.startswith("mutation"))
         if errors := parse(GraphQLErrors, reply).errors:
-            raise Rejected(f"GitHub refused: {'; '.join(error.message or '' for error in errors)[:MAX_QUOTE]}")
+            why = "; ".join(error.message or "" for error in errors)[:MAX_QUOTE].rstrip(".")
+            raise GRAPHQL_ERRORS.get(errors[0].type or "", Rejected)(f"GitHub refused: {why}")
         return parse(GraphQLData[shape], reply).data  # type: ignore[valid-type]  # the shape is known only at run time
 
     def _page(self, shape: type[T], url: httpx.URL, appended: bool = False) -> tuple[T, str]:

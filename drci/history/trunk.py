@@ -12,12 +12,13 @@ from drci.history.losses import minutes_lost
 from drci.history.outline import searching
 from drci.model.ci import Job, JobKey, Run
 from drci.model.current import current_jobs
+from drci.model.evidence import Issues
 from drci.model.failure import Kind
 from drci.model.history import History, Need, identity
 from drci.model.trunk import BreakPart, CellResult, FailureSummary, GridCell, GridRow, Trunk
 from drci.store import RepoStore, account, habits, pull_commits, records, rosters
 from drci.triage.breaks import MOST_FILTERED, Surroundings, find_breaks, retired_jobs, rules_out
-from drci.triage.declarations import named
+from drci.triage.declarations import named, with_quarantines
 from drci.triage.echoes import awaited, is_silent
 from drci.triage.matrix import family
 
@@ -54,7 +55,7 @@ def trunk_of(
     trunk = Trunk(
         outline=outline,
         left_out=tuple(left_out),
-        breaks=tuple(find_breaks(parts, around)),
+        breaks=with_quarantines(find_breaks(parts, around), (records.ISSUES.get(store) or Issues()).quarantines),
         flakes=tuple(rank(hits, pulls, {job: ran.complete for job, ran in days.items()}, since)),
         flaky=frozenset((hit.execution.id, identity(failure)) for failure, hit in hits),
         lost=minutes_lost(summaries, hits, outline.since),

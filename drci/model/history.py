@@ -135,7 +135,7 @@ class BreakState(StrEnum):
 
     BROKEN = "broken"
     FIXED = "fixed"  # its test has run and passed
-    SILENCED = "silenced"  # its test is skipped, or was deleted
+    SILENCED = "silenced"  # its test is skipped or quarantined, or was deleted
     GONE = "gone"  # its jobs no longer run, or have long run without its test
 
 

@@ -8,6 +8,7 @@ from enum import StrEnum
 from drci.model.ci import Commit, Job, JobKey
 from drci.model.failure import Failure
 from drci.model.history import BreakState, Execution, History, Need, identity
+from drci.model.quarantine import Quarantine
 
 PackageChange = tuple[str, str, str]
 """A package's name, its version in the last good run, and its version in the first bad one."""
@@ -129,6 +130,7 @@ class Break:
     package_changes: tuple[PackageChange, ...] = ()  # between the last good run and the first bad one
     unread: tuple[Need, ...] = ()  # what could tell more about its start or its end
     end_is_assumed: bool = False  # the run that ended it is green, and its log has yet to be read
+    quarantine: Quarantine | None = None  # set if that is what silenced it; its tests still run and fail
 
     @property
     def headline(self) -> str:
@@ -260,6 +262,12 @@ class Trunk:
         """The places of the window's commits, newest first."""
         commits = self.outline.commits
         return [place for place in range(len(commits) - 1, -1, -1) if commits[place].time >= self.outline.since]
+
+    def is_read_from(self, place: int) -> bool:
+        """Tells whether the results of the commits from that place on have been read. The tip's may still be coming."""
+        commits = [commit for commit in self.outline.commits[place:] if commit.time >= self.outline.since]
+        unread = {need.sha for need in self.outline.unread}
+        return bool(commits) and not any(commit.sha in unread for commit in commits[:-1])
 
     def break_at(self, key: str | None, place: int) -> Break | None:
         """Returns the break that has a failure of that identity, and that a commit had or may have had."""

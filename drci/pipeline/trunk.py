@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from drci.actions import issues
+from drci.actions import issues, reverts
 from drci.actions.rerun import narrow_suspects
 from drci.history.outline import outline_of
 from drci.history.slowdowns import slowdowns
@@ -17,7 +17,7 @@ from drci.store import records
 from drci.sync.backfill import Backfill
 from drci.sync.head import changes_of, head_runs, is_about
 from drci.sync.jobs import list_jobs, list_runs, read_runs
-from drci.sync.pulls import active_pulls, sync_merged_pulls
+from drci.sync.pulls import active_pulls, sync_issues, sync_merged_pulls
 from drci.sync.trunk import sync_trunk
 from drci.sync.workflows import sync_path_filters
 
@@ -37,6 +37,7 @@ def read_for_breaks(project: Project, branch: str, requests: int) -> Trunk:
     """The same, and then with what is left, the open PRs that the lasting breaks may have failed."""
     backfill = Backfill(project, requests)
     pulls = [pull for pull in active_pulls(project) if pull.base_ref == branch]
+    sync_issues(project)
     sync_trunk(project, branch, project.now())
     for _ in Backfill(project, backfill.left * 3 // 4).search(branch):
         pass
@@ -57,10 +58,10 @@ def look_closer(project: Project, backfill: Backfill) -> None:
 
 
 def watch_trunk(project: Project, backfill: Backfill, *, dry_run: bool = False) -> list[str]:
-    """Keeps the issues current and narrows the suspects, if anything has changed. Returns a line for each write."""
+    """Sees to issues, reverts and suspects, if anything has changed. Returns a line for each write."""
     settings, store = project.settings, project.store
     may_rerun = settings.rerun.enabled and not dry_run
-    if not (settings.issues.wanted or may_rerun):
+    if not (settings.issues.wanted or may_rerun or settings.revert.enabled or reverts.has_open_revert(project)):
         return []
     slower = slowdowns(store, settings)
 
@@ -72,11 +73,12 @@ def watch_trunk(project: Project, backfill: Backfill, *, dry_run: bool = False) 
     trunk = _with_needs_met(project, backfill, project.default_trunk)
     seen = state()
     kept = issues.keep_current(project, trunk, slower, dry_run=dry_run)
+    revert_writes, are_reverts_done = reverts.keep_current(project, trunk, dry_run=dry_run)
     if may_rerun:
         narrow_suspects(project, trunk)
-    if kept.is_done and not dry_run:
+    if kept.is_done and are_reverts_done and not dry_run:
         records.TRUNK_WATCHED.save(store, seen)
-    return kept.writes
+    return [*kept.writes, *revert_writes]
 
 
 def _trunk(project: Project, branch: str, since: datetime | None = None) -> Trunk:

@@ -10,7 +10,6 @@ from drci.project import Project
 from drci.store import reruns
 from drci.sync.head import head_runs
 
-WORKFLOW_LOGIN = "github-actions[bot]"
 PAUSE = timedelta(minutes=1)  # between two looks
 LISTING_LAG = timedelta(minutes=3)  # a rerun that was asked for this lately may not be listed yet
 GIVE_UP_AFTER = timedelta(hours=6)  # the longest that a job on GitHub's runners can take
@@ -24,7 +23,7 @@ def wait_for_reruns(
     The workflow's other runs are held back meanwhile, so each pass also does their work. If a rerun is still going
     at the deadline, it dispatches `workflow`, which is one of the few events that this token can set off.
     """
-    if not project.settings.check_run.decides or project.api.login() != WORKFLOW_LOGIN:
+    if not project.settings.check_run.decides or not project.api.is_workflow:
         return
     numbers = _known_to_wait(project) | _listed_as_rerunning(project)
     while numbers:

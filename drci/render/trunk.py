@@ -49,6 +49,13 @@ def _state(broken: Break, repo: Repo) -> Sentence:
     last_seen = "Last seen at ", commit_link(repo, broken.last_bad.sha)
     if broken.state is BreakState.GONE:
         return *last_seen, ". It was never seen to pass, but no job runs it any more."
+    if held := broken.quarantine:
+        return (
+            *last_seen,
+            ". Not fixed, but quarantined by ",
+            Span(f"#{held.number}", held.url),
+            f" until {held.until:%Y-%m-%d}.",
+        )
     if broken.ended_in is None:
         return *last_seen, ", and not fixed."
     where = commit_link(repo, broken.ended_in.sha), " ", Span(broken.ended_in.title)

@@ -1,7 +1,7 @@
 """What maintainers have declared: in the settings, by a PR's label, in a labelled issue, or in a workflow."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
 from fnmatch import fnmatchcase
@@ -15,9 +15,10 @@ from drci.model.ci import Issue, Job
 from drci.model.current import SIDE_EVENTS, current_jobs
 from drci.model.evidence import Evidence, FlakyRule
 from drci.model.failure import Failure
-from drci.model.history import Execution
+from drci.model.history import BreakState, Execution
 from drci.model.quarantine import Quarantine, without_parameters
 from drci.model.report import Basis, Category, Finding, Sentence, Span
+from drci.model.trunk import Break
 from drci.triage.case import Case
 from drci.triage.chain import same_file
 from drci.triage.rosters import roster
@@ -114,10 +115,9 @@ def declared_for_failure(case: Case, job: Job, failure: Failure) -> Finding | No
     for issue in evidence.issues.disabled:
         if test and _is_about(case, issue, test) and _covers_platform(issue, job):
             return _by_issue(evidence, failure, issue, ("The test is disabled by ", _link(issue), "."))
-    for held in evidence.issues.quarantines:
-        if held.covers(test) and evidence.now < held.until and not _may_edit_test(case, failure):
-            reason = ("The test is quarantined by ", _link(held), f" until {held.until:%Y-%m-%d}.")
-            return _by_issue(evidence, failure, held, reason)
+    if (held := _quarantine_of(failure, _in_force(evidence))) and not _may_edit_test(case, failure):
+        reason = ("The test is quarantined by ", _link(held), f" until {held.until:%Y-%m-%d}.")
+        return _by_issue(evidence, failure, held, reason)
     for rule in evidence.policy.flaky_rules:
         is_current = rule.expires is None or evidence.now.date() <= rule.expires
         if is_current and fits_rule(rule, job.full_name, failure.headline):
@@ -128,8 +128,8 @@ def declared_for_failure(case: Case, job: Job, failure: Failure) -> Finding | No
 
 def with_quarantine_note(case: Case, finding: Finding) -> Finding:
     """Says why a failure blocks though its test is quarantined."""
-    evidence, test = case.evidence, finding.failure.test or ""
-    held = next((held for held in evidence.issues.quarantines if held.covers(test) and evidence.now < held.until), None)
+    evidence = case.evidence
+    held = _quarantine_of(finding.failure, _in_force(evidence))
     if held is None or finding.category.excused or finding.basis is Basis.NEVER_EXCUSED:
         return finding
     why = "edits" if evidence.changes else "may edit"
@@ -139,6 +139,26 @@ def with_quarantine_note(case: Case, finding: Finding) -> Finding:
         f" does not apply, since this {evidence.pull.noun} {why} the test's file.",
     )
     return replace(finding, reason=(*finding.reason, *note))
+
+
+def with_quarantines(breaks: Iterable[Break], quarantines: Sequence[Quarantine]) -> tuple[Break, ...]:
+    """Makes a lasting break `silenced` if all of its tests are quarantined. Those that last stay first."""
+
+    def as_it_stands(broken: Break) -> Break:
+        covering = [_quarantine_of(failure, quarantines) for failure in broken.failures]
+        if not (broken.lasts and all(covering)):
+            return broken
+        return replace(broken, state=BreakState.SILENCED, quarantine=covering[0])
+
+    return tuple(sorted(map(as_it_stands, breaks), key=lambda broken: not broken.lasts))
+
+
+def _in_force(evidence: Evidence) -> list[Quarantine]:
+    return [held for held in evidence.issues.quarantines if evidence.now < held.until]
+
+
+def _quarantine_of(failure: Failure, quarantines: Iterable[Quarantine]) -> Quarantine | None:
+    return next((held for held in quarantines if failure.test and held.covers(failure.test)), None)
 
 
 def fits_rule(rule: FlakyRule, full_name: str, headline: str) -> bool:

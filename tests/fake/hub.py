@@ -92,6 +92,7 @@ class FakeGitHub(DemoGitHub):
         self.problems: list[str] = []
         self.refused_words: set[str] = set()  # a comment or a check's summary that holds one gets a 422
         self.merge_states: dict[Pull, str] = {}  # in place of what its checks give, such as "blocked"
+        self.conflicting: set[Pull] = set()  # merged PRs that cannot be reverted
         self.manifests: dict[str, dict] = {}  # of the Apps that wait for their key, by code
         self.scopes: str | None = None  # set it to make users' tokens classic ones
         self.cut_logs: dict[int, int] = {}  # how many bytes are served, by job id

@@ -44,7 +44,31 @@ def graphql(call: Call) -> Json:
         pull = repo.pulls[variables["number"]]
         removals = [{"reason": reason, "createdAt": views.timestamp(time)} for reason, time in pull.removals[-1:]]
         return {"data": {"repository": {"pull": {"queued": pull.queued, "removals": {"nodes": removals}}}}}
+    if "revertPullRequest(input: $input)" in query:
+        return _revert(call, **variables["input"])
     raise NotImplementedError(query)
+
+
+def _revert(call: Call, title: str, body: str, **names: str) -> Json:
+    """GraphQL refuses with status 200. GitHub does not document its words for a conflict."""
+    _, repo_id, number = names["pullRequestId"].split("_")
+    undone = call.hub.repos[int(repo_id)].pulls[int(number)]
+    if call.hub.access.permissions.get("contents", "write") != "write":
+        return {"data": None, "errors": [{"type": "FORBIDDEN", "message": "Resource not accessible by integration"}]}
+    if undone in call.hub.conflicting or undone.merge_commit is None:
+        return {"data": None, "errors": [{"type": "UNPROCESSABLE", "message": "It cannot be reverted automatically."}]}
+    branch, files = f"revert-{number}-{undone.branch}", undone.merge_commit.files
+    pull = undone.repo.open_pull(title, files=files, base=undone.base, branch=branch, author=call.login, body=body)
+    return {"data": {"revertPullRequest": {"revertPullRequest": {"number": pull.number}}}}
+
+
+@route("PATCH ~/pulls/{n}", "pull_requests")
+def edit_pull(call: Call, number: int) -> Json:
+    pull = call.repo.pulls[number]
+    pull.body = call.body["body"]
+    if call.body["state"] == "closed":
+        pull.close()
+    return views.pull(pull)
 
 
 @route("GET ~/git/matching-refs/heads/{s}", "contents")

@@ -114,9 +114,8 @@ class Board:
         api, store, line = self._project.api, self._project.store, f"comment on #{pull}, {why}"
         if not self._on_github or line in self.writes or records.ISSUE_WRITE.get(store, key):
             return
-        ours = (comment for comment in api.comments(pull) if api.is_own(comment.author))
         try:
-            if not any(comment.body.startswith(marker) for comment in ours):
+            if not posts.has_comment(self._project, pull, marker):
                 with suppress(Forbidden, NotFound):  # it may be locked
                     if not self._dry_run:
                         api.create_comment(pull, f"{marker}\n{text}")

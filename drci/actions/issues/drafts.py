@@ -47,7 +47,14 @@ def about_break(found: Break, repo: Repo, branch: str) -> Draft:
     )
     keys = tuple(digest(identity(each))[:12] for each in found.failures)
     news = digest(
-        keys, found.first_bad.sha, found.ended_in, found.origin, found.suspects, found.pulls, found.fixing_pulls
+        keys,
+        found.first_bad.sha,
+        found.ended_in,
+        found.origin,
+        found.suspects,
+        found.pulls,
+        found.fixing_pulls,
+        found.state,
     )
     title = one_line(f"{branch} is broken: {found.headline}", TITLE_LIMIT)
     return Draft(Marker(Topic.BREAK, keys, found.first_bad.sha, news[:12]), title, text)

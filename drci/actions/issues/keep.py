@@ -56,7 +56,9 @@ def _keep_breaks(project: Project, board: Board, trunk: Trunk) -> None:
 
     def is_about(tracked: Tracked, found: Break, draft: drafts.Draft) -> bool:
         alike, place = not set(tracked.marker.keys).isdisjoint(draft.marker.keys), places.get(tracked.marker.at)
-        if alike and found.lasts and (tracked.open or place is None):  # its start may be unread, or long ago
+        if (
+            alike and (found.lasts or found.quarantine) and (tracked.open or place is None)
+        ):  # its start may be unread, or long ago
             return place is None or found.last_good is None or place >= found.places.start
         return tracked.marker.at == draft.marker.at or (alike and place is not None and place in found.places)
 
@@ -71,11 +73,11 @@ def _keep_breaks(project: Project, board: Board, trunk: Trunk) -> None:
     for tracked in (each for each in board.about(Topic.BREAK) if each.open):
         if fitting := [each for each in written if is_about(tracked, *each)]:  # those that last come first
             found, draft = fitting[0]
-            if found.lasts:
+            if found.lasts or found.quarantine:
                 board.update(tracked, draft)
             elif not found.end_is_assumed:
                 board.close(tracked, ENDINGS[found.state], draft)
-        elif _is_read_from(trunk, places.get(tracked.marker.at, 0)):
+        elif trunk.is_read_from(places.get(tracked.marker.at, 0)):
             board.close(tracked, GONE)
     _clear_culprits(project, board, trunk)
 
@@ -86,7 +88,7 @@ def _clear_culprits(project: Project, board: Board, trunk: Trunk) -> None:
     believed = (broken for broken in trunk.breaks if broken.origin not in (Origin.SEEN_ONCE, Origin.KNOWN_FLAKE))
     suspected = {suspect.commit.sha for broken in believed for suspect in broken.suspects}
     for pull, sha in board.culprits_told():
-        is_cleared = sha in places and sha not in suspected and _is_read_from(trunk, places[sha])
+        is_cleared = sha in places and sha not in suspected and trunk.is_read_from(places[sha])
         if is_cleared and sha not in project.store.commits_with_unfinished_runs():
             board.clear_the_culprit(pull, sha, drafts.to_the_cleared(project.repo, trunk.outline.branch, sha))
 
@@ -96,14 +98,6 @@ def _without_duplicates(board: Board, still_open: Sequence[Tracked]) -> Tracked 
         if each.marker.keys == still_open[0].marker.keys:
             board.close_duplicate(each)
     return still_open[0] if still_open else None
-
-
-def _is_read_from(trunk: Trunk, place: int) -> bool:
-    """Runs that are still going do not count."""
-    outline = trunk.outline
-    commits = [each for each in outline.commits[place:] if each.time >= outline.since]
-    unread = {need.sha for need in outline.unread}
-    return bool(commits) and not any(commit.sha in unread for commit in commits[:-1])
 
 
 def _keep_slowdowns(project: Project, board: Board, slowdowns: Sequence[Slowdown]) -> None:
@@ -155,7 +149,7 @@ def _keep_flakes(project: Project, board: Board, trunk: Trunk) -> None:
     }
     for tracked in board.about(Topic.FLAKY):
         is_absent = tracked.marker.keys not in flakes and tracked.marker.keys not in in_breaks
-        if tracked.open and is_absent and tracked.issue.created_at < trunk.outline.since and _is_read_from(trunk, 0):
+        if tracked.open and is_absent and tracked.issue.created_at < trunk.outline.since and trunk.is_read_from(0):
             board.close(tracked, GONE)
 
 
