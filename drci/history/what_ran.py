@@ -3,11 +3,13 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from drci.history.open_failures import with_open_failures
 from drci.history.outline import searching
 from drci.model.ci import Job, JobKey, Run
 from drci.model.current import current_runs, stands_for
 from drci.model.evidence import Evidence
 from drci.model.history import Extent, History, JobRecord, extent, steps_kept_from_running
+from drci.model.ran import with_listed
 from drci.store import RepoStore, habits, rosters
 from drci.store.history import Search
 from drci.triage.chain import Chain
@@ -20,7 +22,7 @@ from drci.triage.untested import longest, may_have_waited
 
 def with_what_ran(store: RepoStore, evidence: Evidence) -> Evidence:
     """Takes evidence that already holds the history of the PR's failures."""
-    evidence = _with_green_readings(store, evidence)
+    evidence = with_open_failures(store, _with_green_readings(store, evidence))
     runs = [*current_runs(evidence.runs), *(evidence.queue.runs if evidence.queue else ())]
     jobs = [job for run in runs for job in run.executions]
     if not any(job.red for job in (*jobs, *evidence.external)) and not any(map(did_not_start, runs)):
@@ -97,8 +99,7 @@ def _with_trunk_logs(search: Search, evidence: Evidence, runs: Sequence[Run]) ->
                 ids |= search.at_commit(commit.sha, keys).keys()
     if not tests:
         return history
-    failed = {failure.test for run in runs for job in run.executions for failure in job.failures if failure.test}
     added = search.executions(ids - {execution.id for execution in history.executions})
     executions = tuple(sorted((*history.executions, *added), key=lambda execution: (execution.time, execution.id)))
-    listed = rosters.listed_by(search.connection, search.repo, (e for e in executions if e.id in ids), tests | failed)
-    return replace(history, executions=executions, listed={**history.listed, **listed})
+    listed = rosters.listed_by(search.connection, search.repo, (e for e in executions if e.id in ids), tests)
+    return replace(history, executions=executions, listed=with_listed(history.listed, listed))

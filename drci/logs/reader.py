@@ -99,7 +99,7 @@ class _Job:
     strays: dict[int, Guess] = field(default_factory=dict)  # by mark
     marks: list[int] = field(default_factory=list)
     uploads: list[Upload] = field(default_factory=list)
-    totals: list[Counts] = field(default_factory=list)
+    totals: list[Counts] = field(default_factory=list)  # of each step that printed any
     test_steps: int = 0
     tolerated: Step | None = None  # the last step that failed and was allowed to
     first: Step | None = None  # the runner's set-up
@@ -116,7 +116,7 @@ class _Job:
             failed, self.tolerated = False, step
             if self.wanted.roster:
                 self.wanted.roster.discount({candidate.test for candidate in step.candidates if candidate.test})
-        self.totals += step.totals
+        self.totals += filter(None, [added_up(step.totals)])
         self.test_steps += step.shows_tests or any(c.test for c in step.candidates) or script.runs_tests(step.script)
         if not step.clean_up:
             self.last = step
@@ -152,6 +152,7 @@ class _Job:
             tests=roster.ran() if roster else frozenset(),
             skipped_tests=roster.skipped() if roster else frozenset(),
             counts=added_up(self.totals),
+            step_counts=tuple(self.totals) if len(self.totals) > 1 else (),
             test_steps=self.test_steps,
             whole=self.cleaned_up or not self._is_a_runners() or self._ends_with_clean_up(),
             secrets_withheld=facts.secret_source in ("None", "Dependabot"),

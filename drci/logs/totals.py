@@ -76,12 +76,10 @@ RULES = [
 
 
 def added_up(totals: Iterable[Counts]) -> Counts | None:
-    """The sum of a job's test runs. One that failed and is followed by another of its size was retried."""
+    """Returns the sum of some test runs. One that failed and is followed by another of its size was retried."""
     runs: list[Counts] = []
     for run in totals:
         if runs and runs[-1].failed and runs[-1].ran == run.ran:
             runs.pop()
         runs.append(run)
-    if not runs:
-        return None
-    return Counts(sum(run.passed for run in runs), sum(run.failed for run in runs), sum(run.skipped for run in runs))
+    return sum(runs, Counts()) if runs else None

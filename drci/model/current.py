@@ -64,17 +64,18 @@ def _standing(runs: Sequence[Run]) -> list[Run]:
         if not worked:
             return standing
         earlier, standing = earlier[: worked[-1]], [earlier[worked[-1]], newest]
-    if not earlier or all(run.conclusion in ("success", "skipped") for run in runs):
-        return standing  # listing the jobs of earlier green runs would cost requests, and change nothing
+    if not earlier:
+        return standing
     jobs = current_jobs(standing[0])
     for run in (run for run in reversed(earlier) if run.conclusion not in ("skipped", "action_required")):
         if not any(job.skipped for job in jobs):
             break
-        if run.jobs is None:
-            return [run, *standing]  # so that its jobs get listed
+        if run.jobs is None:  # it is kept so that its jobs get listed, unless that can change no status
+            return standing if all(one.conclusion in ("success", "skipped") for one in runs) else [run, *standing]
         jobs = _with_results_behind_skips(jobs, current_jobs(run))
         if names := {job.name for job in jobs if job.run_id == run.id}:
-            standing.insert(0, _only(run, names))
+            never_ran = {job.name for job in jobs if job.skipped}  # a failure in this run may be why
+            standing.insert(0, _only(run, names | (never_ran & {job.name for job in run.jobs if job.skipped})))
     return standing
 
 
@@ -101,6 +102,6 @@ def _only_reacted(job: Job, beside: Sequence[Job], still_standing: Sequence[Job]
 
 
 def _only(run: Run, names: set[str]) -> Run:
-    """Returns the run with only the jobs of those names. It counts as green if all of them are."""
+    """Returns the run with only the jobs of those names. It counts as green if none of them failed or is running."""
     part = replace(run, jobs=tuple(job for job in run.jobs or () if job.name in names))
-    return replace(part, conclusion="success") if all(job.passed for job in current_jobs(part)) else part
+    return replace(part, conclusion="success") if all(job.passed or job.skipped for job in current_jobs(part)) else part

@@ -88,7 +88,7 @@ class Upload:
 
 @dataclass(frozen=True, slots=True)
 class Counts:
-    """The totals that a job's test tools printed, added up."""
+    """The totals that test tools printed."""
 
     passed: int = 0
     failed: int = 0
@@ -97,6 +97,9 @@ class Counts:
     @property
     def ran(self) -> int:
         return self.passed + self.failed
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(self.passed + other.passed, self.failed + other.failed, self.skipped + other.skipped)
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,7 +125,8 @@ class Reading:
     skipped_tests: frozenset[str] = frozenset()  # once stored, only those that failed in an earlier attempt
     # The store keeps `tests` and `skipped_tests` apart, under this key. It is empty if the log names no test.
     listed: str | None = None
-    counts: Counts | None = None  # None where no test tool printed its totals
+    counts: Counts | None = None  # of the whole job; None where no test tool printed its totals
+    step_counts: tuple[Counts, ...] = ()  # of each step that printed totals, if there are several
     test_steps: int = 0  # how many steps ran tests, by their output or their script
     gave_up: bool = False  # `cut_short` by the word of a tool, the script or the runner, not for want of a result
     whole: bool = True  # the log goes on to the runner's clean-up, so GitHub has served all of it

@@ -61,6 +61,7 @@ class Execution:
     log_read: bool = False  # all of its log was there, and was searched for tests
     listed: str | None = None  # the key of its ListedTests; None where its log is unread or names no test
     counts: Counts | None = None
+    step_counts: tuple[Counts, ...] = ()
     test_steps: int = 0  # how many of its steps ran tests, by its log
     failed_steps: frozenset[str] = frozenset()  # by name
     skipped_steps: frozenset[str] = frozenset()  # by name, less any name that a step which ran has too
@@ -200,6 +201,16 @@ class PassedRun:
 
 
 @dataclass(frozen=True, slots=True)
+class OpenFailure:
+    """A failure that the trunk still has, or that an earlier push of the PR had. The PR may fix or silence it."""
+
+    failure: Failure
+    latest: tuple[Execution, ...]  # for each job that had it, the newest execution that did
+    first: Execution | None = None  # where the trunk began to have it; None for a failure of the PR's own
+    is_break: bool = False  # it would fail a PR that does not fix it, so a pass is no luck
+
+
+@dataclass(frozen=True, slots=True)
 class History:
     """A trunk's commits, and what CI did on good code: the trunk, and the last commit of each merged PR.
 
@@ -224,6 +235,8 @@ class History:
     rosters: Mapping[str, frozenset[str]] = field(default_factory=dict)  # cut down to the tests asked about
     listed: Mapping[str, ListedTests] = field(default_factory=dict)  # by key, cut down to the tests asked about
     passed_in: Mapping[str, tuple[PassedRun, ...]] = field(default_factory=dict)  # by workflow, newest first
+    open_failures: tuple[OpenFailure, ...] = ()  # in the PR's workflows
+    unread_failures: tuple[Need, ...] = ()  # the trunk's latest failed runs of those workflows, where unread
     green_logs: Mapping[int, Reading] = field(default_factory=dict)  # by execution
     one_offs: Mapping[str, OneOffs] = field(default_factory=dict)  # by workflow
     tests_with_error: Mapping[str, int] = field(default_factory=dict)  # how many, by error signature
@@ -264,6 +277,7 @@ def executions(run: Run) -> Iterator[tuple[Job, Execution]]:
             log_read=job.reading is not None and reading.whole and not reading.gap and reading.listed is not None,
             listed=reading.listed or None,
             counts=reading.counts,
+            step_counts=reading.step_counts,
             test_steps=reading.test_steps,
             failed_steps=frozenset(step.name for step in job.steps_with("failure")),
             skipped_steps=skipped_steps(job),

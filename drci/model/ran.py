@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from enum import StrEnum
 
 from drci.model.failure import Counts, Reading, groups_of
@@ -57,7 +57,8 @@ def did_run(
     if failed_in is None or failed_in.job != execution.job:
         return Ran.ASSUMED
     if execution.counts and failed_in.counts and failed_in.extent is Extent.FAILED:
-        return _by_counts(execution.counts, failed_in.counts)
+        as_far = execution.step_counts[: len(failed_in.step_counts) or 1]  # the failure may have skipped later steps
+        return _by_counts(sum(as_far, Counts()) if as_far else execution.counts, failed_in.counts)
     return Ran.ABSENT if _was_idle(execution, failed_in, listed) else Ran.ASSUMED
 
 
@@ -109,6 +110,15 @@ def cut_down(listed: ListedTests, tests: Collection[str]) -> ListedTests:
         styles=listed.styles & {style for test in tests for style in styles_of(test)},
         parametrised=listed.parametrised.intersection(map(_without_parameters, tests)),
     )
+
+
+def with_listed(known: Mapping[str, ListedTests], more: Mapping[str, ListedTests]) -> dict[str, ListedTests]:
+    """Joins what was fetched for different tests."""
+
+    def joined(one: ListedTests, other: ListedTests) -> ListedTests:
+        return ListedTests(*(getattr(one, part.name) | getattr(other, part.name) for part in fields(one)))
+
+    return {**known, **{key: joined(listed, known.get(key, _NOTHING)) for key, listed in more.items()}}
 
 
 def _without_parameters(test: str) -> str:

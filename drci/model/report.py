@@ -148,7 +148,8 @@ class Report:
     pending: tuple[str, ...] = ()  # full names of unfinished jobs, and of workflows that have no jobs yet
     awaiting_approval: tuple[Run, ...] = ()
     not_started: tuple[Run, ...] = ()  # workflows that failed or were cancelled with no job to show; they block
-    untested: tuple[str, ...] = ()  # full names of excused jobs that were cut short, whose tests ran nowhere else
+    untested: tuple[str, ...] = ()  # full names of excused jobs that kept tests from running anywhere
+    skipped_jobs: tuple[str, ...] = ()  # names of the jobs with tests that were skipped because they need one of those
     to_get_tested: tuple[Sentence, ...] = ()  # the steps that would get those tests run
     warnings: tuple[str, ...] = ()  # what drci could not see, in its own words
     unseen: Unseen | None = None

@@ -48,6 +48,7 @@ def summary_json(summary: Summary) -> Json:
         if report.queue
         else None,
         "untested": list(report.untested),
+        "skipped_jobs": list(report.skipped_jobs),
         "to_get_tested": [plain(step) for step in report.to_get_tested],
         "fixes": [one_line(failure.headline) for failure in report.fixes],
         "silences": [one_line(failure.headline) for failure in (*report.silences, *report.silences_own)],

@@ -116,7 +116,7 @@ def _fix(entries: Sequence[Entry]) -> Sentence:
 def _settle_doubts(report: Report) -> Sentence:
     """Covers the jobs that block and that are not known to be the PR's fault."""
     blocking = _causes_of([verdict for verdict in report.verdicts if verdict.blocking], report)
-    if to_rerun := [verdict for verdict in blocking if verdict.decisive.basis in RERUN_SETTLES and verdict.job.run_id]:
+    if to_rerun := [verdict for verdict in blocking if verdict.decisive.basis in RERUN_SETTLES and verdict.job.has_log]:
         in_doubt = any(verdict.category is Category.UNCLASSIFIED for verdict in to_rerun)
         return _rerun(report, to_rerun, f" to find out whether this {report.pull.noun} is at fault" if in_doubt else "")
     if advice := next((verdict.decisive.advice[0] for verdict in blocking if verdict.decisive.advice), None):
@@ -138,7 +138,7 @@ def _rerun(report: Report, verdicts: Sequence[Verdict], purpose: str) -> Sentenc
     who = "Once CI has finished, rerun " if report.pending else "Rerun "
     red_jobs: dict[int, list[Job]] = defaultdict(list)
     for verdict in report.verdicts:
-        if verdict.job.run_id and (verdict.echo_of is None or verdict.job.cancelled):
+        if verdict.job.has_log and (verdict.echo_of is None or verdict.job.cancelled):
             red_jobs[verdict.job.run_id].append(verdict.job)
     runs = list(dict.fromkeys(job.run_id for job in jobs if job.run_id in red_jobs))
     if not runs:

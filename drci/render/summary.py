@@ -128,6 +128,7 @@ def notices(report: Report, limit: int, next_step: Sentence = ()) -> list[Senten
         ((f"⚠️ Flaky, and added by this {noun}: ",), [*map(Span, report.new_flakes)]),
         (("❌ Failed or cancelled before any job started: ",), [Span(run.name, run.url) for run in report.not_started]),
         (("⚠️ An unrelated failure left this change untested in: ",), [*map(Span, report.untested)]),
+        (("⚠️ Skipped because of that failure, so their tests did not run: ",), [*map(Span, report.skipped_jobs)]),
         (("⚠️ Excused but required, so GitHub refuses the merge until these pass: ",), refused),
         (("⏳ Awaiting a maintainer's approval: ",), [Span(run.name, run.url) for run in report.awaiting_approval]),
         (("⏳ Still to finish: ",), [*map(Span, sorted(report.pending))]),

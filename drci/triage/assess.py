@@ -13,6 +13,7 @@ from drci.model.triggers import PULL_EVENTS
 from drci.triage.case import Case
 from drci.triage.declarations import named
 from drci.triage.diff import with_changed_lines
+from drci.triage.fixes import effects
 from drci.triage.new_tests import new_flakes, with_new_flakes
 from drci.triage.outside import external_verdict
 from drci.triage.unstarted import as_job, cannot_start_on_trunk
@@ -66,8 +67,9 @@ def _report(case: Case) -> Report:
     verdicts = with_new_flakes(case, found.jobs, found.verdicts)
     verdicts = [replace(verdict, required=case.is_required(verdict.job)) for verdict in verdicts]
     verdicts.sort(key=lambda verdict: (verdict.job.full_name, verdict.job.id))
-    cut_short = untested(case, found.jobs, verdicts)
+    cut_short, skipped_jobs = untested(case, found.jobs, verdicts)
     never_ran = found.broken_workflows if found.broken_workflows and not any_test_ran(case, found.jobs) else []
+    mended = effects(case, found.jobs)
     report = Report(
         repo=evidence.repo,
         pull=evidence.pull,
@@ -81,6 +83,7 @@ def _report(case: Case) -> Report:
         awaiting_approval=tuple(found.awaiting_approval),
         not_started=tuple(found.not_started),
         untested=(*(verdict.job.full_name for verdict in cut_short), *(run.name for run in never_ran)),
+        skipped_jobs=tuple(skipped_jobs),
         to_get_tested=tuple(
             dict.fromkeys([*steps(case, cut_short, verdicts), *(wait_for_the_trunk(case) for _ in never_ran)])
         ),
@@ -90,6 +93,9 @@ def _report(case: Case) -> Report:
         depth=evidence.history.depth,
         awaited=tuple(_awaited(case)),
         broken_workflows=tuple(found.broken_workflows),
+        fixes=mended.fixes,
+        silences=mended.silences,
+        silences_own=mended.silences_own,
         new_flakes=new_flakes(verdicts),
     )
     report = replace(report, no_ci_applies=evidence.expected == () and report.no_ci)

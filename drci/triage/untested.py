@@ -14,19 +14,24 @@ RECENT_RUNS = 5  # so many runs on good code show whether a job is usually skipp
 ENOUGH_PULLS = 3  # a job that so many merged PRs all skipped does not run on PRs
 
 
-def untested(case: Case, jobs: Sequence[Job], verdicts: Sequence[Verdict]) -> list[Verdict]:
-    """Returns the excused verdicts whose failures kept tests from running that ran in no other job."""
-    excused = [v for v in verdicts if v.job.has_log and not v.blocking and v.category is not Category.UNSTABLE]
+def untested(case: Case, jobs: Sequence[Job], verdicts: Sequence[Verdict]) -> tuple[list[Verdict], list[str]]:
+    """Finds the tests that excused failures kept from running, and that ran in no other job.
+
+    Returns the verdicts on those failures, and the names of the skipped jobs that hold such tests.
+    """
     stopped = {verdict.job.id for verdict in verdicts if verdict.cut_short}
     whole = [job for job in jobs if job.has_log and job.id not in stopped and _got_to_its_end(job)]
-    keys, lacking = list(dict.fromkeys(job.key for job in whole)), []
-    for verdict in excused:
-        missing = [verdict.job.key] if verdict.cut_short else []
+    keys, lacking, skipped = list(dict.fromkeys(job.key for job in whole)), [], set[str]()
+    for verdict in (verdict for verdict in verdicts if verdict.job.has_log and not verdict.blocking):
+        missing = [verdict.job.key] if verdict.cut_short and verdict.category is not Category.UNSTABLE else []
         missing += _skipped_for(case, verdict.job, jobs) if verdict.echo_of is None else []
-        if any(_may_run_tests(case, key, verdict.job, whole) and not ran_elsewhere(case, key, keys) for key in missing):
+        with_tests = (key for key in missing if _may_run_tests(case, key, verdict.job, whole))
+        if names := [key[1] for key in with_tests if not ran_elsewhere(case, key, keys)]:
             lacking.append(verdict)
-    outside = [v for v in verdicts if not v.job.has_log and v.category is Category.BROKEN_TRUNK]
-    return [*lacking, *outside] if outside and not any_test_ran(case, jobs) else lacking
+            skipped.update(name for name in names if name != verdict.job.name)
+    broken = (verdict for verdict in verdicts if verdict.category is Category.BROKEN_TRUNK)
+    outside = [verdict for verdict in broken if not verdict.job.has_log]
+    return [*lacking, *outside] if outside and not any_test_ran(case, jobs) else lacking, sorted(skipped)
 
 
 def skipped_its_tests(case: Case, job: Job) -> bool:

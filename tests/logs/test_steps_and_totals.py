@@ -47,6 +47,12 @@ def test_totals(output, counts):
     assert (reading.counts, reading.test_steps) == (counts, bool(counts))
 
 
+def test_each_step_keeps_its_totals():
+    steps = step("2 passed in 1.0s", end=""), FINE, step("3 passed, 1 skipped in 1.0s", end="")
+    reading = read_steps(*steps, passed=True, roster=True)
+    assert (reading.counts, reading.step_counts) == (Counts(5, 0, 1), (Counts(2), Counts(3, 0, 1)))
+
+
 @pytest.mark.parametrize(
     ("script", "tests"),
     [("./gradlew :app:test", 1), ("make -j4 check", 1), ("./ci/run_tests.sh -q", 1), ("ruff check tests", 0)],

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from drci.model.ci import Changes, Step
+from drci.model.evidence import Policy
 from drci.model.failure import Kind
 from drci.triage import assess
 from tests.triage.story import MINUTE, OUTAGE, START, Story, X, Y, failure, job, run
@@ -83,6 +84,12 @@ def test_a_job_that_needs_an_excused_one(on_green, skipped_at, status):
         return [green("plan"), job("unit", X), skipped("later", skipped_at)]
 
     assert status_on_a_broken_trunk(before, broken) == status
+
+
+def test_a_job_that_needs_an_unstable_one():
+    story = trunk(*[lambda: [green("unit", X.test), green("later", Y.test)]] * 2)
+    report = story.report(job("unit", X), skipped("later"), policy=Policy(unstable=("unit",)))
+    assert (report.status, report.untested, report.skipped_jobs) == ("pending", ("CI / unit",), ("later",))
 
 
 @pytest.mark.parametrize(
