@@ -1,5 +1,6 @@
 """The `drci` command. Each module here imports what is heavy inside the command that needs it."""
 
+import gc
 import io
 import sys
 from typing import Annotated
@@ -10,6 +11,8 @@ from drci import __version__
 from drci.cli import audit, bench, classify, demo, doctor, explain, flaky, init, poll, quarantine, serve, trunk
 from drci.cli.output import ERROR_STATUS, complain
 from drci.model.errors import DrciError
+
+GC_THRESHOLD = 50_000  # at Python's 700, the collector takes a sixth of the time in imports and finds next to nothing
 
 app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
 for command in (
@@ -45,6 +48,7 @@ def _root(
 
 
 def main() -> None:
+    gc.set_threshold(GC_THRESHOLD)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # reports hold emoji, whatever the locale
     try:
