@@ -29,6 +29,7 @@ from drci.triage import Assessment, assess
 
 MANY_PULLS = 20  # between them they need most of the history, so it is read before any is judged
 OTHER_TRUNK_LASTS = timedelta(hours=1)
+NEEDS_AT_ONCE = 12  # for each PR
 
 
 @dataclass(frozen=True, slots=True)
@@ -152,9 +153,20 @@ def _search(backfill: Backfill, branch: str, workflows: set[str]) -> Iterator[No
 
 
 def _with_needs_met(backfill: Backfill, branch: str, verdicts: Sequence[V]) -> list[V]:
-    backfill.project.context.progress(f"Comparing with {branch}")
-    while tried := backfill.read(branch, [need for each in verdicts for need in each.needs]):
-        verdicts = [each if tried.isdisjoint(each.needs) else each.again(backfill.project) for each in verdicts]
+    """Reads each PR's most important needs and judges it again, until it needs nothing more or the budget is spent.
+
+    A verdict may ask for a long stretch of history, of which the first part often makes the rest unnecessary.
+    """
+    project, asked = backfill.project, set[Need]()
+    project.context.progress(f"Comparing with {branch}")
+
+    def next_needs(judged: V) -> list[Need]:
+        return [need for need in judged.needs if need not in asked][:NEEDS_AT_ONCE]
+
+    while backfill.left > 0 and (batch := [need for judged in verdicts for need in next_needs(judged)]):
+        asked.update(batch)
+        tried = backfill.read(branch, batch)
+        verdicts = [judged if tried.isdisjoint(judged.needs) else judged.again(project) for judged in verdicts]
     return list(verdicts)
 
 
