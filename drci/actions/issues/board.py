@@ -134,7 +134,7 @@ class Board:
         return Tracked(issue, marker)
 
     def _create(self, draft: Draft, body: str) -> OwnIssue | None:
-        """The attempt is noted first, since GitHub's listing may lag behind an issue whose reply was lost."""
+        """Opens the issue. The attempt is recorded first, since GitHub may be slow to list one whose reply was lost."""
         project, key = self._project, f"{draft.marker.topic} {draft.marker.keys[0]}"
         if (asked_at := records.ISSUE_WRITE.get(project.store, key)) and project.now() - asked_at < LAG:
             return None

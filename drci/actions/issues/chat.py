@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 
 def tell(webhook: SecretStr, news: str, title: str, url: str) -> None:
-    """At most once: a message that fails is logged, and not sent again. The title is a stranger's text."""
+    """Sends one message. If that fails it is logged, and not sent again. The title is a stranger's text."""
     inert = escape(title, quote=False).replace("`", "'").replace("@", "@\N{ZERO WIDTH SPACE}")
     try:
         with httpx.stream(

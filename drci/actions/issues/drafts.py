@@ -29,45 +29,47 @@ class Draft:
         return f"{self.marker}\n{self.text}"
 
 
-def about_break(found: Break, repo: Repo, branch: str) -> Draft:
-    link, failure = sentences.on_github(repo), found.failures[0]
-    origin, suspects = sentences.break_origin(found, repo, link, SUSPECTS_SHOWN)
-    facts = sentences.break_facts(found, repo, link)
+def about_break(broken: Break, repo: Repo, branch: str) -> Draft:
+    link, failure = sentences.on_github(repo), broken.failures[0]
+    origin, suspects = sentences.break_origin(broken, repo, link, SUSPECTS_SHOWN)
+    facts = sentences.break_facts(broken, repo, link)
     command = (
         [("To run it: ", Span(failure.command))]
         if failure.command and failure.command == one_line(failure.command)
         else []
     )
     text = _paragraphs(
-        markdown.code(found.headline),
+        markdown.code(broken.headline),
         _items([*facts, *command]),
         markdown.sentence(origin),
         _items(suspects),
         "<sub>drci keeps this issue current, and closes it once the failing tests have run and passed.</sub>",
     )
-    keys = tuple(digest(identity(each))[:12] for each in found.failures)
+    keys = tuple(digest(identity(other))[:12] for other in broken.failures)
     news = digest(
         keys,
-        found.first_bad.sha,
-        found.ended_in,
-        found.origin,
-        found.suspects,
-        found.pulls,
-        found.fixing_pulls,
-        found.state,
+        broken.first_bad.sha,
+        broken.ended_in,
+        broken.origin,
+        broken.suspects,
+        broken.pulls,
+        broken.fixing_pulls,
+        broken.state,
     )
-    title = one_line(f"{branch} is broken: {found.headline}", TITLE_LIMIT)
-    return Draft(Marker(Topic.BREAK, keys, found.first_bad.sha, news[:12]), title, text)
+    title = one_line(f"{branch} is broken: {broken.headline}", TITLE_LIMIT)
+    return Draft(Marker(Topic.BREAK, keys, broken.first_bad.sha, news[:12]), title, text)
 
 
-def about_slowdown(found: Slowdown, repo: Repo) -> Draft:
+def about_slowdown(slowdown: Slowdown, repo: Repo) -> Draft:
     text = _paragraphs(
-        markdown.code(sentences.slowdown_title(found)),
-        _items(sentences.slowdown_facts(found, repo)),
+        markdown.code(sentences.slowdown_title(slowdown)),
+        _items(sentences.slowdown_facts(slowdown, repo)),
         "<sub>drci keeps this issue current, and closes it once the benchmark is as fast as before.</sub>",
     )
-    marker = Marker(Topic.SLOWDOWN, keys_of_benchmark(found.benchmark, found.device), found.head_sha, digest(text)[:12])
-    return Draft(marker, one_line(sentences.slowdown_title(found), TITLE_LIMIT), text)
+    marker = Marker(
+        Topic.SLOWDOWN, keys_of_benchmark(slowdown.benchmark, slowdown.device), slowdown.head_sha, digest(text)[:12]
+    )
+    return Draft(marker, one_line(sentences.slowdown_title(slowdown), TITLE_LIMIT), text)
 
 
 def keys_of_benchmark(name: str, device: str) -> tuple[str, ...]:
@@ -79,7 +81,7 @@ def keys_of_test(test: str) -> tuple[str, ...]:
 
 
 def flake_marker(flake: Flake) -> Marker:
-    """Each sighting is news, and a rate that drifts with each pass is not."""
+    """Its version changes with each new sighting, and not with the rate, which drifts at every pass."""
     return Marker(Topic.FLAKY, keys_of_test(flake.name), version=str(flake.latest.id))
 
 
@@ -100,9 +102,9 @@ def about_flake(flake: Flake, repo: Repo, owners: Sequence[str]) -> Draft:
     return Draft(flake_marker(flake), one_line(f"Flaky test: {flake.name}", TITLE_LIMIT), text)
 
 
-def to_the_culprit(found: Break, repo: Repo, branch: str, issue_url: str) -> str:
-    """With no marker."""
-    job, commit = found.jobs[0], commit_link(repo, found.suspects[0].commit.sha)
+def to_the_culprit(broken: Break, repo: Repo, branch: str, issue_url: str) -> str:
+    """The comment for the PR that began a break."""
+    job, commit = broken.jobs[0], commit_link(repo, broken.suspects[0].commit.sha)
     return _paragraphs(
         markdown.sentence(
             (
@@ -115,7 +117,7 @@ def to_the_culprit(found: Break, repo: Repo, branch: str, issue_url: str) -> str
                 " fail in this way:",
             )
         ),
-        markdown.code(found.headline),
+        markdown.code(broken.headline),
         f"Please fix or revert it. The details are in {markdown.link('the issue', issue_url)}.",
     )
 

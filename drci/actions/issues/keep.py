@@ -16,7 +16,7 @@ from drci.model.trunk import Break, Flake, Origin, Trunk
 from drci.project import Project
 from drci.store import benchmarks, sightings
 
-LEAST_SIGHTINGS = 3  # of a flaky test that gets an issue
+LEAST_SIGHTINGS = 3  # a flaky test gets an issue once it has been seen this often
 GONE = "No longer seen."
 ENDINGS = {
     BreakState.FIXED: "Fixed.",
@@ -27,8 +27,8 @@ ENDINGS = {
 
 @dataclass(frozen=True, slots=True)
 class Kept:
-    is_done: bool  # nothing waits for a later sweep
-    writes: list[str]  # a line for each
+    is_done: bool  # true if nothing waits for a later sweep
+    writes: list[str]  # one line for the log per write
 
 
 def keep_current(project: Project, trunk: Trunk, slowdowns: Sequence[Slowdown], *, dry_run: bool) -> Kept:
@@ -50,33 +50,34 @@ def keep_current(project: Project, trunk: Trunk, slowdowns: Sequence[Slowdown], 
 
 
 def _keep_breaks(project: Project, board: Board, trunk: Trunk) -> None:
-    """An issue that a person has closed stays closed."""
+    """Opens an issue for each lasting break, and updates or closes the open ones. One that a person closed stays so."""
     branch, places = trunk.outline.branch, {commit.sha: place for place, commit in enumerate(trunk.outline.commits)}
-    written = [(each, drafts.about_break(each, project.repo, branch)) for each in trunk.breaks]
+    written = [(broken, drafts.about_break(broken, project.repo, branch)) for broken in trunk.breaks]
 
-    def is_about(tracked: Tracked, found: Break, draft: drafts.Draft) -> bool:
+    def is_about(tracked: Tracked, broken: Break, draft: drafts.Draft) -> bool:
         alike, place = not set(tracked.marker.keys).isdisjoint(draft.marker.keys), places.get(tracked.marker.at)
-        if (
-            alike and (found.lasts or found.quarantine) and (tracked.open or place is None)
-        ):  # its start may be unread, or long ago
-            return place is None or found.last_good is None or place >= found.places.start
-        return tracked.marker.at == draft.marker.at or (alike and place is not None and place in found.places)
+        if alike and (broken.lasts or broken.quarantine) and (tracked.open or place is None):
+            # The break's start may be unread, or older than the history.
+            return place is None or broken.last_good is None or place >= broken.places.start
+        return tracked.marker.at == draft.marker.at or (alike and place is not None and place in broken.places)
 
-    for found, draft in (each for each in written if each[0].confirmed and each[0].lasts):
-        own = [each for each in board.about(Topic.BREAK) if is_about(each, found, draft)]
+    for broken, draft in written:
+        if not (broken.confirmed and broken.lasts):
+            continue
+        own = [tracked for tracked in board.about(Topic.BREAK) if is_about(tracked, broken, draft)]
         if not own and board.has_room(Topic.BREAK):
-            own = list(filter(None, [board.open(draft, found.jobs[0].url)]))
-        first, culprit = _without_duplicates(board, [each for each in own if each.open]), found.culprit
+            own = list(filter(None, [board.open(draft, broken.jobs[0].url)]))
+        first, culprit = _oldest_open(board, own), broken.culprit
         if first and culprit and culprit.merged and culprit.pull:
-            text = drafts.to_the_culprit(found, project.repo, branch, first.issue.url)
+            text = drafts.to_the_culprit(broken, project.repo, branch, first.issue.url)
             board.tell_the_culprit(culprit.pull, culprit.commit.sha, text)
-    for tracked in (each for each in board.about(Topic.BREAK) if each.open):
-        if fitting := [each for each in written if is_about(tracked, *each)]:  # those that last come first
-            found, draft = fitting[0]
-            if found.lasts or found.quarantine:
+    for tracked in (tracked for tracked in board.about(Topic.BREAK) if tracked.open):
+        if fitting := [pair for pair in written if is_about(tracked, *pair)]:
+            broken, draft = fitting[0]  # breaks that last come first
+            if broken.lasts or broken.quarantine:
                 board.update(tracked, draft)
-            elif not found.end_is_assumed:
-                board.close(tracked, ENDINGS[found.state], draft)
+            elif not broken.end_is_assumed:
+                board.close(tracked, ENDINGS[broken.state], draft)
         elif trunk.is_read_from(places.get(tracked.marker.at, 0)):
             board.close(tracked, GONE)
     _clear_culprits(project, board, trunk)
@@ -93,27 +94,33 @@ def _clear_culprits(project: Project, board: Board, trunk: Trunk) -> None:
             board.clear_the_culprit(pull, sha, drafts.to_the_cleared(project.repo, trunk.outline.branch, sha))
 
 
-def _without_duplicates(board: Board, still_open: Sequence[Tracked]) -> Tracked | None:
-    for each in still_open[1:]:
-        if each.marker.keys == still_open[0].marker.keys:
-            board.close_duplicate(each)
+def _oldest_open(board: Board, issues: Sequence[Tracked]) -> Tracked | None:
+    """Returns the oldest of these issues that is open, and closes its duplicates."""
+    still_open = [tracked for tracked in issues if tracked.open]
+    for later in still_open[1:]:
+        if later.marker.keys == still_open[0].marker.keys:
+            board.close_duplicate(later)
     return still_open[0] if still_open else None
 
 
 def _keep_slowdowns(project: Project, board: Board, slowdowns: Sequence[Slowdown]) -> None:
     can_be_confirmed = project.settings.bench.bisect_runs > 0
-    for found in slowdowns:
-        draft = drafts.about_slowdown(found, project.repo)
-        same = [each for each in board.about(Topic.SLOWDOWN) if each.marker.keys == draft.marker.keys]
-        own = [each for each in same if each.marker.at == found.head_sha]
-        is_sure = found.confirmed or found.drift or not can_be_confirmed
-        if tracked := _without_duplicates(board, [each for each in own if each.open]):
-            if found.gone:
+    for slowdown in slowdowns:
+        draft = drafts.about_slowdown(slowdown, project.repo)
+        same = [other for other in board.about(Topic.SLOWDOWN) if other.marker.keys == draft.marker.keys]
+        own = [other for other in same if other.marker.at == slowdown.head_sha]
+        is_sure = slowdown.confirmed or slowdown.drift or not can_be_confirmed
+        if tracked := _oldest_open(board, own):
+            if slowdown.gone:
                 board.close(tracked, GONE, draft)
             else:
                 board.update(tracked, draft)
-        elif not (own or found.gone or any(each.open for each in same)) and is_sure and board.has_room(Topic.SLOWDOWN):
-            board.open(draft, found.url or project.repo.url)
+        elif (
+            not (own or slowdown.gone or any(other.open for other in same))
+            and is_sure
+            and board.has_room(Topic.SLOWDOWN)
+        ):
+            board.open(draft, slowdown.url or project.repo.url)
 
 
 def _recheck_forgotten_slowdowns(project: Project, board: Board, slowdowns: Sequence[Slowdown]) -> None:
@@ -136,16 +143,16 @@ def _recheck_forgotten_slowdowns(project: Project, board: Board, slowdowns: Sequ
 
 
 def _keep_flakes(project: Project, board: Board, trunk: Trunk) -> None:
-    """The costliest come first, so that the day's cap goes to them."""
+    """Takes the costliest flakes first, so that the day's cap goes to them."""
     codeowners = cache(partial(owners.fetch, project.api, trunk.outline.branch))
     flakes = {drafts.flake_marker(flake).keys: flake for flake in trunk.flakes if flake.failure.test}
     for keys, flake in flakes.items():
-        own = [each for each in board.about(Topic.FLAKY) if each.marker.keys == keys]
+        own = [other for other in board.about(Topic.FLAKY) if other.marker.keys == keys]
         # A test that only unmerged PRs have shown may be anyone's invention.
         if own or (len(flake.executions) >= LEAST_SIGHTINGS and flake.rate and board.has_room(Topic.FLAKY)):
             _keep_flake(project, board, trunk, flake, own, codeowners)
     in_breaks = {
-        drafts.keys_of_test(failure.test) for each in trunk.breaks for failure in each.failures if failure.test
+        drafts.keys_of_test(failure.test) for broken in trunk.breaks for failure in broken.failures if failure.test
     }
     for tracked in board.about(Topic.FLAKY):
         is_absent = tracked.marker.keys not in flakes and tracked.marker.keys not in in_breaks
@@ -165,12 +172,12 @@ def _keep_flake(
 
     passes = sightings.count_since(project.store, trunk.outline.branch, flake.jobs, flake.latest.began)
     is_gone = has_stopped_failing(flake.good_runs_struck, flake.good_runs - passes, passes) and not any(
-        f.test == flake.failure.test for each in trunk.lasting for f in each.failures
+        failure.test == flake.failure.test for broken in trunk.lasting for failure in broken.failures
     )
     if not own:
         if not is_gone:
             board.open(draft(), flake.latest.url)
-    elif tracked := _without_duplicates(board, [each for each in own if each.open]):
+    elif tracked := _oldest_open(board, own):
         if is_gone:
             board.close(tracked, f"It has passed {passes:,} times in a row, so it seems to be gone.", draft())
         elif tracked.marker.version != drafts.flake_marker(flake).version:
@@ -180,6 +187,6 @@ def _keep_flake(
 
 
 def _came_back(flake: Flake, closed: Tracked) -> bool:
-    """On good code, since a PR may have been tested on a trunk from before the fix."""
+    """Whether it flaked after its issue was closed. Only good code counts, since a PR may lack the fix."""
     closed_at = closed.issue.closed_at
-    return any(each.branch and closed_at and each.time > closed_at for each in flake.executions)
+    return any(execution.branch and closed_at and execution.time > closed_at for execution in flake.executions)

@@ -30,10 +30,10 @@ def owners_of(path: str, codeowners: str) -> list[str]:
 
 
 def _matches(pattern: str, path: str) -> bool:
-    """As in .gitignore, except that `docs/*` takes in no subfolder."""
+    """Matches as .gitignore does, except that `docs/*` takes in no subfolder."""
     tokens = re.findall(r"\*\*/|\*\*|\\?.", pattern.strip("/"))
     start = "" if "/" in pattern.rstrip("/") else "(.*/)?"
     end = "/.*" if pattern.endswith("/") else "" if pattern.endswith("/*") else "(/.*)?"
     return bool(
-        re2.fullmatch(start + "".join(_WILDCARDS.get(each) or re2.escape(each[-1]) for each in tokens) + end, path)
+        re2.fullmatch(start + "".join(_WILDCARDS.get(token) or re2.escape(token[-1]) for token in tokens) + end, path)
     )
