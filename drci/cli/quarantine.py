@@ -14,7 +14,7 @@ def quarantine(repo: RepoOption = None, as_json: JsonOption = False, config: Con
     """
     from drci.config import load
     from drci.connect import connect
-    from drci.history.silenced import silenced
+    from drci.history.silenced import TrackRecords, silenced
     from drci.pipeline.trunk import read_for_flakes
     from drci.project import Context
     from drci.render import quarantine as text
@@ -25,7 +25,8 @@ def quarantine(repo: RepoOption = None, as_json: JsonOption = False, config: Con
     with progress() as say, connect(settings, Context(progress=say)) as bot:
         project = bot.project(name)
         sync_issues(project)
-        entries = silenced(project.store, project.default_trunk, issues(project), project.policy, project.now())
+        records = TrackRecords(project.store, project.default_trunk)
+        entries = silenced(records, issues(project), project.policy, project.now())
         if entries:
             read_for_flakes(project, project.settings.history.budget)
         unread = [need for entry in entries for need in entry.record().unread]

@@ -1,9 +1,11 @@
 """Lists all that maintainers have silenced, and works out how each of those tests and jobs has done since."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, time
 from functools import cached_property, partial
+from itertools import islice
 from math import log
 
 from drci.model.ci import Issue, Job, JobKey
@@ -14,9 +16,11 @@ from drci.model.subjects import Sighting, Subject
 from drci.store import RepoStore, names, sightings
 from drci.triage import declarations
 
+ALWAYS = datetime.fromtimestamp(0, UTC)
 LEAST_PASSES = 20
 BY_LUCK = 0.01  # a flake counts as gone after as many passes in a row as it would have only this often
-MOST_TESTS, MOST_JOBS = 20, 10  # a test's record covers this many of its parameter sets, and of its jobs
+MOST_SUBJECTS = 20  # a record covers this many of a test's parameter sets, a pattern's jobs or a rule's errors
+MOST_JOBS = 2  # passes are counted in this many jobs: those where the failure struck most
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,9 +37,8 @@ def has_stopped_failing(failures: int, runs: int, passes_in_a_row: int) -> bool:
     return passes_in_a_row >= LEAST_PASSES and passes_in_a_row * log(1 - rate) <= log(BY_LUCK)
 
 
-def silenced(store: RepoStore, branch: str, issues: Issues, policy: Policy, now: datetime) -> list[Entry]:
+def silenced(records: "TrackRecords", issues: Issues, policy: Policy, now: datetime) -> list[Entry]:
     """Quarantines come first, the one that ends soonest at the top."""
-    records = TrackRecords(store, branch)
 
     def entries() -> Iterator[Entry]:
         for held in sorted(issues.quarantines, key=lambda held: held.until):
@@ -66,14 +69,21 @@ def _by_issue(kind: SilencedBy, name: str, issue: Issue) -> Silenced:
 class TrackRecords:
     """Works out track records from the stored history of one trunk."""
 
-    def __init__(self, store: RepoStore, branch: str) -> None:
-        self._store, self._branch = store, branch
+    def __init__(
+        self,
+        store: RepoStore,
+        branch: str,
+        tests: Sequence[str] | None = None,
+        jobs: Mapping[JobKey, str] | None = None,
+    ) -> None:
+        """A caller that has the names of all tests and jobs at hand passes them, which spares queries."""
+        self._store, self._branch, self._tests, self._jobs = store, branch, tests, jobs
 
     def of_quarantine(self, held: Quarantine) -> TrackRecord:
-        return self._of_tests([test for test in names.tests(self._store, held.test) if held.covers(test)], held.since)
+        return self._of_tests([test for test in self._holding(held.test) if held.covers(test)], held.since)
 
     def of_disabled(self, issue: Issue) -> TrackRecord:
-        similar = names.tests(self._store, (declarations.disabled_test(issue) or "").partition(" (")[0])
+        similar = self._holding(declarations.disabled_test(issue).partition(" (")[0])
         return self._of_tests([test for test in similar if declarations.disabled_name(issue, test)], issue.created_at)
 
     def of_unstable(self, issue: Issue) -> TrackRecord:
@@ -88,50 +98,57 @@ class TrackRecords:
         return self._of_jobs(jobs, None)
 
     def of_rule(self, rule: FlakyRule) -> TrackRecord:
-        fitting = {
-            (key, job)
-            for (key, job), headline in self._headlines.items()
-            if declarations.fits_rule(rule, self._job_names.get(job, job[1]), headline)
-        }
+        keys = [key for key, headline in self._headlines.items() if declarations.fits_rule(rule, headline)]
         failures = [
             failure
-            for key in {key for key, _ in fitting}
-            for failure in sightings.of_subject(self._store, Subject(identity=key))
-            if (key, failure.job) in fitting
+            for failure in self._sightings(Subject(identity=key) for key in keys)
+            if rule.name in self._job_names.get(failure.job, failure.job_name)
         ]
-        return self._record(failures, {job for _, job in fitting}, None)
+        return self._record(failures, _worst_jobs(failures, ()), None)
 
     @cached_property
     def _job_names(self) -> Mapping[JobKey, str]:
-        return names.jobs(self._store)
+        return names.jobs(self._store) if self._jobs is None else self._jobs
 
     @cached_property
-    def _headlines(self) -> Mapping[tuple[str, JobKey], str]:
+    def _headlines(self) -> Mapping[str, str]:
         return names.headlines(self._store)
 
+    def _holding(self, text: str) -> list[str]:
+        return names.tests(self._store, text) if self._tests is None else [test for test in self._tests if text in test]
+
+    def _sightings(self, subjects: Iterable[Subject]) -> list[Sighting]:
+        first = islice(subjects, MOST_SUBJECTS)
+        return [failure for subject in first for failure in sightings.of_subject(self._store, subject)]
+
     def _of_tests(self, tests: Sequence[str], since: datetime | None) -> TrackRecord:
-        tests = tests[:MOST_TESTS]
-        failures = [failure for test in tests for failure in sightings.of_subject(self._store, Subject(test=test))]
-        on_rosters = {job for test in tests for job in sightings.jobs_that_run(self._store, test)}
+        failures = self._sightings(Subject(test=test) for test in tests)
+        on_rosters = sightings.jobs_that_run(self._store, tests[0]) if tests and not failures else ()
         running, unread = [], []
-        for job in sorted(on_rosters | {failure.job for failure in failures})[:MOST_JOBS]:
-            is_left_out, newest = sightings.left_out_by(self._store, self._branch, job, tests)
+        for job in _worst_jobs(failures, on_rosters):
+            is_left_out, newest = sightings.left_out_by(self._store, self._branch, job, tests[:MOST_SUBJECTS])
             if not is_left_out:
                 running.append(job)
                 unread += [Need(newest.sha, *job, green=True)] if newest else []
         record = self._record(failures, running, since)
         return replace(record, matches=bool(tests), runs=bool(running), unread=tuple(unread))
 
-    def _of_jobs(self, jobs: Collection[JobKey], since: datetime | None) -> TrackRecord:
-        failures = [failure for job in jobs for failure in sightings.of_subject(self._store, Subject(job=job))]
-        return self._record(failures, jobs, since)
+    def _of_jobs(self, jobs: Sequence[JobKey], since: datetime | None) -> TrackRecord:
+        failures = self._sightings(Subject(job=job) for job in jobs)
+        return self._record(failures, _worst_jobs(failures, jobs), since)
 
     def _record(self, failures: Sequence[Sighting], jobs: Collection[JobKey], since: datetime | None) -> TrackRecord:
         """A failure on an unmerged PR may be that PR's bug, so it counts only if it passed on a rerun."""
-        times = {failure.execution: failure.time for failure in failures if failure.branch or failure.passed_later}
-        start = since or datetime.fromtimestamp(0, UTC)
-        later = [moment for moment in times.values() if moment > start]
-        runs = sightings.count_since(self._store, self._branch, jobs, datetime.fromtimestamp(0, UTC))
-        passes = sightings.count_since(self._store, self._branch, jobs, max(later, default=start))
-        can_return = has_stopped_failing(len(times), runs - passes, passes)
+        counted = {failure.execution: failure for failure in failures if failure.branch or failure.passed_later}
+        later = [failure.time for failure in counted.values() if failure.time > (since or ALWAYS)]
+        runs = sightings.count_since(self._store, self._branch, jobs, ALWAYS)
+        passes = sightings.count_since(self._store, self._branch, jobs, max(later, default=since or ALWAYS))
+        can_return = has_stopped_failing(
+            sum(failure.job in jobs for failure in counted.values()), runs - passes, passes
+        )
         return TrackRecord(bool(jobs), len(later), max(later, default=None), passes, can_return)
+
+
+def _worst_jobs(failures: Iterable[Sighting], otherwise: Sequence[JobKey]) -> list[JobKey]:
+    most_struck = Counter(failure.job for failure in failures).most_common(MOST_JOBS)
+    return [job for job, _ in most_struck] or list(otherwise[:MOST_JOBS])

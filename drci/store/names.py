@@ -10,6 +10,8 @@ from drci.store.repository import RepoStore
 from drci.store.rows import parts
 from drci.store.tables import executions, failures, job_days, job_rosters, load, roster_tests
 
+NEWEST_FAILURES = 10_000
+
 
 def jobs(store: RepoStore) -> dict[JobKey, str]:
     """Returns the full name of each job that has run on good code or has failed."""
@@ -37,12 +39,11 @@ def tests(store: RepoStore, holding: str = "") -> list[str]:
     return list(dict.fromkeys((*store.database.values(failed), *sorted(store.database.values(listed.distinct())))))
 
 
-def headlines(store: RepoStore) -> dict[tuple[str, JobKey], str]:
-    """One headline for each failure in each job, by the failure's identity and the job."""
-    key = failures.c["identity", "workflow", "job"]
-    query = select(*key, func.max(failures.c.headline)).filter_by(repo=store.repo.id).group_by(*key)
-    rows = store.database.rows(query)
-    return {(identity, (workflow, job)): headline for identity, workflow, job, headline in rows}
+def headlines(store: RepoStore) -> dict[str, str]:
+    """Returns a headline for each failure among the newest ones, by its identity. The most recent comes first."""
+    query = select(*failures.c["identity", "headline"]).filter_by(repo=store.repo.id)
+    rows = store.database.rows(query.order_by(failures.c.execution.desc()).limit(NEWEST_FAILURES))
+    return {row.identity: row.headline for row in rows}
 
 
 def matching(names: Sequence[str], text: str) -> list[str]:

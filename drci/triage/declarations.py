@@ -120,7 +120,7 @@ def declared_for_failure(case: Case, job: Job, failure: Failure) -> Finding | No
         return _by_issue(evidence, failure, held, reason)
     for rule in evidence.policy.flaky_rules:
         is_current = rule.expires is None or evidence.now.date() <= rule.expires
-        if is_current and fits_rule(rule, job.full_name, failure.headline):
+        if is_current and rule.name in job.full_name and fits_rule(rule, failure.headline):
             reason = ("It matches this repository's flaky rule ", Span(rule.captures[0]), ".")
             return Finding(failure, Category.FLAKY, Basis.DECLARED, reason)
     return None
@@ -161,8 +161,8 @@ def _quarantine_of(failure: Failure, quarantines: Iterable[Quarantine]) -> Quara
     return next((held for held in quarantines if failure.test and held.covers(failure.test)), None)
 
 
-def fits_rule(rule: FlakyRule, full_name: str, headline: str) -> bool:
-    return rule.name in full_name and all(_compiled(pattern).search(headline) for pattern in rule.captures)
+def fits_rule(rule: FlakyRule, headline: str) -> bool:
+    return all(_compiled(pattern).search(headline) for pattern in rule.captures)
 
 
 def _by_issue(evidence: Evidence, failure: Failure, issue: Issue | Quarantine, reason: Sentence) -> Finding:

@@ -3,18 +3,20 @@
 from datetime import UTC, datetime
 
 from drci.config.policy import policy
-from drci.history.silenced import silenced
+from drci.history.silenced import TrackRecords, silenced
 from drci.render import quarantine as text
 from drci.sync.pulls import stored_issues
 from drci.web.page import Page, Scope
 
-ENTRIES = 20  # on one page
+ENTRIES = 12  # on one page
 
 
 def quarantine(scope: Scope) -> Page:
     store, settings = scope.store, scope.settings
     branch = settings.history.branch or store.repo.default_branch
-    entries = silenced(store, branch, stored_issues(store), policy(settings.triage), datetime.now(UTC))
+    snapshot = scope.snapshots.get(store)
+    records = TrackRecords(store, branch, snapshot.tests, snapshot.jobs)
+    entries = silenced(records, stored_issues(store), policy(settings.triage), datetime.now(UTC))
     paging = scope.paging(len(entries), ENTRIES)
     rows = [(entry.silenced, entry.record()) for entry in entries[paging.part]]
     return Page(

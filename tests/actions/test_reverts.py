@@ -60,7 +60,7 @@ def test_a_sure_culprit_gets_one_revert_with_the_evidence(hub, repo, culprit, sw
     assert all(words in revert.body for words in ("#1 by @contributor", "KeyError: 'teeth'", culprit.merge_commit.sha))
 
 
-@pytest.mark.parametrize("doubt", ["off", "twice", "one run", "two suspects", "old", "a revert", "a person's"])
+@pytest.mark.parametrize("doubt", ["off", "twice", "one run", "two suspects", "old", "a revert", "a fix", "a person's"])
 def test_no_revert_where_there_is_doubt_or_no_need(hub, repo, sweep, configure, doubt):
     if doubt == "two suspects":
         push(repo, CANCELLED)
