@@ -15,7 +15,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import cache
 from html import unescape
 from itertools import cycle, islice
@@ -32,12 +32,14 @@ from benchmarks.large_history import COMMITS_A_DAY, COMMONEST_FLAKE, EVERY_JOB, 
 from drci import web
 from drci.config import Settings
 from drci.model.ci import Commit
-from drci.store import Database, RepoStore
+from drci.model.evidence import Issues
+from drci.model.quarantine import Quarantine
+from drci.store import Database, RepoStore, names, records
 from drci.web.server import listen, serving, shorten_pauses
 
 BAR, REPEATS = 0.2, 10
 HOME = f"/{REPO.name}"
-PATHS = ("", "?q=proposal", "/overview", "/trunk", "/flaky", "/search", "/search?q=case_19")
+PATHS = ("", "?q=proposal", "/overview", "/trunk", "/flaky", "/quarantine", "/search", "/search?q=case_19")
 LINKED = {"/flaky": "test", "/trunk": "break", f"/pull/{ORDINARY}": "job"}  # the first page of that kind on each
 
 Get = Callable[[str], tuple[float, str]]
@@ -58,6 +60,13 @@ def push(store: RepoStore) -> str:
     store.save_commits([tip])
     store.save_tip("main", tip.sha)
     return tip.sha
+
+
+def quarantine_flakes(store: RepoStore) -> None:
+    """Quarantines the 30 tests that failed last, which is more than one page holds."""
+    start, end = (datetime.now(UTC) + timedelta(days=days) for days in (-7, 7))
+    quarantines = tuple(Quarantine(test, "maintainer", start, end, 1) for test in names.tests(store)[:30])
+    records.ISSUES.save(store, Issues(quarantines=quarantines))
 
 
 def all_paths(get: Get) -> list[str]:
@@ -99,6 +108,7 @@ def main() -> int:
             serving(web.routes(database, Settings()), listen("127.0.0.1", 0)) as address,
         ):
             store = RepoStore(database, REPO)
+            quarantine_flakes(store)
             return 0 if measure(store, lambda path: visitor.submit(fetch, address + path).result()) else 1
 
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache, partial
 
 from drci.actions.commands import run_commands, sweep_commands
 from drci.actions.publish import own_comments
@@ -16,7 +17,7 @@ from drci.pipeline.refresh import make_stale, read_ci
 from drci.pipeline.sweep import Refresh, Sweep, read_and_refresh
 from drci.project import Project
 from drci.store import queue
-from drci.sync.head import is_about
+from drci.sync.head import head_runs, is_about
 from drci.sync.pulls import active_pulls, sync_issues
 from drci.sync.queue import live_entries, pull_queued_at
 
@@ -53,14 +54,15 @@ def sweep_selection(project: Project, selection: Selection, refresh: Refresh, *,
         chosen = named
     in_queue = {*filter(None, [queued]), *(_with_news_from_the_queue(project, began) if selection.quick else ())}
     chosen = list({pull.number: pull for pull in (*_named(project, Selection(tuple(in_queue))), *chosen)}.values())
-    if chosen:  # a workflow's database may lack the latest quarantine
-        sync_issues(project)
+    sync_issues_once = cache(partial(sync_issues, project))
 
     def read(pull: Pull) -> None:
         if not selection.quick and not dry_run:
             run_commands(project, pull.number)
         make_stale(project, pull.number)
         read_ci(project, pull, began)
+        if not selection.quick or _may_have_failed(project, pull):  # a workflow's database may lack a new quarantine
+            sync_issues_once()
 
     return read_and_refresh(project, chosen, read, refresh)
 
@@ -71,6 +73,11 @@ def latest_news(runs: Iterable[Run]) -> datetime | None:
     ended = [run for run in current if run.conclusion]
     news = (run for run in ended if len(ended) == len(current) or run.conclusion not in ("success", "skipped"))
     return max((run.updated_at for run in news), default=None)
+
+
+def _may_have_failed(project: Project, pull: Pull) -> bool:
+    head, jobs = project.store.head(pull.number), (job for run in head_runs(project, pull) for job in run.jobs or ())
+    return head is None or bool(head.queue) or any(job.red for job in (*jobs, *head.external))
 
 
 def _named(project: Project, selection: Selection) -> list[Pull]:

@@ -58,6 +58,16 @@ def test_it_excuses_the_test_for_every_reader_until_it_ends(hub, repo, pull, sta
     assert report_on(start_bot(), pull).status == "blocked"
 
 
+def test_a_quick_look_with_a_new_database_knows_of_it(hub, repo, pull, start_bot, lose_database, drci):
+    pull.comment("maintainer", "/drci quarantine test_turn")
+    poll(start_bot())
+    pull.comments[0].delete()
+    lose_database()
+    other, _ = pull_with(repo, OWN)
+    drci("poll", "--repo", repo.name, "--quick", "--sha", other.head.sha)
+    assert "quarantined by" in other.comments[0].body
+
+
 def test_a_sweep_over_many_pulls_notices_the_end(hub, repo, pull, start_bot):
     for _ in range(10):
         pull_with(repo)
