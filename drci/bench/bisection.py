@@ -15,7 +15,7 @@ MAX_NAMES_LENGTH = 60_000  # characters; GitHub takes 65,535 for all of a dispat
 
 
 @dataclass(frozen=True, slots=True)
-class Search:
+class Bisection:
     """Says where the search for one benchmark's slowdown stands."""
 
     suspects: tuple[str, ...]
@@ -29,7 +29,7 @@ def steps_of(tip_run: BenchRun, runs: Sequence[BenchRun]) -> list[BenchRun]:
     return [run for run in runs if (run.number, run.device, run.base_sha) == own and run.head_sha in tip_run.commits]
 
 
-def search(tip_run: BenchRun, slower: BenchRow, steps: Sequence[BenchRun]) -> Search:
+def search(tip_run: BenchRun, slower: BenchRow, steps: Sequence[BenchRun]) -> Bisection:
     """A part of the range is cleared only if the other part holds at least half of the slowdown, beyond its noise.
 
     So a commit that could not be timed clears nothing, and a slowdown that many commits share stays a range.
@@ -39,7 +39,7 @@ def search(tip_run: BenchRun, slower: BenchRow, steps: Sequence[BenchRun]) -> Se
     if again and again.verdict is BenchVerdict.SLOWER:
         slower, confirmed = again, True  # the first figure was singled out for being high, so the second is the fairer
     elif again and again.interval and again.interval[1] < (slower.change or 0):
-        return Search(tip_run.commits, refuted=True)
+        return Bisection(tip_run.commits, refuted=True)
     suspects, half = tip_run.commits, log1p(slower.change or 0) / 2
     before, after = 0.0, 2 * half  # the log ratios to the base, just before the suspects and at the last of them
     for sha, row in rows.items():
@@ -51,7 +51,7 @@ def search(tip_run: BenchRun, slower: BenchRow, steps: Sequence[BenchRun]) -> Se
             # A false alarm would clear every commit but the last, so that one is not left alone on a single run's word.
             elif after - level >= half and high < after and (confirmed or len(suspects) - end > 1):
                 suspects, before = suspects[end:], level
-    return Search(suspects, confirmed)
+    return Bisection(suspects, confirmed)
 
 
 def next_step(tip_run: BenchRun, slower: Sequence[BenchRow], steps: Sequence[BenchRun]) -> tuple[str, list[str]] | None:
@@ -66,7 +66,7 @@ def next_step(tip_run: BenchRun, slower: Sequence[BenchRow], steps: Sequence[Ben
     return commit, [name for name, length in zip(names, lengths, strict=True) if length <= MAX_NAMES_LENGTH]
 
 
-def _useful(state: Search) -> list[str]:
+def _useful(state: Bisection) -> list[str]:
     """Returns the commits whose timing would tell something, the most useful first."""
     if state.refuted:
         return []

@@ -13,7 +13,7 @@ from drci.logs.network import AFTERMATH
 from drci.logs.roster import Roster
 from drci.logs.rule import Candidate, Listed, Rule, report
 from drci.logs.signature import mark, sign
-from drci.logs.steps import Search, Step, split
+from drci.logs.steps import Step, Wanted, split
 from drci.logs.stream import BLOCK, Runs
 from drci.logs.tolerated import was_tolerated
 from drci.logs.totals import added_up
@@ -49,7 +49,7 @@ def read(
     With `roster`, every step is searched for the tests that ran, were skipped, or passed on a retry.
     Given the job that it is `of`, a step that was allowed to fail yields no failure.
     """
-    wanted = Search([_compile(rule) for rule in rules], passed, Roster() if roster else None)
+    wanted = Wanted([_compile(rule) for rule in rules], passed, Roster() if roster else None)
     runs, job = Runs(chunks), _Job(wanted, of)
     for step in split(runs, wanted):
         job.add(step)
@@ -84,7 +84,7 @@ def _compile(rule: UserRule) -> Rule:
 class _Job:
     """Gathers the failures and other facts of a job's steps."""
 
-    wanted: Search
+    wanted: Wanted
     of: Job | None
     failures: dict[str, Failure] = field(default_factory=dict)  # by signature, or by headline for want of one
     retried: dict[str | None, Failure] = field(default_factory=dict)  # by signature

@@ -25,7 +25,7 @@ _ENDS_A_SCRIPT = Pattern(r"exit code|exited with|cancell?ed|timed out|^The (self
 
 
 @dataclass(frozen=True, slots=True)
-class Search:
+class Wanted:
     """Says what to look for in every step of a job, and holds what all steps add to."""
 
     user_rules: Sequence[Rule]
@@ -39,7 +39,7 @@ class Search:
 class Step:
     """One step's output. A long one is read a window at a time, and only its end is kept."""
 
-    wanted: Search
+    wanted: Wanted
     number: int  # among the steps that the log shows, from 1
     first_line: int
     last_line: int  # so far
@@ -194,7 +194,7 @@ class Step:
         self._aside_to = printed.stop
 
 
-def split(runs: Iterable[bytes], wanted: Search) -> Iterator[Step]:
+def split(runs: Iterable[bytes], wanted: Wanted) -> Iterator[Step]:
     """Yield each step once its output is complete."""
     step = Step(wanted, 1, 1, 0)
     for part in parts(runs):

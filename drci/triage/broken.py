@@ -160,9 +160,10 @@ def as_finding(case: Case, job: Job, failure: Failure, on_trunk: OnTrunk) -> Fin
     if episode.after and hides(episode.after, failure):
         later = range(len(case.chain.commits) - 1, timeline.code_of(episode.after), -1)
         case.ask(timeline.unread(episode.after.job, later)[:1], essential=False)
+    if not past.breaks_the_trunk(episode) and episode.after:  # the trunk had it only once, so no break is named
+        fixed_in = None if hides(episode.after, failure) else episode.after.sha
+        return replace(finding, fixed_in=fixed_in, advice=((case.trunk, " has not had it since; rerun, or rebase."),))
     finding, state, end = replace(finding, broken_since=episode.seen[0].sha), episode.state, episode.end
-    if not past.breaks_the_trunk(episode) and episode.after and not hides(episode.after, failure):
-        state, end = BreakState.FIXED, episode.after  # the trunk had it once, and this PR is what shows the break
     if end is None or state is BreakState.BROKEN:
         return _while_it_lasts(case, finding, start_known=start_known and episode.before is not None)
     where = (case.trunk, " in ", *case.commit_and_pull(end.sha))

@@ -180,7 +180,8 @@ def _past_on(timeline: Timeline, failure: Failure, branch: str | None, counts: M
     in_time = _with_breaks_marked(timeline, failure, _as_on_the_trunk(in_time, on_trunk), ran)
     on_trunk = _as_in_time(on_trunk, in_time)
     if is_rare:
-        on_trunk = [_by_pulls(timeline, failure, episode) if len(in_time) == 1 else episode for episode in on_trunk]
+        if sum(not episode.is_break for episode in in_time) == 1:
+            on_trunk = [_by_pulls(timeline, failure, episode) for episode in on_trunk]
         unread += [need for one in on_trunk if not one.is_break for need in _unread_beside(timeline, one)]
     no_flakes = [one for one in (*on_trunk, *in_time) if one.is_break]
     no_flakes += [episode for episode in in_time if not _went_away(timeline, failure, episode)]
@@ -309,13 +310,13 @@ def _by_its_files(timeline: Timeline, episode: Episode, unread: list[Need]) -> E
 
 
 def _by_pulls(timeline: Timeline, failure: Failure, episode: Episode) -> Episode:
-    """A failure that the trunk had once was a break if PRs had it too, and only those that were tested on that code."""
+    """A failure that the trunk had once was a break if PRs had it too, and most of them were tested on that code."""
     on_pulls = timeline.on_pulls.get(identity(failure))
     if episode.is_break or episode.after is None or not on_pulls or timeline.passed_later.get(identity(failure)):
         return episode
     places = places_of(timeline, episode)
-    tested = (timeline.code_of(seen) if seen.merged_into else timeline.chain.tip_at(seen.time) for seen in on_pulls)
-    return replace(episode, is_break=all(place in places for place in tested))
+    tested = {s.sha: timeline.code_of(s) if s.merged_into else timeline.chain.tip_at(s.time) for s in on_pulls}
+    return replace(episode, is_break=2 * sum(place in places for place in tested.values()) > len(tested))
 
 
 def _as_on_the_trunk(in_time: Sequence[Episode], on_trunk: Sequence[Episode]) -> list[Episode]:

@@ -1,12 +1,11 @@
-"""What each trunk's history says, worked out ahead of the requests for it: a large history is slow to load."""
+"""Holds the latest view of each trunk's stored account, so that no page waits while new runs are taken into it."""
 
 import logging
-import math
 import threading
 import time
 import weakref
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime
 
 from drci.config import Settings
@@ -16,11 +15,10 @@ from drci.model.ci import JobKey, Repo
 from drci.model.trunk import Trunk
 from drci.store import Database, RepoStore, names, overview
 
-QUICK = 0.08  # seconds: a history that loads within this is never shown out of date
-PATIENCE = 2  # seconds for which a PR's page waits for the history
-PAUSE, AFTER_ERROR = 1, 10  # seconds between two looks for changes, at the least
-SHARE = 0.1  # of a processor, that a history which never stops changing may take
-SAVED = 60  # seconds of which an unused share is kept, so that a change after a quiet time need not wait
+QUICK = 0.08  # seconds; a snapshot that is taken within this is never shown out of date
+PATIENCE = 2  # seconds for which a PR's page waits for the first snapshot
+PAUSE, AFTER_ERROR = 1.5, 10.0  # seconds between two looks for changes
+NAMES_LAST = 60  # seconds for which a large repository's names of jobs and tests are not read again
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +30,8 @@ class Snapshot:
     tests: Sequence[str]
     pull_days: Mapping[int, date]
     revision: int
-    cost: float  # seconds of processor time
+    cost: float  # the seconds of processor time that it took
+    names_at: float  # when `jobs`, `tests` and `pull_days` were read, by the monotonic clock
 
 
 class Snapshots:
@@ -42,13 +41,13 @@ class Snapshots:
         self._loading: dict[tuple[int, str], threading.Lock] = {}
 
     def get(self, store: RepoStore, branch: str | None = None) -> Snapshot:
-        """By default of the main trunk. One that is slow to load is as `catch_up` left it."""
+        """Returns a snapshot, by default the main trunk's. One that is slow to take is as `catch_up` left it."""
         branch = branch or self._default_trunk(store.repo)
         held = self._held.get((store.repo.id, branch))
         return held if held and held.cost > QUICK else self._current(store, branch)
 
     def if_ready(self, store: RepoStore, branch: str) -> Snapshot | None:
-        """None while its first load, which another thread has begun, takes long."""
+        """Returns None while another thread is slow to take the first snapshot."""
         key = store.repo.id, branch
         if key not in self._held and (loading := self._loading.get(key)):
             if not loading.acquire(timeout=PATIENCE):
@@ -80,27 +79,26 @@ class Snapshots:
         if not is_current():
             with self._loading.setdefault(key, threading.Lock()):
                 if not is_current():
-                    self._held[key] = _take(store, settings, branch, since)
+                    self._held[key] = _take(store, settings, branch, since, self._held.get(key))
         return self._held[key]
 
 
-def _take(store: RepoStore, settings: Settings, branch: str, since: datetime) -> Snapshot:
-    began, revision = time.thread_time(), store.revision()
+def _take(store: RepoStore, settings: Settings, branch: str, since: datetime, earlier: Snapshot | None) -> Snapshot:
+    began, revision, now = time.thread_time(), store.revision(), time.monotonic()
     trunk = trunk_of(store, outline(store, branch, since), (*settings.triage.ignore, *settings.triage.unstable))
+    if earlier and earlier.cost > QUICK and now - earlier.names_at < NAMES_LAST:
+        return replace(earlier, trunk=trunk, revision=revision, cost=time.thread_time() - began)
     jobs, tests, pull_days = names.jobs(store), names.tests(store), overview.days_of_pulls(store, since)
-    return Snapshot(trunk, jobs, tests, pull_days, revision, time.thread_time() - began)
+    return Snapshot(trunk, jobs, tests, pull_days, revision, time.thread_time() - began, now)
 
 
 def _follow(reference: weakref.ref[Snapshots]) -> None:
-    spent_until = -math.inf
     while snapshots := reference():
-        began, pause = time.thread_time(), PAUSE
+        pause = PAUSE
         try:
             snapshots.catch_up()
         except Exception as error:  # the database may be back by the next look
             log.warning("the dashboard could not load the history: %s", error)
             pause = AFTER_ERROR
         del snapshots
-        now = time.monotonic()
-        spent_until = max(spent_until, now - SAVED) + (time.thread_time() - began) / SHARE
-        time.sleep(max(pause, spent_until - now))
+        time.sleep(pause)

@@ -35,7 +35,7 @@ def bisect(planted, first=None, spoilt=None):
 @pytest.mark.parametrize("culprit", COMMITS)
 def test_any_of_sixteen_is_found_in_five_steps_and_never_cleared(culprit):
     states = bisect({culprit: 1.1})
-    assert (states[-1], len(states) <= 5) == (bisection.Search((culprit,), confirmed=True), True)
+    assert (states[-1], len(states) <= 5) == (bisection.Bisection((culprit,), confirmed=True), True)
     assert all(culprit in state.suspects for state in states)
 
 
