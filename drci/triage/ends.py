@@ -101,7 +101,8 @@ def end_of(timeline: Timeline, failure: Failure, seen: Sequence[Execution]) -> E
             return End(BreakState.SILENCED, skipped[0], tuple(unread[:MOST_NEEDS]))
         if is_gone and own:
             return End(BreakState.GONE, next(iter(own)))
-        unread += unread_here
+        if len({need.sha for need in unread if need.job}) < (len(without_it) or MOST_NEEDS):
+            unread += unread_here  # the longer the test has been away, the more is asked for at once
         if absent:
             without_it.append(absent[0])
             commits, examined = timeline.chain.commits[examined + 1 : place + 1], place

@@ -35,7 +35,7 @@ def test_a_green_log_is_read_only_where_a_claim_rests_on_it(hub, repo, breaks):
     commits = trunk(repo, *[GREEN] * 6, WITHOUT_IT, OWN, OWN, WITHOUT_IT, *[GREEN] * 6)
     [broken] = breaks()
     assert (broken["suspects"], broken["fixed_in"]) == ([commits[6].sha, commits[7].sha], commits[10].sha)
-    assert hub.stats.downloads == 2 + 4
+    assert hub.stats.downloads == 2 + 4  # the red logs, and the two green ones on each side
 
 
 @pytest.mark.parametrize(
