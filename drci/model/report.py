@@ -47,6 +47,13 @@ class Basis(StrEnum):
     MISSING_DATA = "missing_data"
 
 
+class Remedy(StrEnum):
+    """What gets a PR past a break that has ended on the trunk."""
+
+    RERUN = "rerun"  # the cause lay outside the code
+    REBASE = "rebase"
+
+
 class Status(StrEnum):
     CLEAR = "clear"
     BLOCKED = "blocked"
@@ -79,6 +86,7 @@ class Finding:
     broken_since: str | None = None
     fixed_in: str | None = None
     silenced_in: str | None = None  # the trunk commit from which the broken test is skipped or deleted
+    remedy: Remedy | None = None  # None while the break lasts, and for any other failure
     fixing_pulls: tuple[int, ...] = ()  # the open PRs that fix the break
     touches_file: bool | None = None  # whether the PR changes `failure.file`; None where there is no file
     siblings_passed: int = 0  # jobs of the same matrix that ran to their end without this failure

@@ -119,7 +119,8 @@ def rebase_advice(section: Section, trunk: str, branch: str) -> Sentence:
     """Says what a rebase onto `branch` does for a section. It promises nothing for a break that lasts."""
     if section.category is not Category.BROKEN_TRUNK:
         return ()
-    fixed = [entry.finding.fixed_in is not None for entry in section.entries if not entry.verdicts[0].in_queue]
+    entries = (entry for entry in section.entries if not entry.verdicts[0].in_queue)
+    fixed = [bool(entry.finding.fixed_in or entry.finding.remedy) for entry in entries]
     if not fixed:
         return ()
     if not any(fixed):

@@ -7,14 +7,15 @@ from collections.abc import Iterator, Sequence
 from drci.model.bench import BenchState
 from drci.model.ci import Job
 from drci.model.failure import Kind
-from drci.model.report import Basis, Category, Report, Sentence, Span, Status, Verdict
+from drci.model.report import Basis, Category, Remedy, Report, Sentence, Span, Status, Verdict
 from drci.render.benchmarks import regressions, short_name
 from drci.render.causes import Entry, Section, origins
 from drci.render.grouping import without_parameters
-from drci.render.words import commit_link, counted, one_line
+from drci.render.words import commit_link, counted, listed, one_line
 
 NAME_LIMIT = 120
 RUNS_IN_A_COMMAND = 3
+PULLS_NAMED = 3
 RERUN_SETTLES = (Basis.UNCONFIRMED, Basis.CANCELLED)
 ERRORS = {Kind.LINT: "lint error", Kind.BUILD: "build error", Kind.CRASH: "crash", Kind.TIMEOUT: "time-out"}
 
@@ -25,7 +26,7 @@ def decide_next_step(report: Report, sections: Sequence[Section]) -> Sentence:
 
 def _steps(report: Report, sections: Sequence[Section]) -> Iterator[Sentence]:
     """Yields the steps in the order in which they matter. A push comes before a rerun, which it would make moot."""
-    trunk, is_open = Span(report.trunk), report.pull.open
+    is_open = report.pull.open
     if report.superseded:
         yield ("Wait until the latest push has been triaged.",)
     yield _after_the_queue(report)
@@ -43,13 +44,7 @@ def _steps(report: Report, sections: Sequence[Section]) -> Iterator[Sentence]:
     if report.pending:
         yield ("Wait for CI.",)
     refused = _causes_of(report.refused_by, report) if is_open else []
-    breaks = [
-        finding for verdict in refused for finding in verdict.findings if finding.category is Category.BROKEN_TRUNK
-    ]
-    if breaks and all(finding.fixed_in for finding in breaks):
-        yield "Rebase onto the latest ", trunk, ", which has the fix, so that the required checks pass."
-    elif breaks:
-        yield "Wait until ", trunk, " is fixed, and then rebase, so that the required checks pass."
+    yield _get_past_breaks(report, refused)
     yield from report.to_get_tested
     if refused:
         yield _rerun(report, refused, " so that the required checks pass")
@@ -122,6 +117,22 @@ def _settle_doubts(report: Report) -> Sentence:
     if advice := next((verdict.decisive.advice[0] for verdict in blocking if verdict.decisive.advice), None):
         return advice
     return ("Read the log of ", _job(blocking[0].job), ".") if blocking else ()
+
+
+def _get_past_breaks(report: Report, refused: Sequence[Verdict]) -> Sentence:
+    """Covers the required jobs that a rerun would not turn green, since it tests the same trunk again."""
+    findings = (finding for verdict in refused for finding in verdict.findings)
+    breaks = [finding for finding in findings if finding.category is Category.BROKEN_TRUNK]
+    breaks = [finding for finding in breaks if finding.remedy is not Remedy.RERUN]
+    lasting = [finding for finding in breaks if not (finding.remedy or finding.fixed_in)]
+    trunk, purpose = Span(report.trunk), ", so that the required checks pass."
+    if not lasting:
+        return ("Rebase onto the latest ", trunk, ", where the break has ended", purpose) if breaks else ()
+    if not all(finding.fixing_pulls for finding in lasting):
+        return "Wait until ", trunk, " is fixed, and then rebase", purpose
+    numbers = sorted({finding.fixing_pulls[0] for finding in lasting})
+    fixes = listed([Span(f"#{number}", f"{report.repo.url}/pull/{number}") for number in numbers], PULLS_NAMED)
+    return "Wait for the fix in ", *fixes, " to be merged, and then rebase", purpose
 
 
 def _causes_of(verdicts: Sequence[Verdict], report: Report) -> list[Verdict]:

@@ -6,7 +6,7 @@ from datetime import timedelta
 from drci.model.ci import Job, JobKey
 from drci.model.failure import Failure, Kind
 from drci.model.history import BreakState, Execution, Need, identity
-from drci.model.report import Basis, Category, Finding, Sentence
+from drci.model.report import Basis, Category, Finding, Remedy, Sentence
 from drci.triage.case import Case, job_link
 from drci.triage.chain import is_revert
 from drci.triage.episodes import RECURRENT, Episode, hides, places_of
@@ -149,7 +149,7 @@ def as_finding(case: Case, job: Job, failure: Failure, on_trunk: OnTrunk) -> Fin
         advice = (
             "It has passed elsewhere since; rerun the job." if on_trunk.episode.after else "Rebasing will not help."
         )
-        return replace(finding, advice=((advice,),))
+        return replace(finding, advice=((advice,),), remedy=Remedy.RERUN if on_trunk.episode.after else None)
     past, timeline = case.past(failure), case.timeline
     newest = past.on_trunk[-1]
     episode = newest if newest.is_break and newest.state is BreakState.BROKEN else met  # it may have come back since
@@ -166,6 +166,7 @@ def as_finding(case: Case, job: Job, failure: Failure, on_trunk: OnTrunk) -> Fin
     finding, state, end = replace(finding, broken_since=episode.seen[0].sha), episode.state, episode.end
     if end is None or state is BreakState.BROKEN:
         return _while_it_lasts(case, finding, start_known=start_known and episode.before is not None)
+    finding = replace(finding, remedy=Remedy.REBASE)
     where = (case.trunk, " in ", *case.commit_and_pull(end.sha))
     if state is BreakState.SILENCED:
         silenced = ("The test was skipped or deleted on ", *where, case.to_a_pull("; rebase to get that"), ".")
@@ -173,7 +174,8 @@ def as_finding(case: Case, job: Job, failure: Failure, on_trunk: OnTrunk) -> Fin
     if state is BreakState.GONE:
         return replace(finding, advice=(("The test no longer runs on ", case.trunk, "."),))
     if timeline.code_of(end) <= (case.tested(job) or 0):  # the code is the same, so there is nothing to rebase onto
-        return replace(finding, fixed_in=end.sha, advice=(("It has since passed on ", case.trunk, "; rerun the job."),))
+        passed = ("It has since passed on ", case.trunk, "; rerun the job.")
+        return replace(finding, fixed_in=end.sha, advice=(passed,), remedy=Remedy.RERUN)
     cure = "; rebase to get the fix." if on_trunk.basis is Basis.ON_TRUNK else "; rerun the job, or rebase."
     return replace(finding, fixed_in=end.sha, advice=(("Fixed on ", *where, cure),))
 

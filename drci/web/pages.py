@@ -1,4 +1,4 @@
-"""The pages about a whole repository."""
+"""The pages about a trunk, its breaks and its flakes, the help page, and the answer to a wrong address."""
 
 import re
 from pathlib import Path
@@ -16,7 +16,7 @@ from drci.web.page import Page, Scope, refusal, root_of
 NO_SUCH_PAGE = "There is no page at this address."
 # A wheel holds the page inside the package, and a checkout holds it among the docs.
 HELP = Path(__file__).with_name("my-pr-is-red.md"), Path(__file__).parents[2] / "docs" / "my-pr-is-red.md"
-FLAKES = 50  # on one page
+FLAKES_PER_PAGE = 50
 CELLS, COMMITS = 2000, range(5, 51)  # the grid shows as many commits as make that many cells
 
 
@@ -37,29 +37,29 @@ def wrong_address(scope: Scope) -> Page:
 
 
 def one_break(scope: Scope) -> Page:
-    """By any commit within it, since its first one can move as more history is read."""
-    found, key = scope.snapshots.get(scope.store).trunk, scope.text("id")
-    place = next((n for n, commit in enumerate(found.outline.commits) if commit.sha == scope.text("at")), -1)
-    if not (shown := found.break_at(key, place)):
+    """Finds the break by any commit within it, since its first one can move as more history is read."""
+    trunk, key = scope.snapshots.get(scope.store).trunk, scope.text("id")
+    place = next((n for n, commit in enumerate(trunk.outline.commits) if commit.sha == scope.text("at")), -1)
+    if not (shown := trunk.break_at(key, place)):
         raise HTTPException(404, "drci knows no such break. It may be older than the history that is kept.")
-    return Page("break", {"each": shown, "branch": found.outline.branch}, lambda: break_json(shown))
+    return Page("break", {"the_break": shown, "branch": trunk.outline.branch}, lambda: break_json(shown))
 
 
-def trunk(scope: Scope) -> Page:
-    found = scope.snapshots.get(scope.store).trunk
-    branch, places, best = found.outline.branch, found.places, found.rebase_onto
+def trunk_page(scope: Scope) -> Page:
+    trunk = scope.snapshots.get(scope.store).trunk
+    branch, places, best = trunk.outline.branch, trunk.places, trunk.rebase_onto
     width = len(best.cells) if best else 1
-    shas = [found.outline.commits[place].sha for place in places]
+    shas = [trunk.outline.commits[place].sha for place in places]
     start = shas.index(asked) if (asked := scope.text("commit")) in shas else 0
     paging = scope.paging(len(places), min(max(CELLS // (width or 1), COMMITS[0]), COMMITS[-1]), start)
-    rows = trunks.rows(scope.store, found, places[paging.part])
+    rows = trunks.rows(scope.store, trunk, places[paging.part])
     return Page(
         "trunk",
-        {"branch": branch, "trunk": found, "rows": rows, "jobs": trunks.columns(rows), "paging": paging},
+        {"branch": branch, "trunk": trunk, "rows": rows, "jobs": trunks.columns(rows), "paging": paging},
         lambda: {
             "trunk": branch,
             "rebase_onto": {"sha": best.commit.sha, "good": best.good} if best else None,
-            "breaks": [break_json(each) for each in found.breaks],
+            "breaks": [break_json(one) for one in trunk.breaks],
             **paging.json,
             "commits": [row_json(row) for row in rows],
         },
@@ -67,9 +67,9 @@ def trunk(scope: Scope) -> Page:
 
 
 def flaky(scope: Scope) -> Page:
-    found = scope.snapshots.get(scope.store).trunk
-    ranking, outline = found.flakes, found.outline
-    paging = scope.paging(len(ranking), FLAKES)
+    trunk = scope.snapshots.get(scope.store).trunk
+    ranking, outline = trunk.flakes, trunk.outline
+    paging = scope.paging(len(ranking), FLAKES_PER_PAGE)
     flakes, most = ranking[paging.part], max((flake.minutes for flake in ranking), default=0)
     return Page(
         "flaky",

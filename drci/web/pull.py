@@ -20,12 +20,14 @@ from drci.store import benchmarks, overview, sightings
 from drci.web.page import Page, Scope, refusal, whole_number
 from drci.web.pulls import as_it_stands, pull_json
 
-CAUSES = 15  # on one page
-SIGHTINGS = 5  # that are linked for a flake
+CAUSES_PER_PAGE = 15
+SIGHTINGS = 5  # how many of a flake's other runs are linked
 
 
 @dataclass(frozen=True, slots=True)
 class Cause:
+    """An entry of the comment, with what the page adds about its past."""
+
     section: Section
     entry: Entry
     history: list[StripCell]
@@ -35,35 +37,35 @@ class Cause:
 
     @property
     def tested(self) -> str | None:
-        return next((mark.commit.sha for mark in self.history if mark.tested), None)
+        return next((cell.commit.sha for cell in self.history if cell.tested), None)
 
     def count(self, failed: bool | None) -> int:
-        return sum(mark.failed is failed for mark in self.history)
+        return sum(cell.failed is failed for cell in self.history)
 
 
-def pull(scope: Scope) -> Page:
+def pull_page(scope: Scope) -> Page:
     store, number = scope.store, whole_number(scope.request.path_params["number"])
     if not (listed := overview.with_reports(store, [number])):
         message = f"drci knows no such pull request in {store.repo.name}. It may have been closed long ago."
         return refusal(message, on_github=f"{store.repo.url}/pull/{number}")
-    [(found, report)] = listed
+    [(pull, report)] = listed
     if not report:
         return Page(
             "pull",
-            {"pull": found, "report": None, "active_days": scope.settings.sweep.active_days},
+            {"pull": pull, "report": None, "active_days": scope.settings.sweep.active_days},
             lambda: pull_json(*listed[0]),
         )
     snapshot = scope.snapshots.if_ready(store, report.trunk) if report.verdicts else None
     trunk = snapshot.trunk if snapshot else None
-    report = as_it_stands(report, found)
+    report = as_it_stands(report, pull)
     summary = summarise(report)
     entries = [(section, entry) for section in summary.sections for entry in section.entries]
-    paging = scope.paging(len(entries), CAUSES)
+    paging = scope.paging(len(entries), CAUSES_PER_PAGE)
     causes = [_cause(scope, report, trunk, section, entry) for section, entry in entries[paging.part]]
     runs = current_runs(overview.runs_at(store, [report.pull.head_sha]))
     best = _rebase_onto(report, trunk) if trunk else None
     values = {
-        "pull": found,
+        "pull": pull,
         "report": report,
         "causes": causes,
         "paging": paging,
@@ -105,14 +107,18 @@ def _cause(scope: Scope, report: Report, trunk: Trunk | None, section: Section, 
     finding, key = entry.finding, identity(entry.finding.failure)
     seen = sightings.of_subject(scope.store, Subject(identity=key), SIGHTINGS * 20) if key else []
     is_flake = finding.category in (Category.FLAKY, Category.UNCLASSIFIED)
-    elsewhere = [each for each in seen if each.sha != report.pull.head_sha and (each.branch or each.passed_later)]
-    marks, its_break = _history(scope, report, entry) if entry.verdicts[0].job.has_log else [], None
+    elsewhere = [
+        sighting
+        for sighting in seen
+        if sighting.sha != report.pull.head_sha and (sighting.branch or sighting.passed_later)
+    ]
+    cells, its_break = _history(scope, report, entry) if entry.verdicts[0].job.has_log else [], None
     if trunk and report.trunk == (scope.settings.history.branch or report.repo.default_branch) and finding.broken_since:
         shas = [commit.sha for commit in trunk.outline.commits]
         its_break = trunk.break_at(key, shas.index(finding.broken_since)) if finding.broken_since in shas else None
-    if is_flake and not any(mark.failed for mark in marks):  # a row of passes says nothing about a rare flake
-        marks = []
-    return Cause(section, entry, marks, elsewhere[:SIGHTINGS] if is_flake else [], its_break, has_page=bool(seen))
+    if is_flake and not any(cell.failed for cell in cells):  # a row of passes says nothing about a rare flake
+        cells = []
+    return Cause(section, entry, cells, elsewhere[:SIGHTINGS] if is_flake else [], its_break, has_page=bool(seen))
 
 
 def _history(scope: Scope, report: Report, entry: Entry) -> list[StripCell]:
@@ -131,6 +137,6 @@ def _artifacts_url(run: Run) -> str:
 def _cause_json(cause: Cause, report: Report) -> Json:
     return {
         **cause_json(cause.entry, report),
-        "seen_in": [each.url for each in cause.elsewhere],
-        "trunk_history": [strip_json(mark) for mark in cause.history],
+        "seen_in": [sighting.url for sighting in cause.elsewhere],
+        "trunk_history": [strip_json(cell) for cell in cause.history],
     }

@@ -19,7 +19,7 @@ from drci.web import benchmarks, login, markup, overview, pages, search, subject
 from drci.web.freshness import freshness
 from drci.web.home import home
 from drci.web.page import Page, Scope, refusal, root_of
-from drci.web.pull import pull
+from drci.web.pull import pull_page
 from drci.web.pulls import pulls
 from drci.web.quarantine import quarantine
 from drci.web.snapshots import Snapshots
@@ -30,9 +30,9 @@ Vouches = Callable[[Repo], bool]  # whether this process itself has seen that a 
 
 REPO_PAGES: dict[str, Callable[[Scope], Page]] = {
     "": pulls,
-    "/pull/{number}": pull,
+    "/pull/{number}": pull_page,
     "/overview": overview.overview,
-    "/trunk": pages.trunk,
+    "/trunk": pages.trunk_page,
     "/break": pages.one_break,
     "/search": search.everything,
     "/test": subjects.test,

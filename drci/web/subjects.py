@@ -8,6 +8,7 @@ from starlette.exceptions import HTTPException
 from drci.history.outline import searching
 from drci.history.subjects import by_commit, history_of
 from drci.model.failure import Kind
+from drci.model.history import BreakState
 from drci.model.subjects import CommitResults, Subject, SubjectHistory
 from drci.render.data import Json
 from drci.render.trunk_data import subject_json
@@ -76,7 +77,7 @@ def _standing(scope: Scope, history: SubjectHistory, latest: Sequence[CommitResu
         if is_red_now:
             return Standing("blocked", "❌ Failed as a result of other jobs", f"{meaning} {how_often}")
         return Standing("unknown", "Fails as a result of other jobs", meaning)
-    if any(one is lasting for one in history.breaks for lasting in history.trunk.lasting):
+    if any(one.lasts for one in history.breaks):
         return Standing("blocked", "❌ Broken on the trunk")
     if history.flakes:
         return Standing("pending", counted(len(history.flakes), "flake") if history.subject.job else "Flaky")
@@ -85,6 +86,8 @@ def _standing(scope: Scope, history: SubjectHistory, latest: Sequence[CommitResu
         return Standing("pending", "Flaky: infrastructure", meaning)
     if is_red_now or (latest and any(result.sightings for result in latest[0].jobs.values())):
         return Standing("blocked", "❌ Failed at the trunk's latest commit", "It is not known as a break or a flake.")
+    if any(one.state is BreakState.SILENCED for one in history.breaks[:1]):
+        return Standing("pending", "Silenced while broken", "It was skipped, deleted or quarantined, and not fixed.")
     if history.breaks:
         return Standing(
             "clear" if all(one.fixed_in for one in history.breaks) else "pending", "Was broken on the trunk"

@@ -45,5 +45,5 @@ def job_url(job: JobKey, home: str) -> str:
     return f"{home}/job?{urlencode({'workflow': job[0], 'name': job[1]})}"
 
 
-def break_url(found: Break, home: str) -> str:
-    return f"{home}/break?{urlencode({'at': found.first_bad.sha, 'id': identity(found.failures[0])})}"
+def break_url(the_break: Break, home: str) -> str:
+    return f"{home}/break?{urlencode({'at': the_break.first_bad.sha, 'id': identity(the_break.failures[0])})}"

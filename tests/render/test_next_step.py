@@ -4,7 +4,7 @@ import pytest
 
 from drci.model.bench import BenchState, BenchVerdict
 from drci.model.failure import Kind
-from drci.model.report import Basis, Category, Status
+from drci.model.report import Basis, Category, Remedy, Status
 from drci.render.check import check_output
 from drci.render.comment import CommentStyle, comment
 from drci.render.data import as_json
@@ -54,8 +54,14 @@ STEPS = {
     f"Rerun 2 jobs {REQUIRED}: gh run rerun --job 1 {REPO} && gh run rerun --job 2 {REPO}": report(
         *(in_run(n, verdict(n, FLAKE, required=True)) for n in (1, 2))
     ),
-    "Rebase onto the latest main, which has the fix, so that the required checks pass.": report(
+    "Rebase onto the latest main, where the break has ended, so that the required checks pass.": report(
         verdict(1, FLAKE, required=True), verdict(2, finding(Category.BROKEN_TRUNK, fixed_in=FIX), required=True)
+    ),
+    "Wait for the fix in #14 to be merged, and then rebase, so that the required checks pass.": report(
+        verdict(1, finding(Category.BROKEN_TRUNK, fixing_pulls=(14,)), required=True)
+    ),
+    f"Rerun test (3) {REQUIRED}: gh run rerun --job 3 {REPO}": report(
+        in_run(9, verdict(3, finding(Category.BROKEN_TRUNK, fixed_in=FIX, remedy=Remedy.RERUN), required=True))
     ),
     "Wait until main is fixed, and then rebase, so that the required checks pass.": report(
         verdict(1, finding(Category.BROKEN_TRUNK), required=True)
