@@ -40,6 +40,13 @@ def with_open_failures(store: RepoStore, evidence: Evidence) -> Evidence:
     return replace(evidence, history=replace(history, open_failures=tuple(known), unread_failures=needs, listed=listed))
 
 
+def lasting_breaks(store: RepoStore, history: History) -> list[OpenFailure]:
+    """Returns the breaks that the trunk still has, in any workflow."""
+    with searching(store, history) as search:
+        red = [made for workflow in latest.red_workflows(search) for made in _still_red(search, history, workflow)]
+    return [known for known in _of_the_trunk(store, history, red) if known.is_break]
+
+
 def _still_red(search: Search, history: History, workflow: str) -> list[Execution]:
     """Returns the workflow's failed executions on the trunk that no pass has followed, newest first."""
     green = (run.time for run in history.green_runs if run.job[0] == workflow and run.on_trunk)

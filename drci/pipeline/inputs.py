@@ -6,11 +6,16 @@ They are taken from the store alone. To make reports depend on something more, a
 import logging
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from drci.actions import benchmarks
 from drci.actions.rerun import LAG
+from drci.history.open_failures import lasting_breaks
+from drci.history.outline import outline_of
 from drci.model.ci import Pull
+from drci.model.history import identity
 from drci.model.records import Head
+from drci.pipeline.judge import Judged
 from drci.project import Project, digest
 from drci.store import account, changes, pull_commits, reruns
 from drci.sync.branches import rules_for
@@ -31,6 +36,7 @@ def inputs_of(project: Project, pull: Pull, head: Head) -> dict[str, str]:
         "rules": rules_for(project, pull),
         "issues": issues(project),
         "trunk": store.trunk_revision(),
+        "lasting breaks": _lasting_breaks(project, head.trunk, store.revision()),
         "breaks": _breaks(project, head, commits),
         "sightings": changes.of_sightings(store, commits),
         "reruns": project.settings.rerun.enabled and reruns.asked(store, pull.number, project.now() - LAG),
@@ -40,8 +46,22 @@ def inputs_of(project: Project, pull: Pull, head: Head) -> dict[str, str]:
     return {name: digest(value) for name, value in inputs.items()}
 
 
+def used_by(judged: Judged, inputs: dict[str, str]) -> dict[str, str]:
+    """Leaves out the trunk's commits and runs where nothing has failed, since then only its lasting breaks matter."""
+    report, runs = judged.report, judged.evidence.runs
+    has_failed = any(job.red for run in runs for job in run.executions) or report.verdicts
+    is_compared = has_failed or report.not_started or report.broken_workflows or report.untested or report.queue
+    return {name: value for name, value in inputs.items() if is_compared or name != "trunk"}
+
+
+@lru_cache(maxsize=8)
+def _lasting_breaks(project: Project, trunk: str, revision: int) -> list[str]:
+    """Returns their identities. `revision` is there so that the cache misses when the history has changed."""
+    return sorted(identity(known.failure) or "" for known in lasting_breaks(project.store, outline_of(project, trunk)))
+
+
 def _breaks(project: Project, head: Head, commits: list[str]) -> list[tuple[str, str, list[int]]]:
-    """How the breaks that the PR has met stand, and which PRs fix them."""
+    """Says how the breaks that the PR has met stand, and which PRs fix them."""
     breaks = account.breaks_at(project.store, head.trunk, commits)
     fixing = pull_commits.fixing_pulls(project.store, head.trunk) if breaks else {}
     return [(key, breaks[key], fixing.get(key, [])) for key in sorted(breaks)]
@@ -55,6 +75,6 @@ def is_stale(project: Project, pull: Pull) -> bool:
     if not (recorded := project.store.publication(pull.number).made_from):
         log.debug("#%d has no complete report", pull.number)
         return True
-    if changed := [name for name, now in inputs_of(project, pull, head).items() if recorded.get(name) != now]:
+    if changed := [name for name, now in inputs_of(project, pull, head).items() if recorded.get(name, now) != now]:
         log.debug("#%d is stale, by its %s", pull.number, ", ".join(changed))
     return bool(changed)

@@ -14,7 +14,7 @@ from drci.actions.rerun import start_reruns, wanted_reruns
 from drci.model.ci import Pull
 from drci.model.records import Head
 from drci.model.report import Report
-from drci.pipeline.inputs import inputs_of, is_stale
+from drci.pipeline.inputs import inputs_of, is_stale, used_by
 from drci.pipeline.judge import Judged, judge_pulls, judge_stored
 from drci.project import Project
 from drci.render.comment import fingerprint, short_comment
@@ -129,7 +129,7 @@ def _judge(project: Project, pull: Pull, head: Head) -> tuple[Judged, dict[str, 
     awaits_checks = not head.finished and any(check.red for check in (*head.external, *head.queue_external))
     is_complete = not (judged.needs or awaits_checks or (judged.doubts and backfill.hindered))
     judged = judged.with_benchmarks(benchmarks.sections(project.store, project.settings, pull))
-    return judged, inputs if is_complete else {}
+    return judged, used_by(judged, inputs) if is_complete else {}
 
 
 def _publish(project: Project, report: Report) -> bool:

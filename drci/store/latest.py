@@ -42,6 +42,12 @@ _STILL_RED = select(executions.c.id, _RUN).where(
 )
 
 
+def red_workflows(search: Search) -> list[str]:
+    """Returns the workflows that have ever failed on the trunk's good code."""
+    query = select(executions.c.workflow).filter_by(repo=search.repo, branch=search.branches[0]).where(_RED)
+    return sorted(search.connection.scalars(query.distinct()))
+
+
 def red_on_trunk(search: Search, workflow: str, since: datetime) -> list[Execution]:
     """Returns the workflow's latest executions in failed runs whose jobs have not passed since, newest first.
 

@@ -45,6 +45,19 @@ def test_one_more_sighting_of_a_well_known_failure_waits_for_the_next_day(repo, 
     assert poll(start_bot()).refreshed == 1
 
 
+def test_the_trunk_reaches_a_green_pr_only_when_a_break_begins_or_ends(repo, crowd, start_bot):
+    pull_with(repo, PASS)
+    poll(bot := start_bot())
+
+    def judged_beside_the_red_prs(outcome):
+        repo.run(repo.commit(), "CI", {"test": outcome})
+        return poll(bot).refreshed - len(crowd)
+
+    assert judged_beside_the_red_prs(PASS) == 0
+    assert sum(map(judged_beside_the_red_prs, [OTHER] * 4)) == 1
+    assert [judged_beside_the_red_prs(PASS) for _ in range(2)] == [1, 0]
+
+
 def test_unchanged_ci_that_is_still_running_is_no_reason_to_judge_again(repo, crowd, start_bot):
     pull_with(repo, {"test": OWN, "slow": RUNNING})
     poll(start_bot())
