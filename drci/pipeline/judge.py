@@ -34,9 +34,11 @@ NEEDS_AT_ONCE = 12  # for each PR
 
 @dataclass(frozen=True, slots=True)
 class Judged:
+    """A PR's report, with the evidence that it was made from."""
+
     evidence: Evidence
     assessment: Assessment
-    revision: int  # of the store, when the evidence was taken
+    revision: int  # the store's revision when the evidence was taken
 
     @property
     def report(self) -> Report:
@@ -51,7 +53,7 @@ class Judged:
         return self.assessment.doubts
 
     def again(self, project: Project) -> "Judged":
-        """With what the store now holds."""
+        """Judges again with the history that the store now holds, if that has changed."""
         if (revision := project.store.revision()) == self.revision:
             return self
         return judge(project, replace(self.evidence, history=outline_of(project, self.report.trunk)), revision)
@@ -60,8 +62,8 @@ class Judged:
         return replace(self, assessment=replace(self.assessment, report=replace(self.report, benchmarks=sections)))
 
 
-class Open(Protocol):
-    """Verdicts, and what more history could do for them."""
+class Revisable(Protocol):
+    """Verdicts that more history may change. `needs` names what to read, and `doubts` the failures to search for."""
 
     @property
     def needs(self) -> Sequence[Need]: ...
@@ -72,11 +74,11 @@ class Open(Protocol):
     def again(self, project: Project) -> Self: ...
 
 
-V = TypeVar("V", bound=Open)
+V = TypeVar("V", bound=Revisable)
 
 
 def classify(project: Project, numbers: Sequence[int]) -> list[Judged | DrciError]:
-    """For the command line: writes nothing to GitHub. Each PR gets its verdicts, or its own error."""
+    """Reads and judges PRs, and writes nothing to GitHub. Each gets its verdicts, or its own error."""
     prune_unswept(project.store.database, project.settings, project.now())
     began, heads = project.now(), []
     results: dict[int, Judged | DrciError] = {}
@@ -94,19 +96,19 @@ def classify(project: Project, numbers: Sequence[int]) -> list[Judged | DrciErro
             results[number] = error
 
     project.each(prepare, list(dict.fromkeys(numbers)))
-    heads.sort(key=lambda each: -each[0].number)
+    heads.sort(key=lambda pair: -pair[0].number)
     try:
         project.context.progress("Reading logs")
-        project.each(lambda each: read_logs(project, *each), heads)
+        project.each(lambda pair: read_logs(project, *pair), heads)
         backfill = Backfill(project, project.settings.history.budget * len(heads))
         if heads:
             sync_issues(project)
             sync_merged_pulls(project)
-        found = judge_pulls(project, heads, backfill, began)
+        verdicts = judge_pulls(project, heads, backfill, began)
     except RateLimited as error:  # what could not be read is unclassified
         warned = ((pull, replace(head, warnings=(*head.warnings, str(error)))) for pull, head in heads)
-        found = [judge_stored(project, pull, head) for pull, head in warned]
-    for (pull, head), judged in zip(heads, found, strict=True):
+        verdicts = [judge_stored(project, pull, head) for pull, head in warned]
+    for (pull, head), judged in zip(heads, verdicts, strict=True):
         results[pull.number] = judged.with_benchmarks(benchmarks.look_up(project, pull, head))
     return [results[number] for number in numbers]
 
@@ -114,34 +116,35 @@ def classify(project: Project, numbers: Sequence[int]) -> list[Judged | DrciErro
 def judge_pulls(
     project: Project, heads: Sequence[tuple[Pull, Head]], backfill: Backfill, fresh_since: datetime
 ) -> list[Judged]:
-    found: dict[int, Judged] = {}
+    """Judges PRs whose heads are read. Each trunk is read again unless that was done since `fresh_since`."""
+    by_number: dict[int, Judged] = {}
     for branch in sorted({head.trunk for _, head in heads}):
         sync_trunk(project, branch, fresh_since)
         on_branch = [(pull, head) for pull, head in heads if head.trunk == branch]
         if len(on_branch) >= MANY_PULLS:
             backfill.complete(branch)
         own = [judge_stored(project, pull, head) for pull, head in on_branch]
-        own = with_enough_history(backfill, branch, own, lambda each: _is_new_doubt(project, each))
-        for each in own:
-            if not backfill.hindered and _is_new_doubt(project, each):
-                records.SEARCHED.save(project.store, _search_terms(project, each), each.report.pull.number)
-            found[each.report.pull.number] = each
-    return [found[pull.number] for pull, _ in heads]
+        own = with_enough_history(backfill, branch, own, lambda judged: _is_new_doubt(project, judged))
+        for judged in own:
+            if not backfill.hindered and _is_new_doubt(project, judged):
+                records.SEARCHED.save(project.store, _search_terms(project, judged), judged.report.pull.number)
+            by_number[judged.report.pull.number] = judged
+    return [by_number[pull.number] for pull, _ in heads]
 
 
 def with_enough_history(
-    backfill: Backfill, branch: str, verdicts: Sequence[V], worth_a_search: Callable[[V], bool] = lambda each: True
+    backfill: Backfill, branch: str, verdicts: Sequence[V], worth_a_search: Callable[[V], bool] = lambda judged: True
 ) -> list[V]:
-    """Reads what the verdicts rest on; then, while a failure is unexplained, ever older history."""
+    """Reads what the verdicts need. Then, while a failure is in doubt, it searches ever older history."""
     verdicts = _with_needs_met(backfill, branch, verdicts)
-    doubts = (doubt for each in verdicts if each.doubts and worth_a_search(each) for doubt in each.doubts)
+    doubts = (doubt for judged in verdicts if judged.doubts and worth_a_search(judged) for doubt in judged.doubts)
     if workflows := {workflow for workflow, _ in doubts}:
         for _ in _search(backfill, branch, workflows):
-            verdicts = [each.again(backfill.project) if each.doubts else each for each in verdicts]
+            verdicts = [judged.again(backfill.project) if judged.doubts else judged for judged in verdicts]
             verdicts = _with_needs_met(backfill, branch, verdicts)
-            if not any(each.doubts for each in verdicts):
+            if not any(judged.doubts for judged in verdicts):
                 break
-    return _with_needs_met(backfill, branch, [each.again(backfill.project) for each in verdicts])
+    return _with_needs_met(backfill, branch, [judged.again(backfill.project) for judged in verdicts])
 
 
 def _search(backfill: Backfill, branch: str, workflows: set[str]) -> Iterator[None]:
@@ -171,19 +174,19 @@ def _with_needs_met(backfill: Backfill, branch: str, verdicts: Sequence[V]) -> l
 
 
 def judge_stored(project: Project, pull: Pull, head: Head) -> Judged:
-    """From the store alone."""
+    """Judges a PR from the store alone."""
     revision = project.store.revision()
     return judge(project, outline_evidence(project, pull, head), revision)
 
 
 def judge(project: Project, evidence: Evidence, revision: int) -> Judged:
-    """The evidence comes with an outline of its history."""
+    """Takes evidence that holds only the outline of the trunk, adds the rows of history, and judges it."""
     evidence = completed(project, evidence)
     return Judged(evidence, assess(evidence), revision)
 
 
 def _is_new_doubt(project: Project, judged: Judged) -> bool:
-    """Asking again about the same failures does not spend the budget again."""
+    """Tells whether the PR has failures in doubt that history has not been searched for today."""
     number = judged.report.pull.number
     return bool(judged.doubts) and records.SEARCHED.get(project.store, number) != _search_terms(project, judged)
 

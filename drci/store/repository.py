@@ -1,4 +1,4 @@
-"""One repository's share of the database."""
+"""Reads and writes one repository's pull requests, commits, runs and jobs."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -28,7 +28,7 @@ _TRUNK_REVISION = _REVISION.with_only_columns(repos.c.trunk_revision)
 
 @dataclass(frozen=True)
 class RepoStore:
-    """Reads and writes the rows of one repository."""
+    """The part of the database that belongs to one repository."""
 
     database: Database
     repo: Repo
@@ -51,10 +51,10 @@ class RepoStore:
         """
         return int(self.database.value(_TRUNK_REVISION, {"repo": self.repo.id}) or 0)
 
-    def write(self, table: Table, found: Sequence[rows.Row], *, history: bool = False) -> None:
-        if found:
+    def write(self, table: Table, table_rows: Sequence[rows.Row], *, history: bool = False) -> None:
+        if table_rows:
             with self.database.transaction() as connection:
-                self._upsert(connection, table, found)
+                self._upsert(connection, table, table_rows)
                 self.touch(connection, history=history)
 
     def touch(self, connection: Connection, *, history: bool = False, trunk: bool = False) -> None:
@@ -64,14 +64,14 @@ class RepoStore:
             connection.execute(update(repos).where(repos.c.id == self.repo.id).values(counts))
 
     def announce(self, *, trunk: bool = False) -> None:
-        """Does the same after a record that is part of the history has been saved."""
+        """Moves the revisions in a transaction of its own, after a record that is part of the history was saved."""
         with self.database.transaction() as connection:
             self.touch(connection, history=True, trunk=trunk)
 
     # Pull requests
 
-    def save_pulls(self, found: Iterable[Pull]) -> None:
-        fresh = {pull.number: pull for pull in found}
+    def save_pulls(self, listed: Iterable[Pull]) -> None:
+        fresh = {pull.number: pull for pull in listed}
         stored = {pull.number: pull for pull in self._documents(Pull, pulls, pulls.c.number.in_(list(fresh)))}
         changed = [pull for number, pull in fresh.items() if _is_news(pull, stored.get(number))]
         columns = ("number", "open", "head_sha", "updated_at", "merged_at", "base_ref", "merge_commit")
@@ -116,7 +116,7 @@ class RepoStore:
         return load(Report, data) if data else None
 
     def save_report(self, report: Report) -> None:
-        """The jobs' readings are left out, since the findings hold all that is shown of the logs."""
+        """Stores a report without its jobs' readings, since the findings hold all that is shown of the logs."""
         verdicts = tuple(replace(verdict, job=_as_shown(verdict.job)) for verdict in report.verdicts)
         row = {
             "number": report.pull.number,
@@ -130,16 +130,16 @@ class RepoStore:
 
     # Commits
 
-    def save_commits(self, found: Iterable[Commit]) -> None:
-        """Runs at those commits may become a trunk's, as a merge queue's do once they land."""
-        by_sha = {commit.sha: _row(commit, ("sha", "time")) for commit in found}
+    def save_commits(self, listed: Iterable[Commit]) -> None:
+        """Stores trunk commits. Runs already stored for them, such as a merge queue's, become the trunk's."""
+        by_sha = {commit.sha: _row(commit, ("sha", "time")) for commit in listed}
         with self.database.transaction() as connection:
             self._upsert(connection, commits, list(by_sha.values()))
             self._rebuild_at(connection, by_sha)
             self.touch(connection, trunk=bool(by_sha))
 
     def save_files(self, changed: Mapping[str, tuple[str, ...]]) -> None:
-        """By commit."""
+        """Stores the files that each of those commits changes."""
         statement = update(commits).filter_by(repo=self.repo.id, sha=bindparam("of"))
         with self.database.transaction() as connection:
             for sha, files in changed.items():
@@ -170,9 +170,9 @@ class RepoStore:
 
     # Runs and jobs
 
-    def save_runs(self, found: Iterable[Run], listed: Collection[str], now: datetime) -> None:
-        """`listed` names the commits of which `found` holds all the runs."""
-        fresh = {run.id: run for run in found}
+    def save_runs(self, fetched: Iterable[Run], listed: Collection[str], now: datetime) -> None:
+        """Stores runs without their jobs. `listed` names the commits of which these are all the runs."""
+        fresh = {run.id: run for run in fetched}
         stored = {run.id: run for run in self._documents(Run, runs, runs.c.id.in_(list(fresh)))}
         changed = [run for run in fresh.values() if _supersedes(run, stored.get(run.id))]
         first_listed = set(listed) - self.listed_at(listed).keys()
@@ -186,13 +186,13 @@ class RepoStore:
 
     def listed_at(self, shas: Collection[str]) -> dict[str, datetime]:
         query = select(listings.c.sha, listings.c.listed_at).where(listings.c.repo == self.repo.id)
-        found = (self.database.rows(query.where(listings.c.sha.in_(part))) for part in rows.parts(shas))
-        return {row.sha: row.listed_at for each in found for row in each}
+        answers = (self.database.rows(query.where(listings.c.sha.in_(part))) for part in rows.parts(shas))
+        return {row.sha: row.listed_at for answer in answers for row in answer}
 
-    def save_jobs(self, run: Run, found: Sequence[Job]) -> None:
-        by_id = {job.id: _job_row(run, job) for job in found}
+    def save_jobs(self, run: Run, listed: Sequence[Job]) -> None:
+        by_id = {job.id: _job_row(run, job) for job in listed}
         with self.database.transaction() as connection:
-            state = {"jobs_stamp": rows.stamp(run), "finished": not replace(run, jobs=tuple(found)).unfinished}
+            state = {"jobs_stamp": rows.stamp(run), "finished": not replace(run, jobs=tuple(listed)).unfinished}
             connection.execute(update(runs).filter_by(repo=self.repo.id, id=run.id).values(state))
             self._upsert(connection, jobs, list(by_id.values()))
             of_run = jobs.delete().filter_by(repo=self.repo.id, run_id=run.id)
@@ -217,9 +217,9 @@ class RepoStore:
             )
             rosters.offer(connection, repo, replace(job, reading=reading))
 
-    def import_runs(self, found: Iterable[Run]) -> None:
-        """Runs from elsewhere than GitHub's lists, each with its jobs and their readings, all at once."""
-        by_id = {run.id: run for run in found}
+    def import_runs(self, imported: Iterable[Run]) -> None:
+        """Stores runs with their jobs and readings in one go, as when a history is filled from a file or simulated."""
+        by_id = {run.id: run for run in imported}
         every = [(run, job) for run in by_id.values() for job in run.jobs or ()]
         with self.database.transaction() as connection:
             self._upsert(connection, runs, [{"jobs_stamp": None} | _run_row(run) for run in by_id.values()])
@@ -235,27 +235,27 @@ class RepoStore:
                     rosters.offer(connection, self.repo.id, job)
 
     def runs(self, shas: Collection[str]) -> dict[str, tuple[Run, ...]]:
-        """The runs of those commits whose runs have been listed."""
-        found: dict[str, list[Run]] = {sha: [] for sha in self.listed_at(shas)}
+        """Returns each commit's runs with their jobs. A commit whose runs were never listed is left out."""
+        by_sha: dict[str, list[Run]] = {sha: [] for sha in self.listed_at(shas)}
         with self.database.transaction() as connection:
-            for part in rows.parts(sorted(rows.runs_at(connection, self.repo.id, found))):
+            for part in rows.parts(sorted(rows.runs_at(connection, self.repo.id, by_sha))):
                 for run in rows.load_runs(connection, self.repo.id, part):
-                    found[run.head_sha].append(run)
-        return {sha: tuple(of_commit) for sha, of_commit in found.items()}
+                    by_sha[run.head_sha].append(run)
+        return {sha: tuple(of_commit) for sha, of_commit in by_sha.items()}
 
     def good_runs(self, shas: Collection[str]) -> dict[str, list[Run]]:
-        """The same, less those that tested no good code, such as a fork's or a dispatched one at a trunk commit."""
-        found = self.runs(shas)
+        """Returns only the runs that tested good code, and so not a fork's or a dispatched one at a trunk commit."""
+        by_sha = self.runs(shas)
         with self.database.transaction() as connection:
-            good = rows.good_code(connection, self.repo.id, [run for each in found.values() for run in each])
-        return {sha: [run for run in each if run.id in good] for sha, each in found.items()}
+            good = rows.good_code(connection, self.repo.id, [run for of_commit in by_sha.values() for run in of_commit])
+        return {sha: [run for run in of_commit if run.id in good] for sha, of_commit in by_sha.items()}
 
     def commits_with_unfinished_runs(self) -> set[str]:
         query = select(runs.c.head_sha).filter_by(repo=self.repo.id, finished=False)
         return set(self.database.values(query))
 
-    def _upsert(self, connection: Connection, table: Table, found: Sequence[rows.Row]) -> None:
-        upsert(connection, table, [row | {"repo": self.repo.id} for row in found])
+    def _upsert(self, connection: Connection, table: Table, table_rows: Sequence[rows.Row]) -> None:
+        upsert(connection, table, [row | {"repo": self.repo.id} for row in table_rows])
 
     def _rebuild_at(self, connection: Connection, shas: Collection[str]) -> None:
         rows.rebuild(connection, self.repo.id, rows.runs_at(connection, self.repo.id, shas))
@@ -266,7 +266,7 @@ class RepoStore:
     def _holds_good_code(self, connection: Connection, shas: Collection[str]) -> bool:
         on_trunk = select(commits.c.sha).where(commits.c.repo == self.repo.id, commits.c.sha.in_(shas))
         merged = select(pulls.c.merged_at).where(pulls.c.repo == self.repo.id, pulls.c.head_sha.in_(shas))
-        return bool(shas) and any(found for query in (on_trunk, merged) for found in connection.scalars(query).all())
+        return bool(shas) and any(value for query in (on_trunk, merged) for value in connection.scalars(query).all())
 
     def _documents(self, kind: type[T], table: Table, *conditions: ColumnElement[bool]) -> list[T]:
         query = select(table.c.data).where(table.c.repo == self.repo.id, *conditions)
@@ -311,7 +311,7 @@ def _reading_columns(reading: Reading | None) -> rows.Row:
 
 
 def _supersedes(run: Run, stored: Run | None) -> bool:
-    """GitHub's filtered lists come from an index that can lag, and must not turn a run back."""
+    """Tells whether a run is newer than the stored one. GitHub's filtered lists can lag, and show an older state."""
     if stored is None:
         return True
     behind = run.attempt < stored.attempt or (
