@@ -74,7 +74,9 @@ def track_record(record: TrackRecord) -> str:
         return "No job runs it any more."
     passes = counted(record.passes_in_a_row, "run")
     if record.last_failure is None:
-        return f"It has not failed in {passes} on good code."
+        return (
+            f"It has not failed in {passes} on good code." if record.passes_in_a_row else "Good code has yet to run it."
+        )
     failures = f"It has failed {counted(record.failures, 'time')} on good code, last on {record.last_failure:%Y-%m-%d}"
     return f"{failures}, and passed the {passes} since." if record.passes_in_a_row else f"{failures}."
 
