@@ -34,7 +34,7 @@ def read_for_flakes(project: Project, requests: int, since: datetime | None = No
 
 
 def read_for_breaks(project: Project, branch: str, requests: int) -> Trunk:
-    """The same, and then with what is left, the open PRs that the lasting breaks may have failed."""
+    """Reads the trunk's history, and with the requests that are left, the open PRs that its breaks may have failed."""
     backfill = Backfill(project, requests)
     pulls = [pull for pull in active_pulls(project) if pull.base_ref == branch]
     sync_issues(project)
@@ -87,7 +87,7 @@ def _trunk(project: Project, branch: str, since: datetime | None = None) -> Trun
 
 
 def _with_needs_met(project: Project, backfill: Backfill, branch: str) -> Trunk:
-    """The breaks that last come first, then the commit to rebase onto, and then the breaks that have ended."""
+    """Reads for the lasting breaks first, then for the commit to rebase onto, and then for the ended breaks."""
     trunk, has_filters = _trunk(project, branch), False
     while backfill.spare > 1:
         best = trunk.rebase_onto
@@ -121,7 +121,7 @@ def _read_pull(project: Project, pull: Pull, workflows: Collection[str]) -> None
 
 
 def _read_merged_pulls(backfill: Backfill, branch: str) -> None:
-    """A search leaves them for last, so on a busy trunk it would end before it had seen what any PR paid."""
+    """Reads merged PRs' runs. A search leaves them for last, and on a busy trunk its budget would not reach them."""
     on_trunk = {commit.sha for commit in outline_of(backfill.project, branch).commits}
     for sha in backfill.unread_commits(branch):
         if sha not in on_trunk:

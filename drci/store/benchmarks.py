@@ -16,7 +16,7 @@ TRUNK_KEPT_LONGER = timedelta(days=60)  # than the rest: drift is judged over a 
 
 
 class Record(Protocol):
-    """What a run's document is filed under."""
+    """The fields of a benchmark run that have columns of their own."""
 
     @property
     def key(self) -> dict[str, int | str]: ...  # its number, head_sha and device
@@ -32,7 +32,7 @@ def save_run(store: RepoStore, run: Record, comparison: Comparison | None = None
 
 
 def runs(store: RepoStore, numbers: Collection[int], kind: type[T]) -> list[T]:
-    """Oldest first."""
+    """Returns those PRs' benchmark runs, oldest first."""
     query = select(bench_runs.c.data).filter_by(repo=store.repo.id).where(bench_runs.c.number.in_(numbers))
     return [load(kind, data) for data in store.database.values(query.order_by(bench_runs.c.created_at))]
 
@@ -43,7 +43,7 @@ def comparison(store: RepoStore, run: Record) -> Comparison | None:
 
 
 def open_numbers(store: RepoStore) -> list[int]:
-    """Of all that have an open run."""
+    """Returns the numbers of the PRs that have a benchmark run under way."""
     query = select(bench_runs.c.number).filter_by(repo=store.repo.id, open=True).distinct()
     return sorted(store.database.values(query))
 
@@ -54,7 +54,7 @@ def save_request(store: RepoStore, number: int, sha: str, by: str, now: datetime
 
 
 def requests(store: RepoStore, number: int) -> dict[str, datetime]:
-    """When each of the PR's commits was last asked for."""
+    """Maps each of the PR's commits to when a benchmark of it was last asked for."""
     query = select(bench_requests).filter_by(repo=store.repo.id, number=number)
     return {row.head_sha: row.asked_at for row in store.database.rows(query)}
 
@@ -65,13 +65,13 @@ def save_times(store: RepoStore, device: str, sha: str, time: datetime, seconds:
 
 
 def history(store: RepoStore, device: str, name: str) -> list[tuple[str, datetime, float]]:
-    """One benchmark on the trunk, oldest first: the commit, its time, and the seconds a call."""
+    """Returns one benchmark's trunk results, oldest first: the commit, its time, and the seconds a call."""
     query = select(bench_times).filter_by(repo=store.repo.id, device=device, name=name).order_by(bench_times.c.time)
     return [(row.sha, row.time, row.seconds) for row in store.database.rows(query)]
 
 
 def recent_history(store: RepoStore, device: str) -> dict[str, list[float]]:
-    """Every benchmark's seconds on the latest trunk commits, oldest first."""
+    """Returns every benchmark's seconds on the latest trunk commits, oldest first."""
     time, own = bench_times.c.time, {"repo": store.repo.id, "device": device}
     recent = select(time).filter_by(**own).distinct().order_by(time.desc()).limit(RECENT_COMMITS).correlate(None)
     found: dict[str, list[float]] = {}
@@ -81,19 +81,19 @@ def recent_history(store: RepoStore, device: str) -> dict[str, list[float]]:
 
 
 def names(store: RepoStore) -> list[tuple[str, str]]:
-    """The device and name of every benchmark that has a history."""
+    """Returns the device and name of every benchmark that has a history."""
     query = select(bench_times.c.device, bench_times.c.name).filter_by(repo=store.repo.id).distinct()
     return sorted((row.device, row.name) for row in store.database.rows(query))
 
 
 def with_history(store: RepoStore, device: str) -> set[str]:
-    """The benchmarks that have been timed on the trunk."""
+    """Returns the benchmarks that have been timed on the trunk."""
     query = select(bench_times.c.name).filter_by(repo=store.repo.id, device=device).distinct()
     return set(store.database.values(query))
 
 
 def prune(store: RepoStore, before: datetime) -> None:
-    """Open runs stay, and so does all about an open PR's head, which would otherwise be measured again."""
+    """Deletes old rows, but for unfinished runs and an open PR's head, which would otherwise be measured again."""
     trunk_before, created_at = before - TRUNK_KEPT_LONGER, bench_runs.c.created_at
     expired = (created_at < trunk_before) | ((created_at < before) & (bench_runs.c.number > 0))
     old = {

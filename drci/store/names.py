@@ -25,7 +25,7 @@ def jobs(store: RepoStore) -> dict[JobKey, str]:
 
 
 def tests(store: RepoStore, holding: str = "") -> list[str]:
-    """Those that have failed, the latest failure first, and then the others on any job's roster.
+    """Returns the tests that have failed, the latest failure first, and then the others on any job's roster.
 
     With `holding`, only the names that hold that text.
     """
@@ -47,7 +47,7 @@ def headlines(store: RepoStore) -> dict[str, str]:
 
 
 def matching(names: Sequence[str], text: str) -> list[str]:
-    """Those that hold each word of the text, in any letter case."""
+    """Returns the names that hold each word of the text, in any letter case."""
     found = list(names)
     for word in text.lower().split():
         found = [name for name in found if word in name.lower()]

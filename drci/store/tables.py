@@ -30,7 +30,7 @@ def _adapter(kind: Any) -> TypeAdapter[Any]:
 
 
 def dump(value: object, kind: Any = None, *, brief: bool = False) -> str:
-    """A model's value as JSON. A field that is added later needs a default, so that stored documents still load.
+    """Returns a value as JSON. A field that is added later needs a default, so that stored documents still load.
 
     A `brief` one leaves out the fields that have their default.
     """
@@ -142,7 +142,7 @@ commits = Table(
     Column("sha", Text, primary_key=True),
     Column("time", Moment, nullable=False),
     Column("data", Text, nullable=False),
-    Column("files", Text),  # that it changes; read only where a verdict needs them
+    Column("files", Text),  # the files that it changes, if a verdict has needed them
     *_records("checks"),
 )
 
@@ -164,7 +164,7 @@ runs = Table(
     Column("updated_at", Moment, nullable=False),
     Column("data", Text, nullable=False),
     Column("jobs_stamp", Text),  # the run's state when its jobs were listed
-    Column("finished", Boolean),  # with all of its jobs
+    Column("finished", Boolean),  # whether the run and all of its jobs have ended
     Index("runs_by_head", "repo", "head_sha"),
     Index("runs_by_state", "repo", "finished"),
 )
@@ -194,7 +194,7 @@ executions = Table(  # those on good code, and any other that has a failure
     "executions",
     metadata,
     _repo_key(),
-    Column("id", BigInteger, primary_key=True),  # the job's; for a run whose jobs are not listed, minus the run's
+    Column("id", BigInteger, primary_key=True),  # the job's id, or minus the id of a run with unlisted jobs
     Column("run_id", BigInteger, nullable=False),
     Column("sha", Text, nullable=False),
     Column("workflow", Text, nullable=False),
@@ -204,7 +204,7 @@ executions = Table(  # those on good code, and any other that has a failure
     Column("time", Moment, nullable=False),
     Column("known_at", Moment, nullable=False),  # when it had ended and, on a PR, the PR had been merged
     Column("extent", Text, nullable=False),
-    Column("parser", Text),  # of a log that could be read again
+    Column("parser", Text),  # the reader's version, unless the log has expired
     Column("data", Text, nullable=False),
     Index("executions_by_commit", "repo", "sha", "workflow"),
     Index("executions_by_job", "repo", "workflow", "job", "branch", "on_trunk", "time", "extent", "known_at"),
@@ -216,7 +216,7 @@ failures = Table(
     metadata,
     _repo_key(),
     Column("execution", BigInteger, primary_key=True),
-    Column("place", Integer, primary_key=True),  # among the execution's failures
+    Column("place", Integer, primary_key=True),  # its index among the execution's failures
     Column("identity", Text, nullable=False),
     Column("test", Text),
     Column("error", Text),  # its error signature
@@ -391,7 +391,7 @@ bench_times = Table(
     Column("device", Text, primary_key=True),
     Column("name", Text, primary_key=True),
     Column("sha", Text, primary_key=True),
-    Column("time", Moment, nullable=False),  # the commit's
+    Column("time", Moment, nullable=False),  # the commit's time
     Column("seconds", Float(53), nullable=False),
 )
 

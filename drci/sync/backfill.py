@@ -26,7 +26,7 @@ Allowance = Callable[[], int]
 
 
 class Backfill:
-    """One budget, spent on any of a repository's trunks. It asks for nothing twice."""
+    """Reads history within one budget of requests, on any of a repository's trunks. It asks for nothing twice."""
 
     def __init__(self, project: Project, requests: int) -> None:
         self.project, self._limit = project, project.api.counted + requests
@@ -39,13 +39,13 @@ class Backfill:
 
     @property
     def spare(self) -> int:
-        """What is left for a search, which can wait for the next hour."""
+        """The requests that a search may still make. A search can wait, so it leaves part of the hour's quota."""
         quota = self.project.api.quota
         return self.left if quota is None else min(self.left, quota.remaining - int(quota.limit * QUOTA_RESERVE))
 
     @property
     def hindered(self) -> bool:
-        """Whether an error or the quota, rather than the budget, left something unread."""
+        """Tells whether an error or the quota, rather than the budget, left something unread."""
         return self._met_an_error or self.spare <= 1 < self.left
 
     def read(self, branch: str, needs: Sequence[Need], *, spare_only: bool = False) -> set[Need]:
@@ -82,7 +82,7 @@ class Backfill:
         self._fill(branch, newest[: max(0, self.spare)], lambda: self.spare, asked=True)
 
     def unread_commits(self, branch: str) -> list[str]:
-        """Trunk commits, and then merged PRs, which tell about flakes but little about breaks. Each newest first."""
+        """Returns the unread trunk commits, newest first, and then merged PRs' heads, which only tell about flakes."""
         outline = outline_of(self.project, branch)
         unread = {need.sha for need in outline.unread}
         with searching(self.project.store, outline) as search:
@@ -95,7 +95,7 @@ class Backfill:
             return search.read_by_others(self.project.parser, workflows) if workflows else []
 
     def _fill(self, branch: str, needs: Sequence[Need], allowance: Allowance, *, asked: bool) -> None:
-        """Only what triage `asked` for is worth listing the jobs of a green run."""
+        """Reads runs, then jobs, then logs. A green run's jobs are listed only if triage `asked` for them."""
         if not needs:
             return
         project, by_sha = self.project, defaultdict(list)
@@ -134,7 +134,7 @@ class Backfill:
         follow_rename(self.project, branch, unlisted)
 
     def _list_page(self, branch: str, unlisted: Collection[str]) -> set[str]:
-        """From the newest of those commits back. Its runs began before the first run of the commit after it."""
+        """Lists one page of the branch's runs, from the newest unlisted commit back. Returns the commits it covers."""
         commits = outline_of(self.project, branch).commits
         place = max((place for place, commit in enumerate(commits) if commit.sha in unlisted), default=len(commits))
         later = self.project.store.good_runs([commit.sha for commit in commits[place + 1 : place + 6]])
@@ -142,7 +142,7 @@ class Backfill:
         return list_page(self.project, branch, commits[: place + 1], min(pushes)) if pushes else set()
 
     def _to_read(self, need: Need, run: Run) -> list[Job]:
-        """Only a need for one job has a log read again that another version of the reader has read."""
+        """Returns the jobs whose logs a need calls for. An outdated reading counts only if the need names its job."""
         if need.green:
             jobs = [job for job in run.executions if job.passed and is_unread(self.project, job)]
         else:

@@ -42,12 +42,12 @@ def sync_rules_if_due(project: Project, branch: str) -> None:
 
 
 def rules_for(project: Project, pull: Pull) -> Rules:
-    """The stored rules that a PR is held to. A closed PR has none, since today's rules say nothing about it."""
+    """Returns the stored rules that a PR is held to. Today's rules say nothing about a closed PR, so it has none."""
     return (records.RULES.get(project.store, pull.target) or Rules(known=False)) if pull.open else Rules()
 
 
 def trunk_of(project: Project, pull: Pull, runs: list[Run]) -> str:
-    """The branch to compare a PR with: its base, or the branch under its stack, which is no evidence for itself."""
+    """Returns the branch to compare a PR with: its base or, for a stacked PR, the branch under the whole stack."""
     if branch := project.settings.history.branch or pull.stack_base:
         return branch
     branch = pull.base_ref
@@ -60,7 +60,7 @@ def trunk_of(project: Project, pull: Pull, runs: list[Run]) -> str:
 
 
 def _is_long_lived(project: Project, branch: str, runs: list[Run]) -> bool:
-    """Whether a branch is a trunk though a PR from it is open, as `develop` is during a release."""
+    """Tells whether a branch is a trunk though a PR from it is open, as `develop` is during a release."""
     rules = sync_rules(project, branch)
     is_protected = rules.required or rules.workflows or rules.queue
     if is_protected or project.store.count_merged_into(branch) >= COMMITS_OF_A_TRUNK:

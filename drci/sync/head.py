@@ -117,7 +117,7 @@ def _runs_at(project: Project, sha: str) -> list[Run]:
 def _sync_ci(
     project: Project, sha: str, progress: Sequence[tuple[int, int]] = ()
 ) -> tuple[Checks, tuple[Job, ...], tuple[str, ...]]:
-    """The jobs of a commit whose runs are listed. Returns its checks, those that are no jobs, and the hidden kinds."""
+    """Stores a commit's jobs. Returns all its checks, other services' results, and what the token may not read."""
     runs = _runs_at(project, sha)
     checks, hidden = fetch_checks(project, sha, runs)
     # The count of a run's finished checks tells whether its jobs are worth listing again.
@@ -135,7 +135,7 @@ def _sync_ci(
 
 
 def _sync_jobs(project: Project, run: Run, shown: Sequence[Job]) -> None:
-    """While all goes well, the commit's checks have shown a run's jobs, which spares a request for each run."""
+    """Stores a run's jobs. While none has failed, those `shown` by the commit's checks do, which spares a request."""
     trouble = run.attempt > 1 or run.conclusion not in (None, "success") or any(job.red for job in shown)
     if shown and not trouble:
         keep_jobs(project, run, shown)
@@ -178,7 +178,7 @@ def _expected(project: Project, pull: Pull, head: Head, runs: Sequence[Run]) -> 
 
 
 def changes_of(project: Project, pull: Pull, trunk: str) -> Changes | None:
-    """None where there is no common ancestor, or the change is too large to compare."""
+    """Returns what the PR changes, or None if it has no common ancestor or is too large to compare."""
     try:
         return project.api.changes(pull.base_sha if pull.merged_at else trunk, pull)
     except (NotFound, Rejected, Unreachable) as error:

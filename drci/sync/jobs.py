@@ -40,12 +40,12 @@ def keep_jobs(project: Project, run: Run, jobs: Sequence[Job]) -> None:
 
 
 def is_unread(project: Project, job: Job) -> bool:
-    """By this version of the reader, which may yet do so."""
+    """Tells whether the job's log is unread, or was read by an older reader and has not expired."""
     return job.reading is None or (job.reading.parser != project.parser and not job.reading.log_gone)
 
 
 def unread_jobs(project: Project, run: Run) -> list[Job]:
-    """The red ones, and any green rerun of a failed test, which may have skipped it. Earlier attempts come first."""
+    """Returns the unread red jobs, and green reruns of a failed test, which may have skipped it. Oldest first."""
     jobs = run.executions
     return [job for job in jobs if (job.red or (job.passed and _failed_earlier(job, jobs))) and is_unread(project, job)]
 
@@ -70,7 +70,7 @@ def read_runs(project: Project, runs: Callable[[], Sequence[Run]]) -> None:
 
 
 def breaks_off(job: Job) -> bool:
-    """Whether more of its log, or its report, may yet come."""
+    """Tells whether more of the job's log, or its report, may yet come."""
     return job.reading is not None and job.reading.gap in (BREAKS_OFF, NOT_FETCHED) and not job.reading.log_gone
 
 
@@ -105,7 +105,7 @@ def read_job(project: Project, run: Run, job: Job, *, for_history: bool = False)
 
 
 def _read_log(project: Project, job: Job) -> tuple[Reading, bool]:
-    """The reading, and whether asking again would give the same."""
+    """Reads a job's log. Also returns whether the result is final, so that asking again would give the same."""
     try:
         read = partial(logs.read, rules=project.rules, passed=job.passed, roster=True, of=job)
         return project.api.read_log(job, read), True
@@ -130,7 +130,7 @@ def _failed_earlier(job: Job, jobs: Sequence[Job]) -> set[str]:
 
 
 def _skipped(reading: Reading, tests: set[str]) -> frozenset[str]:
-    """Those of the tests that the log shows as skipped, or leaves out though it lists the others of their file."""
+    """Returns the tests that the log shows as skipped, or leaves out though it lists the others of their file."""
 
     def is_left_out(test: str) -> bool:
         _, *groups = names = groups_of(test)
@@ -145,7 +145,7 @@ def _has_cause(reading: Reading) -> bool:
 
 
 def annotations_of(project: Project, job: Job) -> list[str] | None:
-    """None where the token may not read them: a fine-grained one cannot have the Checks permission."""
+    """Returns the job's annotations, or None if the token may not read them, as a fine-grained one never may."""
     try:
         return [each.message for each in project.api.annotations(job)]
     except Forbidden:

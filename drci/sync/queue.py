@@ -60,7 +60,7 @@ def live_entries(project: Project) -> list[QueueEntry]:
 
 
 def pull_queued_at(project: Project, sha: str) -> int | None:
-    """The number of the PR for which a merge queue made that commit, unless it has landed."""
+    """Returns the number of the PR for which a merge queue made that commit, unless it has landed."""
     if not queue.waiting_at(project.store, sha):
         sync_queue(project, project.now())
     entry = queue.waiting_at(project.store, sha)
@@ -80,13 +80,13 @@ def state_of(project: Project, entry: QueueEntry) -> QueueState | None:
 
 
 def listed_since(project: Project) -> datetime:
-    """The time from which all of the queue's runs are stored."""
+    """Returns the time from which all of the queue's runs are stored."""
     period = records.QUEUE_LISTED.get(project.store)
     return max(period[0], window_start(project)) if period else project.now()
 
 
 def find_good_entries(project: Project) -> None:
-    """An entry that did not land was good code all the same, if its PR was later merged with nothing changed."""
+    """Marks as good code each entry that did not land, but whose PR was later merged with nothing changed."""
     left = queue.left_behind(project.store, window_start(project))
     heads = list(dict.fromkeys(head for _, head, _ in left))
     unlisted = [head for head in heads if head not in project.store.listed_at([head])]
@@ -103,7 +103,7 @@ def find_good_entries(project: Project) -> None:
 
 
 def entries_of(project: Project, pull: Pull, latest: QueueEntry | None, runs: Sequence[Run]) -> tuple[QueueEntry, ...]:
-    """The PR's latest entry if that holds its head, and then the entries ahead of it that have not landed."""
+    """Returns the PR's latest entry if that holds its head, and then the entries ahead of it that have not landed."""
     if latest is None or not pull.open or latest.base_ref != pull.target:
         return ()
     if not (_holds_head(latest, runs) if runs else project.api.commit(pull.head_sha).time <= latest.time):
@@ -132,5 +132,5 @@ def _keep(project: Project, page: Sequence[Run]) -> None:
 
 
 def _holds_head(entry: QueueEntry, runs_of_head: Sequence[Run]) -> bool:
-    """Whether an entry tests the PR's present head. A push ends a PR's time in the queue, so the head must be older."""
+    """Tells whether an entry tests the PR's head. A push takes a PR out of the queue, so the head must be older."""
     return min(run.created_at for run in runs_of_head) <= entry.time

@@ -46,7 +46,7 @@ def with_reports(project: Project, run: Run, job: Job, reading: Reading) -> Read
 
 
 def uploader(artifact: Artifact, jobs: Sequence[Job]) -> Job | None:
-    """The only job that was running when the artifact was made, or of several, the one that its name fits best."""
+    """Picks the job that was running when the artifact was made or, of several, the one whose name fits best."""
 
     def fit(job: Job) -> tuple[int, int]:
         words = _words(job.name)
@@ -58,7 +58,7 @@ def uploader(artifact: Artifact, jobs: Sequence[Job]) -> Job | None:
 
 
 def recent_report(api: RepoApi) -> str | None:
-    """The name of an artifact with a test report, from the newest finished run of each of a few workflows."""
+    """Returns the name of an artifact with a test report, from the newest finished run of each of a few workflows."""
     newest = {run.workflow: run for run in reversed(api.recent_runs()) if run.conclusion}
     runs = sorted(newest.values(), key=lambda run: run.created_at, reverse=True)[:RUNS_SAMPLED]
     listed = (each for run in runs for each in api.artifacts(run.id))

@@ -35,7 +35,7 @@ def _is_due(store: RepoStore, settings: Settings, now: datetime) -> bool:
 
 
 def _horizon_of(store: RepoStore, settings: Settings, now: datetime) -> datetime:
-    """A quiet trunk's window may reach further back than any setting."""
+    """Returns one repository's horizon. A quiet trunk's window may reach further back than any setting."""
     trunk = settings.history.branch or store.repo.default_branch
     return min(horizon(settings, now), start_of_window(store, trunk, now, settings.history.days))
 

@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 
 def expected_workflows(project: Project, pull: Pull, changes: Changes | None) -> tuple[Trigger, ...] | None:
-    """The triggers that the PR should set off. None if that is unknown, or if no workflow at all is for PRs."""
+    """Returns the triggers that the PR should set off, or None if that is unknown or no workflow is for PRs."""
     if changes is None or len(changes.files) >= MOST_FILES:
         return None
     edits_one = any(file.startswith(f"{FOLDER}/") for file in changes.files)
@@ -57,7 +57,7 @@ def _files(project: Project, ref: str) -> list[tuple[str, str]]:
 
 
 def _triggers(project: Project, ref: str, path: str, content_id: str) -> tuple[Trigger, ...] | None:
-    """A workflow file's triggers. None if drci cannot parse it, since GitHub may still be able to."""
+    """Returns a workflow file's triggers, or None if drci cannot parse it, since GitHub may still be able to."""
     if (known := records.WORKFLOW_TRIGGERS.get(project.store, content_id)) is None:
         content = project.api.file(path, ref)
         try:
