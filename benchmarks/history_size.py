@@ -3,7 +3,8 @@
     python -m benchmarks.history_size [--keep FOLDER]
 
 The verdicts on each database are made in a new process, whose peak memory is theirs alone. Exits 1 if a warm verdict
-takes over 1 s or the process over 300 MB, or if either figure doubles from the smaller history to the larger.
+takes over 0.2 s (0.5 s where all 300 jobs fail) or the process over 300 MB,
+or if either figure doubles from the smaller history to the larger.
 """
 
 import argparse
@@ -23,7 +24,7 @@ from benchmarks.busy_repo import peak_mb
 from benchmarks.large_history import COMMITS_A_DAY, DAYS, REPO, SLOTS, fill, filled_at, verdict
 from drci.store import Database, RepoStore
 
-SECONDS_BAR, MB_BAR, GROWTH_BAR = 1.0, 300, 2
+SECONDS_BAR, EVERY_JOB_BAR, MB_BAR, GROWTH_BAR = 0.2, 0.5, 300, 2
 REPEATS = 5
 PULLS = {
     "an ordinary PR": large_history.ORDINARY,
@@ -88,14 +89,15 @@ def main() -> int:
                 times = f"{each.warm:5.2f} s warm, {each.after_a_change:5.2f} s after a change"
                 print(f"  {name:20} {times}, peak {each.peak_mb:3.0f} MB  {each.jobs}", flush=True)
     small, large = results
-    missed = [name for name in PULLS if not _within_bars(small[name], large[name])]
+    missed = [name for name in PULLS if not _within_bars(PULLS[name], small[name], large[name])]
     print(f"Over a bar: {', '.join(missed)}." if missed else "All are within the bars.")
     return int(bool(missed))
 
 
-def _within_bars(small: Measured, large: Measured) -> bool:
+def _within_bars(number: int, small: Measured, large: Measured) -> bool:
     growth = max(large.warm / small.warm, large.peak_mb / small.peak_mb)
-    return large.warm <= SECONDS_BAR and large.peak_mb <= MB_BAR and growth < GROWTH_BAR
+    bar = EVERY_JOB_BAR if number == large_history.EVERY_JOB else SECONDS_BAR
+    return large.warm <= bar and large.peak_mb <= MB_BAR and growth < GROWTH_BAR
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from itertools import accumulate, count
 from random import Random
+from time import time_ns
 
 from drci import logs
 from drci.history.evidence import with_history
@@ -60,7 +61,8 @@ def fill(
 ) -> None:
     """Into an empty store, up to the present. Each open PR gets its runs, its head and its report."""
     store.register()
-    simulation = _Simulation(store, commits_a_day)
+    simulation = _Simulation(store, Random(1), first_id=10_000_000)
+    simulation.make_commits(commits_a_day)
     for day in range(DAYS):
         progress(f"Filling day {day + 1} of {DAYS}")
         simulation.run_trunk(range(day * commits_a_day, (day + 1) * commits_a_day))
@@ -70,6 +72,11 @@ def fill(
     for number in range(1, open_pulls + 1):
         store.save_report(verdict(store, number))
     records.SWEPT_AT.save(store, datetime.now(UTC))
+
+
+def push(store: RepoStore) -> str:
+    """Adds a commit to a filled trunk, with the results of all of its jobs. Returns its SHA."""
+    return _Simulation(store, Random(), first_id=time_ns() // 1000).push()  # unseeded, as a database may be kept
 
 
 def filled_at(store: RepoStore) -> datetime | None:
@@ -115,9 +122,19 @@ _FLAKE_WEIGHTS = list(accumulate(1 / rank for rank in range(1, FLAKES_A_SHARD + 
 
 
 class _Simulation:
-    def __init__(self, store: RepoStore, commits_a_day: int) -> None:
-        self.store, self.dice, self.ids = store, Random(1), count(10_000_000)
+    def __init__(self, store: RepoStore, dice: Random, first_id: int) -> None:
+        self.store, self.dice, self.ids = store, dice, count(first_id)
         self.trunk: list[Commit] = []
+
+    def push(self) -> str:
+        tip = Commit(self._sha(), self.store.tip("main"), datetime.now(UTC))
+        self.store.save_commits([tip])
+        self.store.save_tip("main", tip.sha)
+        self._save_runs(tip.time, Checkout(tip.sha), self._anyway(len(self.trunk)))
+        return tip.sha
+
+    def make_commits(self, commits_a_day: int) -> None:
+        store = self.store
         total, end = DAYS * commits_a_day, datetime.now(UTC) - timedelta(hours=2)
         for place in range(total):
             time = end - timedelta(days=(total - 1 - place) / commits_a_day)

@@ -3,11 +3,11 @@
     python -m benchmarks.pages [--keep FOLDER] [--commits-a-day N]
 
 The visitor has a process of its own. Exits 1 if any answer but the first, which waits for the history, takes 200 ms or
-more.
+more, or if a new commit with its 300 jobs takes over 5 s to show.
 """
 
 import argparse
-import secrets
+import json
 import statistics
 import sys
 import time
@@ -28,16 +28,15 @@ import httpx
 
 from benchmarks.busy_repo import peak_mb
 from benchmarks.history_size import filled
-from benchmarks.large_history import COMMITS_A_DAY, COMMONEST_FLAKE, EVERY_JOB, ORDINARY, REPO
+from benchmarks.large_history import COMMITS_A_DAY, COMMONEST_FLAKE, EVERY_JOB, ORDINARY, REPO, push
 from drci import web
 from drci.config import Settings
-from drci.model.ci import Commit
 from drci.model.evidence import Issues
 from drci.model.quarantine import Quarantine
 from drci.store import Database, RepoStore, names, records
 from drci.web.server import listen, serving, shorten_pauses
 
-BAR, REPEATS = 0.2, 10
+BAR, COMMIT_BAR, REPEATS, PUSHES = 0.2, 5, 10, 3
 HOME = f"/{REPO.name}"
 PATHS = ("", "?q=proposal", "/overview", "/trunk", "/flaky", "/quarantine", "/search", "/search?q=case_19")
 LINKED = {"/flaky": "test", "/trunk": "break", f"/pull/{ORDINARY}": "job"}  # the first page of that kind on each
@@ -55,13 +54,6 @@ def fetch(url: str) -> tuple[float, str]:
     return answer.elapsed.total_seconds(), answer.text
 
 
-def push(store: RepoStore) -> str:
-    tip = Commit(secrets.token_hex(20), store.tip("main"), datetime.now(UTC))  # unseeded, as a database may be kept
-    store.save_commits([tip])
-    store.save_tip("main", tip.sha)
-    return tip.sha
-
-
 def quarantine_flakes(store: RepoStore) -> None:
     """Quarantines the 30 tests that failed last, which is more than one page holds."""
     start, end = (datetime.now(UTC) + timedelta(days=days) for days in (-7, 7))
@@ -75,24 +67,31 @@ def all_paths(get: Get) -> list[str]:
     return ["/", *(HOME + path for path in (*PATHS, *pulls, *(unescape(link[1]) for link in links if link)))]
 
 
+def has_results(get: Get, sha: str) -> bool:
+    newest = json.loads(get(f"/api{HOME}/trunk")[1])["commits"][0]
+    return bool(newest["sha"] == sha and newest["jobs"])
+
+
 def measure(store: RepoStore, get: Get) -> bool:
     print(f"The trunk page at once after the start: {get(f'{HOME}/trunk')[0]:.1f} s")
     paths = all_paths(get)
     steady = {path: [get(path)[0] for _ in range(REPEATS)] for path in paths}
     loading, in_turn = defaultdict(list), cycle(paths)
-    sha, began = push(store), time.monotonic()
-    while sha not in get(f"{HOME}/trunk")[1]:
-        for path in islice(in_turn, 4):
-            loading[path].append(get(path)[0])
-            time.sleep(0.5)
-    print("  median   worst loading  (ms; loading is the worst while the history is read again, after a new commit)")
+    delays = []
+    for _ in range(PUSHES):
+        sha, began = push(store), time.monotonic()
+        while not has_results(get, sha):
+            for path in islice(in_turn, 3):
+                loading[path].append(get(path)[0])
+        delays.append(time.monotonic() - began)
+    print("  median   worst loading  (ms; loading is the worst while a new commit is taken in)")
     for path, times in steady.items():
         figures = (statistics.median(times), max(times), max(loading[path], default=0))
         print(*(f"{each * 1000:8.0f}" for each in figures), f"  {path[:70]}", sep="")
-    print(f"The new commit showed after {time.monotonic() - began:.0f} s. Peak memory: {peak_mb():.0f} MB.")
+    print(f"A new commit showed after {max(delays):.1f} s at the most. Peak memory: {peak_mb():.0f} MB.")
     answers = [each for times in (*steady.values(), *loading.values()) for each in times]
     print(f"{sum(each >= BAR for each in answers)} of {len(answers):,} answers took {BAR * 1000:.0f} ms or more.")
-    return max(answers) < BAR
+    return max(answers) < BAR and max(delays) <= COMMIT_BAR
 
 
 def main() -> int:

@@ -54,7 +54,9 @@ def flaky(
     if start:
         notes.insert(0, f"Failures are counted from {start.astimezone(UTC):%Y-%m-%d %H:%M} UTC.")
     if test is None:
-        lines = [json.dumps(flake_json(each)) for each in flakes[:limit]] if as_json else list(_ranking(flakes[:limit]))
+        lines = (
+            [json.dumps(flake_json(flake)) for flake in flakes[:limit]] if as_json else list(_ranking(flakes[:limit]))
+        )
         if len(flakes) > limit:
             notes.insert(0, f"And {counted(len(flakes) - limit, 'more flaky test')}; raise --limit to list them.")
     for line in lines if as_json else (*lines, *notes):
@@ -87,39 +89,42 @@ def _one_test(
     if len(fitting) > 1:
         shown = ", ".join(one_line(each) for each in fitting[:NAMES_SHOWN])
         raise DrciError(f"{len(fitting):,} tests match {text!r}, such as {shown}; give more of the name")
-    if not fitting or not (found := history_of(store, trunk, Subject(test=fitting[0]), since)):
+    if not fitting or not (history := history_of(store, trunk, Subject(test=fitting[0]), since)):
         raise DrciError(
             f"no test like {text!r} is in the history that was read; `drci flaky` lists those that are flaky"
         )
     if as_json:
-        return [json.dumps(subject_json(found, by_commit(store, found, slice(limit), found.jobs)))]
-    return list(map(printable, _history(found, store, limit)))
+        return [json.dumps(subject_json(history, by_commit(store, history, slice(limit), history.jobs)))]
+    return list(map(printable, _history(history, store, limit)))
 
 
-def _history(found: "SubjectHistory", store: "RepoStore", limit: int) -> Iterator[str]:
+def _history(history: "SubjectHistory", store: "RepoStore", limit: int) -> Iterator[str]:
     from drci.render import trunk as sentences
     from drci.render.words import counted, plain
 
-    link, places = sentences.on_github(store.repo), {each.sha: n for n, each in enumerate(found.trunk.outline.commits)}
-    yield found.subject.test or ""
-    for each in found.breaks:
-        error = next(failure for failure in each.failures if failure.test == found.subject.test)
+    link, places = (
+        sentences.on_github(store.repo),
+        {each.sha: n for n, each in enumerate(history.trunk.outline.commits)},
+    )
+    yield history.subject.test or ""
+    for each in history.breaks:
+        error = next(failure for failure in each.failures if failure.test == history.subject.test)
         yield f"  {'Broken now' if each.lasts else 'Was broken'}: {error.message or error.headline}"
         yield f"    {plain(sentences.break_facts(each, store.repo, link)[0], links=False)}"
-    for flake in found.flakes:
+    for flake in history.flakes:
         yield from (f"  {plain(fact, links=False)}" for fact in sentences.flake_facts(flake, link))
-    if not found.sightings:
+    if not history.sightings:
         yield "  No failure of it was counted."
         return
     yield from ("", "ERRORS, ON ANY COMMIT")
     yield from (
         f"  {counted(len(each.sightings), 'time'):>9}  {each.failure.message or each.failure.headline}"
-        for each in found.errors
+        for each in history.errors
     )
     yield from ("", "LATEST FAILURES")
-    for seen in found.sightings[:limit]:
+    for seen in history.sightings[:limit]:
         where = f"#{seen.pull}" if seen.pull and seen.sha not in places else seen.sha[:7]
-        outcome = found.outcome(seen, places[seen.sha]) if seen.sha in places else "failed"
+        outcome = history.outcome(seen, places[seen.sha]) if seen.sha in places else "failed"
         then = "retried" if seen.retried else "rerun" if seen.passed_later else outcome
         yield f"  {seen.time:%Y-%m-%d}  {where:7}  {then:7}  {seen.job_name}  {seen.url}"
     yield ""

@@ -44,23 +44,23 @@ def trunk(
         project = bot.project(name)
         branch = branch or project.default_trunk
         budget = BUDGETS * project.settings.history.budget
-        found = read_for_breaks(project, branch, budget)
+        view = read_for_breaks(project, branch, budget)
         timed = slowdowns(project.store, project.settings) if branch == project.default_trunk else []
     slower = [each for each in timed if not each.gone]
     emit(
-        json.dumps(trunk_json(project.repo, found, slower))
+        json.dumps(trunk_json(project.repo, view, slower))
         if as_json
-        else "\n".join(_as_text(project.repo, found, slower, budget))
+        else "\n".join(_as_text(project.repo, view, slower, budget))
     )
-    raise typer.Exit(int(bool(found.lasting)))
+    raise typer.Exit(int(bool(view.lasting)))
 
 
-def how_much_was_read(found: "Trunk", budget: int) -> Iterator[str]:
+def how_much_was_read(view: "Trunk", budget: int) -> Iterator[str]:
     from drci.render.summary import history
     from drci.render.words import counted, plain
 
-    depth = found.outline.depth
-    yield plain(history(depth, found.outline.branch))
+    depth = view.outline.depth
+    yield plain(history(depth, view.outline.branch))
     if depth.commits < depth.known_commits:
         yield f"One run spends at most {counted(budget, 'request')}; run it again to read more history."
 
@@ -70,21 +70,21 @@ def _by_state(breaks: Sequence["Break"]) -> Iterator[tuple[str, list["Break"]]]:
         yield state.upper(), [broken for broken in breaks if broken.state is state]
 
 
-def _as_text(repo: "Repo", found: "Trunk", slower: Sequence["Slowdown"], budget: int) -> Iterator[str]:
+def _as_text(repo: "Repo", view: "Trunk", slower: Sequence["Slowdown"], budget: int) -> Iterator[str]:
     from drci.render import trunk as sentences
     from drci.render.words import counted, one_line, plain
 
-    branch, link = found.outline.branch, sentences.on_github(repo)
-    ended = [each for each in found.breaks if not each.lasts]
-    state = f"has {counted(len(found.lasting), 'break')}" if found.lasting else "has no known break"
-    yield one_line(f"{'❌' if found.lasting else '✅'} {branch} of {repo.name} {state}")
-    for heading, breaks in (("BROKEN NOW", found.lasting), *_by_state(ended[:ENDED_SHOWN])):
+    branch, link = view.outline.branch, sentences.on_github(repo)
+    ended = [broken for broken in view.breaks if not broken.lasts]
+    state = f"has {counted(len(view.lasting), 'break')}" if view.lasting else "has no known break"
+    yield one_line(f"{'❌' if view.lasting else '✅'} {branch} of {repo.name} {state}")
+    for heading, breaks in (("BROKEN NOW", view.lasting), *_by_state(ended[:ENDED_SHOWN])):
         yield from ("", heading) if breaks else ()
-        for each in breaks:
-            origin, suspects = sentences.break_origin(each, repo, link, SUSPECTS_SHOWN)
-            yield f"  • {one_line(each.headline)}"
+        for broken in breaks:
+            origin, suspects = sentences.break_origin(broken, repo, link, SUSPECTS_SHOWN)
+            yield f"  • {one_line(broken.headline)}"
             yield from (
-                f"    {plain(fact, links=False)}" for fact in (*sentences.break_facts(each, repo, link), origin)
+                f"    {plain(fact, links=False)}" for fact in (*sentences.break_facts(broken, repo, link), origin)
             )
             yield from (f"      {plain(suspect, links=False)}" for suspect in suspects)
     if len(ended) > ENDED_SHOWN:
@@ -95,6 +95,6 @@ def _as_text(repo: "Repo", found: "Trunk", slower: Sequence["Slowdown"], budget:
         yield from (f"    {plain(fact, links=False)}" for fact in sentences.slowdown_facts(slowdown, repo))
     yield from (
         "",
-        *how_much_was_read(found, budget),
-        plain(sentences.rebase_target(found, repo), links=False),
+        *how_much_was_read(view, budget),
+        plain(sentences.rebase_target(view, repo), links=False),
     )

@@ -29,7 +29,7 @@ OUTAGE_REACH = timedelta(hours=12)  # an outage further from the PR's jobs and i
 
 
 def with_history(store: RepoStore, evidence: Evidence) -> Evidence:
-    """The evidence comes with an outline. What is read follows the PR's failures, and not the repository's size."""
+    """Fills the evidence's outline with the history of the PR's failures. The repository's size costs nothing."""
     evidence = _with_what_has_no_log(store, evidence)
     outline, runs = evidence.history, [*current_runs(evidence.runs), *(evidence.queue.runs if evidence.queue else ())]
     jobs = [job for run in runs for job in run.executions]
@@ -109,7 +109,7 @@ def _fixing_pulls(store: RepoStore, outline: History, pasts: Mapping[str, Stored
 
 
 def _with_what_has_no_log(store: RepoStore, evidence: Evidence) -> Evidence:
-    """How the trunk fared with the PR's red checks that are no jobs, and with its workflows that did not start."""
+    """Adds the trunk's results for other services' red checks, and for the workflows that did not start."""
     outline, chain = evidence.history, Chain(evidence.history.commits)
     external = (*evidence.external, *(evidence.queue.external if evidence.queue else ()))
     checks: dict[str, tuple[Job, ...]] = {}

@@ -42,7 +42,7 @@ def save(evidence: Evidence, path: Path) -> None:
 
 
 def write(data: bytes, path: Path) -> None:
-    """The file appears whole or not at all."""
+    """Writes the file, which appears whole or not at all."""
     if len(data) > SIZE_LIMIT:
         raise DrciError(f"the evidence is over the limit of {SIZE_LIMIT >> 20} MB; lower history.days")
     try:

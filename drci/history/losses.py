@@ -42,7 +42,7 @@ def by_day(
     pulls: Mapping[int, date],
     hit: Collection[int],
 ) -> list[Day]:
-    """`pulls` gives each PR's day, and `hit` names those that a flake failed."""
+    """Returns each day's figures. `pulls` gives each PR's day, and `hit` names those that a flake failed."""
     red = joined((one.since, one.ended_at or now) for one in breaks if one.confirmed)
     counts, hits = Counter(pulls.values()), Counter(day for number, day in pulls.items() if number in hit)
     days = []

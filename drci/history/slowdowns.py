@@ -10,11 +10,13 @@ from drci.store import RepoStore, benchmarks
 
 
 def slowdowns(store: RepoStore, settings: Settings) -> list[Slowdown]:
-    """Those that last and those that are gone, oldest first. From the store alone; `settings` are the repository's."""
+    """Returns the stored slowdowns, oldest first, whether or not they last. `settings` are the repository's."""
     runs = benchmarks.runs(store, plan.TRUNK_TICKETS, plan.BenchRun)
     by_device = ([run for run in runs if run.device == device] for device in sorted({run.device for run in runs}))
-    found = (each for own in by_device for each in trunk.slowdowns(own, settings.bench.threshold, store.repo.url))
-    return sorted(found, key=lambda each: each.found_at)
+    of_devices = (
+        slowdown for own in by_device for slowdown in trunk.slowdowns(own, settings.bench.threshold, store.repo.url)
+    )
+    return sorted(of_devices, key=lambda slowdown: slowdown.found_at)
 
 
 def chained(

@@ -17,7 +17,7 @@ BEFORE_TESTED = 10  # commits that stay in view, however far the trunk has moved
 def strip(
     store: RepoStore, outline: History, failure: Failure, jobs: Collection[JobKey], tested: str | None
 ) -> list[StripCell]:
-    """Oldest first, from the first result on. It covers those jobs, and any other that has had the failure there."""
+    """Returns the commits from the first result on, for those jobs and any other that has had the failure there."""
     count = len(outline.commits)
     place = next((place for place in range(count - 1, -1, -1) if outline.commits[place].sha == tested), count)
     start = max(0, min(count - LENGTH, place - BEFORE_TESTED))

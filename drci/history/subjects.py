@@ -18,7 +18,7 @@ from drci.store import RepoStore, rosters, sightings
 
 
 def subject_of(failure: Failure) -> Subject | None:
-    """None where no cause was found, since history cannot be searched for that."""
+    """Returns the failure's test or error. None where no cause was found, since nothing can be looked up then."""
     if identity(failure) is None:
         return None
     return Subject(test=failure.test) if failure.test else Subject(identity=identity(failure))
@@ -27,34 +27,34 @@ def subject_of(failure: Failure) -> Subject | None:
 def history_of(
     store: RepoStore, trunk: Trunk, subject: Subject, since: datetime | None = None
 ) -> SubjectHistory | None:
-    """None for a subject that drci has never seen. Without `since`, it covers all that is stored."""
-    found = sightings.of_subject(store, subject)
-    jobs = [job for job, _ in Counter(each.job for each in found).most_common()]
-    found = [each for each in found if since is None or each.time >= since]
+    """Returns None for a subject that drci has never seen. Without `since`, it covers all that is stored."""
+    stored = sightings.of_subject(store, subject)
+    jobs = [job for job, _ in Counter(one.job for one in stored).most_common()]
+    stored = [one for one in stored if since is None or one.time >= since]
     if subject.test:
         jobs += [job for job in sightings.jobs_that_run(store, subject.test) if job not in jobs]
-    elif subject.job and not found and sightings.any_execution(store, subject.job):
+    elif subject.job and not stored and sightings.any_execution(store, subject.job):
         jobs = [subject.job]
     if not jobs:
         return None
     places = {commit.sha: place for place, commit in enumerate(trunk.outline.commits)}
     by_identity, pulls, on_trunk = defaultdict(list), defaultdict(list), defaultdict(list)
-    for each in found:
-        by_identity[each.identity].append(each)
-        if each.branch and each.sha in places:
-            on_trunk[places[each.sha]].append(each)
-        elif each.pull:
-            pulls[each.pull].append(each)
+    for one in stored:
+        by_identity[one.identity].append(one)
+        if one.branch and one.sha in places:
+            on_trunk[places[one.sha]].append(one)
+        elif one.pull:
+            pulls[one.pull].append(one)
     failures = sightings.failures_of(store, [seen[0] for seen in by_identity.values()])
     errors = [Error(failures[seen[0]], tuple(seen)) for seen in by_identity.values() if seen[0] in failures]
-    breaks = [each for each in trunk.breaks if not by_identity.keys().isdisjoint(map(identity, each.failures))]
+    breaks = [one for one in trunk.breaks if not by_identity.keys().isdisjoint(map(identity, one.failures))]
     if subject.job:
-        breaks = [each for each in breaks if any(execution.job == subject.job for execution in each.jobs)]
+        breaks = [one for one in breaks if any(execution.job == subject.job for execution in one.jobs)]
     flakes = [flake for flake in trunk.flakes if (subject.job in flake.jobs if subject.job else _is(flake, subject))]
     return SubjectHistory(
         subject,
         trunk,
-        tuple(found),
+        tuple(stored),
         tuple(sorted(errors, key=lambda error: -len(error.sightings))),
         tuple(jobs),
         {number: tuple(seen) for number, seen in pulls.items()},

@@ -67,7 +67,7 @@ def _state(broken: Break, repo: Repo) -> Sentence:
 
 
 def break_origin(broken: Break, repo: Repo, pull_link: PullLink, most: int = SHOWN) -> tuple[Sentence, list[Sentence]]:
-    """What is known of its start, and the suspects, the newest first."""
+    """Says what is known of a break's start, and lists the suspects, the newest first."""
     most = min(most, SHOWN_OF_UNKNOWN_START) if broken.origin is Origin.BEFORE_HISTORY else most
     suspects = [_suspect(each, repo, pull_link) for each in broken.suspects[::-1][:most]]
     if len(broken.suspects) > most:

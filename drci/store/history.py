@@ -115,7 +115,7 @@ class FailureRow(NamedTuple):
 
 @dataclass(frozen=True)
 class Search:
-    """Over the good code of some branches, as it was known at one time."""
+    """The queries over the good code of some branches, as it was known at one time."""
 
     connection: Connection
     repo: int
@@ -126,17 +126,17 @@ class Search:
     # What is still to be read
 
     def unlisted(self) -> set[str]:
-        """The commits whose runs have not been listed."""
+        """Finds the commits whose runs have not been listed."""
         query = select(commits.c.sha).where(commits.c.repo == self.repo, ~self._is_listed(commits.c.sha))
         return set(self.connection.scalars(query))
 
     def unread(self) -> list[Need]:
-        """Runs that did not pass and whose jobs are not listed, and red jobs whose logs are not read."""
+        """Finds the runs that did not pass and whose jobs are not listed, and red jobs whose logs are not read."""
         query = select(*executions.c["sha", "workflow", "job"]).where(*self._good(Extent.UNREAD))
         return [Need(sha, workflow, job or None) for sha, workflow, job in self.connection.execute(query)]
 
     def read_by_others(self, parser: str, workflows: Collection[str]) -> list[Need]:
-        """Red jobs whose logs another version read, and which have not expired as far as is known. Newest first."""
+        """Finds the red jobs whose logs another version read and which may still be there, newest first."""
         query = select(*executions.c["time", "sha", "workflow", "job"]).where(
             *self._good(Extent.FAILED, Extent.STOPPED),
             executions.c.workflow.in_(workflows),
@@ -146,7 +146,7 @@ class Search:
         return [Need(*row[1:]) for row in sorted(map(tuple, self.connection.execute(query)), reverse=True)]
 
     def merged_heads(self) -> list[tuple[str, bool]]:
-        """The commits that tested the PRs merged within the window, and whether their runs are listed.
+        """Finds the commits that tested the PRs merged within the window, and whether their runs are listed.
 
         First a merge queue's, which mostly failed, and then the PRs' last commits. Each the latest first.
         """
@@ -197,7 +197,7 @@ class Search:
         return {wanted[place]: failure for place, failure in load_failures(self.connection, self.repo, wanted).items()}
 
     def executions(self, ids: Collection[int], failure_rows: Iterable[Any] = ()) -> list[Execution]:
-        """Each with its share of those failures."""
+        """Loads those executions, oldest first, each with the failures that the rows give it."""
         failed, passed_later = defaultdict(list), defaultdict(list)
         rows = {(row.execution, row.place): row for row in failure_rows}
         for place, failure in sorted(load_failures(self.connection, self.repo, rows).items(), key=itemgetter(0)):
@@ -254,13 +254,13 @@ class Search:
         return {(workflow, job): count(workflow, job) + count(workflow, "") for workflow, job in keys}
 
     def around_moment(self, job: JobKey, moment: datetime) -> set[int]:
-        """The same around a moment, and also the nearest ones on trunk that passed, or that stopped early."""
+        """Finds the job's nearest executions on each side of a moment: complete, passed, and stopped early."""
         values = {"workflow": job[0], "job": job[1], "moment": moment}
         rows = (row for branch in self.branches for row in self._run(_AROUND_MOMENT, branch=branch, **values))
         return {found for row in rows for found in row if found}
 
     def at_commit(self, sha: str, keys: Collection[JobKey]) -> dict[int, datetime]:
-        """The time of each of those jobs' executions at a commit."""
+        """Finds those jobs' executions at a commit, and returns the time of each by its id."""
         query = select(*executions.c["id", "workflow", "job", "time"]).filter_by(repo=self.repo, sha=sha)
         rows = self.connection.execute(query.where(executions.c.workflow.in_({workflow for workflow, _ in keys})))
         return {row.id: row.time for row in rows if (row.workflow, row.job) in keys}
@@ -268,7 +268,7 @@ class Search:
     def results_at(
         self, shas: Collection[str], failure: Failure, keys: Collection[JobKey]
     ) -> tuple[dict[str, str], set[str]]:
-        """Of those trunk commits: a link for each that had the failure, and those where such a job ran to its end."""
+        """Returns a link for each of those commits that had the failure, and the commits where such a job finished."""
         query = select(*failures.c["sha", "url", "workflow", "job"]).filter_by(
             repo=self.repo, identity=identity(failure)
         )
@@ -297,7 +297,7 @@ class Search:
     def job_records(
         self, keys: Collection[JobKey], uncounted: Collection[JobKey] = ()
     ) -> tuple[list[JobRecord], dict[JobKey, int]]:
-        """Also the execution that each job's roster was read from. Counting a job's executions is the costly part."""
+        """Returns each job's record, and the execution that its roster was read from. Counting is the costly part."""
         held, found = rosters.of_jobs(self.connection, self.repo, keys), {}
         for workflow, job in sorted(keys):
             values = {
@@ -324,7 +324,7 @@ class Search:
         return records, {key: row.execution for key, row in held.items()}
 
     def tolerated(self, keys: Collection[JobKey]) -> set[JobKey]:
-        """Those jobs whose latest failure on good code left their run green."""
+        """Finds those jobs whose latest failure on good code left their run green."""
         ids = (self._run(_LAST_FAILURES, workflow=workflow, job=job, branch=self.branches[0]) for workflow, job in keys)
         found = self.executions({each for rows in ids for row in rows for each in row if each})
         return {key for key, each in {each.job: each for each in found}.items() if each.tolerated}
@@ -401,7 +401,7 @@ class Search:
     # Commits and merged PRs
 
     def merged_pulls(self, shas: Collection[str]) -> list[Pull]:
-        """Those whose last commit or merge commit is among those."""
+        """Loads the merged PRs whose last commit or merge commit is among those."""
         query = select(pulls.c.number, pulls.c.merged_at, pulls.c.data).where(pulls.c.repo == self.repo)
         conditions = (column.in_(part) for column in (pulls.c.head_sha, pulls.c.merge_commit) for part in parts(shas))
         rows = {row.number: row for each in conditions for row in self.connection.execute(query.where(each))}
@@ -432,6 +432,6 @@ class Search:
 
 @contextmanager
 def search(store: RepoStore, branches: Iterable[str], since: datetime, until: datetime | None) -> Iterator[Search]:
-    """The trunk comes first among the branches."""
+    """Opens a connection for the queries. The trunk comes first among the branches."""
     with store.database.transaction() as connection:
         yield Search(connection, store.repo.id, tuple(dict.fromkeys(branches)), since, until or NO_END)

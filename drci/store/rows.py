@@ -84,7 +84,7 @@ def parts(values: Collection[Any], size: int = IN_LIMIT) -> list[list[Any]]:
 
 
 def stamp(run: Run) -> str:
-    """A run's state. Jobs that were listed in another state are out of date."""
+    """Returns a run's state as text. Jobs that were listed in another state are out of date."""
     return f"{run.attempt} {run.conclusion} {run.updated_at.timestamp():.0f}"
 
 
@@ -93,7 +93,7 @@ def runs_at(connection: Connection, repo: int, shas: Collection[str]) -> list[in
 
 
 def load_runs(connection: Connection, repo: int, ids: Sequence[int]) -> list[Run]:
-    """With their jobs. Sorted here, and with no join: either would tempt SQLite to walk all of a repository's rows."""
+    """Loads runs with their jobs. A sort or a join in the query would make SQLite walk all of a repository's rows."""
     # Stamps first: a rival's write in between can then only make the jobs newer than their stamp says.
     run_rows = connection.execute(_RUNS, {"of_repo": repo, "ids": ids}).all()
     job_rows = connection.execute(_JOBS, {"of_repo": repo, "ids": ids}).all()
@@ -125,7 +125,7 @@ def load_failures(
 
 
 def good_code(connection: Connection, repo: int, found: Sequence[Run]) -> dict[int, GoodCode]:
-    """Of those runs that tested good code, by their id."""
+    """Returns the trunk that each run tells about, by the run's id. Runs of other code are left out."""
     values = {"of_repo": repo, "shas": list({run.head_sha for run in found})}
     landed = set(connection.scalars(_LANDED, values))
     merged = [load(Pull, data) for data, merged_at in connection.execute(_PULLS_AT, values) if merged_at]
@@ -154,7 +154,7 @@ def _good_code(run: Run, landed: bool, merged: Pull | None) -> GoodCode | None:
 
 
 def rebuild(connection: Connection, repo: int, ids: Sequence[int], job_name: str | None = None) -> bool:
-    """The rows of those runs, or only those of one job in them. True if there are or were any.
+    """Makes the rows of those runs again, or only those of one job in them. Returns whether there are or were any.
 
     The transaction must have written something already, so that SQLite lets no rival in between.
     """
@@ -212,7 +212,7 @@ def delete_orphans(connection: Connection, repo: int) -> None:
 
 
 def rebuild_all(connection: Connection) -> None:
-    """After a migration, which need only bring the runs and jobs up to date."""
+    """Makes all rows again, so that a migration need only bring the runs and jobs up to date."""
     for table in (tables.accounts, tables.pasts, tables.past_spans):
         connection.execute(table.delete())
     for repo in connection.scalars(select(runs.c.repo).distinct()).all():
@@ -220,7 +220,7 @@ def rebuild_all(connection: Connection) -> None:
 
 
 def _run_rows(repo: int, run: Run, good: GoodCode | None, job_name: str | None) -> Iterator[tuple[Row, list[Row]]]:
-    """Each execution's row, with those of its failures."""
+    """Yields each execution's row, with those of its failures."""
     if run.jobs is None:
         if good and run.conclusion != "skipped" and job_name is None:
             green = run.conclusion == "success" and run.attempt == 1

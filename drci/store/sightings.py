@@ -20,7 +20,7 @@ _OF_EXECUTION = (failures.c.repo == executions.c.repo) & (failures.c.execution =
 
 
 def of_subject(store: RepoStore, subject: Subject, most: int = MOST) -> list[Sighting]:
-    """Newest first, on any commit."""
+    """Finds the subject's sightings on any commit, newest first."""
     at_head = pulls.c.repo == failures.c.repo, pulls.c.head_sha == failures.c.sha
     query = select(
         *failures.c["execution", "place", "identity", "test", "kind", "workflow", "job", "sha", "branch"],
@@ -33,14 +33,14 @@ def of_subject(store: RepoStore, subject: Subject, most: int = MOST) -> list[Sig
 
 
 def failures_of(store: RepoStore, found: Collection[Sighting]) -> dict[Sighting, Failure]:
-    """Without their excerpts. One that has been deleted meanwhile is left out."""
+    """Loads the sightings' failures, without their excerpts. One that has been deleted meanwhile is left out."""
     wanted = {(each.execution, each.place): each for each in found}
     with store.database.transaction() as connection:
         return {wanted[place]: failure for place, failure in load_failures(connection, store.repo.id, wanted).items()}
 
 
 def on_trunk_at(store: RepoStore, shas: Collection[str], jobs: Collection[JobKey]) -> list[Execution]:
-    """Those jobs' executions at those trunk commits, and their workflows' runs with unlisted jobs. Oldest first."""
+    """Loads those jobs' executions at those trunk commits, with their workflows' unlisted runs, oldest first."""
     query = select(executions.c.data).where(
         executions.c.repo == store.repo.id,
         executions.c.sha.in_(shas),
@@ -60,7 +60,7 @@ def any_execution(store: RepoStore, job: JobKey) -> Execution | None:
 
 
 def count_since(store: RepoStore, branch: str, jobs: Collection[JobKey], time: datetime) -> int:
-    """Those jobs' complete executions on good code after a time."""
+    """Counts those jobs' complete executions on good code after a time."""
     query = select(func.count()).select_from(executions).filter_by(repo=store.repo.id, branch=branch)
     query = query.where(
         executions.c.time > time, executions.c.extent.in_((Extent.PASSED.value, Extent.FAILED.value, GREEN_RUN))
@@ -90,7 +90,7 @@ def left_out_by(store: RepoStore, branch: str, job: JobKey, tests: Collection[st
 
 
 def jobs_that_run(store: RepoStore, test: str) -> list[JobKey]:
-    """By their rosters."""
+    """Finds the jobs whose roster has the test."""
     names = groups_of(test[:LONGEST_KEY])
     listed = select(roster_tests.c.test).where(
         roster_tests.c.repo == job_rosters.c.repo,

@@ -30,7 +30,7 @@ class OnTrunk:
 
 
 def baseline(case: Case, job: JobKey, failure: Failure, place: int) -> Nearest:
-    """The job's result at that commit, or else the nearest before it, or else the nearest after it."""
+    """Finds the job's result at that commit, or else the nearest before it, or else the nearest after it."""
     timeline, sha = case.timeline, case.chain.commits[place].sha
     unlisted = any(run.sha == sha for run in timeline.green_runs_of(job[0]))  # the job may have failed there, tolerated
     if unlisted or timeline.unread(job, range(place, place + 1)):
@@ -66,7 +66,7 @@ def _at_commit(case: Case, job: Job, failure: Failure, tested: int) -> OnTrunk |
     for episode in case.past(failure).on_trunk:
         if tested not in places_of(case.timeline, episode):
             continue
-        witness = min(episode.seen, key=lambda each: (abs(place(each) - tested), each.job != job.key))
+        witness = min(episode.seen, key=lambda seen: (abs(place(seen) - tested), seen.job != job.key))
         if place(witness) != tested and baseline(case, witness.job, failure, tested).unread:
             continue
         if tested < place(episode.seen[0]) and _brought_by_own_work(case, episode, tested):
@@ -86,10 +86,10 @@ def _at_the_time(case: Case, job: Job, failure: Failure, tested: int) -> OnTrunk
     tip = case.chain.tip_at(time) or 0
     case.nearest(job.key, failure, range(tip, tested - 1, -1))
     case.nearest(job.key, failure, range(tip + 1, len(case.chain.commits)))
-    for episode in (each for each in case.past(failure).in_time if each.covers(time)):
+    for episode in (one for one in case.past(failure).in_time if one.covers(time)):
         # A streak that ended before the tested commit excuses nothing, however recent.
-        witnesses = [each for each in episode.seen if place(each) >= tested and not case.is_own_work(each.sha)]
-        witness = min(witnesses, key=lambda each: abs(each.began - time), default=None)
+        witnesses = [one for one in episode.seen if place(one) >= tested and not case.is_own_work(one.sha)]
+        witness = min(witnesses, key=lambda one: abs(one.began - time), default=None)
         if witness is None or abs(witness.began - time) > CLOSE_IN_TIME:
             continue
         on_trunk = trunk_episode(case, failure, episode)
@@ -101,43 +101,45 @@ def _at_the_time(case: Case, job: Job, failure: Failure, tested: int) -> OnTrunk
 
 
 def trunk_episode(case: Case, failure: Failure, episode: Episode) -> Episode | None:
-    """The stretch of trunk commits that an episode belongs to."""
+    """Returns the episode on the trunk that shares a sighting with this one."""
     seen = set(episode.seen)
-    return next((each for each in reversed(case.past(failure).on_trunk) if not seen.isdisjoint(each.seen)), None)
+    return next(
+        (on_trunk for on_trunk in reversed(case.past(failure).on_trunk) if not seen.isdisjoint(on_trunk.seen)), None
+    )
 
 
 def _brought_by_own_work(case: Case, episode: Episode, tested: int) -> bool:
-    """Whether this PR, its stack or a copy of it may be what broke the trunk, after the commit that was tested."""
+    """Tells whether this PR, its stack or a copy of it may have broken the trunk after the tested commit."""
     place = case.timeline.code_of
     start = max(tested, place(episode.before) if episode.before else -1) + 1
     return any(case.is_own_work(commit.sha) for commit in case.chain.commits[start : place(episode.seen[0]) + 1])
 
 
 def _may_have_ended(case: Case, failure: Failure, episode: Episode, tested: int) -> bool:
-    """No run lies between the last sighting and the tested commit, but there are signs that the break is over."""
+    """Looks for signs that the break was over by the tested commit, where no run since its last sighting says."""
     may_edit = case.evidence.changes is None or case.edits_subject(failure)
     if episode.after and failure.test and may_edit:  # the fix may have come first, and the PR undone it
         return True
     commits, place = case.chain.commits, case.timeline.code_of
     first, last = place(episode.seen[0]), place(episode.seen[-1])
     culprits = commits[place(episode.before) + 1 if episode.before else first : first + 1]
-    since = (each for job in episode.jobs for each in case.timeline.on_trunk(job) if last < place(each) <= tested)
+    since = (seen for job in episode.jobs for seen in case.timeline.on_trunk(job) if last < place(seen) <= tested)
     # Had the PR held the trunk's code unchanged, it would have stopped where the trunk now stops.
-    replaced = any(failure.kind in each.kinds for each in since)
+    replaced = any(failure.kind in seen.kinds for seen in since)
     reverted = any(map(is_revert, commits[last + 1 : tested + 1]))
     return replaced or reverted or any(case.is_own_work(commit.sha) for commit in culprits)
 
 
 def _spreads(case: Case, job: Job, failure: Failure, episode: Episode, place: int) -> bool:
-    """Whether the PR has the failure in jobs that pass on trunk. A test that moved to another shard has not spread."""
+    """Tells whether the PR has the failure in jobs that pass on the trunk, and not just in another shard."""
     jobs = episode.jobs
     if job.key in jobs:
         return False
-    mine = {each.key for each in case.showing[identity(failure)]}
-    seen_at = {each: case.timeline.code_of(each) for each in episode.seen}
+    mine = {one.key for one in case.showing[identity(failure)]}
+    seen_at = {one: case.timeline.code_of(one) for one in episode.seen}
     places = range(min(place, max(seen_at.values())), place + 1)
     clean = {key for key in mine - jobs if any(at in places for at in case.timeline.results(key, failure))}
-    left = {each.job for each, at in seen_at.items() if at >= place} - mine
+    left = {one.job for one, at in seen_at.items() if at >= place} - mine
     return job.key in clean and len(clean) > len(left)
 
 

@@ -22,12 +22,12 @@ class Chain:
         self._landed = list(accumulate((commit.time for commit in commits), max))
 
     def tip_at(self, time: datetime) -> int | None:
-        """The place of the newest commit at that time."""
+        """Returns the place of the newest commit at that time."""
         place = bisect_right(self._landed, time) - 1
         return place if place >= 0 else None
 
     def tested(self, evidence: Evidence, run: Run, job: Job) -> int | None:
-        """The place of the commit whose code the job ran, or None if that is unknown or out of reach."""
+        """Returns the place of the commit whose code the job ran, or None if that is unknown or out of reach."""
         if evidence.queue and entry_of(run):
             return self._under_the_queue(evidence.queue)
         pull, changes = evidence.pull, evidence.changes
@@ -63,6 +63,6 @@ def pull_in_title(commit: Commit) -> int | None:
 
 
 def same_file(one: str, other: str) -> bool:
-    """Either path may be spelt from a deeper folder."""
+    """Tells whether two paths name one file. Either may be spelt from a deeper folder."""
     one, other = f"/{one.removeprefix('./')}", f"/{other.removeprefix('./')}"
     return one.endswith(other) or other.endswith(one)

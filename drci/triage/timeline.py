@@ -42,15 +42,17 @@ class Timeline:
         self._green: dict[str, list[Execution]] = defaultdict(list)
         self._of_job: dict[JobKey, list[Execution]] = {}
         self._unread: dict[JobKey, list[int]] = {}
-        for each in history.executions:
-            self._add(each)
-        for each in filter(self._is_good, history.green_runs):
-            self._green[each.job[0]].append(each)
+        for execution in history.executions:
+            self._add(execution)
+        for execution in filter(self._is_good, history.green_runs):
+            self._green[execution.job[0]].append(execution)
 
     def _add(self, execution: Execution) -> None:
         for key in set(map(identity, execution.passed_later)):
             self.passed_later[key].append(execution)
-        self.failures |= {identity(each): each for each in (*execution.passed_later, *execution.failures)[::-1]}
+        self.failures |= {
+            identity(failure): failure for failure in (*execution.passed_later, *execution.failures)[::-1]
+        }
         keys = set(map(identity, execution.failures))
         self._shown.update((execution.id, key) for key in keys)
         if self._is_good(execution):
@@ -68,11 +70,11 @@ class Timeline:
         return execution.branch is not None
 
     def place(self, execution: Execution) -> int | None:
-        """None unless it ran on a commit of this trunk."""
+        """Returns the place of the trunk commit that it ran on, or None if it ran on other code."""
         return self.chain.places.get(execution.sha) if execution.on_trunk else None
 
     def code_of(self, execution: Execution) -> int:
-        """The place of the trunk commit that it ran on, or that its PR was merged with for the run; -1 if unknown."""
+        """Returns the place of the trunk commit that it ran on, or that its PR was tested with; -1 if unknown."""
         return self.chain.places.get((execution.sha if execution.on_trunk else execution.merged_into) or "", -1)
 
     def order(self, execution: Execution) -> tuple[int, datetime]:
@@ -115,34 +117,42 @@ class Timeline:
         return [Need(execution.sha, *execution.job)] if is_unread and execution.id < 0 else []
 
     def of_job(self, job: JobKey) -> list[Execution]:
-        """On good code. A green run whose jobs are not listed counts as a pass of the jobs that its workflow runs."""
+        """Returns the job's executions on good code. A green run whose jobs are not listed counts as a pass."""
         if job not in self._of_job:
             passes = [replace(run, job=job) for run in self._green_runs(job)]
-            self._of_job[job] = sorted((*self._listed.get(job, ()), *passes), key=lambda each: each.time)
+            self._of_job[job] = sorted((*self._listed.get(job, ()), *passes), key=lambda execution: execution.time)
         return self._of_job[job]
 
     def on_trunk(self, job: JobKey) -> list[Execution]:
         return [execution for execution in self.of_job(job) if self.place(execution) is not None]
 
     def last_pass(self, job: JobKey) -> Execution | None:
-        """On good code. Failing one that is listed, the newest green run of its workflow on the trunk."""
+        """Returns the job's latest pass on good code, or else its workflow's latest green run on the trunk."""
         if listed := self.records.get(job, JobRecord(job)).last_pass:
             return listed
-        return next((each for each in reversed(self.on_trunk(job)) if each.extent is Extent.PASSED), None)
+        return next(
+            (execution for execution in reversed(self.on_trunk(job)) if execution.extent is Extent.PASSED), None
+        )
 
     def results(self, job: JobKey, failure: Failure) -> dict[int, Execution]:
-        """By place on the trunk, the job's last conclusive execution."""
-        return {self.code_of(each): each for each in self.on_trunk(job) if self.is_conclusive(each, failure)}
+        """Returns the job's last conclusive execution at each place on the trunk."""
+        return {
+            self.code_of(execution): execution
+            for execution in self.on_trunk(job)
+            if self.is_conclusive(execution, failure)
+        }
 
     def executions_of(self, job: JobKey) -> int:
-        """How many complete ones the window holds on good code."""
+        """Counts the job's complete executions on good code within the window."""
         record = self.records.get(job, JobRecord(job))
         green = sum(run.time >= self.history.since for run in self._green_runs(job))
         return record.on_trunk + record.on_merged + green
 
     def runs_on_trunk(self, job: JobKey) -> bool:
         record = self.records.get(job, JobRecord(job))
-        return bool(record.on_trunk or record.last_run) or any(each.on_trunk for each in self._listed.get(job, ()))
+        return bool(record.on_trunk or record.last_run) or any(
+            execution.on_trunk for execution in self._listed.get(job, ())
+        )
 
     def green_runs_of(self, workflow: str) -> list[Execution]:
         return self._green.get(workflow, [])
@@ -155,21 +165,21 @@ class Timeline:
         return [run for run in self.green_runs_of(job[0]) if runs_on_trunk or not run.on_trunk]
 
     def _is_tolerated(self, job: JobKey) -> bool:
-        """Whether it can fail in a green run."""
-        return any(each.tolerated for each in self._listed.get(job, ()))
+        """Tells whether the job can fail in a green run."""
+        return any(execution.tolerated for execution in self._listed.get(job, ()))
 
     # What has not been read
 
     def unread(self, job: JobKey, places: range) -> list[Need]:
-        """What must be read to know how the job went at those trunk commits, in their order."""
+        """Returns what must be read to know how the job went at those trunk commits, in their order."""
         if not places:
             return []
         every, (low, high) = self._unread_places(job), sorted((places[0], places[-1]))
-        found = every[bisect_left(every, low) : bisect_left(every, high + 1)][:: places.step]
-        return [Need(self.chain.commits[place].sha, *job) for place in found]
+        wanted = every[bisect_left(every, low) : bisect_left(every, high + 1)][:: places.step]
+        return [Need(self.chain.commits[place].sha, *job) for place in wanted]
 
     def can_read(self, execution: Execution) -> bool:
-        """Whether its log is unread, or was read by another version of the reader and may still be there."""
+        """Tells whether its log is unread, or was read by another version of the reader and may still be there."""
         return execution.parser != self.history.parser and not execution.log_gone
 
     def _unread_places(self, job: JobKey) -> list[int]:
@@ -184,14 +194,14 @@ class Timeline:
         return self._unread[job]
 
     def nearest(self, job: JobKey, failure: Failure, places: range) -> Nearest:
-        """Among those trunk commits, in their order."""
+        """Finds the job's first conclusive execution at those trunk commits, taken in their order."""
         results = self.results(job, failure)
-        found = min((place for place in results if place in places), key=places.index, default=None)
-        passed_over = places if found is None else places[: places.index(found) + 1]
+        first = min((place for place in results if place in places), key=places.index, default=None)
+        passed_over = places if first is None else places[: places.index(first) + 1]
         unread = self.unread(job, passed_over)
         # The farther the search has come, the more it asks for at once.
         distance = places.index(self.chain.places[unread[0].sha]) if unread else 0
-        return Nearest(None if found is None else results[found], tuple(unread[: min(distance + 1, LARGEST_BATCH)]))
+        return Nearest(None if first is None else results[first], tuple(unread[: min(distance + 1, LARGEST_BATCH)]))
 
     def _places(self, shas: Iterable[str]) -> set[int]:
         return {self.chain.places[sha] for sha in shas if sha in self.chain.places}
