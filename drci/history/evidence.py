@@ -72,9 +72,7 @@ def with_history(store: RepoStore, evidence: Evidence) -> Evidence:
             names,
             named=_disabled_names(evidence, failures),
         )
-        elsewhere = {key for key, roster in held.items() if tests[roster].isdisjoint(names)} - failing
-        only_tests = all(failure.test or failure.kind is Kind.INFRA for failure in failures)
-        records, roster_logs = search.job_records(asked, elsewhere if only_tests else ())
+        records, roster_logs = search.job_records(asked)
         tolerated = search.tolerated({job.key for job in red})
         records = [replace(record, tolerated=record.job in tolerated) for record in records]
         passes = (each for each in (*executions, *(record.last_pass for record in records)) if each)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from drci.history.account import catch_up
 from drci.history.open_failures import with_open_failures
 from drci.history.outline import searching
 from drci.model.ci import Job, JobKey, Run
@@ -27,6 +28,7 @@ def with_what_ran(store: RepoStore, evidence: Evidence) -> Evidence:
     jobs = [job for run in runs for job in run.executions]
     if not any(job.red for job in (*jobs, *evidence.external)) and not any(map(did_not_start, runs)):
         return evidence
+    catch_up(store, evidence.history.branch)
     with searching(store, evidence.history) as search:
         history = _with_habits(search, evidence.history, jobs)
         return replace(evidence, history=_with_trunk_logs(search, replace(evidence, history=history), runs))

@@ -6,12 +6,12 @@ Writers only log what they changed (`rows.log_changes`). `catch_up` turns that l
 
 import hashlib
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, Connection, Text, bindparam, case, func, literal, select, update
+from sqlalchemy import BigInteger, Connection, Float, Text, bindparam, case, func, literal, select, type_coerce, update
 
 from drci.model.ci import JobKey
 from drci.model.history import Extent, History, JobRecord, StoredPast
@@ -35,6 +35,7 @@ from drci.store.tables import (
 
 NO_START, NO_END = datetime(1971, 1, 1, tzinfo=UTC), datetime(3000, 1, 1, tzinfo=UTC)
 COMPLETE = (Extent.PASSED.value, Extent.FAILED.value, GREEN_RUN)
+_DAY_SECONDS = 86_400
 
 Span = tuple[datetime, datetime]
 
@@ -71,7 +72,7 @@ class WorkedOut(NamedTuple):
 class JobDays(NamedTuple):
     """How one job ran on good code."""
 
-    on_trunk: frozenset[date]  # the days on which it ran on the trunk
+    on_trunk: frozenset[int]  # the numbers of the days on which it ran on the trunk
     last_on_trunk: datetime | None
     complete: int  # how many of its executions ran to their end, within the window
 
@@ -165,18 +166,21 @@ def job_spans(store: RepoStore, branches: Collection[str], until: datetime | Non
 
 
 def days_of_jobs(store: RepoStore, trunk: History) -> dict[JobKey, JobDays]:
-    branch, since = trunk.branch, trunk.since
-    query = select(*job_days.c["workflow", "job", "on_trunk", "complete", "last"])
-    days, last, complete = defaultdict(set), dict[JobKey, datetime](), dict[JobKey, int]()
-    for workflow, name, on_trunk, count, time in store.database.rows(
-        query.filter_by(repo=store.repo.id, branch=branch)
-    ):
-        job = workflow, name
-        complete[job] = complete.get(job, 0) + (count if time >= since else 0)
-        if on_trunk:
-            days[job].add(time.date())
-            last[job] = max(time, last.get(job, time))
-    return {job: JobDays(frozenset(days[job]), last.get(job), count) for job, count in complete.items()}
+    """Sums up how each job ran. Times stay numbers until the end, since there are rows for every job and day."""
+    query = select(*job_days.c["workflow", "job", "on_trunk", "complete"], type_coerce(job_days.c.last, Float))
+    rows, since = store.database.rows(query.filter_by(repo=store.repo.id, branch=trunk.branch)), trunk.since.timestamp()
+    times, complete = defaultdict[JobKey, list[float]](list), Counter[JobKey]()
+    for workflow, name, on_trunk, count, last in rows:
+        complete[workflow, name] += count if last >= since else 0
+        times[workflow, name] += [last] if on_trunk else []
+    return {
+        job: JobDays(
+            frozenset(int(time // _DAY_SECONDS) for time in lasts),
+            datetime.fromtimestamp(max(lasts), UTC) if lasts else None,
+            complete[job],
+        )
+        for job, lasts in times.items()
+    }
 
 
 def _of(store: RepoStore, branch: str) -> dict[str, Any]:

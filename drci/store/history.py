@@ -1,11 +1,12 @@
 """Searches the history's rows. Every query goes by an index, so its cost follows what it finds."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
+from itertools import product
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -32,7 +33,19 @@ from drci.store import rosters
 from drci.store.account import COMPLETE, NO_END
 from drci.store.repository import RepoStore
 from drci.store.rows import GREEN_RUN, LONGEST_KEY, load_failures, parts
-from drci.store.tables import Moment, commits, executions, failures, jobs, listings, load, pulls, queue_entries, runs
+from drci.store.tables import (
+    Moment,
+    commits,
+    executions,
+    failures,
+    job_days,
+    jobs,
+    listings,
+    load,
+    pulls,
+    queue_entries,
+    runs,
+)
 
 ONE_OFF_SAMPLE = 400  # a workflow's latest failures, among which one-offs are counted
 FIRST_FAILURES = 3  # of each execution count toward rates, so that a thousand failures at once do not swamp them
@@ -88,11 +101,7 @@ _COUNT = select(
 )
 _RED = (Extent.FAILED.value, Extent.STOPPED.value, Extent.UNREAD.value)
 _LAST_FAILURES = select(*(_around(_of_job(_WORKFLOW, _JOB, _BRANCH, each, _RED), _UNTIL)[0] for each in (True, False)))
-_JOB_RECORD = select(
-    *(
-        _count(_of_job(_WORKFLOW, _JOB, _BRANCH, on_trunk, _COMPLETE).where(_other.c.time >= _MOMENT))
-        for on_trunk in (True, False)
-    ),
+_LAST_PASSES = select(
     *(_around(_of_job(_WORKFLOW, _JOB, _BRANCH, on_trunk, [Extent.PASSED]), _UNTIL)[0] for on_trunk in (True, False)),
 )
 
@@ -294,34 +303,47 @@ class Search:
             (sha, (workflow, job)) for sha, workflow, job in self.connection.execute(query.where(executions.c.on_trunk))
         ]
 
-    def job_records(
-        self, keys: Collection[JobKey], uncounted: Collection[JobKey] = ()
-    ) -> tuple[list[JobRecord], dict[JobKey, int]]:
-        """Returns each job's record, and the execution that its roster was read from. Counting is the costly part."""
-        held, found = rosters.of_jobs(self.connection, self.repo, keys), {}
+    def job_records(self, keys: Collection[JobKey]) -> tuple[list[JobRecord], dict[JobKey, int]]:
+        """Returns each job's record, and the execution that its roster was read from."""
+        held, counts, passes = rosters.of_jobs(self.connection, self.repo, keys), self._counts(keys), {}
         for workflow, job in sorted(keys):
-            values = {
-                "workflow": workflow,
-                "job": job,
-                "moment": NO_END if (workflow, job) in uncounted else self.since,
-            }
-            found[workflow, job] = [
-                row for each in self.branches for row in self._run(_JOB_RECORD, branch=each, **values)
-            ]
-        passes = {key: next((i for row in rows for i in row[2:4] if i), 0) for key, rows in found.items()}
+            rows = (self._run(_LAST_PASSES, workflow=workflow, job=job, branch=branch) for branch in self.branches)
+            passes[workflow, job] = next(
+                (number for of_branch in rows for row in of_branch for number in row if number), 0
+            )
         last_pass = {each.id: each for each in self.executions(set(passes.values()))}
         records = [
             JobRecord(
                 job=key,
-                on_trunk=sum(row[0] for row in rows),
-                on_merged=sum(row[1] for row in rows),
+                on_trunk=counts[(*key, True)],
+                on_merged=counts[(*key, False)],
                 roster=held[key].roster if key in held else None,
                 roster_time=held[key].time if key in held else None,
                 last_pass=last_pass.get(passes[key]),
             )
-            for key, rows in found.items()
+            for key in passes
         ]
         return records, {key: row.execution for key, row in held.items()}
+
+    def _counts(self, keys: Collection[JobKey]) -> Counter[tuple[str, str, bool]]:
+        """Counts the jobs' complete executions in the window, on the trunk and off it. A look back must count rows."""
+        counts: Counter[tuple[str, str, bool]] = Counter()
+        if self.until == NO_END:
+            columns = job_days.c["workflow", "job", "on_trunk"]
+            query = select(*columns, func.sum(job_days.c.complete)).filter_by(repo=self.repo).group_by(*columns)
+            query = query.where(
+                job_days.c.branch.in_(self.branches),
+                job_days.c.workflow.in_({workflow for workflow, _ in keys}),
+                job_days.c.job.in_({job for _, job in keys}),
+                job_days.c.last >= self.since,
+            )
+            counts.update({(row[0], row[1], row[2]): row[3] for row in self.connection.execute(query)})
+            return counts
+        for (workflow, job), branch in product(keys, self.branches):
+            values = {"workflow": workflow, "job": job, "branch": branch, "first": self.since, "moment": NO_END}
+            for on_trunk, on_merged in self._run(_COUNT, **values):
+                counts.update({(workflow, job, True): on_trunk, (workflow, job, False): on_merged})
+        return counts
 
     def tolerated(self, keys: Collection[JobKey]) -> set[JobKey]:
         """Finds those jobs whose latest failure on good code left their run green."""

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import date, datetime
+from datetime import datetime
 from functools import cached_property
 from itertools import pairwise
 
@@ -94,7 +94,7 @@ def find_breaks(parts: Iterable[tuple[FailureSummary, BreakPart]], around: Surro
     return sorted(breaks, key=lambda one: (not one.lasts, -around.place(one.first_bad.sha), one.headline))
 
 
-def retired_jobs(days: Mapping[JobKey, Collection[date]]) -> set[JobKey]:
+def retired_jobs(days: Mapping[JobKey, Collection[int]]) -> set[JobKey]:
     """Returns the jobs that have been away for twice as long as ever before, given the days on which each ran.
 
     Only days on which the trunk ran anything are counted. A job with no name stands for its workflow's unlisted green
