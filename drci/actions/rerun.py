@@ -2,13 +2,14 @@
 
 import logging
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime, timedelta
 
 from drci.github import Forbidden, GitHubError, NotFound, RateLimited, Rejected, Uncertain
 from drci.model.ci import NO_PULL, Job, JobKey, Pull, Run
 from drci.model.current import current_jobs
-from drci.model.report import Report
+from drci.model.queue import QUEUE_EVENT
+from drci.model.report import Basis, Report
 from drci.model.trunk import Origin, Trunk
 from drci.project import Project
 from drci.store import records, reruns
@@ -18,6 +19,7 @@ from drci.triage.reruns import Rerun, worth_rerunning
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 RERUNNABLE = timedelta(days=30)  # GitHub's limit
 LAG = timedelta(minutes=10)  # a job that still stands this long after its rerun was asked for: the request was lost
+STALE_AFTER = timedelta(hours=3)  # a trunk job that began this long before a PR's may have missed an outside change
 _PUBLISHES = re.compile(r"(?i)deploy|publish|release|upload|promote|rollout|push")
 
 log = logging.getLogger(__name__)
@@ -46,26 +48,53 @@ def narrow_suspects(project: Project, trunk: Trunk) -> None:
     """For each lasting break, reruns the cancelled job of the middle one of its suspects."""
     for found in (each for each in trunk.lasting if each.origin is Origin.SEVERAL_COMMITS):
         shas = [suspect.commit.sha for suspect in found.suspects[:-1]]
-        going = project.store.good_runs(project.store.commits_with_unfinished_runs()).values()
-        busy = {run.workflow for runs in going for run in runs if run.conclusion is None}
-        stored, jobs = project.store.good_runs(shas), {each.job for each in found.jobs if each.job[0] not in busy}
-        options = [
-            next(filter(None, (_cancelled(project, run, jobs) for run in stored.get(sha, ()))), None) for sha in shas
-        ]
-        if wanted := list(filter(None, options)):
-            middle = wanted[len(wanted) // 2]
-            if start_reruns(project, NO_PULL, [middle]):
-                list_runs(project, middle.run.head_sha)
+        jobs = {execution.job for execution in found.jobs}
+        if wanted := _on_trunk(project, shas, lambda job: job.cancelled, jobs):
+            _start_on_trunk(project, wanted[len(wanted) // 2])
 
 
-def _cancelled(project: Project, run: Run, keys: Collection[JobKey]) -> Rerun | None:
-    """GitHub also reruns the jobs that wait for it, and one of those must not publish an old commit."""
-    jobs = current_jobs(run)
-    if run.attempt > project.settings.rerun.per_job or project.now() - run.created_at > RERUNNABLE:
-        return None
-    if any(_PUBLISHES.search(job.name) for job in jobs if job.key not in keys):
-        return None
-    return next((Rerun(run, (job,), None) for job in jobs if job.key in keys and job.cancelled), None)
+def renew_controls(project: Project, report: Report) -> None:
+    """Reruns the trunk's job at the tested commit, where a verdict is in doubt for want of a fresh result there.
+
+    The new result serves every PR that was tested on that commit.
+    """
+    for verdict in report.verdicts if project.settings.rerun.enabled else ():
+        tested = {finding.tested for finding in verdict.findings if finding.basis is Basis.NO_CONTROL}
+        stale_before = (verdict.job.started_at or project.now()) - STALE_AFTER
+
+        def is_stale(job: Job, stale_before: datetime = stale_before) -> bool:
+            return job.cancelled or (not job.skipped and job.started_at is not None and job.started_at < stale_before)
+
+        for rerun in _on_trunk(project, list(filter(None, tested)), is_stale, {verdict.job.key}):
+            _start_on_trunk(project, rerun)
+
+
+def _on_trunk(
+    project: Project, shas: Sequence[str], is_wanted: Callable[[Job], bool], keys: Collection[JobKey]
+) -> list[Rerun]:
+    """Returns one safe rerun of those jobs for each trunk commit that has one.
+
+    GitHub also reruns the jobs that wait for it, and none of those must publish an old commit. And while the workflow
+    is running on the trunk, a rerun could cancel that run.
+    """
+    store, options = project.store, project.settings.rerun
+    going = store.good_runs(store.commits_with_unfinished_runs()).values() if shas else ()
+    busy = {run.workflow for runs in going for run in runs if run.conclusion is None}
+    stored, safe = store.good_runs(shas), dict[str, Rerun]()
+    for sha in shas:
+        newest = {run.workflow: run for run in sorted(stored.get(sha, ()), key=lambda run: run.created_at)}
+        for run in (run for run in newest.values() if run.workflow not in busy and run.event != QUEUE_EVENT):
+            jobs = current_jobs(run)
+            may_publish = any(_PUBLISHES.search(job.name) for job in jobs if job.key not in keys)
+            is_allowed = run.attempt <= options.per_job and project.now() - run.created_at < RERUNNABLE
+            if is_allowed and not may_publish and (wanted := [j for j in jobs if j.key in keys and is_wanted(j)]):
+                safe.setdefault(sha, Rerun(run, (wanted[0],), None))
+    return list(safe.values())
+
+
+def _start_on_trunk(project: Project, rerun: Rerun) -> None:
+    if start_reruns(project, NO_PULL, [rerun]):
+        list_runs(project, rerun.run.head_sha)
 
 
 def start_reruns(project: Project, number: int, wanted: Sequence[Rerun]) -> bool:

@@ -85,6 +85,7 @@ class Pull(Issue):
     base_snapshot: Commit  # lags behind the base branch, as on GitHub
     fork: bool = False
     draft: bool = False
+    association: str = "CONTRIBUTOR"  # of its author with the repository
     stack_base: str | None = None
     merge_commit: Commit | None = None
     queued: bool = False

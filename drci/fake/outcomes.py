@@ -23,10 +23,11 @@ PASS = Outcome("success", "All good.")
 RUNNING = Outcome(None, None)
 
 
-def runner_log(outcome: Outcome, checked_out: str, time: datetime) -> bytes:
+def runner_log(outcome: Outcome, checked_out: str, time: datetime, *, secrets: bool = True) -> bytes:
     if isinstance(outcome.log, bytes):
         return outcome.log
     lines = [
+        *([] if secrets else ["Secret source: None"]),
         *_step("actions/checkout@v4", f"##[group]Checking out the ref\nHEAD is now at {checked_out}\n##[endgroup]"),
         *_step("./ci.sh\n\x1b[36;1m./ci.sh\x1b[0m\nshell: /usr/bin/bash -e {0}", outcome.log or ""),
         *(f"##[error]{error}" for error in outcome.errors if "maximum execution time" not in error),

@@ -37,7 +37,7 @@ class Job:
 
     @property
     def log(self) -> bytes:
-        return runner_log(self.outcome, self.run.checked_out, self.started_at)
+        return runner_log(self.outcome, self.run.checked_out, self.started_at, secrets=not self.run.fork_owner)
 
 
 @dataclass(eq=False)

@@ -69,6 +69,7 @@ def pull(pull: Pull) -> Json:
         "base": {"ref": pull.base, "sha": pull.base_snapshot.sha, "repo": repository(pull.repo)},
         "node_id": f"PR_{pull.repo.id}_{pull.number}",
         "draft": pull.draft,
+        "author_association": pull.association,
         "stack": {"base": {"ref": pull.stack_base}} if pull.stack_base else None,
         "merged_at": timestamp(merge.time) if merge else None,
         "merge_commit_sha": merge.sha if merge else pull.head.sha[::-1],  # until merged, a test merge

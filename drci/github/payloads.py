@@ -244,6 +244,7 @@ class Pull(Topic):
     merged_at: Time | None = None
     merge_commit_sha: str | None = None
     stack: Stack | None = None
+    author_association: str = "NONE"
 
     def value(self) -> ci.Pull:
         return ci.Pull(
@@ -265,6 +266,7 @@ class Pull(Topic):
             merged_at=self.merged_at,
             merge_commit=self.merge_commit_sha if self.merged_at else None,
             stack_base=self.stack.base.ref if self.stack and self.stack.base else None,
+            newcomer=self.author_association not in ("OWNER", "MEMBER", "COLLABORATOR", "CONTRIBUTOR"),
         )
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from drci.history.account import pasts_of
+from drci.history.controls import with_controls
 from drci.history.outline import searching
 from drci.history.what_ran import with_what_ran
 from drci.model.ci import Commit, Job, JobKey, Run
@@ -17,7 +18,6 @@ from drci.store.account import NO_END
 from drci.store.history import Search
 from drci.triage.case import own_commits
 from drci.triage.chain import Chain
-from drci.triage.chance import COMMON
 from drci.triage.declarations import disabled_name
 from drci.triage.matrix import family
 from drci.triage.unstarted import did_not_start, places_to_compare
@@ -78,8 +78,6 @@ def with_history(store: RepoStore, evidence: Evidence) -> Evidence:
         passes = (each for each in (*executions, *(record.last_pass for record in records)) if each)
         read = (each for each in passes if each.extent is Extent.PASSED and each.parser is not None)
         green = {each.id for each in read if each.job in failing}
-        one_offs = {workflow: search.one_offs(workflow, own) for workflow in sorted({job.workflow for job in red})}
-        errors = {each.error for sample in one_offs.values() for each in sample.found}
         history = replace(
             outline,
             executions=executions,
@@ -91,13 +89,8 @@ def with_history(store: RepoStore, evidence: Evidence) -> Evidence:
             files=search.files({each.sha for each in (*executions, *outline.green_runs)}),
             rosters=tests,
             green_logs=search.readings(green | {roster_logs[job.key] for job in red if job.key in roster_logs}),
-            one_offs=one_offs,
-            tests_with_error=search.tests_with_error(
-                errors | {each.error_signature for each in failures}, own, COMMON + 1
-            ),
-            open_pulls={} if outline.until else search.open_pulls_with(set(map(identity, failures))),
         )
-    return with_what_ran(store, replace(evidence, history=history))
+    return with_controls(store, with_what_ran(store, replace(evidence, history=history)))
 
 
 def _fixing_pulls(store: RepoStore, outline: History, pasts: Mapping[str, StoredPast]) -> dict[str, tuple[int, ...]]:

@@ -35,4 +35,5 @@ def _candidate(note: Annotation) -> Candidate:
     file = "" if note.path == ".github" else note.path  # GitHub's stand-in for no file
     text = f"{note.title}: {first}" if note.title and note.title not in first else first
     place = str(note.line) if file and note.line else ""
-    return Candidate(Kind.ERROR, text, 0, message.encode(), rule="annotation", file=file, place=place, detail=rest)
+    around = b"\n" * LINES_ABOVE + message.encode()
+    return Candidate(Kind.ERROR, text, 0, around, rule="annotation", file=file, place=place, detail=rest)

@@ -56,6 +56,12 @@ class Pull:
     merged_at: datetime | None = None
     merge_commit: str | None = None  # set only once merged
     stack_base: str | None = None  # the branch under its stack, where GitHub knows it as part of one
+    newcomer: bool = False  # its author has never had a change merged here
+
+    @property
+    def gets_secrets(self) -> bool:
+        """GitHub withholds the repository's secrets from the CI of a fork's PRs, and of Dependabot's."""
+        return not self.fork and self.author != "dependabot[bot]"
 
     @property
     def target(self) -> str:

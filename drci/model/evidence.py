@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date, datetime
 
 from drci.model.ci import Changes, Issue, Job, Pull, Repo, Rules, Run, Unseen
+from drci.model.controls import Controls
 from drci.model.history import History
 from drci.model.quarantine import Quarantine
 from drci.model.queue import QueueRuns
@@ -60,3 +61,4 @@ class Evidence:
     expected: tuple[Trigger, ...] | None = None  # the workflows that apply, where none has run and their files tell
     conflicts: bool = False  # the PR has a merge conflict with its base
     queue: QueueRuns | None = None  # the head's latest time in a merge queue
+    controls: Controls = field(default_factory=Controls)

@@ -7,6 +7,9 @@ from enum import StrEnum
 HEADLINE_LIMIT = 300
 _GROUP_END = re.compile(r"::|\.(?=[^\s.])| [›>(\[]")
 
+_SUITE_END = re.compile(r"::| [›>] |#")
+_PARAMETERS = re.compile(r"(?<=\w)[(\[].*")
+
 
 class Kind(StrEnum):
     """What sort of thing went wrong. It decides how much evidence an excuse takes."""
@@ -67,6 +70,17 @@ def groups_of(test: str) -> tuple[str, ...]:
     """A test's id, then each name that could stand for it in `Reading.tests`, such as its file, package or class."""
     ends = [end.start() for end in _GROUP_END.finditer(test, 1)][:20]
     return (test, *(test[:end] for end in reversed(ends)))
+
+
+def suite_of(test: str) -> str:
+    """The class, file or package that a test belongs to. An id that names only a class or a file is its own suite."""
+    name = _PARAMETERS.sub("", test)
+    ends = [end.start() for end in _SUITE_END.finditer(name, 1)]
+    if not ends and "/" not in name.rpartition(".")[2]:
+        parent, _, last = name.rpartition(".")
+        is_class = last[:1].isupper() and not parent.rpartition(".")[2][:1].isupper() and "/" not in parent
+        return name if is_class or not parent or ("/" in parent and last.islower() and len(last) < 5) else parent
+    return name[: ends[-1]].rstrip() if ends else name.rpartition("/")[0]
 
 
 @dataclass(frozen=True, slots=True)

@@ -172,27 +172,6 @@ class StoredPast:
 
 
 @dataclass(frozen=True, slots=True)
-class OneOff:
-    """An outage on good code, or a failure that good code had in one execution only."""
-
-    execution: int
-    url: str
-    kind: Kind
-    has_test: bool
-    test_failed_elsewhere: bool  # with another error
-    error: str | None  # its error signature
-
-
-@dataclass(frozen=True, slots=True)
-class OneOffs:
-    """Those among a workflow's latest executions on good code."""
-
-    executions: int = 0
-    since: datetime | None = None
-    found: tuple[OneOff, ...] = ()  # newest first
-
-
-@dataclass(frozen=True, slots=True)
 class PassedRun:
     """The jobs that passed in one run on good code."""
 
@@ -238,9 +217,6 @@ class History:
     open_failures: tuple[OpenFailure, ...] = ()  # in the PR's workflows
     unread_failures: tuple[Need, ...] = ()  # the trunk's latest failed runs of those workflows, where unread
     green_logs: Mapping[int, Reading] = field(default_factory=dict)  # by execution
-    one_offs: Mapping[str, OneOffs] = field(default_factory=dict)  # by workflow
-    tests_with_error: Mapping[str, int] = field(default_factory=dict)  # how many, by error signature
-    open_pulls: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # that have a failure, by its identity
     checks: Mapping[str, tuple[Job, ...]] = field(
         default_factory=dict
     )  # that are no jobs, at the commits read for them

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from math import prod
 
 from drci.model.bench import BenchSection
 from drci.model.ci import Commit, Issue, Job, Pull, Repo, Run, Unseen
@@ -32,11 +31,14 @@ class Basis(StrEnum):
     CAME_BACK = "came_back"  # trunk had it, but not at the tested commit
     TOO_OFTEN = "too_often"  # known elsewhere, but it hits this PR far more
     UNCONFIRMED = "unconfirmed"  # its chance lies between the bands
+    NO_CONTROL = "no_control"  # the trunk may have it too, since no recent run there got past it
+    NO_SECRETS = "no_secrets"  # the job ran without secrets, and has not been seen to pass so
     ONE_OFF = "one_off"  # never seen, but like the failures that good code often has once
     NEW_FLAKE = "new_flake"  # a test that the PR adds, and that does not fail every time
     NEVER_EXCUSED = "never_excused"
     ON_TRUNK = "on_trunk"
     OUTSIDE_CHANGE = "outside_change"  # trunk began to fail at about the same time
+    ON_OTHER_PULLS = "on_other_pulls"  # every independent PR has had it since some time or commit
     AHEAD_IN_QUEUE = "ahead_in_queue"  # it came from a PR that was ahead in the merge queue
     COMES_AND_GOES = "comes_and_goes"
     INFRASTRUCTURE = "infrastructure"
@@ -93,6 +95,7 @@ class Finding:
     siblings_failed: int = 0  # and those that have it too
     package_changes: tuple[tuple[str, str, str], ...] = ()  # name, version in the last green run, version now
     own_chance: float | None = None  # that the PR caused it; None where data is missing or a maintainer decided
+    flake_chance: float = 0  # that it struck by chance, so that a rerun may pass
     times_passed: int = 0  # the PR's jobs and attempts that ran it without this failure
     other_pulls: tuple[Span, ...] = ()  # links to open PRs that have it too
     evidence: tuple[Sentence, ...] = ()  # the counts and links behind the reason, which drift as history grows
@@ -129,7 +132,7 @@ class Verdict:
         """That the PR caused at least one of the job's failures. Unknown where the deciding one's is."""
         if self.decisive.own_chance is None:
             return None
-        return 1 - prod(1 - (finding.own_chance or 0) for finding in self.findings)
+        return max(finding.own_chance or 0 for finding in self.findings)  # they were weighed as one event
 
 
 @dataclass(frozen=True, slots=True)

@@ -21,13 +21,15 @@ from drci.store import records
 from drci.sync.backfill import Backfill
 from drci.sync.evidence import completed, outline_evidence
 from drci.sync.head import read_logs, sync_head
-from drci.sync.pulls import sync_issues, sync_merged_pulls
+from drci.sync.pulls import active_pulls, sync_issues, sync_merged_pulls
+from drci.sync.pushes import list_pushes, read_pushes
 from drci.sync.queue import sync_queue
 from drci.sync.retention import prune_unswept
 from drci.sync.trunk import sync_trunk
 from drci.triage import Assessment, assess
 
 MANY_PULLS = 20  # between them they need most of the history, so it is read before any is judged
+OTHER_PULLS_SHARE = 0.25  # of a search's requests
 OTHER_TRUNK_LASTS = timedelta(hours=1)
 NEEDS_AT_ONCE = 12  # for each PR
 
@@ -148,7 +150,13 @@ def with_enough_history(
 
 
 def _search(backfill: Backfill, branch: str, workflows: set[str]) -> Iterator[None]:
-    """A release branch has little history of its own, and the flakes of the default branch."""
+    """Other PRs come first, unless sweeps read them. A release branch also has the flakes of the default branch."""
+    project = backfill.project
+    if (swept_at := records.SWEPT_AT.get(project.store)) is None or project.now() - swept_at > OTHER_TRUNK_LASTS:
+        active_pulls(project)
+        list_pushes(share := Backfill(project, int(backfill.spare * OTHER_PULLS_SHARE)))
+        read_pushes(share, workflows)
+        yield
     yield from backfill.search(branch, workflows)
     if (default := backfill.project.repo.default_branch) != branch and backfill.spare > 1:
         sync_trunk(backfill.project, default, backfill.project.now() - OTHER_TRUNK_LASTS)

@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 
 from drci.actions import benchmarks
 from drci.actions.publish import own_comments, publish_check, publish_comment
-from drci.actions.rerun import start_reruns, wanted_reruns
+from drci.actions.rerun import renew_controls, start_reruns, wanted_reruns
 from drci.model.ci import Pull
 from drci.model.records import Head
 from drci.model.report import Report
@@ -88,6 +88,7 @@ def refresh(project: Project, number: int) -> Refreshed | None:
         try:
             if start_reruns(project, number, wanted_reruns(project, judged.report, judged.evidence.runs)):
                 judged, inputs = _judge(project, pull, _read_ci(project, pull, project.now() - RECENT))
+            renew_controls(project, judged.report)
         finally:  # a rerun that is refused must not keep the comment back
             wrote = _publish(project, judged.report)
         published = store.publication(number)

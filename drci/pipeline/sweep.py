@@ -22,6 +22,7 @@ from drci.sync.backfill import QUOTA_RESERVE, Backfill
 from drci.sync.branches import sync_rules_if_due
 from drci.sync.head import DORMANT, is_read
 from drci.sync.pulls import active_pulls, sync_issues
+from drci.sync.pushes import list_pushes, read_pushes
 from drci.sync.trunk import sync_trunk
 
 FEW_PULLS = 10  # with no more open PRs than this, every sweep takes a full look at each
@@ -71,11 +72,14 @@ def sweep(
     pulls = active_pulls(project)
     sync_issues(project)
     sync_rules_if_due(project, project.default_trunk)
+    backfill = Backfill(project, project.settings.history.budget * max(1, len(pulls)))
+    list_pushes(backfill)  # first, since a dispatched run is the trunk's only if its workflow also runs on PRs
     sync_trunk(project, project.default_trunk, began)
     if not dry_run:
         benchmarks.cancel_closed(project)
         benchmarks.advance_trunk(project)
-    Backfill(project, project.settings.history.budget * max(1, len(pulls))).complete(project.default_trunk)
+    backfill.complete(project.default_trunk)
+    read_pushes(backfill, besides={pull.head_sha for pull in pulls})
     look_closer(project, Backfill(project, project.settings.history.budget))
     last_sweep = records.SWEPT_AT.get(project.store)
     recent = set() if project.saves_quota else {pull.number for pull in pulls[:ALWAYS_PROBED]}

@@ -27,8 +27,8 @@ from sqlalchemy import (
 )
 
 from drci.model.ci import JobKey, Pull
-from drci.model.failure import Failure, Kind, Reading
-from drci.model.history import Execution, Extent, JobRecord, Need, OneOff, OneOffs, identity
+from drci.model.failure import Failure, Reading
+from drci.model.history import Execution, Extent, JobRecord, Need, identity
 from drci.store import rosters
 from drci.store.account import COMPLETE, NO_END
 from drci.store.repository import RepoStore
@@ -46,9 +46,6 @@ from drci.store.tables import (
     queue_entries,
     runs,
 )
-
-ONE_OFF_SAMPLE = 400  # a workflow's latest failures, among which one-offs are counted
-FIRST_FAILURES = 3  # of each execution count toward rates, so that a thousand failures at once do not swamp them
 
 _COMPLETE = (Extent.PASSED.value, Extent.FAILED.value)
 _READ = (*_COMPLETE, Extent.STOPPED.value)
@@ -355,70 +352,6 @@ class Search:
         query = select(jobs.c.id, jobs.c.reading).where(jobs.c.repo == self.repo, jobs.c.reading.is_not(None))
         rows = (row for part in parts(ids) for row in self.connection.execute(query.where(jobs.c.id.in_(part))))
         return {job_id: load(Reading, reading) for job_id, reading in rows}
-
-    # Rates, and other places where a failure is seen
-
-    def one_offs(self, workflow: str, besides: Collection[str]) -> OneOffs:
-        """`besides` names commits that are left out."""
-        twin = failures.alias("twin")
-
-        def elsewhere(column: str) -> Exists:
-            same = twin.c.repo == failures.c.repo, twin.c[column] == failures.c[column], twin.c.time >= self.since
-            return exists().where(*same, twin.c.execution != failures.c.execution, self._on_good_code(twin))
-
-        latest = select(
-            *failures.c["execution", "url", "kind", "test", "error", "time"],
-            elsewhere("identity").label("repeats"),
-            elsewhere("test").label("test_failed"),
-        ).where(
-            failures.c.repo == self.repo,
-            failures.c.workflow == workflow,
-            failures.c.time >= self.since,
-            failures.c.known_at <= self.until,
-            failures.c.place < FIRST_FAILURES,
-            failures.c.sha.not_in(besides),
-            ~failures.c.retried,
-        )
-        latest = latest.order_by(failures.c.time.desc()).limit(ONE_OFF_SAMPLE)
-        rows = [row for each in self.branches for row in self.connection.execute(latest.filter_by(branch=each))]
-        rows = sorted(rows, key=lambda row: (row.time, row.execution), reverse=True)[:ONE_OFF_SAMPLE]
-        since = rows[-1].time if len(rows) == ONE_OFF_SAMPLE else self.since
-        in_span = executions.c.workflow == workflow, executions.c.time >= since, executions.c.known_at <= self.until
-        count = self.connection.scalar(select(func.count()).where(*self._good(*_COMPLETE), *in_span)) or 0
-        found = (
-            OneOff(row.execution, row.url, Kind(row.kind), bool(row.test), bool(row.test_failed), row.error)
-            for row in rows
-            if row.kind == Kind.INFRA or not row.repeats
-        )
-        return OneOffs(count, since, tuple(found))
-
-    def tests_with_error(self, errors: Collection[str | None], besides: Collection[str], most: int) -> dict[str, int]:
-        """In how many tests good code has had each error, counted no further than `most`."""
-        tests = select(failures.c.test).where(
-            failures.c.repo == self.repo,
-            failures.c.error == bindparam("of_error"),
-            failures.c.time >= self.since,
-            failures.c.test.is_not(None),
-            failures.c.place < FIRST_FAILURES,
-            failures.c.sha.not_in(besides),
-            self._on_good_code(failures),
-        )
-        query = select(func.count()).select_from(tests.distinct().limit(most).subquery())
-        counts = {error: self.connection.scalar(query, {"of_error": error}) for error in sorted(filter(None, errors))}
-        return {error: count for error, count in counts.items() if count}
-
-    def open_pulls_with(self, identities: Collection[str | None]) -> dict[str, tuple[int, ...]]:
-        """The open PRs whose head has the failure, and has not got over it on a rerun."""
-        at_head = pulls.c.repo == failures.c.repo, pulls.c.head_sha == failures.c.sha, pulls.c.open
-        number = select(pulls.c.number).where(*at_head).limit(1).scalar_subquery()
-        query = select(failures.c.identity, number).where(failures.c.repo == self.repo, failures.c.passed_at.is_(None))
-        query = query.where(failures.c.branch.is_(None))
-        found = defaultdict(set)
-        for part in parts(identities):
-            for each, pull in self.connection.execute(query.where(failures.c.identity.in_(part))):
-                if pull:
-                    found[each].add(pull)
-        return {each: tuple(sorted(numbers)) for each, numbers in sorted(found.items())}
 
     # Commits and merged PRs
 

@@ -77,6 +77,7 @@ ISSUES = Record(repo_records.c.issues, Issues)
 SWEPT_AT = Record(repo_records.c.swept_at, datetime)  # when the last sweep that ended had begun
 PULLS_LISTED = Record(repo_records.c.pulls_listed, tuple[datetime, datetime])  # PRs of this period are stored
 QUEUE_LISTED = Record(repo_records.c.queue_listed, tuple[datetime, datetime])  # so are the queue's runs of this one
+PUSHES_LISTED = Record(repo_records.c.pushes_listed, tuple[datetime, datetime])  # and the PRs' runs of this one
 COMMANDS_LISTED = Record(repo_records.c.commands_listed, datetime)  # earlier comments were searched for commands
 TRUNK_WATCHED = Record(repo_records.c.trunk_watched, str)  # a digest of what drci's issues were last made from
 TRUNK_EXAMINED = Record(repo_records.c.trunk_examined, str)  # a digest of the trunk when its breaks were last read

@@ -15,7 +15,20 @@ from drci.model.records import Head, Publication
 from drci.model.report import Category, Report, Status
 from drci.store import records, rosters, rows
 from drci.store.database import Database, upsert
-from drci.store.tables import commits, dump, executions, jobs, listed_tests, listings, load, pulls, reports, repos, runs
+from drci.store.tables import (
+    commits,
+    dump,
+    executions,
+    jobs,
+    listed_tests,
+    listings,
+    load,
+    pulls,
+    pushes,
+    reports,
+    repos,
+    runs,
+)
 
 T = TypeVar("T")
 
@@ -75,6 +88,7 @@ class RepoStore:
         stored = {pull.number: pull for pull in self._documents(Pull, pulls, pulls.c.number.in_(list(fresh)))}
         changed = [pull for number, pull in fresh.items() if _is_news(pull, stored.get(number))]
         columns = ("number", "open", "head_sha", "updated_at", "merged_at", "base_ref", "merge_commit")
+        heads = {pull.head_sha: pull.number for pull in changed}
         merged = {pull.head_sha for pull in changed if pull.merged_at and not _was_merged(stored.get(pull.number))}
         pushed = [pull.number for pull in changed if pull.head_sha != stored.get(pull.number, pull).head_sha]
         with self.database.transaction() as connection:
@@ -82,6 +96,7 @@ class RepoStore:
             if pushed:  # their reports are about earlier commits
                 outdated = update(reports).filter_by(repo=self.repo.id).where(reports.c.number.in_(pushed))
                 connection.execute(outdated.values(status=Status.PENDING.value, fixes=None))
+            self._upsert(connection, pushes, [{"sha": sha, "number": number} for sha, number in heads.items()])
             self._rebuild_at(connection, merged)
             self.touch(connection, trunk=bool(merged))
 
@@ -104,6 +119,8 @@ class RepoStore:
 
     def save_head(self, number: int, head: Head) -> None:
         self._update_pull(number, head=dump(head))
+        if head.changes:
+            self.write(pushes, [{"sha": head.sha, "number": number, "merge_base": head.changes.merge_base.sha}])
 
     def publication(self, number: int) -> Publication:
         return self._about_pull(Publication, "publication", number) or Publication()

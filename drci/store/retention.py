@@ -50,6 +50,7 @@ def prune_repo(store: RepoStore, before: datetime, branches: Collection[str], sh
     old = {  # in this order, since each asks what is left of those before it
         pulls: pulls.c.updated_at < before,
         reports: reports.c.number.not_in(own(pulls, "number")),
+        tables.pushes: tables.pushes.c.number.not_in(own(pulls, "number")),
         tables.branches: tables.branches.c.name.not_in({*branches, *targets}),
         queue_entries: queue_entries.c.time < before,
         commits: (commits.c.time < before) & unneeded(commits.c.sha),

@@ -7,15 +7,15 @@ from datetime import datetime
 from operator import itemgetter
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Connection, Text, bindparam, or_, select
+from sqlalchemy import BigInteger, Boolean, Connection, Text, bindparam, exists, or_, select
 
 from drci.model.ci import Job, Pull, Run
 from drci.model.current import NOT_ABOUT_THE_COMMIT, SIDE_EVENTS
-from drci.model.failure import Failure, Reading
+from drci.model.failure import Failure, Reading, suite_of
 from drci.model.history import Execution, Extent, clears, executions, identity, later_attempts
 from drci.model.queue import QUEUE_EVENT, entry_of
 from drci.store import tables
-from drci.store.tables import commits, dump, failures, history_changes, jobs, load, pulls, queue_entries, runs
+from drci.store.tables import commits, dump, failures, history_changes, jobs, load, pulls, pushes, queue_entries, runs
 
 GREEN_RUN = "green_run"  # in the column `extent`: a run that passed, and whose jobs have not been listed
 LONGEST_KEY = 500  # characters of a test's id in an index, of which PostgreSQL limits the size
@@ -45,6 +45,14 @@ _GOOD_ENTRIES = select(*queue_entries.c["sha", "base_ref", "merged_at", "parent"
 )
 _FORMER_NAMES = select(*tables.branches.c["name", "former_name"]).where(
     tables.branches.c.repo == _REPO, tables.branches.c.former_name.is_not(None)
+)
+_RAN_ON_A_PULL = select(
+    exists().where(
+        tables.executions.c.repo == _REPO,
+        tables.executions.c.workflow == bindparam("of_workflow"),
+        exists().where(pushes.c.repo == _REPO, pushes.c.sha == tables.executions.c.sha),
+        ~tables.executions.c.on_trunk,
+    )
 )
 _OLD = (
     tables.executions.c.repo == _REPO,
@@ -131,6 +139,9 @@ def good_code(connection: Connection, repo: int, found: Sequence[Run]) -> dict[i
     merged = [load(Pull, data) for data, merged_at in connection.execute(_PULLS_AT, values) if merged_at]
     by_head = {pull.head_sha: pull for pull in merged}
     told = {run.id: _good_code(run, run.head_sha in landed, by_head.get(run.head_sha)) for run in found}
+    for run in found:
+        if run.head_sha in landed and _is_dispatched_ci(connection, repo, run):
+            told[run.id] = GoodCode(run.branch)
     if queued := [run for run in found if run.event == QUEUE_EVENT and not told[run.id]]:
         entries = {sha: GoodCode(*rest) for sha, *rest in connection.execute(_GOOD_ENTRIES, values)}
         told |= {run.id: entries.get(run.head_sha) for run in queued}
@@ -140,6 +151,15 @@ def good_code(connection: Connection, repo: int, found: Sequence[Run]) -> dict[i
         renamed = (run.id for run in found if run.id in good_runs and run.created_at <= until)
         good_runs |= {i: replace(good_runs[i], branch=branch) for i in renamed if good_runs[i].branch == name}
     return good_runs
+
+
+def _is_dispatched_ci(connection: Connection, repo: int, run: Run) -> bool:
+    """Some projects start their nightly runs by dispatch. But a dispatch may also deploy, or test another commit."""
+    if run.event != "workflow_dispatch" or run.from_fork:
+        return False
+    checkouts = (job.reading.checkout for job in run.jobs or () if job.reading and job.reading.checkout)
+    tested_its_commit = all(run.head_sha.startswith(one.head) and not one.merged_into for one in checkouts)
+    return tested_its_commit and bool(connection.scalar(_RAN_ON_A_PULL, {"of_repo": repo, "of_workflow": run.workflow}))
 
 
 def _good_code(run: Run, landed: bool, merged: Pull | None) -> GoodCode | None:
@@ -221,8 +241,11 @@ def rebuild_all(connection: Connection) -> None:
 
 def _run_rows(repo: int, run: Run, good: GoodCode | None, job_name: str | None) -> Iterator[tuple[Row, list[Row]]]:
     """Yields each execution's row, with those of its failures."""
+    counts = good or (
+        run.event == "pull_request" and (run.jobs is not None or run.conclusion in ("success", "failure"))
+    )
     if run.jobs is None:
-        if good and run.conclusion != "skipped" and job_name is None:
+        if counts and run.conclusion != "skipped" and job_name is None:
             green = run.conclusion == "success" and run.attempt == 1
             extent = Extent.PASSED if green else Extent.UNREAD
             whole_run = Execution(-run.id, run.id, (run.workflow, ""), run.head_sha, run.created_at, extent, run.url)
@@ -231,7 +254,7 @@ def _run_rows(repo: int, run: Run, good: GoodCode | None, job_name: str | None) 
         return
     finished = list(executions(replace(run, jobs=tuple(job for job in run.jobs if job_name in (None, job.name)))))
     for job, execution in finished:
-        if good or execution.failures or execution.passed_later:
+        if counts or execution.failures or execution.passed_later:
             ended = job.completed_at or run.updated_at
             row = _execution_row(repo, execution, good, ended)
             later = later_attempts(job, [other for other, _ in finished]) if execution.passed_later else []
@@ -274,6 +297,7 @@ def _failure_row(of: Row, url: str, place: int, failure: Failure, retried: bool,
         "place": place,
         "identity": identity(failure),
         "test": failure.test and failure.test[:LONGEST_KEY],
+        "suite": failure.test and suite_of(failure.test)[:LONGEST_KEY],
         "error": failure.error_signature,
         "kind": failure.kind.value,
         "retried": retried,

@@ -88,6 +88,7 @@ repo_records = Table(  # apart from `repos`, whose rows are rewritten with every
         "swept_at",
         "pulls_listed",
         "queue_listed",
+        "pushes_listed",
         "commands_listed",
         "trunk_watched",
         "trunk_examined",
@@ -133,6 +134,16 @@ reports = Table(  # each PR's latest report
     Column("categories", Text, nullable=False),  # how many of its jobs are in each, for /metrics
     Column("fixes", Text),  # the identities of the trunk's failures that its head mends, if any
     Column("data", Text, nullable=False),
+)
+
+pushes = Table(  # the commits that are, or once were, the head of a PR
+    "pushes",
+    metadata,
+    _repo_key(),
+    Column("sha", Text, primary_key=True),
+    Column("number", Integer, nullable=False),
+    Column("merge_base", Text),
+    Index("pushes_by_pull", "repo", "number"),
 )
 
 commits = Table(
@@ -190,7 +201,7 @@ listed_tests = Table(  # the tests that a log names; logs that name the same one
 )
 
 # The next two are made from the runs and jobs above, by store/rows.py.
-executions = Table(  # those on good code, and any other that has a failure
+executions = Table(  # those on good code and on PRs, and any other that has a failure
     "executions",
     metadata,
     _repo_key(),
@@ -219,6 +230,7 @@ failures = Table(
     Column("place", Integer, primary_key=True),  # its index among the execution's failures
     Column("identity", Text, nullable=False),
     Column("test", Text),
+    Column("suite", Text),
     Column("error", Text),  # its error signature
     Column("kind", Text, nullable=False),
     Column("retried", Boolean, nullable=False),  # it passed on a retry within the job, so it did not fail the job
@@ -235,6 +247,7 @@ failures = Table(
     Column("reading", BigInteger),  # the id of the job whose reading holds the failure itself
     Index("failures_by_identity", "repo", "identity", "time"),
     Index("failures_by_test", "repo", "test", "time"),
+    Index("failures_by_suite", "repo", "suite", "time"),
     Index("failures_by_error", "repo", "error", "time"),
     Index("failures_by_workflow", "repo", "workflow", "branch", "time"),
     Index("failures_by_kind", "repo", "kind", "workflow", "job"),

@@ -99,8 +99,8 @@ class Backfill:
         if not needs:
             return
         project, by_sha = self.project, defaultdict(list)
-        self._spend(self._read_files, [need.sha for need in needs if need.files], allowance)
-        self._spend(lambda sha: sync_trunk_checks(project, sha), [n.sha for n in needs if n.checks], allowance, 2)
+        self.spend(self._read_files, [need.sha for need in needs if need.files], allowance)
+        self.spend(lambda sha: sync_trunk_checks(project, sha), [n.sha for n in needs if n.checks], allowance, 2)
         for need in (need for need in needs if not (need.files or need.checks)):
             by_sha[need.sha].append(need)
 
@@ -113,12 +113,12 @@ class Backfill:
         self._list_runs(branch, list(by_sha), allowance)
         unlisted = {run.id: run for _, run in wanted_runs() if run.jobs is None}
         runs = [run for run in unlisted.values() if asked or run.conclusion != "success" or run.attempt > 1]
-        self._spend(lambda run: list_jobs(project, run), runs, allowance)
+        self.spend(lambda run: list_jobs(project, run), runs, allowance)
         tried: set[int] = set()
         while jobs := {
             job.id: (run, job) for need, run in wanted_runs() for job in self._to_read(need, run) if job.id not in tried
         }:
-            self._spend(lambda each: read_job(project, *each, for_history=True), list(jobs.values()), allowance, 2)
+            self.spend(lambda each: read_job(project, *each, for_history=True), list(jobs.values()), allowance, 2)
             tried.update(jobs)
             if all(run.attempt == 1 for run, _ in jobs.values()):  # else their failures may call for a rerun's log
                 break
@@ -130,7 +130,7 @@ class Backfill:
             if (whole := self._list_page(branch, set(unlisted))).isdisjoint(unlisted):
                 break
             unlisted = [sha for sha in unlisted if sha not in whole]
-        self._spend(lambda sha: list_runs(self.project, sha), unlisted, allowance)
+        self.spend(lambda sha: list_runs(self.project, sha), unlisted, allowance)
         follow_rename(self.project, branch, unlisted)
 
     def _list_page(self, branch: str, unlisted: Collection[str]) -> set[str]:
@@ -155,7 +155,7 @@ class Backfill:
             files = self.project.api.commit_files(sha)
         self.project.store.save_files({sha: files})
 
-    def _spend(self, work: Callable[[T], None], items: list[T], allowance: Allowance, cost: int = 1) -> None:
+    def spend(self, work: Callable[[T], None], items: list[T], allowance: Allowance, cost: int = 1) -> None:
         def tolerant(item: T) -> None:
             try:
                 work(item)

@@ -3,9 +3,10 @@
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
+from functools import partial
 
-from drci.github import PAGE_SIZE, Forbidden, NotFound, Rejected, Unreachable
+from drci.github import Forbidden, NotFound, Rejected, Unreachable
 from drci.history.outline import window_start
 from drci.model.ci import Pull, Run
 from drci.model.current import current_runs
@@ -14,11 +15,11 @@ from drci.model.records import Head
 from drci.project import Project
 from drci.store import queue, records
 from drci.sync.jobs import list_runs
+from drci.sync.listing import list_runs_by_event
 
 PAGES_AT_ONCE = 10
 HEADS_AT_ONCE = 20
 FARTHEST_AHEAD = 20
-ALWAYS = datetime.fromtimestamp(0, UTC)
 
 log = logging.getLogger(__name__)
 
@@ -27,21 +28,8 @@ def sync_queue(project: Project, fresh_since: datetime) -> None:
     """Lists the queue's newest runs, and some more of the window's each time until it has them all."""
     if project.is_synced("queue:", fresh_since):
         return
-    store, now = project.store, project.now()
-    listed = before = records.QUEUE_LISTED.get(store)
-    page = project.api.recent_runs(event=QUEUE_EVENT)
-    start, end = now, max((run.created_at for run in page), default=ALWAYS)
-    for pages_left in reversed(range(PAGES_AT_ONCE)):
-        _keep(project, page)
-        reached = min(run.created_at for run in page) if len(page) == PAGE_SIZE else ALWAYS
-        if listed and reached <= listed[1]:
-            reached, listed = min(reached, listed[0]), None
-        moved, start = reached < start, reached
-        if start <= window_start(project) or not moved or not pages_left:
-            break
-        page = project.api.recent_runs(event=QUEUE_EVENT, created=f"<={start:%Y-%m-%dT%H:%M:%SZ}")
-    if (start, end) != before:
-        records.QUEUE_LISTED.save(store, (start, end))
+    now = project.now()
+    list_runs_by_event(project, QUEUE_EVENT, records.QUEUE_LISTED, partial(_keep, project), PAGES_AT_ONCE)
     if project.settings.check_run.decides:
         live_entries(project)
     project.synced_at["queue:"] = now

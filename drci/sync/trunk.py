@@ -13,7 +13,7 @@ from drci.store import overview, queue, records
 from drci.sync.jobs import list_jobs, list_runs
 from drci.sync.queue import find_good_entries, listed_since, sync_queue
 
-TRUNK_EVENTS = ("push", "schedule", "merge_group")
+TRUNK_EVENTS = ("push", "schedule", "merge_group", "workflow_dispatch")
 START_DELAY = timedelta(hours=1)  # a commit listed sooner than this may have had more runs coming
 
 

@@ -20,7 +20,15 @@ from drci.triage.unstarted import as_job, cannot_start_on_trunk
 from drci.triage.untested import any_test_ran, steps, untested, wait_for_the_trunk
 from drci.triage.verdicts import run_verdicts, with_skipped_failures
 
-_OPEN_TO_DOUBT = (Basis.NEVER_SEEN, Basis.CAME_BACK, Basis.TOO_OFTEN, Basis.UNCONFIRMED, Basis.MISSING_DATA)
+_OPEN_TO_DOUBT = (
+    Basis.NEVER_SEEN,
+    Basis.CAME_BACK,
+    Basis.TOO_OFTEN,
+    Basis.UNCONFIRMED,
+    Basis.NO_CONTROL,
+    Basis.NO_SECRETS,
+    Basis.MISSING_DATA,
+)
 
 
 @dataclass(frozen=True, slots=True)

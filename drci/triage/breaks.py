@@ -13,7 +13,8 @@ from drci.model.failure import Failure, Kind
 from drci.model.history import BreakState, History, Need, identity
 from drci.model.triggers import passes
 from drci.model.trunk import Break, BreakPart, FailureSummary, Origin, PackageChange, PullSighting, Suspect
-from drci.triage.chain import pull_in_title, same_file
+from drci.triage.chain import pull_in_title
+from drci.triage.edits import same_file
 from drci.triage.packages import names_one_of
 from drci.triage.timeline import Timeline
 

@@ -9,6 +9,7 @@ from drci.model.history import BreakState, Execution, Need, identity
 from drci.model.report import Basis, Category, Finding, Remedy, Sentence
 from drci.triage.case import Case, job_link
 from drci.triage.chain import is_revert
+from drci.triage.chance import Edit
 from drci.triage.episodes import RECURRENT, Episode, hides, places_of
 from drci.triage.timeline import Nearest
 
@@ -117,7 +118,7 @@ def _brought_by_own_work(case: Case, episode: Episode, tested: int) -> bool:
 
 def _may_have_ended(case: Case, failure: Failure, episode: Episode, tested: int) -> bool:
     """Looks for signs that the break was over by the tested commit, where no run since its last sighting says."""
-    may_edit = case.evidence.changes is None or case.edits_subject(failure)
+    may_edit = case.edits.closeness(failure) in (Edit.NEAR, Edit.UNKNOWN)
     if episode.after and failure.test and may_edit:  # the fix may have come first, and the PR undone it
         return True
     commits, place = case.chain.commits, case.timeline.code_of

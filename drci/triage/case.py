@@ -1,10 +1,9 @@
 """One PR's evidence, with the facts that every rule asks for."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime
-from functools import lru_cache
+from functools import cached_property
 
 from drci.model.ci import Job, JobKey
 from drci.model.current import current_runs
@@ -13,15 +12,15 @@ from drci.model.failure import Failure
 from drci.model.history import Execution, Need, clears, identity
 from drci.model.queue import entry_of
 from drci.model.report import Sentence, Span
-from drci.triage.chain import pull_in_title, same_file
+from drci.triage.chain import pull_in_title
+from drci.triage.copies import is_copy
 from drci.triage.echoes import without_twins
+from drci.triage.edits import Edits
 from drci.triage.episodes import Past, past_in
 from drci.triage.matrix import Matrix
+from drci.triage.others import Others
+from drci.triage.rates import JobRates
 from drci.triage.timeline import Nearest, Timeline
-
-_REUSE = re.compile(r"\b(?:revert|re-?land|re-?apply|cherry-?pick|backport)\b", re.IGNORECASE)
-_TITLE_NOISE = re.compile(rf"\(#\d+\)|{_REUSE.pattern}|\W", re.IGNORECASE)
-_TEST_AFFIX = re.compile(r"^test_|_(?:test|spec)s?$|(?:Test|Spec)s?$")
 
 
 class Case:
@@ -44,6 +43,18 @@ class Case:
         self.rosters: dict[JobKey, frozenset[str] | None] = {}  # those that have been asked for
         self._pasts: dict[str | None, Past] = {}
         self._clear: dict[tuple[str | None, str | None], list[JobKey]] = {}
+
+    @cached_property
+    def edits(self) -> Edits:
+        return Edits(self.evidence.changes.files if self.evidence.changes else ())
+
+    @cached_property
+    def others(self) -> Others:
+        return Others(self.evidence, self.timeline, self.own_commits)
+
+    @cached_property
+    def rates(self) -> JobRates:
+        return JobRates(self.evidence.controls.rates, self.attempts)
 
     def ask(self, needs: Iterable[Need], *, essential: bool) -> None:
         for need in needs:
@@ -88,25 +99,13 @@ class Case:
         if sha in self.own_commits or (pull is not None and pull.head_sha in self.own_commits):
             return True
         other = self.chain.commits[place] if place is not None else pull
-        if other is None or not _gist(other.title) or _gist(other.title) != _gist(self.pull.title):
-            return False
-        # Strangers write "Update README.md" too, so a like title counts with the same author or a word of reuse.
-        return self.pull.author in (other.author, pull and pull.author) or bool(
-            _REUSE.search(other.title + " " + self.pull.title)
-        )
+        return other is not None and is_copy(self.pull, other.title, other.author, pull.author if pull else None)
 
     def touches(self, failure: Failure) -> bool | None:
         """Whether the PR changes the failure's file, which a log may spell from another folder."""
         if failure.file is None or self.evidence.changes is None:
             return None
-        return any(same_file(failure.file, path) for path in self.evidence.changes.files)
-
-    def edits_subject(self, failure: Failure) -> bool | None:
-        """Whether the PR changes the failure's file, or the source of its name: gears.py for test_gears.py."""
-        if (touches := self.touches(failure)) is not False or not failure.test or not self.evidence.changes:
-            return touches
-        subject = _subject(failure.file or "")
-        return bool(subject) and subject in map(_subject, self.evidence.changes.files)
+        return self.edits.include(failure.file)
 
     def commit_link(self, sha: str) -> Span:
         return Span(sha[:7], self.evidence.repo.commit_url(sha))
@@ -130,17 +129,6 @@ class Case:
 def own_commits(evidence: Evidence) -> set[str]:
     commits = evidence.changes.commits if evidence.changes else ()
     return {sha for sha in (evidence.pull.head_sha, evidence.pull.merge_commit, *commits) if sha}
-
-
-@lru_cache(maxsize=4096)
-def _gist(title: str) -> str:
-    """What a change's title shares with those of its revert, its reland and its backport."""
-    return _TITLE_NOISE.sub("", title).lower()
-
-
-@lru_cache(maxsize=4096)
-def _subject(path: str) -> str:
-    return _TEST_AFFIX.sub("", path.rpartition("/")[2].partition(".")[0]).lower()
 
 
 def job_link(execution: Execution, text: str) -> Span:

@@ -60,9 +60,3 @@ def pull_in_title(commit: Commit) -> int | None:
     """Returns the number of the PR that GitHub named in the commit's title when it merged it."""
     match = _PULL_IN_TITLE.search(commit.title)
     return int(match[1] or match[2]) if match else None
-
-
-def same_file(one: str, other: str) -> bool:
-    """Tells whether two paths name one file. Either may be spelt from a deeper folder."""
-    one, other = f"/{one.removeprefix('./')}", f"/{other.removeprefix('./')}"
-    return one.endswith(other) or other.endswith(one)

@@ -1,63 +1,62 @@
-"""The model: the chance that a PR caused a failure. docs/triage.md works through it, and gives every number here."""
+"""The model: the chance that a PR caused a failure. docs/triage.md works through it, and gives every number here.
+
+Three accounts compete. The PR caused the failure; it struck by chance; or the trunk has a break that none of its runs
+has shown yet. Each of the last two is given as odds against the first.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum
-from math import comb, prod
+from enum import Enum, auto
+from functools import lru_cache
+from math import comb, prod, sqrt
 
 from drci.model.ci import JobKey
-from drci.model.failure import Kind
 from drci.model.report import Category
-from drci.triage.episodes import REPEATABLE
 
 FLAKY_BELOW, NEW_FROM = 0.05, 0.6  # the three bands
-PRIOR_EXECUTIONS = 200  # a young repository's rates start as if from this many executions at the prior rate
-POOLED_EXECUTIONS = 50  # and one job's rate of a known flake, from this many at the rate of all the jobs
-COMMON = 5  # an error that good code has had in this many other tests does not come from any one of them
-FRAGILITY = 0.05  # a known flake's bug weight grows by this share of its rate: a shaky test is easy to break
-EDITED, NOT_EDITED = 5.0, 0.5  # by whether the PR changes the test or the code that it is named after
-EVERY_JOB, ONE_FAMILY, ONE_JOB, ANY_JOBS = 0.45, 0.08, 0.3, 0.02  # how often a bug strikes so
-BUG_PASSES = 0.02  # that a job with the PR's bug passes an attempt all the same
-FLAKE_REPEATS = 0.05  # the least chance that a flake strikes once more, since flakes come in bursts
-OUTAGE_SPREADS = 0.2  # and that an outage strikes one more job, since they run at the same time
 
 
-class Novelty(Enum):
-    """How a failure stands to those of good code: how often a PR has such a bug, and a prior for its rate anyway."""
-
-    KNOWN_FLAKE = 0.0003, 0.0
-    FLAKY_TEST_FAMILIAR_ERROR = 0.005, 0.001
-    FLAKY_TEST_STRANGE_ERROR = 0.15, 0.0005
-    SOLID_TEST_COMMON_ERROR = 0.025, 0.001
-    SOLID_TEST_FAMILIAR_ERROR = 0.15, 0.001
-    SOLID_TEST_STRANGE_ERROR = 0.4, 0.001
-    OUTSIDE_ANY_TEST = 0.3, 0.001
-    BUILD_OR_LINT = 0.3, 0.00001
-    OUTAGE = 0.0005, 0.01
-
-    def __init__(self, bug_weight: float, prior_rate: float) -> None:
-        self.bug_weight, self.prior_rate = bug_weight, prior_rate
+class Sort(Enum):
+    REPEATABLE = auto()  # a build or lint error, for which the same code gives the same result
+    OUTAGE = auto()
+    OTHER = auto()
 
 
-def novelty(kind: Kind, *, has_test: bool, flaky_test: bool, other_tests: int) -> Novelty:
-    """Of a failure that is no known flake. Good code has had its error in `other_tests`."""
-    if kind is Kind.INFRA:
-        return Novelty.OUTAGE
-    if kind in REPEATABLE:
-        return Novelty.BUILD_OR_LINT
-    if not has_test:
-        return Novelty.OUTSIDE_ANY_TEST
-    if flaky_test:
-        return Novelty.FLAKY_TEST_FAMILIAR_ERROR if other_tests else Novelty.FLAKY_TEST_STRANGE_ERROR
-    if other_tests >= COMMON:
-        return Novelty.SOLID_TEST_COMMON_ERROR
-    return Novelty.SOLID_TEST_FAMILIAR_ERROR if other_tests else Novelty.SOLID_TEST_STRANGE_ERROR
+class Edit(Enum):
+    """How close the PR's edits come to a failure."""
+
+    AT_FAULT = auto()  # it edits the file in which a compiler or a linter found the fault
+    NEAR = auto()  # it edits the test, the code that the test is named after, or a file in the traceback
+    UNKNOWN = auto()
+    ELSEWHERE = auto()
+    OUT_OF_REACH = auto()  # it edits nothing that the failed step is likely to read
 
 
-def learned_rate(count: int, executions: int, prior_rate: float, prior_executions: int) -> float:
-    return (count + prior_rate * prior_executions) / (max(count, executions) + prior_executions)
+# How much likelier each makes it that the PR is the cause.
+EDIT = {Edit.AT_FAULT: 50, Edit.NEAR: 5, Edit.UNKNOWN: 0.2, Edit.ELSEWHERE: 0.1, Edit.OUT_OF_REACH: 0.03}
+
+# How much likelier a surprise is than a bug to have such an error.
+TRANSIENT_ERROR, FAMILIAR_ERROR, STRANGE_ERROR = 3.0, 1.0, 0.03
+
+KNOWN = 1500.0  # one bug in this many takes the very form of a given known failure
+LOOKALIKE = 0.003  # the least odds that a PR caused a known flake, since a shaky test is easy to break
+SAME_MISTAKE = 0.3  # the odds that a PR repeats a mistake that others have made
+OUTAGE_BUGS = 0.0015  # the share of pushes that cause what looks like an outage
+
+EVERY_JOB, ONE_FAMILY, ONE_JOB, ANY_JOBS = 0.6, 0.1, 0.4, 0.02  # how often a bug strikes so
+BUG_PASSES = 0.02  # the chance that a job with the PR's bug passes an attempt all the same
+BUG_STAYS = 0.5  # the chance that a bug is still there after the next push
+FLAKE_REPEATS = 0.05  # the least chance that a flake strikes once more
+OUTAGE_SPREADS = 0.2  # the least chance that an outage strikes one more job, since they run at the same time
+
+# The odds of an unseen break: with a control at the tested commit, for each commit or day between, and with none.
+UNSEEN_BREAK, EACH_COMMIT, EACH_DAY, NO_CONTROL = 0.005, 0.005, 0.005, 3.0
+EACH_AUTHOR = 10.0  # those odds grow by this factor for each independent author whose PR is in the same streak
+AUTHORS_TO_EXCUSE = 2
+SURPRISES_TO_EXCUSE = 3  # a failure that was never seen is excused only in a job that has had this many
+ENOUGH = 1 / FLAKY_BELOW - 1  # the odds from which an account excuses a failure
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,42 +66,160 @@ class Trial:
     job: JobKey
     failed: int
     passed: int
-    rate: float  # of the failure in one execution of this job on good code
+    rate: float = 0  # of this very failure, in one execution of this job on other code
 
 
-def own_chance(novelty: Novelty, trials: Sequence[Trial], *, edited: bool | None, share_read: float) -> float:
-    """`edited` is None where that is not known. Unread history may hold the same flake, so it weakens blame."""
-    highest = max(trial.rate for trial in trials if trial.failed)
-    weight = novelty.bug_weight + (FRAGILITY * highest if novelty is Novelty.KNOWN_FLAKE else 0)
-    edit = 1 if edited is None else EDITED if edited else NOT_EDITED
-    caused = weight * edit * _if_a_bug(trials)
-    anyway = _if_anyway(trials, is_outage=novelty is Novelty.OUTAGE)
-    if caused > anyway and novelty is not Novelty.BUILD_OR_LINT:
-        caused = max(anyway, caused * share_read)
-    return caused / (caused + anyway) if anyway else 1.0
+@dataclass(frozen=True, slots=True)
+class Rates:
+    """What history says about a job, each as a share of its executions."""
+
+    bugs: float
+    surprises: float
+    outages: float
+    surprises_seen: int  # the count behind `surprises`, in the job and its siblings
 
 
-def band(chance: float) -> Category:
-    return Category.FLAKY if chance < FLAKY_BELOW else Category.NEW if chance >= NEW_FROM else Category.UNCLASSIFIED
+@dataclass(frozen=True, slots=True)
+class Unproven:
+    """Sightings of a failure on other code, where nothing shows that the same code both failed and passed."""
+
+    authors: int
+    jobs: int  # how many it struck in each run, on average
 
 
-def _if_a_bug(trials: Sequence[Trial]) -> float:
-    """The chance of these results if the PR caused the failure: it strikes some jobs, and those in every attempt."""
-    hit = {trial.job for trial in trials if trial.failed}
-    reach = ANY_JOBS / comb(len(trials), len(hit))
-    reach += EVERY_JOB if len(hit) == len(trials) else 0
-    reach += ONE_FAMILY if len(hit) > 1 and hit in _families([trial.job for trial in trials]) else 0
-    reach += ONE_JOB / len(trials) if len(hit) == 1 else 0
-    return reach * BUG_PASSES ** sum(trial.passed for trial in trials if trial.failed)
+@dataclass(frozen=True, slots=True)
+class Gap:
+    """How far the nearest runs that got past a failure are from the PR's job."""
+
+    commits: int
+    days: float
 
 
-def _if_anyway(trials: Sequence[Trial], *, is_outage: bool) -> float:
-    """The chance of these results on good code."""
-    another_job, another_attempt = (OUTAGE_SPREADS, 0.0) if is_outage else (FLAKE_REPEATS, FLAKE_REPEATS)
-    first, *others = sorted((trial.rate for trial in trials if trial.failed), reverse=True)
-    repeats = prod(max(trial.rate, another_attempt) ** (trial.failed - 1) for trial in trials if trial.failed)
-    passes = prod((1 - trial.rate) ** trial.passed for trial in trials)
-    return first * prod(max(rate, another_job) for rate in others) * repeats * passes
+@dataclass(frozen=True, slots=True)
+class Facts:
+    """All that the model is told about one failure in one job."""
+
+    sort: Sort
+    edit: Edit
+    rates: Rates
+    trials: tuple[Trial, ...]
+    gap: Gap | None  # None where there is no fair control
+    earlier_pushes: int = 0  # of the PR, just before this one, that had it too
+    authors_in_streak: int = 0
+    unproven: Unproven | None = None
+    transient: bool = False
+    familiar_error: bool = False  # good code has had it in another test
+    shaky_test: bool = False  # good code has failed the test with another error, or failed its class as a whole
+
+    @property
+    def is_known(self) -> bool:
+        return any(trial.rate for trial in self.trials)
+
+
+@dataclass(frozen=True, slots=True)
+class Odds:
+    """The odds of each other account against the one that the PR caused the failure."""
+
+    by_chance: float
+    unseen_break: float
+    excuse: Category | None  # the account that may excuse the failure, if the evidence is of a kind that can
+
+    @property
+    def own_chance(self) -> float:
+        """Thin evidence can cause doubt, but cannot excuse."""
+        chance = 1 / (1 + self.by_chance + self.unseen_break)
+        return chance if self.excuse else max(chance, FLAKY_BELOW)
+
+    @property
+    def flake_chance(self) -> float:
+        return self.by_chance / (1 + self.by_chance + self.unseen_break)
+
+    @property
+    def category(self) -> Category:
+        return self.excuse or (Category.NEW if self.own_chance >= NEW_FROM else Category.UNCLASSIFIED)
+
+
+def odds(facts: Facts) -> Odds:
+    authors = 0 if facts.edit is Edit.AT_FAULT or facts.sort is Sort.OUTAGE else facts.authors_in_streak
+    unseen_break = _staleness(facts.gap) * EACH_AUTHOR ** min(authors, 6) / EDIT[facts.edit]
+    by_chance, is_flaky = _by_chance(facts)
+    is_proven_flake = is_flaky and facts.is_known and facts.unproven is None
+    is_the_trunks = authors >= AUTHORS_TO_EXCUSE and unseen_break > ENOUGH and not is_proven_flake
+    if is_the_trunks and (unseen_break > by_chance or not is_flaky):
+        return Odds(by_chance, unseen_break, Category.BROKEN_TRUNK)
+    return Odds(by_chance, unseen_break, Category.FLAKY if is_flaky else None)
+
+
+def as_one_event(surprises: Sequence[Odds]) -> list[Odds]:
+    """A sick machine fails many tests at once, so none of a job's surprises counts for more than their average."""
+    average = sum(1 / one.by_chance for one in surprises) / len(surprises)
+    return [Odds(max(one.by_chance, 1 / average), one.unseen_break, one.excuse) for one in surprises]
+
+
+def _by_chance(facts: Facts) -> tuple[float, bool]:
+    """Returns the odds that the failure came by chance, and whether they excuse it."""
+    if facts.sort is Sort.REPEATABLE:
+        return 0.0, False
+    edit, pattern = EDIT[facts.edit], _pattern(facts)
+    if facts.sort is Sort.OUTAGE:
+        as_outage = facts.rates.outages / OUTAGE_BUGS / edit * pattern
+        return as_outage, as_outage > ENOUGH
+    as_known, as_surprise = _as_known(facts) * pattern, pattern / (edit / _as_surprise(facts) + LOOKALIKE)
+    is_usual = facts.rates.surprises_seen >= SURPRISES_TO_EXCUSE and (facts.transient or facts.familiar_error)
+    # In a test that has never failed, distant edits and the passes of other jobs are too weak a ground.
+    is_usual = is_usual and (facts.shaky_test or _as_surprise(facts) > ENOUGH)
+    # A PR that makes a flaky test fail always looks just like that flake, until the test has passed somewhere.
+    may_be_lasting = facts.edit is Edit.NEAR and not any(trial.passed for trial in facts.trials)
+    return max(as_known, as_surprise), max(as_known, as_surprise * is_usual) > ENOUGH and not may_be_lasting
+
+
+def _as_surprise(facts: Facts) -> float:
+    """The odds that a failure that was never seen came by chance, before the PR's edits and other jobs are counted."""
+    error = TRANSIENT_ERROR if facts.transient else FAMILIAR_ERROR if facts.familiar_error else STRANGE_ERROR
+    return facts.rates.surprises / facts.rates.bugs * error
+
+
+def _as_known(facts: Facts) -> float:
+    """The odds that a failure that other code has had came by chance, before the PR's other jobs are counted."""
+    if not (rate := max(trial.rate for trial in facts.trials if trial.failed)):
+        return 0.0
+    own = facts.rates.bugs * EDIT[facts.edit] / (KNOWN * rate) + LOOKALIKE
+    if sightings := facts.unproven:  # each may have been its author's bug, and is weighed as a surprise would be
+        jobs, hit = len(facts.trials), min(sightings.jobs, len(facts.trials))
+        reach = (EVERY_JOB if hit == jobs else 0) + (ONE_JOB / jobs if hit < jobs or jobs == 1 else 0)
+        was_a_bug = EDIT[Edit.ELSEWHERE] * reach / FLAKE_REPEATS ** (min(hit, 6) - 1) / _as_surprise(facts)
+        own += SAME_MISTAKE * min(1, was_a_bug) ** sightings.authors
+    return 1 / own
+
+
+def _pattern(facts: Facts) -> float:
+    """How much likelier chance is than a bug to give the PR's other failures and passes, after one failure."""
+    hit, is_outage = [trial for trial in facts.trials if trial.failed], facts.sort is Sort.OUTAGE
+    # Flakes come in bursts, so one that has just struck is far likelier than usual to strike again.
+    again = [facts.rates.outages if is_outage else max(sqrt(trial.rate), FLAKE_REPEATS) for trial in hit]
+    other_jobs = prod(sorted(max(rate, OUTAGE_SPREADS * is_outage) for rate in again)[:-1])
+    other_attempts = prod(rate ** (trial.failed - 1) for rate, trial in zip(again, hit, strict=True))
+    other_pushes = min(1, max(again) / BUG_STAYS) ** facts.earlier_pushes
+    passes = prod((1 - trial.rate) ** trial.passed for trial in facts.trials)
+    reach = _reach(tuple(trial.job for trial in facts.trials), frozenset(trial.job for trial in hit))
+    by_bug = reach * BUG_PASSES ** sum(trial.passed for trial in hit)
+    return max(other_jobs * other_attempts * other_pushes * passes / by_bug, 1e-12)
+
+
+def _staleness(gap: Gap | None) -> float:
+    if gap is None:
+        return NO_CONTROL
+    return min(NO_CONTROL, UNSEEN_BREAK + EACH_COMMIT * gap.commits + EACH_DAY * gap.days)
+
+
+@lru_cache(maxsize=64)
+def _reach(jobs: tuple[JobKey, ...], hit: frozenset[JobKey]) -> float:
+    """How often a bug strikes just those of the jobs."""
+    reach = ANY_JOBS / min(comb(len(jobs), len(hit)), 10**100)
+    reach += EVERY_JOB if len(hit) == len(jobs) else 0
+    reach += ONE_FAMILY if len(hit) > 1 and hit in _families(jobs) else 0
+    reach += ONE_JOB / len(jobs) if len(hit) == 1 else 0
+    return min(reach, 1)
 
 
 def _families(jobs: Sequence[JobKey]) -> list[set[JobKey]]:

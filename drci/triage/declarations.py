@@ -20,7 +20,7 @@ from drci.model.quarantine import Quarantine, without_parameters
 from drci.model.report import Basis, Category, Finding, Sentence, Span
 from drci.model.trunk import Break
 from drci.triage.case import Case
-from drci.triage.chain import same_file
+from drci.triage.edits import same_file
 from drci.triage.rosters import roster
 
 _DISABLED = re.compile(r"DISABLED\s+(.+?)(?:\s+\(([^()]+)\))?\s*$")

@@ -7,7 +7,7 @@ from dataclasses import replace
 from drci.model.ci import Changes
 from drci.model.failure import Failure, Place
 from drci.model.report import Verdict
-from drci.triage.chain import same_file
+from drci.triage.edits import same_file
 
 
 def with_changed_lines(verdicts: Sequence[Verdict], changes: Changes | None) -> list[Verdict]:

@@ -9,7 +9,8 @@ from drci.model.ci import JobKey
 from drci.model.failure import Failure
 from drci.model.history import BreakState, Execution, JobRecord, Need
 from drci.model.ran import Ran
-from drci.triage.chain import is_revert, same_file
+from drci.triage.chain import is_revert
+from drci.triage.edits import same_file
 from drci.triage.matrix import Matrix, family
 from drci.triage.timeline import Timeline
 

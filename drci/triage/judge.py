@@ -1,5 +1,6 @@
-"""Judges one failure of one job: by a maintainer's word, by the trunk that was tested, or else by its chance."""
+"""Judges the failures of one job: by a maintainer's word, by the trunk that was tested, or else by chance."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from drci.model.ci import Job
@@ -11,30 +12,46 @@ from drci.triage.broken import OnTrunk, as_finding, baseline, find_on_trunk, tru
 from drci.triage.case import Case, job_link
 from drci.triage.declarations import declared_for_failure
 from drci.triage.details import Details, compare_details
-from drci.triage.episodes import RECURRENT
+from drci.triage.episodes import RECURRENT, Episode
+from drci.triage.facts import flakes_of
 from drci.triage.packages import package_changes
 from drci.triage.timeline import Nearest
-from drci.triage.weigh import flakes_of, weigh
+from drci.triage.weigh import weigh
 
 READ_MORE = ("Ask again later, or raise the history budget.",)
 
 
-def judge(case: Case, job: Job, failure: Failure) -> Finding:
-    if declared := declared_for_failure(case, job, failure):
-        return declared
-    if failure.kind is Kind.INFRA:
-        return _with_other_pulls(case, weigh(case, job, failure, None, None))
-    tested = case.tested(job)
-    base = baseline(case, job.key, failure, tested) if tested is not None else None
-    found = find_on_trunk(case, job, failure, tested) if tested is not None and identity(failure) else None
-    finding = _as_the_trunks(case, job, failure, found) if found else None
-    if finding is None:
-        weighed = weigh(case, job, failure, found.episode if found else None, base.execution if base else None)
-        finding = _with_other_pulls(case, _unless_data_is_missing(case, job, weighed, base) or weighed)
-        finding = with_those_ahead(case, job, finding)
-    if tested is None:
+def judge(case: Case, job: Job, failures: Sequence[Failure]) -> list[Finding]:
+    """Returns a finding for each failure. Those that nothing settles are weighed together."""
+    tested, findings = case.tested(job), list[Finding]()
+    unsettled: list[tuple[Failure, Episode | None, Nearest | None]] = []
+    for failure in failures:
+        if declared := declared_for_failure(case, job, failure):
+            findings.append(declared)
+        elif tested is None or failure.kind is Kind.INFRA:
+            unsettled.append((failure, None, None))
+        else:
+            base = baseline(case, job.key, failure, tested)
+            on_trunk = find_on_trunk(case, job, failure, tested) if identity(failure) else None
+            if on_trunk and (finding := _as_the_trunks(case, job, failure, on_trunk)):
+                findings.append(replace(finding, tested=case.chain.commits[tested].sha))
+            else:
+                unsettled.append((failure, on_trunk.episode if on_trunk else None, base))
+    weighed = weigh(case, job, [(one, episode, base.execution if base else None) for one, episode, base in unsettled])
+    findings += (_checked(case, job, one, base) for one, (*_, base) in zip(weighed, unsettled, strict=True))
+    order = {id(failure): place for place, failure in enumerate(failures)}
+    return sorted(findings, key=lambda finding: order[id(finding.failure)])
+
+
+def _checked(case: Case, job: Job, weighed: Finding, base: Nearest | None) -> Finding:
+    """Holds a weighed finding against what is unread and against a merge queue, and adds what was tested."""
+    if weighed.failure.kind is Kind.INFRA:
+        return weighed
+    missing = _unless_data_is_missing(case, job, weighed, base)
+    finding = with_those_ahead(case, job, replace(missing, other_pulls=weighed.other_pulls) if missing else weighed)
+    if (tested := case.tested(job)) is None:
         return finding
-    if finding.category is Category.NEW:
+    if not finding.category.excused and finding.own_chance is not None:
         finding = _with_packages(case, job, finding, tested)
     return replace(finding, tested=case.chain.commits[tested].sha)
 
@@ -99,13 +116,6 @@ def _passes_on_trunk(case: Case, job: Job, base: Nearest) -> bool:
     first, last = sorted((place(base.execution), case.tested(job) or 0))
     nearer = (each for each in case.timeline.on_trunk(job.key) if first <= place(each) <= last)
     return not any(Kind.UNKNOWN in each.kinds and not each.failures for each in nearer)
-
-
-def _with_other_pulls(case: Case, finding: Finding) -> Finding:
-    """Open PRs that fail alike are worth knowing of, and excuse nothing."""
-    numbers = case.evidence.history.open_pulls.get(identity(finding.failure) or "", ())
-    others = tuple(case.pull_link(number) for number in numbers if number != case.pull.number)
-    return finding if finding.category.excused else replace(finding, other_pulls=others)
 
 
 def _with_packages(case: Case, job: Job, finding: Finding, last_place: int) -> Finding:

@@ -9,8 +9,8 @@ from drci.model.history import Execution, Need, clears
 from drci.model.ran import Ran, did_run
 from drci.model.report import Basis, Category, Finding, Verdict
 from drci.triage.case import Case
-from drci.triage.chain import same_file
 from drci.triage.declarations import declared_for_job
+from drci.triage.edits import same_file
 from drci.triage.rosters import record_of
 
 LATER_COMMITS = 5  # after the tested one, among which the trunk's log of a job is looked for

@@ -12,7 +12,7 @@ from drci.model.report import Basis, Category, Finding, Report, Verdict
 from drci.triage.echoes import without_twins
 from drci.triage.untested import helped_by_rerun
 
-BEYOND_DOUBT = 0.99  # a chance from which a rerun is not worth its runner, unless the failure was seen only once
+WORTH_A_RERUN = 0.05  # the least chance of a flake for which a runner is spent, unless the failure was seen only once
 MAY_FLAKE = (Kind.TEST, Kind.CRASH, Kind.TIMEOUT)
 
 
@@ -80,4 +80,4 @@ def _is_open(finding: Finding, job: Job, attempts: int) -> bool:
         return finding.category is Category.UNCLASSIFIED and job.reading is not None and job.reading.gap is not None
     kind = finding.failure.kind
     seen_once = attempts == 1 and (kind is Kind.INFRA or (kind in MAY_FLAKE and not finding.siblings_failed))
-    return seen_once or finding.own_chance < BEYOND_DOUBT
+    return seen_once or finding.flake_chance > WORTH_A_RERUN

@@ -65,7 +65,7 @@ def _on_its_own(case: Case, job: Job) -> Verdict:
     if declared_for_job(case, job, failures[0]):
         findings = [finding for failure in failures if (finding := declared_for_job(case, job, failure))]
     else:
-        findings = [with_quarantine_note(case, judge(case, job, failure)) for failure in (causes if gap else failures)]
+        findings = [with_quarantine_note(case, finding) for finding in judge(case, job, causes if gap else failures)]
         rerun = case.how_to_rerun(job)
         if gap and all(finding.category.excused for finding in findings):
             findings.append(unclassified(failures[0], ("Not every failure is known: ", Span(gap), "."), rerun))
@@ -81,13 +81,15 @@ def _stray_error(case: Case, job: Job, excused: Sequence[Finding]) -> list[Findi
     """A job is excused only if the runs that excuse it, or a green run, also have each of its other error lines."""
     lines, timeline = job.reading.stray_errors if job.reading else (), case.timeline
     last_pass, bases = timeline.last_pass(job.key), {each.basis for each in excused}
-    if not lines or Basis.DECLARED in bases or (Basis.INFRASTRUCTURE in bases and last_pass is None):
+    in_setup = all(finding.failure.in_setup for finding in excused)  # then those lines are the outage's own
+    if not lines or Basis.DECLARED in bases or (Basis.INFRASTRUCTURE in bases and (last_pass is None or in_setup)):
         return []
     keys = {identity(finding.failure) for finding in excused}
     seen = [each for key in keys for each in (*timeline.sightings.get(key, ()), *timeline.passed_later.get(key, ()))]
     seen = [each for each in seen if not case.is_own_work(each.sha)]
     known = {mark for each in seen for mark in each.stray_errors}
-    known.update(*(green.marks for green in timeline.history.green_logs.values()))
+    known.update(*(one.stray_errors for finding in excused for one in case.others.sightings(job, finding.failure)))
+    known.update(case.evidence.controls.usual_errors, *(green.marks for green in timeline.history.green_logs.values()))
     if (line := next((each for each in lines if each.mark not in known), None)) is None:
         return []
     if seen:

@@ -16,7 +16,7 @@ def pull(repo):
 
 def test_the_comment_is_edited_for_a_push(repo, pull, start_bot):
     poll(start_bot())
-    pull.push()
+    pull.push(files=["gears.py"])
     repo.run(pull, "CI", {"test": OWN})
     poll(start_bot())
     [comment] = pull.comments

@@ -38,7 +38,7 @@ def test_opens_format_1_however_it_was_saved(drci, encoding):
 def test_opens_format_2(drci):
     ran = drci("classify", "--from-evidence", SAVED.with_name("evidence-2.json"), "--json")
     assert ran.status == 1
-    assert [job["category"] for job in ran.json[0]["jobs"]] == ["broken_trunk", "flaky", "new"]
+    assert [job["category"] for job in ran.json[0]["jobs"]] == ["broken_trunk", "flaky", "unclassified"]
 
 
 def test_a_secret_in_saved_evidence_is_hidden(drci):

@@ -130,7 +130,10 @@ def test_a_disabled_test_does_not_excuse_its_namesake(repo, start_bot):
     repo.issue("DISABLED test_turn", labels=["skipped"])
     namesake = failed(pytest_log({BELTS[0]: "KeyError: 'length'"}))
     poll(bot := start_bot())
-    assert [categories(report_on(bot, pull_with(repo, each)[0])) for each in (OWN, namesake)] == [["flaky"], ["new"]]
+    assert [categories(report_on(bot, pull_with(repo, each)[0])) for each in (OWN, namesake)] == [
+        ["flaky"],
+        ["unclassified"],
+    ]
 
 
 def test_flakes_from_before_a_disabled_test_was_mended_excuse_nothing(repo, start_bot):

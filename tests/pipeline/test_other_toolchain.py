@@ -55,7 +55,10 @@ def test_own_failures_do_not_hide_behind_them(verdicts):
     jobs = {LINUX: go(TestGossip=refused), WINDOWS: go(TestEncode=BROKEN, TestJoin="no peers")}
     assert verdicts("Backend", jobs) == (
         "blocked",
-        {LINUX: ("new", "example.org/mesh.TestGossip"), WINDOWS: ("new", "example.org/mesh.TestJoin")},
+        {
+            LINUX: ("unclassified", "example.org/mesh.TestGossip"),
+            WINDOWS: ("unclassified", "example.org/mesh.TestJoin"),
+        },
     )
 
 

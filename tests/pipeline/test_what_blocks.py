@@ -143,7 +143,8 @@ def test_a_job_that_may_fail(commits, repo, start_bot, required, status):
 
 
 @pytest.mark.parametrize(
-    ("beside", "files", "category"), [(RUNNING, "a.py", "unstable"), (RUNNING, CI, "new"), (PASS, "a.py", "new")]
+    ("beside", "files", "category"),
+    [(RUNNING, "a.py", "unstable"), (RUNNING, CI, "unclassified"), (PASS, "a.py", "unclassified")],
 )
 def test_history_tells_that_a_job_may_fail_where_its_run_cannot(repo, start_bot, beside, files, category):
     for age, outcome in ((14, OTHER), (12, PASS), (10, PASS)):

@@ -60,9 +60,9 @@ def pulls_2(repo, engine):
     return pulls
 
 
-def test_stored_failures_still_excuse_and_accuse(pulls, start_bot):
+def test_stored_failures_still_excuse_and_block(pulls, start_bot):
     reports = [report_on(start_bot(), pull) for pull in pulls]
-    assert [report.verdicts[0].category for report in reports] == ["flaky", "broken_trunk", "new"]
+    assert [report.verdicts[0].category for report in reports] == ["flaky", "broken_trunk", "unclassified"]
 
 
 def test_a_new_log_matches_the_stored_failures(pulls, repo, start_bot):
@@ -115,12 +115,12 @@ def test_the_old_example_config_loads():
     assert (settings.history.days, settings.sweep.thrifty, settings.triage.block_untested) == (21, False, True)
 
 
-def test_format_2_still_excuses_and_accuses(pulls_2, start_bot):
+def test_format_2_still_excuses_and_blocks(pulls_2, start_bot):
     assert [categories(report_on(start_bot(), pull)) for pull in pulls_2] == [
         ["flaky"],
         ["broken_trunk"],
         ["new", "new", "new"],
-        ["broken_trunk", "flaky", "new"],
+        ["broken_trunk", "flaky", "unclassified"],
     ]
 
 
@@ -146,7 +146,7 @@ def test_format_2_keeps_its_reports_comments_and_issue(pulls_2, repo, start_bot,
     bot = start_bot()
     reports = [bot.project(repo.name).store.report(pull.number) for pull in pulls_2]
     assert [report.status for report in reports] == ["clear", "clear", "blocked", "blocked"]
-    assert categories(reports[3]) == ["broken_trunk", "flaky", "new"]
+    assert categories(reports[3]) == ["broken_trunk", "flaky", "unclassified"]
     poll(bot)
     assert [len(pull.comments) for pull in pulls_2] == [1, 1, 1, 1]
     assert [issue.closed_at for number, issue in repo.issues.items() if number not in repo.pulls] == [None]

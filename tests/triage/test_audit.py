@@ -39,15 +39,15 @@ def reviewed(marks, *failures, titles=None):
         ("...|XX", "blamed", "right", Proof.BROKE),
         ("...|cXX", "blamed", "right", Proof.BROKE),
         ("...|..", "blamed", "wrong", Proof.STAYED_CLEAN),
-        (".X..|XXX", "excused", "wrong", Proof.BROKE),
-        (".X..|..X.", "excused", "right", Proof.STAYED_CLEAN),
-        (".X..|X.", "excused", "right", Proof.FLAKED),
+        (".X.X..|XXX", "excused", "wrong", Proof.BROKE),
+        (".X.X..|..X.", "excused", "right", Proof.STAYED_CLEAN),
+        (".X.X..|X.", "excused", "right", Proof.FLAKED),
         (".XX|XX", "excused", "right", Proof.HAD_IT),
         ("...|X", "blamed", "unjudged", Proof.UNSURE),
         ("...|.X.", "blamed", "unjudged", Proof.UNSURE),
         ("...|c-r", "blamed", "unjudged", Proof.NOT_RUN),
         ("...|?.", "blamed", "unjudged", Proof.UNREAD),
-        ("---|XX", "blamed", "unjudged", Proof.NO_BASELINE),
+        ("---|XX", None, "unjudged", Proof.NO_BASELINE),
         ("..?|XX", None, "unjudged", Proof.NO_VERDICT),
     ],
 )
@@ -82,7 +82,7 @@ def test_nothing_later_is_left():
 
 
 def test_the_bands_hold_the_chances_against_what_the_trunk_showed():
-    reviews = [reviewed(marks) for marks in ("...|XX", "...|..", "...|X", ".X..|..X.", ".XX|XX")]
+    reviews = [reviewed(marks) for marks in ("...|XX", "...|..", "...|X", ".X.X..|..X.", ".XX|XX")]
     flaky, doubtful, new = bands(reviews)
     assert [(band.jobs, band.judged, band.own) for band in (flaky, doubtful, new)] == [(1, 1, 0), (0, 0, 0), (3, 2, 1)]
     assert new.expected == pytest.approx(reviews[0].verdict.own_chance * 2)

@@ -56,7 +56,7 @@ def test_a_break_that_ended_at_an_unknown_commit_does_not_excuse_a_change_to_the
 
 def test_a_revert_since_the_last_run_of_a_daily_job_ends_its_streak():
     assert Story("X-X----").category(X) == "broken_trunk"
-    assert Story("X-X----", titles={4: 'Revert "Change 0"'}).category(X) == "new"
+    assert Story("X-X----", titles={4: 'Revert "Change 0"'}).category(X) == "unclassified"  # no run has passed
 
 
 def test_a_build_error_that_another_has_replaced_on_trunk_excuses_nothing():

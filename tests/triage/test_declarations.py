@@ -45,7 +45,8 @@ def test_unstable_by_name():
     ],
 )
 def test_unstable_by_issue(title, category):
-    report = GREEN.report(job("test (default, 1)", X), issues=Issues(unstable=issue(title)))
+    story = Story({"test (default, 1)": ".."})
+    report = story.report(job("test (default, 1)", X), issues=Issues(unstable=issue(title)))
     assert report.verdicts[0].category == category
 
 

@@ -31,7 +31,9 @@ def test_a_gate_takes_the_category_of_what_it_waited_for(cause, category, status
 
 
 def test_a_gate_follows_the_worst_job():
-    assert categories(Story("XXX").report(job("test", X), job("b", Y), gate()))["summary"] == "new"
+    assert (
+        categories(Story({"test": "XXX", "b": "..."}).report(job("test", X), job("b", Y), gate()))["summary"] == "new"
+    )
 
 
 @pytest.mark.parametrize(
@@ -81,7 +83,7 @@ def test_a_cancelled_job_that_nothing_explains_blocks(stopped):
 
 
 def test_a_failure_seen_before_the_cancel_counts():
-    report = Story("..").report(job("test (3.1)", OUTAGE), job("test (3.2)", Y, conclusion="cancelled"))
+    report = Story({"test (3.2)": ".."}).report(job("test (3.1)", OUTAGE), job("test (3.2)", Y, conclusion="cancelled"))
     assert categories(report)["test (3.2)"] == "new"
 
 

@@ -38,7 +38,7 @@ def test_it_is_worth_a_rerun(wanted):
         [job(name, X) for name in TWINS],
         [job("lint", LINT)],
         [job(TWINS[0], X), job("lint", LINT)],
-        [job(TWINS[0], X), job(TWINS[0], X, attempt=2, minutes=9)],
+        [job("alone", failure("z")), job("alone", failure("z"), attempt=2, minutes=9)],
         [job(TWINS[0], X), job(TWINS[1], conclusion="running")],
         [job("red", Y)],
         [job(TWINS[0], OUTAGE)],

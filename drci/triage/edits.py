@@ -1,0 +1,69 @@
+"""How close a PR's edits come to a failure."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from drci.model.failure import Failure, Kind, suite_of
+from drci.triage.chance import Edit
+
+_PROSE = re.compile(r"(?i)\.(md|mdx|rst|adoc|png|jpe?g|gif|svg)$|(^|/)(license|notice|authors|changelog|changes)$")
+# Workflows, scripts, images, manifests and lock files.
+_READ_BY_SETUP = re.compile(
+    r"(?i)^\.|(^|/)(\.?ci|scripts?|tools|docker)/|docker|makefile|gemfile|pipfile|requirements|constraints|lock|\.env"
+    r"|\.(ya?ml|toml|ini|cfg|gradle|kts|sbt|mod|sum|csproj|props|properties|cmake|bazel|bzl|nix|tf|sh|ps1|bat)$"
+    r"|(^|/)(setup\.py|package\.json|composer\.json|pom\.xml|cmakelists\.txt|mix\.exs)$"
+)
+_TEST_AFFIX = re.compile(r"^test_?|_?(?:test|spec)s?$")
+
+
+class Edits:
+    """The files that a PR changes, arranged for looking up a path as a log spells it."""
+
+    def __init__(self, files: Iterable[str]) -> None:
+        self._by_name: dict[str, list[str]] = {}
+        for path in files:
+            self._by_name.setdefault(path.rpartition("/")[2], []).append(path)
+        code = [path for paths in self._by_name.values() for path in paths if not is_prose(path)]
+        self._subjects = set(map(_subject, code)) - {""}
+        self._only_prose, self._changes_setup = not code, any(map(_READ_BY_SETUP.search, code))
+
+    def include(self, path: str) -> bool:
+        return any(same_file(path, edited) for edited in self._by_name.get(path.rpartition("/")[2], ()))
+
+    def closeness(self, failure: Failure) -> Edit:
+        if not self._by_name:
+            return Edit.UNKNOWN
+        is_finding = failure.kind in (Kind.BUILD, Kind.LINT)
+        if failure.file and self.include(failure.file):
+            return Edit.AT_FAULT if is_finding else Edit.NEAR
+        if any(self.include(place.path) for place in failure.places) or self._include_subject_of(failure):
+            return Edit.NEAR
+        if failure.in_setup:
+            return Edit.NEAR if self._changes_setup else Edit.OUT_OF_REACH
+        if failure.kind is Kind.LINT and failure.file and not self._changes_setup:
+            return Edit.OUT_OF_REACH
+        if failure.test:
+            return Edit.OUT_OF_REACH if self._only_prose else Edit.ELSEWHERE
+        return Edit.ELSEWHERE if failure.file else Edit.UNKNOWN
+
+    def _include_subject_of(self, failure: Failure) -> bool:
+        """Whether they hold the source that a test is named after: gears.py for test_gears.py, or for GearsTest."""
+        if failure.test is None:
+            return False
+        return _subject(failure.file or suite_of(failure.test).rpartition(".")[2]) in self._subjects
+
+
+def is_prose(path: str) -> bool:
+    return _PROSE.search(path) is not None
+
+
+def same_file(one: str, other: str) -> bool:
+    """Either path may be spelt from a deeper folder."""
+    one, other = f"/{one.removeprefix('./')}", f"/{other.removeprefix('./')}"
+    return one.endswith(other) or other.endswith(one)
+
+
+@lru_cache(maxsize=4096)
+def _subject(path: str) -> str:
+    return _TEST_AFFIX.sub("", path.rpartition("/")[2].partition(".")[0].lower())

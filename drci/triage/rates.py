@@ -1,0 +1,81 @@
+"""Learns each job's rates from its history. Thin history backs off to the job's siblings, and then to a wide prior."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from math import sqrt
+
+from drci.model.ci import JobKey
+from drci.model.controls import JobRate, Tally
+from drci.model.history import Execution
+from drci.triage.chance import Rates
+from drci.triage.matrix import family
+
+# Each prior is a rate, and the number of executions that it counts for.
+SURPRISES, SURPRISES_WEIGHT = 0.1, 3
+BUGS, BUGS_WEIGHT = 0.08, 50  # the share of pushes that break a job, where there is one kind of job
+OUTAGES, OUTAGES_WEIGHT = 0.01, 200  # this is also the least rate, since quiet weeks are no protection from one
+LEAST_SURPRISES = 0.05  # nor do they show that a job is free of rare flakes
+SIBLINGS_WEIGHT = 50  # the most executions that the siblings' rate counts for
+
+
+class JobRates:
+    """The rates of one PR's jobs."""
+
+    def __init__(self, tallies: Iterable[JobRate], jobs: Iterable[JobKey]) -> None:
+        self._tallies = {tally.job: tally for tally in tallies}
+        self._families = len(set(map(family, jobs))) or 1
+        self._rates: dict[JobKey, Rates] = {}
+
+    def of(self, job: JobKey) -> Rates:
+        if job not in self._rates:
+            self._rates[job] = self._learn(job)
+        return self._rates[job]
+
+    def tallies(self, job: JobKey) -> tuple[Tally, Tally]:
+        """On good code and on pushes. A green run whose jobs are not listed is a pass of a job that is known to run."""
+        own, green = (self._tallies.get(key, JobRate(key)) for key in (job, (job[0], "")))
+        pairs = (own.on_good_code, green.on_good_code), (own.on_pushes, green.on_pushes)
+        good, pushed = (_total(pair if own.on_good_code.executions else pair[:1]) for pair in pairs)
+        return good, pushed
+
+    def of_failure(
+        self, jobs: Iterable[JobKey], sightings: Sequence[Execution], on_good_code: Mapping[JobKey, int]
+    ) -> dict[JobKey, float]:
+        """The rate of one known failure in each job. `on_good_code` counts each job's executions in the window."""
+        seen = Counter(sighting.job for sighting in sightings)
+        ran = {job: max(seen[job], count + self.tallies(job)[1].in_window) for job, count in on_good_code.items()}
+        pooled = len(sightings) / (sum(ran.values()) + 1)
+        return {job: _blend(seen[job], ran[job], pooled, SIBLINGS_WEIGHT) for job in jobs}
+
+    def _learn(self, job: JobKey) -> Rates:
+        good, pushed = self.tallies(job)
+        siblings = [self.tallies(key) for key in self._tallies if key[1] and key != job and family(key) == family(job)]
+        their_good, their_pushed = (_total(pair[side] for pair in siblings) for side in (0, 1))
+        prior = _surprises(their_good, their_pushed, SURPRISES, SURPRISES_WEIGHT)
+        surprises = _surprises(good, pushed, prior, SURPRISES_WEIGHT + min(SIBLINGS_WEIGHT, their_good.executions))
+        surprises, usual = max(surprises, LEAST_SURPRISES), BUGS / sqrt(self._families)
+        # The surprises on pushes that chance does not account for were bugs. There were no more bugs than surprises.
+        excess = max(0, pushed.surprises - pushed.passed_later - surprises * pushed.executions)
+        at_most = _blend(pushed.surprises - pushed.passed_later, pushed.executions, usual, BUGS_WEIGHT)
+        everywhere = _total((good, pushed, their_good, their_pushed))
+        return Rates(
+            bugs=min(usual + excess / (pushed.executions + BUGS_WEIGHT), at_most),
+            surprises=surprises,
+            outages=max(OUTAGES, _blend(everywhere.outages, everywhere.executions, OUTAGES, OUTAGES_WEIGHT)),
+            surprises_seen=good.surprises + pushed.passed_later + their_good.surprises + their_pushed.passed_later,
+        )
+
+
+def _surprises(good: Tally, pushed: Tally, prior: float, weight: int) -> float:
+    """On a push, only a surprise that went on a rerun is known to be chance, so pushes give a lower bound."""
+    with_pushes = _blend(good.surprises + pushed.passed_later, good.executions + pushed.executions, prior, weight)
+    return max(_blend(good.surprises, good.executions, prior, weight), with_pushes)
+
+
+def _blend(count: float, executions: int, prior: float, weight: int) -> float:
+    return (count + prior * weight) / (executions + weight)
+
+
+def _total(tallies: Iterable[Tally]) -> Tally:
+    counts = ((one.executions, one.surprises, one.passed_later, one.outages, one.in_window) for one in tallies)
+    return Tally(*map(sum, zip(*counts, strict=True)))
