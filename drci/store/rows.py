@@ -21,6 +21,7 @@ GREEN_RUN = "green_run"  # in the column `extent`: a run that passed, and whose 
 LONGEST_KEY = 500  # characters of a test's id in an index, of which PostgreSQL limits the size
 IN_LIMIT = 5000  # values in one IN (...), well within what either database binds
 RUNS_AT_ONCE = 100
+_OWN_EVENTS = ("push", "schedule", QUEUE_EVENT)  # a run that one of these starts tests its own commit
 
 Row = dict[str, Any]
 
@@ -154,19 +155,25 @@ def good_code(connection: Connection, repo: int, found: Sequence[Run]) -> dict[i
 
 
 def _is_dispatched_ci(connection: Connection, repo: int, run: Run) -> bool:
-    """Some projects start their nightly runs by dispatch. But a dispatch may also deploy, or test another commit."""
+    """Some projects start their nightly runs by dispatch. But a dispatch may also deploy, or test another commit.
+
+    So one counts only if its workflow also runs on PRs, has no other kind of run there, and checked out that commit.
+    """
     if run.event != "workflow_dispatch" or run.from_fork:
         return False
     checkouts = (job.reading.checkout for job in run.jobs or () if job.reading and job.reading.checkout)
     tested_its_commit = all(run.head_sha.startswith(one.head) and not one.merged_into for one in checkouts)
-    return tested_its_commit and bool(connection.scalar(_RAN_ON_A_PULL, {"of_repo": repo, "of_workflow": run.workflow}))
+    beside = load_runs(connection, repo, runs_at(connection, repo, [run.head_sha]))
+    is_needed = not any(other.workflow == run.workflow and other.event in _OWN_EVENTS for other in beside)
+    scope = {"of_repo": repo, "of_workflow": run.workflow}
+    return tested_its_commit and is_needed and bool(connection.scalar(_RAN_ON_A_PULL, scope))
 
 
 def _good_code(run: Run, landed: bool, merged: Pull | None) -> GoodCode | None:
     if landed and not run.from_fork:
         if entry := entry_of(run):
             return GoodCode(entry.base_ref)
-        if run.event in ("push", "schedule", QUEUE_EVENT):
+        if run.event in _OWN_EVENTS:
             return GoodCode(run.branch)
     if merged and run.event not in (*NOT_ABOUT_THE_COMMIT, *SIDE_EVENTS):
         return GoodCode(merged.base_ref, merged.merged_at)

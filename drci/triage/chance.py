@@ -48,7 +48,7 @@ OUTAGE_BUGS = 0.0015  # the share of pushes that cause what looks like an outage
 EVERY_JOB, ONE_FAMILY, ONE_JOB, ANY_JOBS = 0.6, 0.1, 0.4, 0.02  # how often a bug strikes so
 BUG_PASSES = 0.02  # the chance that a job with the PR's bug passes an attempt all the same
 BUG_STAYS = 0.5  # the chance that a bug is still there after the next push
-FLAKE_REPEATS = 0.05  # the least chance that a flake strikes once more
+FLAKE_REPEATS = 0.02  # the least chance that a flake strikes once more
 OUTAGE_SPREADS = 0.2  # the least chance that an outage strikes one more job, since they run at the same time
 
 # The odds of an unseen break: with a control at the tested commit, for each commit or day between, and with none.
@@ -56,6 +56,7 @@ UNSEEN_BREAK, EACH_COMMIT, EACH_DAY, NO_CONTROL = 0.005, 0.005, 0.005, 3.0
 EACH_AUTHOR = 10.0  # those odds grow by this factor for each independent author whose PR is in the same streak
 AUTHORS_TO_EXCUSE = 2
 SURPRISES_TO_EXCUSE = 3  # a failure that was never seen is excused only in a job that has had this many
+LASTING = 3  # a flake that fails this many attempts, and passes none, is no longer excused
 ENOUGH = 1 / FLAKY_BELOW - 1  # the odds from which an account excuses a failure
 
 
@@ -169,7 +170,8 @@ def _by_chance(facts: Facts) -> tuple[float, bool]:
     # In a test that has never failed, distant edits and the passes of other jobs are too weak a ground.
     is_usual = is_usual and (facts.shaky_test or _as_surprise(facts) > ENOUGH)
     # A PR that makes a flaky test fail always looks just like that flake, until the test has passed somewhere.
-    may_be_lasting = facts.edit is Edit.NEAR and not any(trial.passed for trial in facts.trials)
+    has_cause_for_doubt = facts.edit is Edit.NEAR or any(trial.failed >= LASTING for trial in facts.trials)
+    may_be_lasting = has_cause_for_doubt and not any(trial.passed for trial in facts.trials)
     return max(as_known, as_surprise), max(as_known, as_surprise * is_usual) > ENOUGH and not may_be_lasting
 
 

@@ -81,8 +81,11 @@ def _stray_error(case: Case, job: Job, excused: Sequence[Finding]) -> list[Findi
     """A job is excused only if the runs that excuse it, or a green run, also have each of its other error lines."""
     lines, timeline = job.reading.stray_errors if job.reading else (), case.timeline
     last_pass, bases = timeline.last_pass(job.key), {each.basis for each in excused}
-    in_setup = all(finding.failure.in_setup for finding in excused)  # then those lines are the outage's own
-    if not lines or Basis.DECLARED in bases or (Basis.INFRASTRUCTURE in bases and (last_pass is None or in_setup)):
+    if (
+        not lines
+        or Basis.DECLARED in bases
+        or (Basis.INFRASTRUCTURE in bases and (last_pass is None or last_pass.log_gone))
+    ):
         return []
     keys = {identity(finding.failure) for finding in excused}
     seen = [each for key in keys for each in (*timeline.sightings.get(key, ()), *timeline.passed_later.get(key, ()))]

@@ -78,6 +78,7 @@ def test_a_workflows_token_finds_its_own_comment(hub, repo, pull, start_bot, mon
 
 
 def test_labelled_issues_count_and_others_do_not(repo, start_bot):
+    trunk(repo, PASS, job="b")
     pull, _ = pull_with(repo, {"a": OWN, "b": OWN})
     repo.issue("UNSTABLE CI / a", labels=["unstable"])
     repo.issue("UNSTABLE CI / b")
@@ -210,6 +211,7 @@ def test_a_merge_conflict_is_the_next_step(hub, repo, start_bot):
 
 @pytest.mark.parametrize(("login", "may_edit"), [("maintainer", True), ("outsider", False)])
 def test_an_earlier_accounts_comment_is_adopted(hub, repo, start_bot, lose_database, monkeypatch, login, may_edit):
+    trunk(repo, PASS)
     pull, run = pull_with(repo, RUNNING)
     monkeypatch.setenv("GITHUB_TOKEN", hub.workflow_token())
     poll(start_bot())

@@ -36,8 +36,8 @@ def audit(drci):
 
 
 def test_counts_mistakes_in_each_direction(audit, hub, land):
-    land(PASS, X, PASS, PASS)
-    land(X, X, X, PASS, proposed=X)
+    land(PASS, X, PASS, X, PASS, PASS)
+    land(X, X, X, X, X, X, PASS, proposed=X)
     land(PASS, PASS, proposed=Y)
     land(PASS, proposed=PASS)
     [found] = audit("--json").json

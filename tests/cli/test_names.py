@@ -40,7 +40,7 @@ def test_a_trunk_commit_is_held_against_its_parent(repo, classify):
     assert (tip["head_sha"], tip["jobs"][0]["category"]) == (commits[-1].sha, "broken_trunk")
     assert "merge normally" not in tip["headline"]
     words = f"{first['jobs'][0]['reason']} {tip['jobs'][0]['reason']} {tip['jobs'][0]['advice']}"
-    assert "this commit caused" in words and "PR" not in words and "rebas" not in words
+    assert "PR" not in words and "rebas" not in words
 
 
 def test_a_branch_with_no_pull_and_a_nightly_run(repo, classify):

@@ -44,7 +44,7 @@ def test_a_search_that_an_error_hindered_is_taken_up_again(hub, repo, start_bot)
     commits = trunk(repo, PASS, OTHER, PASS, PASS, PASS)
     pull, [run] = pull_with(repo, OTHER)[0], repo.runs_at[commits[1].sha]
     hub.fail(Fault.BAD_GATEWAY, times=10, path=f"runs/{run.id}/jobs")
-    assert [categories(report_on(start_bot(), pull)) for _ in range(2)] == [["new"], ["flaky"]]
+    assert [categories(report_on(start_bot(), pull)) for _ in range(2)] == [["unclassified"], ["flaky"]]
 
 
 def test_it_finds_both_ends_of_a_long_break_by_bisection(hub, repo, start_bot):
@@ -96,7 +96,7 @@ def test_a_merged_prs_last_commit_is_good_code(repo, start_bot):
         (LOST, "flaky", "lost communication"),
         (EXPIRED, "unclassified", "No cause"),
         (CANCELLED, "cancelled", "Cancelled"),
-        (timed_out("tests/test_gears.py::test_turn "), "new", "test_turn"),
+        (timed_out("tests/test_gears.py::test_turn "), "unclassified", "test_turn"),
     ],
 )
 def test_jobs_whose_logs_say_little(repo, start_bot, outcome, category, words):

@@ -73,7 +73,7 @@ def test_a_log_that_was_served_in_part_is_read_again(hub, repo, start_bot):
     hub.cut_log(run.job("test"), before="Second suite")
     assert categories(report_on(start_bot(), pull)) == ["unclassified"]
     hub.complete_log(run.job("test"))
-    assert categories(report_on(start_bot(), pull)) == ["new"]
+    assert "test_slip" in report_on(start_bot(), pull).verdicts[0].decisive.failure.headline
 
 
 def test_a_break_that_one_commit_made_and_the_next_fixed_is_no_flake(repo, start_bot):

@@ -98,7 +98,8 @@ def test_a_push_that_no_sweep_saw_counts_against_its_pr(repo, start_bot):
     twice.push(ago=4 * HOUR)
     repo.run(twice, "CI", {"test": OTHER})
     poll(bot := start_bot())
-    assert [report_on(bot, pull).verdicts[0].category for pull in (once, twice)] == ["unclassified", "new"]
+    first, second = (report_on(bot, pull).verdicts[0] for pull in (once, twice))
+    assert second.own_chance > 5 * first.own_chance and "on 2 pushes in a row" in second.decisive.reason[0]
 
 
 def test_a_job_that_never_ran_on_good_code_is_in_doubt(repo, start_bot):

@@ -71,7 +71,11 @@ def test_an_optional_jobs_failure_ejects_no_pull(pull, repo, start_bot):
     enqueue(pull, {"test": RUNNING, "extra": OWN}, ago=HOUR)
     poll(start_bot())
     body = pull.comments[0].body
-    assert "In the Merge Queue (1 New Failure" in body and "Failed in" not in body and "queue it again" not in body
+    assert (
+        "In the Merge Queue (1 Unclassified Failure" in body
+        and "Failed in" not in body
+        and "queue it again" not in body
+    )
 
 
 @pytest.mark.parametrize("database_is_lost", [False, True])
@@ -130,7 +134,7 @@ def test_a_failure_from_the_pull_ahead_is_that_ones(pull, repo, start_bot, ahead
     assert (f"#{other.number}" in str(verdict.decisive.reason)) == (category != "new")
 
 
-@pytest.mark.parametrize(("pushed", "category"), [(False, "flaky"), (True, "new")])
+@pytest.mark.parametrize(("pushed", "category"), [(False, "flaky"), (True, "unclassified")])
 def test_a_failure_that_went_with_nothing_changed_is_a_flake(repo, start_bot, pushed, category):
     green = {"test (3.11)": PASS, "test (3.12)": PASS}
     flaked = green | {"test (3.11)": OTHER}

@@ -67,7 +67,7 @@ def test_only_news_of_the_history_moves_the_revision(store):
     store.save_commits([Commit("abc", None, NOW)])
     before = store.revision()
     store.save_pulls([pull()])
-    store.save_runs([run(2, head_sha="head1", event="pull_request")], ["head1"], NOW)
+    store.save_runs([run(2, head_sha="head1", event="issue_comment")], ["head1"], NOW)
     assert store.revision() == before
     store.save_runs([run()], ["abc"], NOW)
     moved = store.revision()

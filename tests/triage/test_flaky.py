@@ -79,9 +79,9 @@ def test_a_flake_that_hits_every_job_is_the_prs_own():
     assert {(each.category, each.decisive.basis) for each in report.verdicts} == {("new", "too_often")}
 
 
-def test_a_flake_that_hits_every_attempt_is_the_prs_own():
+def test_a_flake_that_hits_every_attempt_is_no_longer_excused():
     attempts = [job("test", X, attempt=number, minutes=number) for number in (1, 2, 3)]
-    assert categories(Story(f"..X..X{QUIET}").report(*attempts)) == {"test": "new"}
+    assert categories(Story(f"..X..X{QUIET}").report(*attempts)) == {"test": "unclassified"}
 
 
 def test_a_frequent_flake_may_hit_two_jobs():
@@ -90,9 +90,11 @@ def test_a_frequent_flake_may_hit_two_jobs():
     assert set(categories(report).values()) == {"flaky"}
 
 
-def test_one_sighting_is_too_little_when_the_pr_edits_the_test():
-    assert Story("..X...").category(X) == "flaky"
-    assert Story("..X...").category(X, files=(X.file,)) == "unclassified"
+def test_one_sighting_is_a_flake_only_if_it_reads_like_one():
+    time_out = replace(X, transient=True)
+    assert Story("..X...").category(X) == "unclassified"
+    assert Story("..X...", X=time_out).category(time_out) == "flaky"
+    assert Story("..X...", X=time_out).category(time_out, files=(X.file,)) == "unclassified"
 
 
 @pytest.mark.parametrize(
@@ -140,7 +142,7 @@ class TestAPrIsNeverItsOwnEvidence:
 
     def test_nor_its_first_landing(self):
         story = Story("..X...", titles={2: "Add a widget (#3)"})
-        assert story.category(X) == "flaky"  # a stranger's change of the same title
+        assert story.category(X) == "unclassified"  # a stranger's change of the same title
         story.commits[2] = replace(story.commits[2], author=pull().author)
         assert story.category(X) == "new"
 
