@@ -8,6 +8,7 @@ from drci.logs.failures import one_line, printable, to_failures
 from drci.logs.reader import read
 from drci.logs.rule import Candidate
 from drci.logs.signature import sign
+from drci.logs.text import LINES_ABOVE
 from drci.model.ci import Annotation
 from drci.model.failure import Failure, Kind, Reading
 

@@ -152,9 +152,10 @@ def with_enough_history(
 def _search(backfill: Backfill, branch: str, workflows: set[str]) -> Iterator[None]:
     """Other PRs come first, unless sweeps read them. A release branch also has the flakes of the default branch."""
     project = backfill.project
-    if (swept_at := records.SWEPT_AT.get(project.store)) is None or project.now() - swept_at > OTHER_TRUNK_LASTS:
+    share, swept_at = Backfill(project, int(backfill.spare * OTHER_PULLS_SHARE)), records.SWEPT_AT.get(project.store)
+    if share.spare > 1 and (swept_at is None or project.now() - swept_at > OTHER_TRUNK_LASTS):
         active_pulls(project)
-        list_pushes(share := Backfill(project, int(backfill.spare * OTHER_PULLS_SHARE)))
+        list_pushes(share)
         read_pushes(share, workflows)
         yield
     yield from backfill.search(branch, workflows)

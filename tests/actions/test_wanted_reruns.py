@@ -42,6 +42,7 @@ def test_a_forks_author_may_ask_for_excused_jobs(
     hub, flaky_trunk, repo, start_bot, configure, who, jobs, enabled, reruns
 ):
     configure(f"rerun: {{enabled: {enabled}}}")
+    pull_with(repo, GREEN, fork=True, author="another")  # so the jobs are known to pass without secrets
     pull, _ = pull_with(repo, jobs, fork=True)
     repo.on_rerun = lambda run, jobs: run.finish(PASS)
     poll(bot := start_bot())
