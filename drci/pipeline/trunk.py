@@ -1,7 +1,9 @@
 """Reads a trunk's history for the views of it as a whole, and acts on what it shows."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from datetime import datetime
+from itertools import islice
 
 from drci.actions import issues, reverts
 from drci.actions.rerun import narrow_suspects
@@ -9,9 +11,10 @@ from drci.history.outline import outline_of
 from drci.history.slowdowns import slowdowns
 from drci.history.trunk import trunk_of
 from drci.model.ci import Pull
-from drci.model.history import Need
+from drci.model.history import Need, identity
 from drci.model.records import Head
-from drci.model.trunk import Trunk
+from drci.model.trunk import Break, Trunk
+from drci.pipeline.judge import Judged, classify
 from drci.project import Project, digest
 from drci.store import records
 from drci.sync.backfill import Backfill
@@ -45,7 +48,9 @@ def read_for_breaks(project: Project, branch: str, requests: int) -> Trunk:
     workflows = {job.job[0] for broken in trunk.lasting for job in broken.jobs}
     for pull in (pull for pull in pulls if workflows and backfill.spare > 1):
         _read_pull(project, pull, workflows)
-    return _trunk(project, branch) if workflows and pulls else trunk
+    if not (workflows and pulls):
+        return trunk
+    return _with_untriaged_fixes(project, _trunk(project, branch), pulls, backfill.spare)
 
 
 def look_closer(project: Project, backfill: Backfill) -> None:
@@ -104,6 +109,28 @@ def _with_needs_met(project: Project, backfill: Backfill, branch: str) -> Trunk:
     return trunk
 
 
+def _with_untriaged_fixes(project: Project, trunk: Trunk, pulls: Sequence[Pull], requests: int) -> Trunk:
+    """Judges the PRs that passed a broken workflow and have no stored report, to find those that fix a break."""
+    since = {job.job[0]: broken.first_bad.time for broken in trunk.lasting for job in broken.jobs}
+
+    def may_fix(pull: Pull) -> bool:
+        green = (run for run in head_runs(project, pull) if run.conclusion == "success" and run.workflow in since)
+        if not any(run.created_at >= since[run.workflow] for run in green):
+            return False
+        report = project.store.report(pull.number)
+        return report is None or report.pull.head_sha != pull.head_sha
+
+    most = max(0, requests // max(1, project.settings.history.budget))
+    numbers = [pull.number for pull in islice(filter(may_fix, pulls), most)]
+    reports = [judged.report for judged in classify(project, numbers) if isinstance(judged, Judged)] if numbers else []
+
+    def with_fixes(broken: Break) -> Break:
+        fixing = {report.pull.number for report in reports if any(broken.has(identity(f)) for f in report.fixes)}
+        return replace(broken, fixing_pulls=tuple(sorted({*fixing, *broken.fixing_pulls}, reverse=True)))
+
+    return replace(trunk, breaks=tuple(with_fixes(broken) if broken.lasts else broken for broken in trunk.breaks))
+
+
 def _read_pull(project: Project, pull: Pull, workflows: Collection[str]) -> None:
     project.context.progress(f"Reading the jobs of #{pull.number}")
     list_runs(project, pull.head_sha)
@@ -114,7 +141,7 @@ def _read_pull(project: Project, pull: Pull, workflows: Collection[str]) -> None
     read_runs(project, lambda: [run for run in head_runs(project, pull) if run.id in red])
     checkouts = (job.reading.checkout for run in head_runs(project, pull) for job in run.jobs or () if job.reading)
     head = project.store.head(pull.number)
-    if any(each and not each.merged_into for each in checkouts) and not (head and is_about(head, pull)):
+    if any(checkout and not checkout.merged_into for checkout in checkouts) and not (head and is_about(head, pull)):
         # Only its merge base tells which of the trunk's commits a bare head holds.
         changes = changes_of(project, pull, pull.base_ref)
         project.store.save_head(pull.number, Head(pull.head_sha, pull.base_ref, pull.base_ref, changes))

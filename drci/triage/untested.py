@@ -130,6 +130,8 @@ def steps(case: Case, lacking: Sequence[Verdict], verdicts: Sequence[Verdict]) -
 def _step(case: Case, verdict: Verdict, cause: Verdict) -> Sentence:
     if helped_by_rerun(cause):
         return case.how_to_rerun(verdict.job)
+    if silenced_in := cause.decisive.silenced_in:
+        return "Rebase past ", *case.commit_and_pull(silenced_in), ", which silenced the failing test."
     if cause.fixed_in:
         return "Rebase past ", *case.commit_and_pull(cause.fixed_in), ", which fixed ", case.trunk, "."
     return wait_for_the_trunk(case)

@@ -126,3 +126,10 @@ def test_a_pull_that_fixes_a_break_is_pointed_to(repo, start_bot, configure, bre
     fix.close()
     poll(start_bot())
     assert f"#{fix.number}" not in hurt.comments[0].body and breaks()[0]["fixing_pulls"] == []
+
+
+def test_the_trunk_command_finds_a_fix_that_no_sweep_has_seen(repo, breaks):
+    trunk(repo, GREEN, GREEN, OWN, OWN)
+    fix, _ = pull_with(repo, GREEN, title="Count the teeth")
+    pull_with(repo, WITHOUT_IT, title="Drop the test", files=["tests/test_gears.py"])
+    assert [broken["fixing_pulls"] for broken in breaks()] == [[fix.number]]
