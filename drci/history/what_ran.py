@@ -11,7 +11,7 @@ from drci.model.current import current_runs, stands_for
 from drci.model.evidence import Evidence
 from drci.model.history import Extent, History, JobRecord, extent, steps_kept_from_running
 from drci.model.ran import with_listed
-from drci.store import RepoStore, habits, rosters
+from drci.store import RepoStore, habits, rosters, rows
 from drci.store.history import Search
 from drci.triage.chain import Chain
 from drci.triage.echoes import is_silent
@@ -35,16 +35,14 @@ def with_what_ran(store: RepoStore, evidence: Evidence) -> Evidence:
 
 
 def _with_green_readings(store: RepoStore, evidence: Evidence) -> Evidence:
-    """Adds the readings of the PR's green logs that triage has asked for since the runs were loaded."""
-    green = [job.id for run in evidence.runs for job in run.jobs or () if job.passed]
+    """Adds the readings and steps of the PR's green jobs that triage has asked for since the runs were loaded."""
+    green = {job.id: job for run in evidence.runs for job in run.jobs or () if job.passed}
     with searching(store, evidence.history) as search:
-        readings = search.readings(green)
-
-    def with_readings(run: Run) -> Run:
-        jobs = (replace(job, reading=readings[job.id]) if job.id in readings else job for job in run.jobs or ())
-        return replace(run, jobs=tuple(jobs)) if run.jobs else run
-
-    return replace(evidence, runs=tuple(map(with_readings, evidence.runs))) if readings else evidence
+        read = {green[key].run_id for key, reading in search.readings(green).items() if reading != green[key].reading}
+        stored = rows.load_runs(search.connection, search.repo, sorted(read)) if read else []
+    fresh = {job.id: job for run in stored for job in run.jobs or () if job.id in green}
+    runs = (replace(run, jobs=run.jobs and tuple(fresh.get(job.id, job) for job in run.jobs)) for run in evidence.runs)
+    return replace(evidence, runs=tuple(runs)) if fresh else evidence
 
 
 def _with_habits(search: Search, history: History, jobs: Sequence[Job]) -> History:

@@ -101,6 +101,7 @@ class _Job:
     uploads: list[Upload] = field(default_factory=list)
     totals: list[Counts] = field(default_factory=list)  # of each step that printed any
     test_steps: int = 0
+    tolerated_steps: set[str] = field(default_factory=set)
     tolerated: Step | None = None  # the last step that failed and was allowed to
     first: Step | None = None  # the runner's set-up
     last: Step | None = None  # the last step before the clean-up
@@ -114,6 +115,7 @@ class _Job:
             self._search(step)
         if step.failed and (self.wanted.passed or (self.of and was_tolerated(step, self.of))):
             failed, self.tolerated = False, step
+            self.tolerated_steps.add(one_line(step.name))
             if self.wanted.roster:
                 self.wanted.roster.discount({candidate.test for candidate in step.candidates if candidate.test})
         self.totals += filter(None, [added_up(step.totals)])
@@ -154,6 +156,7 @@ class _Job:
             counts=added_up(self.totals),
             step_counts=tuple(self.totals) if len(self.totals) > 1 else (),
             test_steps=self.test_steps,
+            tolerated_steps=tuple(sorted(self.tolerated_steps)),
             whole=self.cleaned_up or not self._is_a_runners() or self._ends_with_clean_up(),
             secrets_withheld=facts.secret_source in ("None", "Dependabot"),
             uploads=tuple(self.uploads),

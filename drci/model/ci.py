@@ -70,7 +70,7 @@ class Pull:
 
     @property
     def noun(self) -> str:
-        """What sentences call it. A commit that is judged by itself has no number."""
+        """The word for it in a sentence: "PR", or "commit" for a commit that is judged by itself."""
         return "commit" if self.number == NO_PULL else "PR"
 
 
@@ -175,7 +175,7 @@ class Job:
 
     @property
     def red(self) -> bool:
-        """Finished, and neither passed nor skipped. Conclusions that GitHub may add count as red."""
+        """Whether it finished, and neither passed nor was skipped. Conclusions that GitHub may add count as red."""
         return not (self.pending or self.passed or self.skipped)
 
     @property
@@ -218,22 +218,22 @@ class Run:
 
     @property
     def unfinished(self) -> bool:
-        """GitHub can list a run as completed a little before all of its jobs."""
+        """Whether it is still running. GitHub can list a run as completed a little before all of its jobs."""
         return self.conclusion is None or any(job.pending for job in self.jobs or () if job.attempt == self.attempt)
 
     @property
     def executions(self) -> list[Job]:
         """Its jobs, oldest attempt first. A job that GitHub copied into a later attempt is there once, as the copy."""
-        found: list[Job] = []
+        jobs: list[Job] = []
         places: dict[tuple[object, ...], int] = {}
         for job in sorted(self.jobs or (), key=lambda job: job.attempt):
             key = (job.name, job.started_at, job.completed_at, job.conclusion)
-            if key in places and (original := found[places[key]]).attempt < job.attempt:
-                found[places[key]] = replace(job, reading=job.reading or original.reading)
+            if key in places and (original := jobs[places[key]]).attempt < job.attempt:
+                jobs[places[key]] = replace(job, reading=job.reading or original.reading)
             else:
-                places[key] = len(found)
-                found.append(job)
-        return found
+                places[key] = len(jobs)
+                jobs.append(job)
+        return jobs
 
 
 @dataclass(frozen=True, slots=True)
@@ -242,8 +242,8 @@ class Checks:
 
     others: tuple[Job, ...] = ()  # of apps other than GitHub Actions
     by_actions: tuple[Job, ...] = ()  # those that a step may have published; only a run's list of jobs can tell
-    progress: tuple[tuple[int, int], ...] = ()  # for each Actions check suite: its id, and its completed jobs
-    jobs: tuple[tuple[int, tuple[Job, ...]], ...] = ()  # of each run, by its id, whose checks all name their job
+    progress: tuple[tuple[int, int], ...] = ()  # each Actions check suite's id and count of completed jobs
+    jobs: tuple[tuple[int, tuple[Job, ...]], ...] = ()  # each run's id and jobs, where its checks all name their job
 
 
 @dataclass(frozen=True, slots=True)
@@ -279,7 +279,7 @@ class Issue:
 
 @dataclass(frozen=True, slots=True)
 class OwnIssue:
-    """One that drci's account has opened."""
+    """An issue that drci's account has opened."""
 
     number: int
     url: str

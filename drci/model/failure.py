@@ -141,6 +141,7 @@ class Reading:
     listed: str | None = None
     counts: Counts | None = None  # of the whole job; None where no test tool printed its totals
     step_counts: tuple[Counts, ...] = ()  # of each step that printed totals, if there are several
+    tolerated_steps: tuple[str, ...] = ()  # the steps that failed and were allowed to, named as in `Failure.step`
     test_steps: int = 0  # how many steps ran tests, by their output or their script
     gave_up: bool = False  # `cut_short` by the word of a tool, the script or the runner, not for want of a result
     whole: bool = True  # the log goes on to the runner's clean-up, so GitHub has served all of it

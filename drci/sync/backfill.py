@@ -9,10 +9,11 @@ from typing import TypeVar
 from drci.github import NotFound, Rejected, Unreachable
 from drci.history.outline import outline_of, searching
 from drci.model.ci import Job, Run
+from drci.model.current import current_runs
 from drci.model.history import Need
 from drci.project import Project
 from drci.sync.checks import sync_trunk_checks
-from drci.sync.jobs import is_unread, list_jobs, list_runs, read_job, unread_jobs
+from drci.sync.jobs import is_unread, lacks_steps, list_jobs, list_runs, read_job, unread_jobs
 from drci.sync.trunk import follow_rename, list_page
 
 QUOTA_RESERVE = 0.4  # the share of the hour's quota that a search leaves to the PRs themselves
@@ -105,13 +106,13 @@ class Backfill:
             by_sha[need.sha].append(need)
 
         def wanted_runs() -> Iterator[tuple[Need, Run]]:
-            stored = project.store.good_runs(by_sha) | project.store.runs({need.sha for need in needs if need.own})
+            stored = project.store.good_runs(by_sha) | self._own_runs(needs)
             for sha, of_commit in by_sha.items():
                 for run in stored.get(sha, ()):
                     yield from ((need, run) for need in of_commit if need.workflow in (None, run.workflow))
 
         self._list_runs(branch, list(by_sha), allowance)
-        unlisted = {run.id: run for _, run in wanted_runs() if run.jobs is None}
+        unlisted = {run.id: run for need, run in wanted_runs() if run.jobs is None or (need.own and lacks_steps(run))}
         runs = [run for run in unlisted.values() if asked or run.conclusion != "success" or run.attempt > 1]
         self.spend(lambda run: list_jobs(project, run), runs, allowance)
         tried: set[int] = set()
@@ -122,6 +123,12 @@ class Backfill:
             tried.update(jobs)
             if all(run.attempt == 1 for run, _ in jobs.values()):  # else their failures may call for a rerun's log
                 break
+
+    def _own_runs(self, needs: Sequence[Need]) -> dict[str, list[Run]]:
+        """Returns the runs that count at the heads whose own logs are asked for."""
+        stored = self.project.store.runs({need.sha for need in needs if need.own})
+        counted = {run.id for runs in stored.values() for run in current_runs(runs)}
+        return {sha: [run for run in runs if run.id in counted] for sha, runs in stored.items()}
 
     def _list_runs(self, branch: str, shas: Sequence[str], allowance: Allowance) -> None:
         listed = self.project.store.listed_at(shas)

@@ -144,7 +144,10 @@ def _sync_jobs(project: Project, run: Run, shown: Sequence[Job]) -> None:
 
 
 def _sync_entries(project: Project, entries: Sequence[QueueEntry]) -> tuple[Job, ...]:
-    """Returns the first one's checks that are no jobs. Those ahead of it matter only once it has failed."""
+    """Reads the PR's entry in the merge queue, and once that has failed, the entries ahead of it.
+
+    Returns the results of other services on the PR's entry.
+    """
     if not entries:
         return ()
     list_runs(project, entries[0].sha)

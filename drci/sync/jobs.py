@@ -34,9 +34,16 @@ def list_jobs(project: Project, run: Run) -> None:
 
 
 def keep_jobs(project: Project, run: Run, jobs: Sequence[Job]) -> None:
+    """Stores a run's jobs, unless they say nothing new."""
+    gains_steps = lacks_steps(run) and any(job.steps for job in jobs)
     listed = [(job.id, job.conclusion) for job in sorted(jobs, key=lambda job: job.id)]
-    if run.jobs is None or listed != [(job.id, job.conclusion) for job in run.jobs]:
+    if run.jobs is None or gains_steps or listed != [(job.id, job.conclusion) for job in run.jobs]:
         project.store.save_jobs(run, jobs)
+
+
+def lacks_steps(run: Run) -> bool:
+    """Tells whether the run's jobs are known only from their check runs, which give no steps."""
+    return not any(job.steps for job in run.jobs or ())
 
 
 def is_unread(project: Project, job: Job) -> bool:
@@ -65,7 +72,7 @@ def read_runs(project: Project, runs: Callable[[], Sequence[Run]]) -> None:
         # A rerun is held against the attempts before it, so those are read first.
         first = min(job.attempt for _, job in wanted)
         batch = {job.id: (run, job) for run, job in wanted if job.attempt == first}
-        project.each(lambda each: read_job(project, *each), list(batch.values()))
+        project.each(lambda pair: read_job(project, *pair), list(batch.values()))
         tried.update(batch)
 
 
@@ -125,8 +132,10 @@ def _is_overdue(project: Project, job: Job) -> bool:
 
 
 def _failed_earlier(job: Job, jobs: Sequence[Job]) -> set[str]:
-    earlier = [each for each in jobs if each.attempt < job.attempt and each.name == job.name] if job.attempt > 1 else []
-    return {failure.test for each in earlier for failure in each.failures if failure.test}
+    if job.attempt == 1:
+        return set()
+    earlier = (other for other in jobs if other.attempt < job.attempt and other.name == job.name)
+    return {failure.test for attempt in earlier for failure in attempt.failures if failure.test}
 
 
 def _skipped(reading: Reading, tests: set[str]) -> frozenset[str]:
@@ -147,6 +156,6 @@ def _has_cause(reading: Reading) -> bool:
 def annotations_of(project: Project, job: Job) -> list[str] | None:
     """Returns the job's annotations, or None if the token may not read them, as a fine-grained one never may."""
     try:
-        return [each.message for each in project.api.annotations(job)]
+        return [annotation.message for annotation in project.api.annotations(job)]
     except Forbidden:
         return None

@@ -41,9 +41,9 @@ def effects(case: Case, jobs: Sequence[Job]) -> Effects:
         may_fix = known.is_break and _may_be_a_fix(case, known.failure)
         if not (may_fix or _may_switch_off(case, known.failure)) or not (results := _results(logs, known)):
             continue
-        if any(ran.left_out and _is_silenced(logs, known.failure, job, red, ran) for job, red, ran in results):
+        if any(_is_silenced(logs, known.failure, job, red, ran) for job, red, ran in results):
             (silences if known.first else silences_own).append(known.failure)
-        elif may_fix and all(_has_passed(logs, known.failure, job, ran) for job, _, ran in results):
+        elif may_fix and all(_has_passed(logs, known.failure, job, red, ran) for job, red, ran in results):
             fixes.append(known.failure)
     return Effects(tuple(fixes), tuple(silences), tuple(silences_own))
 
@@ -84,19 +84,34 @@ def _ran_during(case: Case, job: Job, first: Execution) -> bool:
     return tested is not None and began is not None and began <= tested and first.time <= case.started(job)
 
 
-def _has_passed(logs: _Logs, failure: Failure, job: Job, ran: Ran) -> bool:
+def _has_passed(logs: _Logs, failure: Failure, job: Job, red: Execution, ran: Ran) -> bool:
     if ran is Ran.ABSENT:
         return Ran.PASSED in logs.in_other_shards(job, failure)
-    return ran is Ran.PASSED or ((ran.passed or not failure.test) and not ran.left_out and clears(job, failure))
+    if ran is not Ran.ASSUMED:
+        return ran is Ran.PASSED
+    has_the_step = not job.steps or red.failed_steps <= {step.name for step in job.steps}
+    return has_the_step and not _step_is_off(failure, job, red) and clears(job, failure)
+
+
+def _step_is_off(failure: Failure, job: Job, red: Execution) -> bool:
+    """Tells whether the step that failed in `red` was skipped, was allowed to fail, or is gone with all tests."""
+    if job.reading and failure.step in job.reading.tolerated_steps:
+        return True
+    if any(step.name in red.failed_steps for step in job.steps_with("skipped")):
+        return True
+    is_gone = bool(job.steps) and not red.failed_steps <= {step.name for step in job.steps}
+    return is_gone and bool(failure.test and job.reading and not job.reading.gap and not job.reading.test_steps)
 
 
 def _is_silenced(logs: _Logs, failure: Failure, job: Job, red: Execution, ran: Ran) -> bool:
     """Tells whether the PR is why a test was left out. A PR may also lack secrets, or run only the tests it affects."""
     files = logs.case.evidence.changes.files if logs.case.evidence.changes else ()
-    if ran is Ran.ABSENT and not logs.in_other_shards(job, failure) <= {Ran.ABSENT, Ran.SKIPPED, Ran.ASSUMED}:
-        return False
-    if any(step.name in red.failed_steps for step in job.steps_with("skipped")):
+    if ran not in (Ran.PASSED, Ran.UNKNOWN) and _step_is_off(failure, job, red):
         return job.passed and job.workflow in files
+    if not ran.left_out:
+        return False
+    if ran is Ran.ABSENT and not logs.in_other_shards(job, failure).isdisjoint({Ran.PASSED, Ran.UNKNOWN}):
+        return False
     if any(holds(path, failure) for path in files):
         return True
     if job.reading is None or job.reading.secrets_withheld or not _may_switch_off(logs.case, failure):

@@ -10,7 +10,7 @@ NEAREST = 10  # trunk commits, up to the tested one
 
 
 def as_job(run: Run) -> Job:
-    """A run as a job with no name, which a pattern for all of a workflow's jobs fits."""
+    """Returns the run as a job with no name, so that a pattern for all of a workflow's jobs matches it."""
     return Job(run.id, "", run.url, run.conclusion, run.workflow, run.name)
 
 
@@ -24,15 +24,15 @@ def places_to_compare(chain: Chain, evidence: Evidence, run: Run) -> range:
 
 
 def cannot_start_on_trunk(case: Case, run: Run) -> bool:
-    """Whether the trunk's nearest run of the workflow did not start either, and the PR leaves the file alone."""
+    """Tells whether the trunk's nearest run of the workflow did not start either, and the PR leaves the file alone."""
     history, changes = case.evidence.history, case.evidence.changes
     if not did_not_start(run) or changes is None or run.workflow in changes.files:
         return False
     for sha in (case.chain.commits[place].sha for place in places_to_compare(case.chain, case.evidence, run)):
-        there = [each for each in history.runs_to_compare if (each.head_sha, each.workflow) == (sha, run.workflow)]
-        if Need(sha) in history.unread or any(each.conclusion == "failure" and each.jobs is None for each in there):
+        there = [other for other in history.runs_to_compare if (other.head_sha, other.workflow) == (sha, run.workflow)]
+        if Need(sha) in history.unread or any(other.conclusion == "failure" and other.jobs is None for other in there):
             case.ask([Need(sha, run.workflow)], essential=True)
             return False
-        if there := [each for each in there if each.conclusion not in ("skipped", "cancelled")]:
+        if there := [other for other in there if other.conclusion not in ("skipped", "cancelled")]:
             return all(map(did_not_start, there))
     return False

@@ -149,6 +149,11 @@ class Story:
         history = outline(store, "main", START)
         return with_history(store, Evidence(REPO, history=history, now=at + 9 * HOUR, runs=tuple(runs), **facts))
 
+    def stored(self, runs):
+        """The PR's runs as they come back from the store, which keeps the tests that their logs name."""
+        self.runs[HEAD] = tuple(runs)
+        return self.store().runs([HEAD])[HEAD]
+
     def report(self, *jobs, **options):
         return assess(self.evidence(*jobs, **options)).report
 

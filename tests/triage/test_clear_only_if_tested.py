@@ -106,7 +106,7 @@ def judged(seed):
             run(HEAD, [job("plan", at=at + HOUR), *play(again, Code(), at + HOUR)[0]], at + HOUR, "pull_request")
         )
     files = tuple(FAILURES[test].file for test in sorted(silenced))
-    return assess(story.evidence(runs=runs, files=files)).report, usual, ran, silenced
+    return assess(story.evidence(runs=story.stored(runs), files=files)).report, usual, ran, silenced
 
 
 @pytest.mark.parametrize("seeds", [range(start, start + 50) for start in range(0, 200, 50)], ids=str)
