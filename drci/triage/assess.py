@@ -8,7 +8,7 @@ from drci.model.evidence import Evidence
 from drci.model.failure import Kind
 from drci.model.history import Need, identity
 from drci.model.queue import QueueRuns
-from drci.model.report import Basis, QueueResult, Report, Status, Verdict
+from drci.model.report import Basis, Category, Finding, QueueResult, Report, Status, Verdict
 from drci.model.triggers import PULL_EVENTS
 from drci.triage.case import Case
 from drci.triage.declarations import named
@@ -20,6 +20,7 @@ from drci.triage.unstarted import as_job, cannot_start_on_trunk
 from drci.triage.untested import any_test_ran, steps, untested, wait_for_the_trunk
 from drci.triage.verdicts import run_verdicts, with_skipped_failures
 
+JOBS_TO_SETTLE = 3  # a failure in this many jobs, and in all that ran it, is taken for no flake
 _OPEN_TO_DOUBT = (
     Basis.NEVER_SEEN,
     Basis.CAME_BACK,
@@ -35,17 +36,7 @@ _OPEN_TO_DOUBT = (
 class Assessment:
     report: Report
     needs: tuple[Need, ...]  # unread history that bears on it, the most important first
-
-    @property
-    def doubts(self) -> frozenset[tuple[str, str]]:
-        """The workflow and identity of each failure that a deeper look at history might yet excuse."""
-        return frozenset(
-            (verdict.job.workflow, key)
-            for verdict in self.report.verdicts
-            for finding in verdict.findings
-            if finding.basis in _OPEN_TO_DOUBT and finding.failure.kind is not Kind.LINT
-            if verdict.job.has_log and (key := identity(finding.failure))
-        )
+    doubts: frozenset[tuple[str, str]]  # the workflow and identity of each failure that more history might excuse
 
 
 @dataclass(slots=True)
@@ -67,7 +58,31 @@ def assess(evidence: Evidence) -> Assessment:
         in_queue = Case(replace(evidence, runs=evidence.queue.runs, external=evidence.queue.external, expected=None))
         in_queue.needs = case.needs
         report = _with_queue(report, _report(in_queue), evidence.queue)
-    return Assessment(report, tuple(sorted(case.needs, key=lambda need: not case.needs[need])))
+    doubts = frozenset(
+        (verdict.job.workflow, key)
+        for verdict in report.verdicts
+        for finding in verdict.findings
+        if finding.basis in _OPEN_TO_DOUBT and verdict.job.has_log and (key := identity(finding.failure))
+        if not _is_settled(case, verdict.job, finding)
+    )
+    return Assessment(report, tuple(sorted(case.needs, key=lambda need: not case.needs[need])), doubts)
+
+
+def _is_settled(case: Case, job: Job, finding: Finding) -> bool:
+    """Tells whether a search of older history and of other PRs is not worth its requests.
+
+    A search may show a flake, which neither a compiler's error nor one in every job is. Or it may show a break from
+    outside the code, which the trunk would have had in a later run.
+    """
+    failure = finding.failure
+    if failure.kind is Kind.LINT:
+        return True
+    in_every_job = finding.siblings_failed + 1 >= JOBS_TO_SETTLE and not finding.times_passed
+    if finding.category is not Category.NEW or failure.transient or not (in_every_job or failure.kind is Kind.BUILD):
+        return False
+    results = case.timeline.results(job.key, failure).values()
+    later = [result for result in results if result.began > case.started(job)]
+    return bool(later) and not any(case.timeline.shows(result, failure) for result in later)
 
 
 def _report(case: Case) -> Report:

@@ -28,6 +28,22 @@ def test_it_keeps_to_the_budget_and_does_not_spend_it_twice(hub, repo, configure
     assert report_on(start_bot(), red).depth.commits == 80
 
 
+@pytest.mark.parametrize(
+    ("jobs", "trunk_ran_since", "is_searched"), [(3, True, False), (3, False, True), (1, True, True)]
+)
+def test_no_search_begins_where_the_prs_own_jobs_settle_it(hub, repo, start_bot, jobs, trunk_ran_since, is_searched):
+    names = [f"test (3.{minor})" for minor in (11, 12, 13)]
+    for age in range(20, 0, -1):
+        outcome = OTHER if age > 10 else PASS
+        repo.run(repo.commit(ago=(age + 6) * HOUR), "CI", dict.fromkeys(names, PASS) | {names[0]: outcome})
+    pull, _ = pull_with(repo, dict.fromkeys(names, PASS) | dict.fromkeys(names[:jobs], OWN))
+    if trunk_ran_since:
+        repo.run(repo.commit(ago=2 * HOUR), "CI", dict.fromkeys(names, PASS))
+    report = report_on(start_bot(), pull)
+    assert (report.depth.commits == report.depth.known_commits) == is_searched
+    assert is_searched or (categories(report), hub.stats.counted <= 40) == (["new"] * 3, True)
+
+
 def test_history_that_a_rival_reads_meanwhile_counts(repo, start_bot, monkeypatch):
     trunk(repo, PASS, OTHER, PASS, PASS, PASS)
     pull, search = pull_with(repo, OTHER)[0], Backfill.search
