@@ -19,6 +19,7 @@ QUICK = 0.08  # seconds; a snapshot that is taken within this is never shown out
 PATIENCE = 2  # seconds for which a PR's page waits for the first snapshot
 PAUSE, AFTER_ERROR = 1.5, 10.0  # seconds between two looks for changes
 NAMES_LAST = 60  # seconds for which a large repository's names of jobs and tests are not read again
+KEPT_UNASKED = 3600  # seconds for which another branch's snapshot is kept up after a page last used it
 
 log = logging.getLogger(__name__)
 
@@ -39,10 +40,12 @@ class Snapshots:
         self._database, self._settings = database, settings
         self._held: dict[tuple[int, str], Snapshot] = {}  # by repository and branch
         self._loading: dict[tuple[int, str], threading.Lock] = {}
+        self._asked_at: dict[tuple[int, str], float] = {}  # by the monotonic clock
 
     def get(self, store: RepoStore, branch: str | None = None) -> Snapshot:
         """Returns a snapshot, by default the main trunk's. One that is slow to take is as `catch_up` left it."""
         branch = branch or self._default_trunk(store.repo)
+        self._asked_at[store.repo.id, branch] = time.monotonic()
         held = self._held.get((store.repo.id, branch))
         return held if held and held.cost > QUICK else self._current(store, branch)
 
@@ -56,10 +59,15 @@ class Snapshots:
         return self.get(store, branch)
 
     def catch_up(self) -> None:
+        """Brings the snapshots up to date, and drops those of other branches that no page has used lately."""
         for store in RepoStore.all(self._database):
             shown = {branch for repo, branch in self._held.copy() if repo == store.repo.id}
-            for branch in shown | {self._default_trunk(store.repo)}:
-                self._current(store, branch)
+            for branch in shown | {default := self._default_trunk(store.repo)}:
+                unasked = time.monotonic() - self._asked_at.get((store.repo.id, branch), 0)
+                if branch == default or unasked < KEPT_UNASKED:
+                    self._current(store, branch)
+                else:
+                    self._held.pop((store.repo.id, branch), None)
 
     def follow(self) -> None:
         """Catches up in the background, for as long as anything else holds this object."""

@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
+from drci.config import Settings
 from drci.model.failure import Reading
 from drci.model.report import Status
 from drci.store import overview
+from drci.web import snapshots
 from tests.postgres import database_url  # noqa: F401
 from tests.render.builders import finding, full_report, report, verdict
 from tests.web.sites import store_reports
@@ -23,3 +25,13 @@ def test_a_report_is_stored_without_its_jobs_readings(database):
     judged = verdict(1, finding())
     store = store_reports(database, report(replace(judged, job=replace(judged.job, reading=Reading(gap="cut")))))
     assert store.report(12) == report(replace(judged, job=replace(judged.job, reading=None)))
+
+
+def test_the_snapshot_of_another_branch_is_dropped_once_no_page_uses_it(database, monkeypatch):
+    store, held = store_reports(database, full_report()), snapshots.Snapshots(database, Settings())
+    main, release = held.get(store), held.get(store, "release")
+    held.catch_up()
+    assert held.get(store, "release") is release
+    monkeypatch.setattr(snapshots, "KEPT_UNASKED", 0)
+    held.catch_up()
+    assert (held.get(store) is main, held.get(store, "release") is release) == (True, False)
