@@ -34,16 +34,14 @@ def inputs_of(project: Project, pull: Pull, head: Head) -> dict[str, str]:
         "jobs": changes.of_jobs(store, commits),
         "settings": project.settings_digest,
         "rules": rules_for(project, pull),
-        "issues": issues(project),
         "trunk": store.trunk_revision(),
-        "lasting breaks": _lasting_breaks(project, head.trunk, store.revision()),
         "breaks": _breaks(project, head, commits),
         "sightings": changes.of_sightings(store, commits),
         "reruns": project.settings.rerun.enabled and reruns.asked(store, pull.number, project.now() - LAG),
         "benchmarks": benchmarks.sections(store, project.settings, pull),
         "day": project.now().date(),  # for what drifts slowly: each job's rates, and the start of the history window
     }
-    return {name: digest(value) for name, value in inputs.items()}
+    return {name: digest(value) for name, value in inputs.items()} | _shared(project, head.trunk, store.revision())
 
 
 def used_by(judged: Judged, inputs: dict[str, str]) -> dict[str, str]:
@@ -55,9 +53,11 @@ def used_by(judged: Judged, inputs: dict[str, str]) -> dict[str, str]:
 
 
 @lru_cache(maxsize=8)
-def _lasting_breaks(project: Project, trunk: str, revision: int) -> list[str]:
-    """Returns their identities. `revision` is there so that the cache misses when the history has changed."""
-    return sorted(identity(known.failure) or "" for known in lasting_breaks(project.store, outline_of(project, trunk)))
+def _shared(project: Project, trunk: str, revision: int) -> dict[str, str]:
+    """Digests the inputs that all of a trunk's PRs share. `revision` makes the cache miss when the store changes."""
+    breaks = lasting_breaks(project.store, outline_of(project, trunk))
+    identities = {identity(known.failure) for known in breaks}
+    return {"issues": digest(issues(project)), "lasting breaks": digest(identities)}
 
 
 def _breaks(project: Project, head: Head, commits: list[str]) -> list[tuple[str, str, list[int]]]:
