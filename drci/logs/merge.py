@@ -29,11 +29,12 @@ def points_to_a_report(reading: Reading) -> bool:
 
 
 def with_reports(reading: Reading, reports: Sequence[Reading]) -> Reading:
-    """A report's gap becomes the job's, unless the log names the failed tests itself."""
+    """A report's gap becomes the job's, unless the log names the failed tests itself, or a failed set-up."""
     names_tests = any(failure.test for failure in reading.failures) and not needs_a_report(reading)
+    never_began = not points_to_a_report(reading) and all(one.in_setup and one.signature for one in reading.failures)
     merged = reduce(_with_report, reports, reading)
     gap = next((report.gap for report in reports if report.gap), None)
-    return replace(merged, gap=gap) if gap and reading.failures and not names_tests else merged
+    return replace(merged, gap=gap) if gap and reading.failures and not (names_tests or never_began) else merged
 
 
 def _leaves_tests_out(reading: Reading) -> bool:

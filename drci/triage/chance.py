@@ -53,6 +53,7 @@ OUTAGE_SPREADS = 0.2  # the least chance that an outage strikes one more job, si
 
 # The odds of an unseen break: with a control at the tested commit, for each commit or day between, and with none.
 UNSEEN_BREAK, EACH_COMMIT, EACH_DAY, NO_CONTROL = 0.005, 0.005, 0.005, 3.0
+IN_SETUP = 10.0  # those odds grow by this factor for a build error in set-up, which relies on the outside
 EACH_AUTHOR = 10.0  # those odds grow by this factor for each independent author whose PR is in the same streak
 AUTHORS_TO_EXCUSE = 2
 SURPRISES_TO_EXCUSE = 3  # a failure that was never seen is excused only in a job that has had this many
@@ -109,6 +110,7 @@ class Facts:
     authors_in_streak: int = 0
     unproven: Unproven | None = None
     transient: bool = False
+    in_setup: bool = False
     familiar_error: bool = False  # good code has had it in another test
     shaky_test: bool = False  # good code has failed the test with another error, or failed its class as a whole
 
@@ -142,7 +144,7 @@ class Odds:
 
 def odds(facts: Facts) -> Odds:
     authors = 0 if facts.edit is Edit.AT_FAULT or facts.sort is Sort.OUTAGE else facts.authors_in_streak
-    unseen_break = _staleness(facts.gap) * EACH_AUTHOR ** min(authors, 6) / EDIT[facts.edit]
+    unseen_break = _staleness(facts) * EACH_AUTHOR ** min(authors, 6) / EDIT[facts.edit]
     by_chance, is_flaky = _by_chance(facts)
     is_proven_flake = is_flaky and facts.is_known and facts.unproven is None
     is_the_trunks = authors >= AUTHORS_TO_EXCUSE and unseen_break > ENOUGH and not is_proven_flake
@@ -208,10 +210,11 @@ def _pattern(facts: Facts) -> float:
     return max(other_jobs * other_attempts * other_pushes * passes / by_bug, 1e-12)
 
 
-def _staleness(gap: Gap | None) -> float:
-    if gap is None:
+def _staleness(facts: Facts) -> float:
+    if facts.gap is None:
         return NO_CONTROL
-    return min(NO_CONTROL, UNSEEN_BREAK + EACH_COMMIT * gap.commits + EACH_DAY * gap.days)
+    staleness = UNSEEN_BREAK + EACH_COMMIT * facts.gap.commits + EACH_DAY * facts.gap.days
+    return min(NO_CONTROL, staleness * (IN_SETUP if facts.in_setup and facts.sort is Sort.REPEATABLE else 1))
 
 
 @lru_cache(maxsize=64)

@@ -60,6 +60,7 @@ def gather(case: Case, job: Job, failure: Failure, at_commit: Episode | None) ->
         authors_in_streak=0 if lacks_secrets else len(others.authors(streak)),
         unproven=_unproven(case, failure, sightings),
         transient=backs_off and failure.transient,
+        in_setup=failure.in_setup,
         familiar_error=backs_off and any(one.identity != identity(failure) for one in others.with_same_error(failure)),
         shaky_test=any(one.test == failure.test or one.suite in (one.test, failure.test) for one in in_suite),
     )

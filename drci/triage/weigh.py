@@ -127,6 +127,8 @@ def _why_in_doubt(gathered: Gathered, this: str) -> str:
 def _why_no_control(case: Case, gathered: Gathered) -> Sentence:
     if gathered.facts.authors_in_streak:
         return "Someone else's PR fails the same way, so ", case.trunk, " may be broken."
+    if gathered.facts.in_setup and gathered.facts.edit is Edit.OUT_OF_REACH:
+        return (f"It failed while setting up, and this {case.pull.noun} changes nothing that the set-up reads.",)
     if gathered.facts.gap is None:
         return "This job has no run on ", case.trunk, " to compare with."
     return "It may come from ", case.trunk, ", where this job has no fresh run at the commit that was tested."
@@ -147,9 +149,9 @@ def _advice(case: Case, job: Job, gathered: Gathered, basis: Basis) -> tuple[Sen
     this = f"this {case.pull.noun}"
     if basis is Basis.NO_SECRETS:
         return (("Read the error. If it is a missing secret, ask a maintainer to run this job.",),)
-    if basis is Basis.NO_CONTROL:
+    if basis is Basis.NO_CONTROL and not gathered.facts.in_setup:
         return (("Check whether it also fails on ", case.trunk, f" without {this}."),)
-    if basis is Basis.UNCONFIRMED:
+    if basis in (Basis.UNCONFIRMED, Basis.NO_CONTROL):
         return (case.how_to_rerun(job, " to find out"),)
     if basis is Basis.CAME_BACK:
         return ((f"If {this} brings back a change that was undone, it brings back its failure too.",),)

@@ -8,7 +8,7 @@ import pytest
 
 from drci.logs import junit, read_report, with_reports
 from drci.model.errors import DrciError
-from drci.model.failure import Reading
+from drci.model.failure import Failure, Kind, Reading
 from tests.logs.builders import headlines, read_steps, reading_of, step
 from tests.logs.test_real_output import read_fixture
 
@@ -179,3 +179,9 @@ def test_namesakes_without_a_class_are_told_apart_by_their_suites(owner):
     )
     assert headlines(report) == ["cart.new.works: Boom", "till.new.works: Boom"]
     assert report.skipped_tests == {"tax.works"}
+
+
+@pytest.mark.parametrize(("in_setup", "gap"), [(True, None), (False, "gone")])
+def test_a_missing_report_hides_nothing_where_the_job_failed_in_setting_up(in_setup, gap):
+    log = Reading((Failure(Kind.UNKNOWN, "cannot start the cluster", "sig", in_setup=in_setup),))
+    assert with_reports(log, [Reading(gap="gone")]).gap == gap

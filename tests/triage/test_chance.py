@@ -128,3 +128,9 @@ def test_how_close_the_edits_come(struck, files, edit):
 )
 def test_a_tests_suite(test, suite):
     assert suite_of(test) == suite
+
+
+def test_a_version_that_does_not_exist_is_never_excused_and_is_the_prs_if_it_edits_the_manifest():
+    missing = replace(failure("pin", kind=Kind.BUILD), file=None, in_setup=True)
+    categories = [Story("......").category(missing, files=(name,)) for name in ("pkg/a.py", "requirements.txt")]
+    assert categories == ["unclassified", "new"]
