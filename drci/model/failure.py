@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 
 HEADLINE_LIMIT = 300
 _GROUP_END = re.compile(r"::|\.(?=[^\s.])| [›>(\[]")
@@ -66,6 +67,7 @@ class Failure:
     transient: bool = False  # it reads like a time-out, a crash, a lost connection or exhausted resources
 
 
+@lru_cache(maxsize=4096)
 def groups_of(test: str) -> tuple[str, ...]:
     """A test's id, then each name that could stand for it in `Reading.tests`, such as its file, package or class."""
     ends = [end.start() for end in _GROUP_END.finditer(test, 1)][:20]

@@ -297,6 +297,11 @@ def clears(job: Job, failure: Failure) -> bool:
         return False
     if job.reading and failure.test in job.reading.skipped_tests:
         return False
+    return got_past(job, failure.kind)
+
+
+def got_past(job: Job, kind: Kind) -> bool:
+    """Tells whether a finished job got as far as a failure of that kind would have struck."""
     return extent(job) in (Extent.PASSED, Extent.FAILED) or (
-        failure.kind is Kind.BUILD and any(other.kind is Kind.TEST for other in job.failures)
+        kind is Kind.BUILD and any(other.kind is Kind.TEST for other in job.failures)
     )

@@ -325,7 +325,7 @@ class Search:
     def _counts(self, keys: Collection[JobKey]) -> Counter[tuple[str, str, bool]]:
         """Counts the jobs' complete executions in the window, on the trunk and off it. A look back must count rows."""
         counts: Counter[tuple[str, str, bool]] = Counter()
-        if self.until == NO_END:
+        if keys and self.until == NO_END:
             columns = job_days.c["workflow", "job", "on_trunk"]
             query = select(*columns, func.sum(job_days.c.complete)).filter_by(repo=self.repo).group_by(*columns)
             query = query.where(

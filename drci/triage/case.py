@@ -1,6 +1,6 @@
 """One PR's evidence, with the facts that every rule asks for."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from datetime import datetime
 from functools import cached_property
@@ -8,8 +8,8 @@ from functools import cached_property
 from drci.model.ci import Job, JobKey
 from drci.model.current import current_runs
 from drci.model.evidence import Evidence
-from drci.model.failure import Failure
-from drci.model.history import Execution, Need, clears, identity
+from drci.model.failure import Failure, Kind
+from drci.model.history import Execution, Need, clears, got_past, identity
 from drci.model.queue import entry_of
 from drci.model.report import Sentence, Span
 from drci.triage.chain import pull_in_title
@@ -36,13 +36,16 @@ class Case:
             self.attempts[job.key].append(job)
             for key in set(map(identity, job.failures)):
                 self.showing[key].append(job)
+        self.times_failed = Counter((job.key, key) for key, jobs in self.showing.items() for job in jobs)
         self.matrix = Matrix(job.key for job in every)
         self.own_commits = own_commits(evidence)
         self.needs: dict[Need, bool] = {}  # in the order asked; True where a verdict rests on it, not just advice
         self._pulls = {sha: pull for pull in history.merged for sha in (pull.head_sha, pull.merge_commit)}
         self.rosters: dict[JobKey, frozenset[str] | None] = {}  # those that have been asked for
         self._pasts: dict[str | None, Past] = {}
-        self._clear: dict[tuple[str | None, str | None], list[JobKey]] = {}
+        self._clear: dict[tuple[str | None, str | None], Counter[JobKey]] = {}
+        self._got_past: dict[Kind, list[Job]] = {}
+        self.may_run: dict[tuple[str | None, str | None], list[JobKey]] = {}  # see `rosters.jobs_that_ran`
 
     @cached_property
     def edits(self) -> Edits:
@@ -65,10 +68,17 @@ class Case:
             self._pasts[key] = past_in(self.timeline, failure)
         return self._pasts[key]
 
-    def clear_of(self, failure: Failure) -> list[JobKey]:
-        """The PR's jobs that got past the failure in some attempt."""
+    def clear_of(self, failure: Failure) -> Counter[JobKey]:
+        """Counts, for each of the PR's jobs, the attempts that got past the failure and did not have it."""
         if (key := (identity(failure), failure.test)) not in self._clear:
-            self._clear[key] = [job for job, tried in self.attempts.items() if any(clears(e, failure) for e in tried)]
+            if failure.kind not in self._got_past:
+                attempts = (job for tried in self.attempts.values() for job in tried)
+                self._got_past[failure.kind] = [job for job in attempts if got_past(job, failure.kind)]
+            # Only a job that failed so, or that skipped tests, needs a closer look.
+            hit = {job.id for job in self.showing[identity(failure)]}
+            unhit = (job for job in self._got_past[failure.kind] if job.id not in hit)
+            clear = (job for job in unhit if not (job.reading and job.reading.skipped_tests) or clears(job, failure))
+            self._clear[key] = Counter(job.key for job in clear)
         return self._clear[key]
 
     def nearest(self, job: JobKey, failure: Failure, places: range) -> Nearest:

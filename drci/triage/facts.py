@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from drci.model.ci import Job, JobKey
 from drci.model.failure import Failure, Kind
-from drci.model.history import Execution, clears, identity
+from drci.model.history import Execution, identity
 from drci.triage.case import Case
 from drci.triage.chance import Edit, Facts, Gap, Sort, Trial, Unproven
 from drci.triage.declarations import enabled_again_at
@@ -132,16 +132,17 @@ def _unproven(case: Case, failure: Failure, sightings: Sequence[Execution]) -> U
 
 def _trial(case: Case, key: JobKey, job: Job, failure: Failure, rate: float) -> Trial:
     """A failure with no known cause is taken to have struck only its own job."""
-    failed = sum(other.key == key for other in case.showing[identity(failure)]) if identity(failure) else 0
-    passed = sum(clears(attempt, failure) for attempt in case.attempts[key])
-    return Trial(key, failed or int(key == job.key), passed, rate)
+    failed = case.times_failed[key, identity(failure)] if identity(failure) else 0
+    return Trial(key, failed or int(key == job.key), case.clear_of(failure)[key], rate)
 
 
 def _gap(case: Case, job: Job, failure: Failure) -> Gap | None:
     timeline, tested, started = case.timeline, case.tested(job), case.started(job)
     jobs = {job.key, *(other.key for other in case.showing[identity(failure)][:8] if identity(failure))}
-    on_trunk = (result for key in jobs for result in timeline.on_trunk(key) if timeline.is_conclusive(result, failure))
-    controls = [*case.others.clean_controls(job, failure), *(r for r in on_trunk if not timeline.shows(r, failure))]
+    controls = [
+        *case.others.clean_controls(job, failure),
+        *(one for key in jobs for one in timeline.clean(key, failure)),
+    ]
     if not controls:
         return None
     places = (case.others.tested(control, job) for control in controls)

@@ -14,6 +14,7 @@ _PLATFORM = re.compile(
 )
 
 
+@lru_cache(maxsize=4096)
 def family(job: JobKey) -> JobKey:
     """Returns what the jobs of one matrix share: the workflow, and the name less its values."""
     return job[0], " ".join(re.sub(r"\([^()]*\)?|\[[^\[\]]*\]?|[\d.]+", " ", job[1]).split())

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from math import sqrt
 
 from drci.model.ci import JobKey
@@ -25,13 +26,14 @@ class JobRates:
         self._tallies = {tally.job: tally for tally in tallies}
         self._families = len(set(map(family, jobs))) or 1
         self._rates: dict[JobKey, Rates] = {}
+        self.tallies = cache(self._sum_up)
 
     def of(self, job: JobKey) -> Rates:
         if job not in self._rates:
             self._rates[job] = self._learn(job)
         return self._rates[job]
 
-    def tallies(self, job: JobKey) -> tuple[Tally, Tally]:
+    def _sum_up(self, job: JobKey) -> tuple[Tally, Tally]:
         """On good code and on pushes. A green run whose jobs are not listed is a pass of a job that is known to run."""
         own, green = (self._tallies.get(key, JobRate(key)) for key in (job, (job[0], "")))
         pairs = (own.on_good_code, green.on_good_code), (own.on_pushes, green.on_pushes)

@@ -97,17 +97,25 @@ def _ask_for_log(case: Case, green: Execution) -> bool:
 def jobs_that_ran(case: Case, job: JobKey, failure: Failure) -> list[JobKey]:
     """Returns the PR's jobs that had the failure, or that got past the point where it would have struck them."""
     hit, passed = {other.key for other in case.showing[identity(failure)]} | {job}, case.clear_of(failure)
-    others = [key for key in passed if key not in hit]
     if failure.kind is Kind.INFRA:  # any job can meet an outage
-        return sorted({*hit, *others})
+        return sorted({*hit, *passed})
     if failure.test is None:
-        return sorted({*hit, *(k for k in others if family(k) == family(job) and not case.matrix.are_shards(job, k))})
+        return sorted({*hit, *(k for k in passed if family(k) == family(job) and not case.matrix.are_shards(job, k))})
+    if passed.keys() <= hit:
+        return sorted(hit)
+    names = groups_of(failure.test)
+    if (key := (identity(failure), failure.test)) not in case.may_run:  # the same for every job that has the failure
+        rosters = ((other, roster(case, other)) for other in passed if other not in hit)
+        case.may_run[key] = [other for other, tests in rosters if tests is None or not tests.isdisjoint(names)]
+    own = roster(case, job)
+    is_new_test = own is not None and own.isdisjoint(names)  # then no roster has it, and the job's twins run it
+    others = [other for other in (passed if is_new_test else case.may_run[key]) if other not in hit]
     return sorted({*hit, *_running_too(case, others, job, failure.test)})
 
 
 def _running_too(case: Case, others: Sequence[JobKey], job: JobKey, test: str) -> Iterator[JobKey]:
     """Yields those of the other jobs that also run one of this job's tests."""
-    names, own = groups_of(test), roster(case, job) if others else None
+    names, own = groups_of(test), roster(case, job)
     is_new_test = own is not None and own.isdisjoint(names)
     for other in others:
         if (theirs := roster(case, other)) is not None and not theirs.isdisjoint(names):

@@ -41,6 +41,8 @@ class Timeline:
         self._listed: dict[JobKey, list[Execution]] = defaultdict(list)
         self._green: dict[str, list[Execution]] = defaultdict(list)
         self._of_job: dict[JobKey, list[Execution]] = {}
+        self._on_trunk: dict[JobKey, list[Execution]] = {}
+        self._results: dict[tuple[JobKey, str | None, Kind], list[Execution]] = {}
         self._unread: dict[JobKey, list[int]] = {}
         for execution in history.executions:
             self._add(execution)
@@ -124,7 +126,20 @@ class Timeline:
         return self._of_job[job]
 
     def on_trunk(self, job: JobKey) -> list[Execution]:
-        return [execution for execution in self.of_job(job) if self.place(execution) is not None]
+        if job not in self._on_trunk:
+            self._on_trunk[job] = [execution for execution in self.of_job(job) if self.place(execution) is not None]
+        return self._on_trunk[job]
+
+    def clean(self, job: JobKey, failure: Failure) -> list[Execution]:
+        """Returns the job's executions on the trunk that would have shown the failure, and did not."""
+        results = self._conclusive(job, failure)
+        has_struck = identity(failure) in self.sightings
+        return [execution for execution in results if not self.shows(execution, failure)] if has_struck else results
+
+    def _conclusive(self, job: JobKey, failure: Failure) -> list[Execution]:
+        if (key := (job, identity(failure), failure.kind)) not in self._results:
+            self._results[key] = [one for one in self.on_trunk(job) if self.is_conclusive(one, failure)]
+        return self._results[key]
 
     def last_pass(self, job: JobKey) -> Execution | None:
         """Returns the job's latest pass on good code, or else its workflow's latest green run on the trunk."""
@@ -136,11 +151,7 @@ class Timeline:
 
     def results(self, job: JobKey, failure: Failure) -> dict[int, Execution]:
         """Returns the job's last conclusive execution at each place on the trunk."""
-        return {
-            self.code_of(execution): execution
-            for execution in self.on_trunk(job)
-            if self.is_conclusive(execution, failure)
-        }
+        return {self.code_of(execution): execution for execution in self._conclusive(job, failure)}
 
     def executions_of(self, job: JobKey) -> int:
         """Counts the job's complete executions on good code within the window."""

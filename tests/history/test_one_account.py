@@ -19,6 +19,7 @@ from drci.model.trunk import CellResult
 from drci.store import RepoStore
 from drci.store.tables import dump
 from drci.triage import assess
+from drci.triage.case import Case
 from tests.history.logged import LoggedStory
 from tests.triage.story import HOUR, IDS, MINUTE, REPO, START, X, Y, failure, job, pull, run, sha
 
@@ -123,12 +124,14 @@ def test_no_two_views_disagree(seed):
                     assert result.execution.listed
     for proposal in (one for one in story.open_pulls if one.open):
         runs, changes = store.runs([proposal.head_sha])[proposal.head_sha], Changes(story.commits[0])
-        report = assess(with_history(store, Evidence(REPO, proposal, history, START + 99 * HOUR, changes, runs))).report
+        evidence = with_history(store, Evidence(REPO, proposal, history, START + 99 * HOUR, changes, runs))
+        report = assess(evidence).report
         for finding in (finding for verdict in report.verdicts for finding in verdict.findings):
             if finding.broken_since:
                 broken = trunk.break_at(identity(finding.failure), int(finding.broken_since[:7], 16))
                 ended_in = broken.ended_in and broken.ended_in.sha
                 assert (finding.fixed_in or finding.silenced_in) == ended_in
                 assert finding.fixed_in == (broken.fixed_in and broken.fixed_in.sha)
-            if finding.basis == "comes_and_goes":
-                assert any(flake.failure.test == finding.failure.test for flake in trunk.flakes)
+            of_test = (flake for flake in trunk.flakes if flake.failure.test == finding.failure.test)
+            ranked = {execution.id for flake in of_test for execution in flake.executions}
+            assert ranked >= {flake.id for flake in Case(evidence).past(finding.failure).flakes}
