@@ -20,7 +20,7 @@ MOST_SIBLINGS = 12  # of each failed job
 
 
 def with_controls(store: RepoStore, evidence: Evidence) -> Evidence:
-    """What is read follows the PR's failures, and not the repository's size."""
+    """Adds the controls to the evidence. What is read follows the PR's failures, and not the repository's size."""
     runs = [*current_runs(evidence.runs), *(evidence.queue.runs if evidence.queue else ())]
     jobs = [job for run in runs for job in run.executions]
     if not (red := _one_of_each_family_first([job for job in jobs if job.failures])[:MOST_JOBS]):
@@ -57,7 +57,7 @@ def _one_of_each_family_first(jobs: Sequence[Job]) -> list[Job]:
 
 
 def _with_siblings(red: Sequence[Job], jobs: Sequence[Job]) -> list[JobKey]:
-    """A job with no name stands for its workflow's green runs, whose jobs have not been listed."""
+    """Returns the jobs to count. One with no name stands for a workflow's green runs whose jobs are not listed."""
     keys = {job.key for job in red} | {(job.workflow, "") for job in red}
     for name in {family(job.key) for job in red}:
         keys.update(sorted({job.key for job in jobs if family(job.key) == name})[:MOST_SIBLINGS])
@@ -65,7 +65,7 @@ def _with_siblings(red: Sequence[Job], jobs: Sequence[Job]) -> list[JobKey]:
 
 
 def _usual_errors(jobs: Sequence[Job], red: Sequence[Execution], pushes: Mapping[str, Push]) -> frozenset[int]:
-    """The jobs' stray errors that failed jobs also printed on good code, or on two other PRs."""
+    """Returns the jobs' stray errors that failed jobs also printed on good code, or on two other PRs."""
     wanted = {line.mark for job in jobs if job.reading for line in job.reading.stray_errors}
     on_pulls = {
         (mark, pushes[one.sha].number) for one in red if one.sha in pushes for mark in one.stray_errors & wanted

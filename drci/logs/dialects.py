@@ -22,7 +22,7 @@ _METHOD = re.compile(r"\w+(\(\))?")
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class ReportedTest:
     """A test case in a report."""
 
     element: Element
@@ -68,22 +68,22 @@ class Dialect:
 
     hides_failed_attempts = False  # it lists each as if it had passed, just before the last
 
-    def spell(self, case: Case) -> str:
+    def spell(self, case: ReportedTest) -> str:
         is_whole_id = case.name.startswith(case.group) or "::" in case.name
         return case.name if is_whole_id else f"{case.group}.{case.name}".rstrip(".")
 
-    def repeats_on_retry(self, case: Case) -> bool:
+    def repeats_on_retry(self, case: ReportedTest) -> bool:
         """Whether a second case of this name can only be another attempt, and not a namesake."""
         return False
 
-    def failures(self, case: Case, test: str) -> Iterator[Candidate]:
+    def failures(self, case: ReportedTest, test: str) -> Iterator[Candidate]:
         for fault in case.element:
             if fault.tag in (*_FINAL, *_FLAKY):
                 text = _region((fault.text or "").strip("\n ") or fault.findtext("stackTrace") or "")
                 candidate = self.read(case, test, fault, text.buffer.line_at(text.start), text)
                 yield replace(candidate, line=0, retried=fault.tag in _FLAKY, own_lines=text.clipped())
 
-    def read(self, case: Case, test: str, fault: Element, hit: Hit, text: Region) -> Candidate:
+    def read(self, case: ReportedTest, test: str, fault: Element, hit: Hit, text: Region) -> Candidate:
         message = fault.get("message", "").strip().partition("\n")[0] or text.words()
         return found(hit, Kind.TEST, message, test=test, file=case.file, detail=substance(text))
 
@@ -91,14 +91,14 @@ class Dialect:
 class _Pytest(Dialect):
     hides_failed_attempts = True
 
-    def spell(self, case: Case) -> str:
+    def spell(self, case: ReportedTest) -> str:
         """Its classname is the file's path and then the classes, all joined by dots."""
         parts = case.owner.split(".") if case.owner else case.name.split(".")
         modules = max((index + 1 for index, part in enumerate(parts) if not part[:1].isupper()), default=1)
         file = "/".join(parts[:modules]) + ".py"
         return "::".join([file, *parts[modules:], case.name]) if case.owner else file
 
-    def read(self, case: Case, test: str, fault: Element, hit: Hit, text: Region) -> Candidate:
+    def read(self, case: ReportedTest, test: str, fault: Element, hit: Hit, text: Region) -> Candidate:
         message = pytest.error(text)
         if not case.owner:
             return pytest.uncollected(hit, test, message)
@@ -107,7 +107,7 @@ class _Pytest(Dialect):
 
 
 class _Surefire(Dialect):
-    def read(self, case: Case, test: str, fault: Element, hit: Hit, text: Region) -> Candidate:
+    def read(self, case: ReportedTest, test: str, fault: Element, hit: Hit, text: Region) -> Candidate:
         trace = text if text.words() else _region(f"{fault.get('type', '')}: {fault.get('message', '')}")
         return jvm.failed(hit, test, trace, self._command(test))
 
@@ -116,10 +116,10 @@ class _Surefire(Dialect):
 
 
 class _Gradle(_Surefire):
-    def spell(self, case: Case) -> str:
+    def spell(self, case: ReportedTest) -> str:
         return " > ".join([*case.group.rpartition(".")[2].split("$"), case.name])
 
-    def repeats_on_retry(self, case: Case) -> bool:
+    def repeats_on_retry(self, case: ReportedTest) -> bool:
         """Display names, such as those of parameters, recur among methods."""
         return bool(_METHOD.fullmatch(case.name))
 
@@ -128,42 +128,42 @@ class _Gradle(_Surefire):
 
 
 class _Jest(Dialect):
-    def spell(self, case: Case) -> str:
+    def spell(self, case: ReportedTest) -> str:
         """By default jest-junit names no file, and joins the titles by spaces."""
         return f"{case.file} › {case.name}".removeprefix(" › ")
 
-    def read(self, case: Case, test: str, fault: Element, hit: Hit, text: Region) -> Candidate:
+    def read(self, case: ReportedTest, test: str, fault: Element, hit: Hit, text: Region) -> Candidate:
         command = shell("npx", "jest", case.file, "-t", re.escape(case.name).replace("\\ ", " "))
         candidate = javascript.failed(hit, text, test=test, file=case.file, command=command)
         return replace(candidate, message=candidate.message.removeprefix("Error: "))
 
 
 class _Vitest(Dialect):
-    def spell(self, case: Case) -> str:
+    def spell(self, case: ReportedTest) -> str:
         return f"{case.owner} > {case.name}"
 
-    def read(self, case: Case, test: str, fault: Element, hit: Hit, text: Region) -> Candidate:
+    def read(self, case: ReportedTest, test: str, fault: Element, hit: Hit, text: Region) -> Candidate:
         return javascript.failed(hit, text, test=test, command=javascript.vitest_command(case.owner, case.name))
 
 
 class _Gotestsum(Dialect):
-    def spell(self, case: Case) -> str:
+    def spell(self, case: ReportedTest) -> str:
         return go.spelt(case.owner or case.suite.get("name", ""), case.name)
 
-    def repeats_on_retry(self, case: Case) -> bool:
+    def repeats_on_retry(self, case: ReportedTest) -> bool:
         return True
 
-    def read(self, case: Case, test: str, fault: Element, hit: Hit, text: Region) -> Candidate:
+    def read(self, case: ReportedTest, test: str, fault: Element, hit: Hit, text: Region) -> Candidate:
         candidate = found(hit, Kind.TEST, "", test=test, command=go.command(case.owner, case.name))
         go.explain_in_report(candidate, text)
         return candidate
 
 
 class _Nextest(Dialect):
-    def spell(self, case: Case) -> str:
+    def spell(self, case: ReportedTest) -> str:
         return f"{case.owner} {case.name}"
 
-    def read(self, case: Case, test: str, fault: Element, hit: Hit, text: Region) -> Candidate:
+    def read(self, case: ReportedTest, test: str, fault: Element, hit: Hit, text: Region) -> Candidate:
         holder = fault if fault.tag in _FLAKY else case.element
         output = _region("\n".join(holder.findtext(stream) or "" for stream in ("system-out", "system-err")))
         candidate = rust.failed(hit, case.owner, case.name, output if output.words() else text)
@@ -173,14 +173,14 @@ class _Nextest(Dialect):
 class _Dotnet(Dialect):
     """Of the cases that `dotnet_reports` makes."""
 
-    def read(self, case: Case, test: str, fault: Element, hit: Hit, text: Region) -> Candidate:
+    def read(self, case: ReportedTest, test: str, fault: Element, hit: Hit, text: Region) -> Candidate:
         outcome = fault.get("type", "")
         kind = {"Timeout": Kind.TIMEOUT, "Aborted": Kind.CRASH}.get(outcome, Kind.TEST)
         message = _region(fault.get("message", "")).words(4) or ("" if kind is Kind.TEST else outcome)
         return found(hit, kind, message, test=test, command=test and dotnet.command(test), detail=substance(text))
 
 
-def dialect_of(case: Case) -> Dialect:
+def dialect_of(case: ReportedTest) -> Dialect:
     return _dialect(case.root, case.suite)
 
 

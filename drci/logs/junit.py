@@ -12,7 +12,7 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import iterparse
 
-from drci.logs.dialects import Case, dialect_of
+from drci.logs.dialects import ReportedTest, dialect_of
 from drci.logs.dotnet_reports import nunit_cases, trx_cases
 from drci.logs.failures import one_line, to_failures, within_limit
 from drci.logs.roster import Roster
@@ -91,7 +91,7 @@ class _Report:
             raise DrciError(f"{name} is not XML that can be read safely: {error}") from None
         self._candidates += [replace(each, retried=True) if each.test in passed else each for each in failed]
 
-    def _cases(self, file: IO[bytes], name: str) -> Iterator[Case]:
+    def _cases(self, file: IO[bytes], name: str) -> Iterator[ReportedTest]:
         events = iterparse(file, ("start", "end"))
         root = _without_namespace(next(events)[1])
         if root.tag not in (*_SUITES, *_DOTNET):
@@ -99,10 +99,10 @@ class _Report:
         self.found = True
         closed = _closed(root, events, name)
         if root.tag in _DOTNET:
-            yield from (Case(element, (root,)) for element in _DOTNET[root.tag](closed))
+            yield from (ReportedTest(element, (root,)) for element in _DOTNET[root.tag](closed))
         for *parents, element in closed:
             if element.tag == "testcase":
-                yield Case(element, tuple(parents))
+                yield ReportedTest(element, tuple(parents))
                 element.clear()  # so that a large report needs little memory
 
     def reading(self) -> Reading:

@@ -109,11 +109,11 @@ class ControlRows:
         return self._sum(good), self._sum(self._run(_PUSHED_TALLY, job))
 
     def nearby(self, job: JobKey, moment: datetime) -> set[int]:
-        """The ids of the job's executions on PRs that lie nearest to the moment."""
+        """Returns the ids of the job's executions on PRs that lie nearest to the moment."""
         return {row.id for query in _NEARBY for row in self._run(query, job, branch=self.branches[0], moment=moment)}
 
     def sightings(self, identities: Collection[str]) -> list[Any]:
-        """The latest rows of those failures off the trunk."""
+        """Returns the latest rows of those failures off the trunk."""
         rank = func.row_number().over(partition_by=failures.c.identity, order_by=failures.c.time.desc())
         ranked = select(*failures.c["execution", "place", "retried", "passed_at"], rank.label("rank")).where(
             failures.c.repo == self.repo,
@@ -125,7 +125,7 @@ class ControlRows:
         return [row for query in queries for row in self.connection.execute(query)]
 
     def relatives(self, wanted: Collection[Failure]) -> set[Relative]:
-        """The failures of other code that was not to blame, which share a suite or an error with one of those."""
+        """Returns the failures that share a suite or an error with those, on code that was not to blame."""
         passed_later = func.coalesce(failures.c.passed_at <= self.until, False)
         query = select(*failures.c["identity", "test", "suite", "error"], passed_later).distinct()
         query = query.where(failures.c.repo == _REPO, or_(failures.c.branch.is_not(None), passed_later))
@@ -138,7 +138,7 @@ class ControlRows:
         return {Relative(*row) for row in rows}
 
     def latest_red(self, workflow: str) -> set[int]:
-        """The ids of the workflow's latest executions that failed, on other code."""
+        """Returns the ids of the workflow's latest executions that failed, on other code."""
         query = select(executions.c.id).where(
             executions.c.repo == _REPO,
             executions.c.workflow == workflow,
@@ -156,7 +156,7 @@ class ControlRows:
         return {row.sha: Push(*row) for row in rows}
 
     def own_executions(self, workflows: Collection[str]) -> set[int]:
-        """The ids of those workflows' executions on all of the PR's pushes."""
+        """Returns the ids of those workflows' executions on all of the PR's pushes."""
         query = select(executions.c.id).where(
             executions.c.repo == _REPO, executions.c.sha.in_(_OWN), executions.c.workflow.in_(workflows)
         )
@@ -190,7 +190,7 @@ def save_pushes(store: RepoStore, numbers: Mapping[str, int]) -> None:
 def unread_runs(
     store: RepoStore, since: datetime, workflows: Collection[str], besides: Collection[str]
 ) -> dict[int, int]:
-    """The failed runs on unmerged pushes whose jobs or logs are unread, newest first, each with its PR's number."""
+    """Returns the unread failed runs on unmerged pushes, newest first, each with its PR's number."""
     number = select(pushes.c.number).filter_by(repo=store.repo.id, sha=executions.c.sha).scalar_subquery()
     query = select(executions.c.time, executions.c.run_id, executions.c.sha, number).where(
         executions.c.repo == store.repo.id,
@@ -209,7 +209,7 @@ def runs_by_id(store: RepoStore, ids: Sequence[int]) -> list[Run]:
 
 
 def pulls_by_branch(store: RepoStore, since: datetime) -> dict[tuple[str, bool], list[Pull]]:
-    """The PRs that were active since then, by the name of their branch and by whether it is a fork's."""
+    """Returns the PRs that were active since then, by the name of their branch and by whether it is a fork's."""
     by_branch = defaultdict(list)
     for data in store.database.values(
         select(pulls.c.data).filter_by(repo=store.repo.id).where(pulls.c.updated_at >= since)

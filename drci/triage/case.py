@@ -24,6 +24,8 @@ from drci.triage.timeline import Nearest, Timeline
 
 
 class Case:
+    """Indexes one PR's evidence for the rules, and collects the history that they ask for."""
+
     def __init__(self, evidence: Evidence) -> None:
         history = evidence.history
         self.evidence, self.timeline = evidence, Timeline(history)
@@ -82,10 +84,10 @@ class Case:
         return self._clear[key]
 
     def nearest(self, job: JobKey, failure: Failure, places: range) -> Nearest:
-        """Also asks for what must be read to know."""
-        found = self.timeline.nearest(job, failure, places)
-        self.ask(found.unread, essential=True)
-        return found
+        """Finds the job's nearest result among those trunk commits, and asks for the unread ones on the way."""
+        nearest = self.timeline.nearest(job, failure, places)
+        self.ask(nearest.unread, essential=True)
+        return nearest
 
     def started(self, job: Job) -> datetime:
         return job.started_at or self.runs[job.run_id].created_at
@@ -94,7 +96,7 @@ class Case:
         return self.chain.tested(self.evidence, self.runs[job.run_id], job)
 
     def to_a_pull(self, advice: str) -> str:
-        """Nothing for a commit that is judged by itself, which may be the trunk's own and cannot be rebased."""
+        """Returns advice that suits only a PR, or nothing if a commit is judged by itself."""
         return advice if self.pull.number else ""
 
     def is_required(self, job: Job) -> bool:
@@ -104,7 +106,7 @@ class Case:
         return job.name in rules.required or (holds_back_its_workflow and job.workflow.endswith(rules.workflows))
 
     def is_own_work(self, sha: str) -> bool:
-        """Whether a trunk commit or a merged PR's head is this PR itself, a part of its stack, or a copy of it."""
+        """Tells whether a trunk commit or a merged head is this PR itself, a part of its stack, or a copy of it."""
         place, pull = self.chain.places.get(sha), self._pulls.get(sha)
         if sha in self.own_commits or (pull is not None and pull.head_sha in self.own_commits):
             return True
@@ -112,7 +114,7 @@ class Case:
         return other is not None and is_copy(self.pull, other.title, other.author, pull.author if pull else None)
 
     def touches(self, failure: Failure) -> bool | None:
-        """Whether the PR changes the failure's file, which a log may spell from another folder."""
+        """Tells whether the PR changes the failure's file, which a log may spell from another folder."""
         if failure.file is None or self.evidence.changes is None:
             return None
         return self.edits.include(failure.file)
@@ -124,7 +126,7 @@ class Case:
         return Span(f"#{number}", f"{self.evidence.repo.url}/pull/{number}")
 
     def commit_and_pull(self, sha: str) -> Sentence:
-        """Such as "def5678 (#123)"."""
+        """Links a trunk commit and its PR, as in "def5678 (#123)"."""
         pull = self._pulls.get(sha)
         number = pull.number if pull else pull_in_title(self.chain.commits[self.chain.places[sha]])
         return (self.commit_link(sha), " (", self.pull_link(number), ")") if number else (self.commit_link(sha),)

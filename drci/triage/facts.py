@@ -16,6 +16,7 @@ from drci.triage.episodes import Episode
 from drci.triage.rosters import jobs_that_ran
 
 SAME_OUTAGE = timedelta(hours=2)
+SIBLING_CONTROLS = 8  # the trunk's runs of this many other jobs that have the failure serve as controls too
 UNKNOWN_DISTANCE = 5  # commits that are assumed to lie between the PR and a control whose base is unknown
 
 
@@ -32,7 +33,7 @@ class Gathered:
 
 
 def gather(case: Case, job: Job, failure: Failure, at_commit: Episode | None) -> Gathered:
-    """`at_commit` is the episode at the tested commit, if the trunk had the failure there."""
+    """Collects the facts. `at_commit` is the episode at the tested commit, if the trunk had the failure there."""
     others, edit = case.others, case.edits.closeness(failure)
     jobs, sort = jobs_that_ran(case, job.key, failure), _sort(case, failure, edit)
     sightings = _sightings(case, job, failure, at_commit) if sort is Sort.OTHER else []
@@ -43,7 +44,7 @@ def gather(case: Case, job: Job, failure: Failure, at_commit: Episode | None) ->
     trials = [_trial(case, key, job, failure, rates.get(key, 0)) for key in jobs]
     # Where other code met the same outage, it says nothing that many of the PR's jobs did.
     same_outage = _same_outage(case, job, failure) if sort is Sort.OUTAGE else None
-    streak = others.streak(job, failure)
+    streak = others.streak(job, failure, case.started(job), case.tested(job))
     if compare_details(job, failure, streak) is not Details.SAME:
         streak = ()
     lacks_secrets = not others.has_secrets(job) and not others.passes_without_secrets(job, failure)
@@ -56,7 +57,7 @@ def gather(case: Case, job: Job, failure: Failure, at_commit: Episode | None) ->
         rates=case.rates.of(job.key),
         trials=(Trial(job.key, 1, 0),) if same_outage else tuple(trials),
         gap=None if lacks_secrets else _gap(case, job, failure),
-        earlier_pushes=0 if same_outage else len(others.earlier_pushes(job, failure)),
+        earlier_pushes=0 if same_outage else len(others.earlier_pushes(job, failure, case.started(job))),
         authors_in_streak=0 if lacks_secrets else len(others.authors(streak)),
         unproven=_unproven(case, failure, sightings),
         transient=backs_off and failure.transient,
@@ -68,7 +69,7 @@ def gather(case: Case, job: Job, failure: Failure, at_commit: Episode | None) ->
 
 
 def flakes_of(case: Case, failure: Failure, at_commit: Episode | None) -> list[Execution]:
-    """Those that count for this PR. The episode at the tested commit cannot be its own proof of coming and going."""
+    """Returns the flakes that count for this PR. The episode at the tested commit cannot prove itself a flake."""
     besides = set(at_commit.seen if at_commit else ())
     flakes = (flake for flake in case.past(failure).flakes if flake not in besides or flake.passed_later)
     return _that_count(case, failure, list(flakes))
@@ -91,7 +92,7 @@ def _sort(case: Case, failure: Failure, edit: Edit) -> Sort:
 
 
 def _sightings(case: Case, job: Job, failure: Failure, at_commit: Episode | None) -> list[Execution]:
-    """The failure's flakes, and its sightings on independent PRs that no break of the trunk explains."""
+    """Returns the failure's flakes, and its sightings on independent PRs that no break of the trunk explains."""
     others, place = case.others, case.timeline.code_of
 
     def is_in_a_break(sighting: Execution) -> bool:
@@ -116,7 +117,7 @@ def _that_count(case: Case, failure: Failure, sightings: Sequence[Execution]) ->
 
 
 def _unproven(case: Case, failure: Failure, sightings: Sequence[Execution]) -> Unproven | None:
-    """A flake is proven by a rerun that passed, by a PR that was merged despite it, or by two runs of good code."""
+    """Returns None for a proven flake: a rerun passed, a PR was merged despite it, or two runs of good code had it."""
     flakes = set(case.past(failure).flakes).intersection(sightings) if sightings else set()
     was_merged = failure.test is not None and any(seen.branch and not seen.on_trunk for seen in sightings)
     if (
@@ -137,8 +138,9 @@ def _trial(case: Case, key: JobKey, job: Job, failure: Failure, rate: float) -> 
 
 
 def _gap(case: Case, job: Job, failure: Failure) -> Gap | None:
+    """Measures how far off the nearest runs that got past the failure are. Returns None if there is no such run."""
     timeline, tested, started = case.timeline, case.tested(job), case.started(job)
-    jobs = {job.key, *(other.key for other in case.showing[identity(failure)][:8] if identity(failure))}
+    jobs = {job.key, *(other.key for other in case.showing[identity(failure)][:SIBLING_CONTROLS] if identity(failure))}
     controls = [
         *case.others.clean_controls(job, failure),
         *(one for key in jobs for one in timeline.clean(key, failure)),
@@ -152,7 +154,7 @@ def _gap(case: Case, job: Job, failure: Failure) -> Gap | None:
 
 
 def _same_outage(case: Case, job: Job, failure: Failure) -> Execution | None:
-    on_good_code = (seen for seen in case.timeline.sightings.get(identity(failure), ()))
+    on_good_code = case.timeline.sightings.get(identity(failure), ())
     elsewhere = (*on_good_code, *case.others.sightings(job, failure))
     near = (seen for seen in elsewhere if abs(seen.began - case.started(job)) <= SAME_OUTAGE)
     return next((seen for seen in near if not case.is_own_work(seen.sha)), None)

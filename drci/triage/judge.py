@@ -66,18 +66,18 @@ def read_again(case: Case, execution: Execution) -> None:
         case.ask([Need(execution.sha, *execution.job)], essential=True)
 
 
-def _as_the_trunks(case: Case, job: Job, failure: Failure, found: OnTrunk) -> Finding | None:
-    """None where the episode may be a flake's, or its failure differs in substance."""
-    if not found.episode.is_break and (flakes_of(case, failure, found.episode) or not found.stands_alone):
+def _as_the_trunks(case: Case, job: Job, failure: Failure, on_trunk: OnTrunk) -> Finding | None:
+    """Judges the failure as the trunk's. Returns None if the episode may be a flake, or has other details."""
+    if not on_trunk.episode.is_break and (flakes_of(case, failure, on_trunk.episode) or not on_trunk.stands_alone):
         return None
-    read_again(case, found.witness)
-    details = compare_details(job, failure, found.episode.seen)
+    read_again(case, on_trunk.witness)
+    details = compare_details(job, failure, on_trunk.episode.seen)
     if details is Details.OTHER:
         return None
     if details is Details.UNSURE:
-        reason = (job_link(found.witness, "A job"), " failed alike on ", case.trunk, ", but with other details.")
+        reason = (job_link(on_trunk.witness, "A job"), " failed alike on ", case.trunk, ", but with other details.")
         return unclassified(failure, reason, ("Compare the two logs.",))
-    finding, episode = as_finding(case, job, failure, found), trunk_episode(case, failure, found.episode)
+    finding, episode = as_finding(case, job, failure, on_trunk), trunk_episode(case, failure, on_trunk.episode)
     return (
         _with_packages(case, job, finding, case.timeline.code_of(episode.before))
         if episode and episode.before
@@ -86,7 +86,7 @@ def _as_the_trunks(case: Case, job: Job, failure: Failure, found: OnTrunk) -> Fi
 
 
 def _unless_data_is_missing(case: Case, job: Job, weighed: Finding, base: Nearest | None) -> Finding | None:
-    """Missing data neither excuses nor accuses."""
+    """Returns an unclassified finding if unread or unknown history could overturn the weighed one."""
     failure, past = weighed.failure, case.past(weighed.failure)
     if weighed.category is Category.FLAKY and identity(failure):
         if weighed.basis is not Basis.COMES_AND_GOES or len(past.flakes) > RECURRENT or not past.unread:
@@ -109,20 +109,20 @@ def _unless_data_is_missing(case: Case, job: Job, weighed: Finding, base: Neares
 
 
 def _passes_on_trunk(case: Case, job: Job, base: Nearest) -> bool:
-    """The nearest result is a pass, and no run nearer to the tested commit failed without a cause."""
+    """Tells whether the nearest result is a pass, and no run nearer to the tested commit failed without a cause."""
     if base.execution is None or base.execution.extent is not Extent.PASSED:
         return False
     place = case.timeline.code_of
     first, last = sorted((place(base.execution), case.tested(job) or 0))
-    nearer = (each for each in case.timeline.on_trunk(job.key) if first <= place(each) <= last)
-    return not any(Kind.UNKNOWN in each.kinds and not each.failures for each in nearer)
+    nearer = (run for run in case.timeline.on_trunk(job.key) if first <= place(run) <= last)
+    return not any(Kind.UNKNOWN in run.kinds and not run.failures for run in nearer)
 
 
 def _with_packages(case: Case, job: Job, finding: Finding, last_place: int) -> Finding:
     """Adds the installed versions that differ from the job's last green run at or before a trunk commit."""
     timeline, installed = case.timeline, job.reading.packages if job.reading else ()
-    passes = (each for each in reversed(timeline.on_trunk(job.key)) if each.extent is Extent.PASSED)
-    green = next((each for each in passes if timeline.code_of(each) <= last_place), None)
+    passes = (run for run in reversed(timeline.on_trunk(job.key)) if run.extent is Extent.PASSED)
+    green = next((run for run in passes if timeline.code_of(run) <= last_place), None)
     if green is None or finding.failure.kind is Kind.LINT:
         return finding
     if (reading := timeline.history.green_logs.get(green.id)) is None:

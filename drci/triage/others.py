@@ -20,7 +20,6 @@ class Others:
 
     def __init__(self, evidence: Evidence, timeline: Timeline, own_commits: set[str]) -> None:
         self._evidence, self._timeline, self._controls = evidence, timeline, evidence.controls
-        self._runs = {run.id: run for run in (*evidence.runs, *(evidence.queue.runs if evidence.queue else ()))}
         self._open_pulls: dict[str | None, set[int]] = defaultdict(set)
         self._showing: dict[str | None, list[Execution]] = defaultdict(list)
         self._of_job: dict[JobKey, list[Execution]] = defaultdict(list)
@@ -51,16 +50,16 @@ class Others:
             self._by_error[relative.error].append(relative)
 
     def in_same_suite(self, failure: Failure) -> list[Relative]:
-        """Other failures in the test's class or file, on code that was not to blame."""
+        """Returns the other failures in the test's class or file, on code that was not to blame."""
         relatives = self._by_suite.get(suite_of(failure.test), ()) if failure.test else ()
         return [relative for relative in relatives if relative.identity != identity(failure)]
 
     def with_same_error(self, failure: Failure) -> Sequence[Relative]:
-        """The failures with this error on code that was not to blame, this very one included."""
+        """Returns the failures with this error on code that was not to blame, this very one included."""
         return self._by_error.get(failure.error_signature, ()) if failure.error_signature else ()
 
     def open_pulls_with(self, failure: Failure) -> list[int]:
-        """The other open PRs whose head has the failure, whether they are independent or not."""
+        """Returns the other open PRs whose head has the failure, whether they are independent or not."""
         return sorted(self._open_pulls.get(identity(failure), ()))
 
     def authors(self, executions: Iterable[Execution]) -> set[str]:
@@ -71,18 +70,18 @@ class Others:
         return self._controls.pulls.get(push.number) if push and not execution.on_trunk else None
 
     def sightings(self, job: Job, failure: Failure) -> list[Execution]:
-        """The independent PRs' executions that have the failure, newest first."""
+        """Returns the independent PRs' executions that have the failure, newest first."""
         return [seen for seen in self._showing.get(identity(failure), ()) if self.may_share_causes(seen, job)]
 
     def may_share_causes(self, execution: Execution, job: Job) -> bool:
-        """A failure for want of secrets says nothing about a job that has them."""
+        """Tells whether a sighting bears on the job. A failure without secrets does not, if the job had them."""
         return self._had_secrets(execution) or not self.has_secrets(job) or bool(execution.passed_later)
 
     def has_secrets(self, job: Job) -> bool:
         return not job.reading.secrets_withheld if job.reading else self._evidence.pull.gets_secrets
 
     def clean_controls(self, job: Job, failure: Failure) -> list[Execution]:
-        """Other PRs' executions of the job that got past the failure."""
+        """Returns other PRs' executions of the job that got past the failure."""
         results = self._results({job.key}, failure)
         return [result for result in results if not self._shows(result, failure)]
 
@@ -93,14 +92,14 @@ class Others:
             for result in results
         )
 
-    def earlier_pushes(self, job: Job, failure: Failure) -> list[Execution]:
-        """The PR's pushes just before this one whose last attempt of the job had the failure too, newest first."""
-        earlier = [result for result in self._own[job.key] if result.time < self._started(job)]
+    def earlier_pushes(self, job: Job, failure: Failure, started: datetime) -> list[Execution]:
+        """Returns the job's last attempt on each push just before this one, as long as it had the failure too."""
+        earlier = [result for result in self._own[job.key] if result.time < started]
         last_attempts = {result.sha: result for result in reversed(earlier) if self._is_conclusive(result, failure)}
         return list(takewhile(lambda result: self._shows(result, failure), reversed(last_attempts.values())))
 
-    def streak(self, job: Job, failure: Failure) -> tuple[Execution, ...]:
-        """The results on both sides of the PR's job that all have the failure, up to the first that does not.
+    def streak(self, job: Job, failure: Failure, started: datetime, tested: int | None) -> tuple[Execution, ...]:
+        """Returns the results on both sides of the PR's job that all have the failure, up to the first that does not.
 
         They are ordered by the time of the run or by the trunk commit that it held, whichever gives more authors.
         """
@@ -113,16 +112,15 @@ class Others:
         # A test that moves between shards passes in the one that does not run it.
         failed_runs = {result.run_id for result in seen if not result.passed_later}
         results = [result for result in results if self._shows(result, failure) or result.run_id not in failed_runs]
-        started, tested = self._started(job), timeline.chain.tested(self._evidence, self._runs[job.run_id], job)
         streaks = [self._streak(results, failure, lambda result: (0, result.began), (0, started))]
         if tested is not None:
             placed = [result for result in results if self.tested(result, job) is not None]
-            order = lambda result: (self.tested(result, job) or 0, result.began)  # noqa: E731
-            streaks.append(self._streak(placed, failure, order, (tested, started)))
+            own = tested, started
+            streaks.append(self._streak(placed, failure, lambda one: (self.tested(one, job) or 0, one.began), own))
         return max(streaks, key=lambda streak: len(self.authors(streak)))
 
     def tested(self, execution: Execution, like: Job) -> int | None:
-        """The place of the trunk commit that a run held. Where its log is unread, it checked out as this job did."""
+        """Returns the place of the trunk commit that a run held. An unread one is taken to check out as `like` did."""
         chain = self._timeline.chain
         if (place := self._timeline.code_of(execution)) >= 0:
             return place
@@ -143,21 +141,17 @@ class Others:
         sides = (takewhile(lambda result: self._shows(result, failure), side) for side in (reversed(before), after))
         return tuple(result for side in sides for result in side)
 
-    def _started(self, job: Job) -> datetime:
-        return job.started_at or self._runs[job.run_id].created_at
-
     def _results(self, jobs: Iterable[JobKey], failure: Failure) -> list[Execution]:
-        """Any PR's pass counts, and only an independent one's failure. A green run is a pass of each of its jobs."""
-        results = (
-            result for key in {key for job in jobs for key in (job, (job[0], ""))} for result in self._of_job[key]
-        )
-        return [
-            result
-            for result in results
-            if (
-                result.id in self._independent if self._shows(result, failure) else self._is_conclusive(result, failure)
-            )
-        ]
+        """Returns those jobs' passes on any other PR, and their sightings on independent ones."""
+
+        def counts(result: Execution) -> bool:
+            if self._shows(result, failure):
+                return result.id in self._independent
+            return self._is_conclusive(result, failure)
+
+        # A job with no name is a green run, which counts as a pass of each job in it.
+        keys = {key for job in jobs for key in (job, (job[0], ""))}
+        return [result for key in keys for result in self._of_job[key] if counts(result)]
 
     def _shows(self, execution: Execution, failure: Failure) -> bool:
         return (execution.id, identity(failure)) in self._shown

@@ -34,7 +34,7 @@ class JobRates:
         return self._rates[job]
 
     def _sum_up(self, job: JobKey) -> tuple[Tally, Tally]:
-        """On good code and on pushes. A green run whose jobs are not listed is a pass of a job that is known to run."""
+        """Returns the counts on good code and on pushes. An unlisted green run is a pass, if the job ever ran."""
         own, green = (self._tallies.get(key, JobRate(key)) for key in (job, (job[0], "")))
         pairs = (own.on_good_code, green.on_good_code), (own.on_pushes, green.on_pushes)
         good, pushed = (_total(pair if own.on_good_code.executions else pair[:1]) for pair in pairs)
@@ -43,7 +43,7 @@ class JobRates:
     def of_failure(
         self, jobs: Iterable[JobKey], sightings: Sequence[Execution], on_good_code: Mapping[JobKey, int]
     ) -> dict[JobKey, float]:
-        """The rate of one known failure in each job. `on_good_code` counts each job's executions in the window."""
+        """Returns a known failure's rate in each job. `on_good_code` counts each job's executions."""
         seen = Counter(sighting.job for sighting in sightings)
         ran = {job: max(seen[job], count + self.tallies(job)[1].in_window) for job, count in on_good_code.items()}
         pooled = len(sightings) / (sum(ran.values()) + 1)

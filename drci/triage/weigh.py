@@ -17,7 +17,7 @@ PULLS_NAMED = 3
 
 
 def weigh(case: Case, job: Job, failures: Sequence[tuple[Failure, Episode | None, Execution | None]]) -> list[Finding]:
-    """Each failure comes with its episode at the tested commit, and with the job's nearest result on the trunk."""
+    """Returns a finding for each failure. Each comes with its episode at the tested commit, and its baseline."""
     gathered = [gather(case, job, failure, at_commit) for failure, at_commit, _ in failures]
     odds = [chance.odds(one.facts) for one in gathered]
     if new := [n for n, one in enumerate(gathered) if one.facts.sort is Sort.OTHER and not one.facts.is_known]:
@@ -135,7 +135,7 @@ def _why_no_control(case: Case, gathered: Gathered) -> Sentence:
 
 
 def _how_often(gathered: Gathered) -> str:
-    """Such as "in 3 of 4 jobs". It is empty for a single failure."""
+    """Says how often the failure struck, as in "in 3 of 4 jobs". It is empty if that was once."""
     facts = gathered.facts
     hit, attempts = sum(bool(trial.failed) for trial in facts.trials), max(trial.failed for trial in facts.trials)
     if hit > 1:
@@ -164,7 +164,7 @@ def _advice(case: Case, job: Job, gathered: Gathered, basis: Basis) -> tuple[Sen
 
 
 def _in_this_pull(case: Case, job: Job, gathered: Gathered) -> Sentence:
-    """It is left out where it would only say that the job failed."""
+    """Counts the PR's failures and passes. It is empty where it would only say that the job failed."""
     failure, trials = gathered.failure, gathered.facts.trials
     hit, failed = sum(bool(trial.failed) for trial in trials), sum(trial.failed for trial in trials)
     jobs = "jobs" if gathered.facts.sort is Sort.OUTAGE else "jobs that run it"
