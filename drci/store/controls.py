@@ -127,7 +127,8 @@ class ControlRows:
     def relatives(self, wanted: Collection[Failure]) -> set[Relative]:
         """Returns the failures that share a suite or an error with those, on code that was not to blame."""
         passed_later = func.coalesce(failures.c.passed_at <= self.until, False)
-        query = select(*failures.c["identity", "test", "suite", "error"], passed_later).distinct()
+        # Repeats are dropped below, since DISTINCT would tempt SQLite to walk all of a repository's failures.
+        query = select(*failures.c["identity", "test", "suite", "error"], passed_later)
         query = query.where(failures.c.repo == _REPO, or_(failures.c.branch.is_not(None), passed_later))
         query = query.where(failures.c.time.between(self.since, self.until), failures.c.sha.not_in(_OWN))
         suites = {suite_of(failure.test)[:LONGEST_KEY] for failure in wanted if failure.test}

@@ -138,8 +138,10 @@ def _how_often(gathered: Gathered) -> str:
     """Says how often the failure struck, as in "in 3 of 4 jobs". It is empty if that was once."""
     facts = gathered.facts
     hit, attempts = sum(bool(trial.failed) for trial in facts.trials), max(trial.failed for trial in facts.trials)
+    if hit == len(facts.trials) > 1:
+        return "in both jobs" if hit == 2 else f"in all {hit} jobs"
     if hit > 1:
-        return f"in all {hit} jobs" if hit == len(facts.trials) else f"in {hit} of {len(facts.trials)} jobs"
+        return f"in {hit} of {len(facts.trials)} jobs"
     if attempts > 1:
         return f"on {attempts} attempts"
     return f"on {facts.earlier_pushes + 1} pushes in a row" if facts.earlier_pushes else ""
