@@ -23,6 +23,11 @@ _QUIET = {
     "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
 }
 
+_DROPPED = (
+    "PYTEST_XDIST_",  # pytest-benchmark would take the suite for an xdist worker, and turn itself off
+    # A side without cached bytecode would compile its code in every pair, and so always have another memory layout.
+    "PYTHONDONTWRITEBYTECODE",
+)
 # Compiled functions don't show in a trace, and compiling them can take minutes.
 NO_COMPILING = {"TORCH_COMPILE_DISABLE": "1", "TORCHDYNAMO_DISABLE": "1", "PYTORCH_JIT": "0", "NUMBA_DISABLE_JIT": "1"}
 
@@ -41,6 +46,5 @@ def for_worker(inherited: Mapping[str, str], roots: Sequence[Path], device: str,
     }
     if device == "cpu":  # suites such as torchrl's take a GPU whenever they see one
         ours["CUDA_VISIBLE_DEVICES"] = ""
-    # Started from a pytest-xdist worker, pytest-benchmark would take the suite for one too and turn itself off.
-    kept = {name: value for name, value in without_secrets(inherited).items() if not name.startswith("PYTEST_XDIST_")}
+    kept = {name: value for name, value in without_secrets(inherited).items() if not name.startswith(_DROPPED)}
     return _QUIET | kept | ours

@@ -92,8 +92,11 @@ class Pair:
         core = rng.choice(sorted(os.sched_getaffinity(0))) if hasattr(os, "sched_getaffinity") else None
         trace, describe = task.purpose == "trace", task.purpose == "time" and self.waiting is None
         with ExitStack() as stack:
-            launch = (started(job, side, seed, trace=trace, describe_machine=describe) for side in job.sides)
-            workers = [stack.enter_context(worker) for worker in launch]
+            launched = {
+                side: stack.enter_context(started(job, side, seed, trace=trace, describe_machine=describe))
+                for side in rng.sample(job.sides, 2)  # being first must favour neither side
+            }
+            workers = [launched[side] for side in job.sides]
             collections = [_collected(worker, job) for worker in workers]
             self.import_traces = [Trace(**collection["trace"]) for collection in collections] if trace else []
             self.waiting = waiting = self._plan(collections)

@@ -94,7 +94,7 @@ class Manner:
 
 def time_benchmark(workers: Sequence[Worker], manner: Manner, rng: Random, *, thorough: bool) -> list[Message]:
     """Run the workers' next benchmark, and return each one's "finished" message, with its "slices"."""
-    for worker in workers:
+    for worker in rng.sample(workers, 2):
         worker.send()
     players = [_Player(worker, worker.receive(), manner.profile) for worker in workers]
     clock = _take_turns(players, manner, rng, thorough)

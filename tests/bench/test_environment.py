@@ -27,3 +27,7 @@ def test_the_side_comes_first_and_the_users_thread_count_stands():
 
 def test_a_worker_is_not_taken_for_one_of_pytest_xdists():
     assert "PYTEST_XDIST_WORKER" not in for_worker({"PYTEST_XDIST_WORKER": "gw0"}, [], "cpu", 1)
+
+
+def test_both_sides_may_cache_their_bytecode():
+    assert "PYTHONDONTWRITEBYTECODE" not in for_worker({"PYTHONDONTWRITEBYTECODE": "1"}, [], "cpu", 1)
