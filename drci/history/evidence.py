@@ -48,7 +48,9 @@ def with_history(store: RepoStore, evidence: Evidence) -> Evidence:
         last = max([*started, *filter(None, [evidence.pull.merged_at])])
         rows += search.failure_rows(min(started) - OUTAGE_REACH, outages, last + OUTAGE_REACH)
         sightings = search.executions({row.execution for row in rows}, rows)
-        failing = {job.key for job in red} | {each.job for each in sightings if each.branch}
+        # An outage has no episodes, so the other jobs that it struck need no history of their own.
+        struck = (seen for seen in sightings if any(failure.kind is not Kind.INFRA for failure in seen.failures))
+        failing = {job.key for job in red} | {seen.job for seen in struck if seen.branch}
         pasts = pasts_of(store, outline, {row.identity for row in rows} - set(map(identity, outages)))
         moments = {NO_END, *(job.started_at.replace(minute=0, second=0) for job in red if job.started_at)}
         ids = set[int]()

@@ -15,7 +15,7 @@ from drci.store.tables import failures, jobs, listed_tests, load, pulls
 
 MOST_ERRORS = 500
 MOST_WORDS = 12
-RECENT_JOBS = 2000  # whose lists of tests are searched
+RECENT_JOBS = 20_000  # whose lists of tests are searched
 LISTS_BUDGET = 500_000  # compressed bytes of those lists that one search may unpack
 
 
@@ -49,10 +49,12 @@ def pulls_at(store: RepoStore, sha: str) -> list[Pull]:
 
 def tests_in_logs(store: RepoStore) -> list[str]:
     """Returns the tests that recent logs name as passed or skipped, which no roster need hold."""
-    recent = select(jobs.c.listed).filter_by(repo=store.repo.id).where(jobs.c.listed != "").order_by(jobs.c.id.desc())
+    newest = select(*jobs.c["id", "listed"]).filter_by(repo=store.repo.id).order_by(jobs.c.id.desc())
+    latest = newest.limit(RECENT_JOBS).subquery()  # most jobs have no list, so a search for those that do has no end
+    recent = select(latest.c.listed).where(latest.c.listed != "").order_by(latest.c.id.desc())
     names: set[str] = set()
     budget = LISTS_BUDGET
-    for key in dict.fromkeys(store.database.values(recent.limit(RECENT_JOBS))):
+    for key in dict.fromkeys(store.database.values(recent)):
         if budget > 0 and (
             data := store.database.value(select(listed_tests.c.data).filter_by(repo=store.repo.id, key=key))
         ):
