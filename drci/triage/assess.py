@@ -43,7 +43,7 @@ class Assessment:
 class _Results:
     """What CI has shown on one commit."""
 
-    jobs: list[Job]  # that count: neither ignored, nor of a run that is no CI of the commit
+    jobs: list[Job]  # ignored jobs, and those of runs that are no CI of the commit, are left out
     verdicts: list[Verdict] = field(default_factory=list)
     pending: list[str] = field(default_factory=list)
     awaiting_approval: list[Run] = field(default_factory=list)
@@ -86,13 +86,13 @@ def _is_settled(case: Case, job: Job, finding: Finding) -> bool:
 
 
 def _report(case: Case) -> Report:
-    evidence, found = case.evidence, _results(case)
-    verdicts = with_new_flakes(case, found.jobs, found.verdicts)
+    evidence, results = case.evidence, _results(case)
+    verdicts = with_new_flakes(case, results.jobs, results.verdicts)
     verdicts = [replace(verdict, required=case.is_required(verdict.job)) for verdict in verdicts]
     verdicts.sort(key=lambda verdict: (verdict.job.full_name, verdict.job.id))
-    cut_short, skipped_jobs = untested(case, found.jobs, verdicts)
-    never_ran = found.broken_workflows if found.broken_workflows and not any_test_ran(case, found.jobs) else []
-    mended = effects(case, found.jobs)
+    cut_short, skipped_jobs = untested(case, results.jobs, verdicts)
+    never_ran = results.broken_workflows if results.broken_workflows and not any_test_ran(case, results.jobs) else []
+    mended = effects(case, results.jobs)
     report = Report(
         repo=evidence.repo,
         pull=evidence.pull,
@@ -101,10 +101,10 @@ def _report(case: Case) -> Report:
         status=Status.PENDING,
         verdicts=tuple(with_changed_lines(verdicts, evidence.changes)),
         conflicts=evidence.conflicts,
-        passed=sum(job.passed for job in found.jobs),
-        pending=tuple(found.pending),
-        awaiting_approval=tuple(found.awaiting_approval),
-        not_started=tuple(found.not_started),
+        passed=sum(job.passed for job in results.jobs),
+        pending=tuple(results.pending),
+        awaiting_approval=tuple(results.awaiting_approval),
+        not_started=tuple(results.not_started),
         untested=(*(verdict.job.full_name for verdict in cut_short), *(run.name for run in never_ran)),
         skipped_jobs=tuple(skipped_jobs),
         to_get_tested=tuple(
@@ -115,7 +115,7 @@ def _report(case: Case) -> Report:
         sevs=evidence.issues.sevs,
         depth=evidence.history.depth,
         awaited=tuple(_awaited(case)),
-        broken_workflows=tuple(found.broken_workflows),
+        broken_workflows=tuple(results.broken_workflows),
         fixes=mended.fixes,
         silences=mended.silences,
         silences_own=mended.silences_own,
@@ -128,23 +128,23 @@ def _report(case: Case) -> Report:
 def _results(case: Case) -> _Results:
     ignored = case.evidence.policy.ignore
     external = [job for job in case.evidence.external if not named(job, ignored)]
-    found = _Results(list(external))
+    results = _Results(list(external))
     for run in (run for run in case.runs.values() if not named(as_job(run), ignored)):
         current = with_skipped_failures(run)
         shown = [job for job in current if not named(job, ignored)]
-        found.verdicts += run_verdicts(case, current, shown)
-        found.jobs += (job for job in shown if run.event not in SIDE_EVENTS or case.is_required(job))
+        results.verdicts += run_verdicts(case, current, shown)
+        results.jobs += (job for job in shown if run.event not in SIDE_EVENTS or case.is_required(job))
         if run.event in SIDE_EVENTS:
             continue
         if run.conclusion == "action_required":
-            found.awaiting_approval.append(run)
+            results.awaiting_approval.append(run)
         elif run.conclusion is None and not any(job.pending for job in current):
-            found.pending.append(run.name)
+            results.pending.append(run.name)
         elif as_job(run).red and not any(job.red for job in current):
-            (found.broken_workflows if cannot_start_on_trunk(case, run) else found.not_started).append(run)
-    found.pending[:0] = (job.full_name for job in found.jobs if job.pending)
-    found.verdicts += [external_verdict(case, job, found.verdicts) for job in external if job.red]
-    return found
+            (results.broken_workflows if cannot_start_on_trunk(case, run) else results.not_started).append(run)
+    results.pending[:0] = (job.full_name for job in results.jobs if job.pending)
+    results.verdicts += [external_verdict(case, job, results.verdicts) for job in external if job.red]
+    return results
 
 
 def _awaited(case: Case) -> list[str]:
@@ -155,7 +155,7 @@ def _awaited(case: Case) -> list[str]:
         path for path in evidence.rules.workflows if not any(run.workflow.endswith(path) for run in evidence.runs)
     ]
     started = {run.name for run in evidence.runs if run.event in PULL_EVENTS}
-    workflows = {each.workflow for each in evidence.expected or () if each.event == "pull_request"} - started
+    workflows = {trigger.workflow for trigger in evidence.expected or () if trigger.event == "pull_request"} - started
     return [
         *(name for name in required if not named(Job(0, name, "", None), evidence.policy.ignore)),
         *(name for name in sorted(workflows) if not named(Job(0, "", "", None, "", name), evidence.policy.ignore)),
@@ -177,27 +177,34 @@ def _status(report: Report, evidence: Evidence) -> Status:
 
 
 def _all_seen_passed(evidence: Evidence) -> bool:
-    """Ignored jobs too, since GitHub counts them."""
+    """Tells whether every visible result passed. Ignored jobs count here, since GitHub counts them."""
     jobs = [*evidence.external, *(job for run in evidence.runs for job in (as_job(run), *with_skipped_failures(run)))]
     return not any(job.red or job.pending for job in jobs)
 
 
 def _with_queue(head: Report, queued: Report, queue: QueueRuns) -> Report:
-    """A queue cancels its runs whenever the PRs ahead change, so a cancelled job alone says nothing of this one."""
-    stopped = {each.job.id for each in queued.verdicts if each.decisive.basis is Basis.CANCELLED}
+    """Joins the reports on the head and on its commit in the merge queue.
+
+    A queue cancels its runs whenever the PRs ahead change, so a cancelled job alone says nothing of this one.
+    """
+    stopped = {verdict.job.id for verdict in queued.verdicts if verdict.decisive.basis is Basis.CANCELLED}
     verdicts = [
-        replace(each, in_queue=True) for each in queued.verdicts if (each.echo_of or each.job.id) not in stopped
+        replace(verdict, in_queue=True)
+        for verdict in queued.verdicts
+        if (verdict.echo_of or verdict.job.id) not in stopped
     ]
     was_cancelled = bool(stopped) or any(run.conclusion == "cancelled" for run in queued.not_started)
     has_left = queue.state is not None and not queue.state.queued
     is_under_way = bool(queued.pending or ((queued.awaited or queued.no_ci) and not verdicts))
     running = is_under_way and not has_left
-    own = Status.BLOCKED if any(each.blocking for each in verdicts) else Status.PENDING if running else Status.CLEAR
+    own = (
+        Status.BLOCKED if any(verdict.blocking for verdict in verdicts) else Status.PENDING if running else Status.CLEAR
+    )
     if unstarted := tuple(run for run in queued.not_started if run.conclusion != "cancelled"):
         own = Status.BLOCKED
     # The queue's commit lands if its check passes, and nothing there can be rerun.
     of_commit = Status.BLOCKED if own is Status.CLEAR and (queued.untested or was_cancelled or is_under_way) else own
-    if own is Status.CLEAR and any(each.decisive.basis is Basis.AHEAD_IN_QUEUE for each in verdicts):
+    if own is Status.CLEAR and any(verdict.decisive.basis is Basis.AHEAD_IN_QUEUE for verdict in verdicts):
         of_commit = Status.BLOCKED
     state = (queue.state.queued, queue.state.reason * has_left) if queue.state else (None, "")
     return replace(

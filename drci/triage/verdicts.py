@@ -20,16 +20,18 @@ _GATE = "It only reports on the jobs that it waits for, among them "
 
 
 def with_skipped_failures(run: Run) -> list[Job]:
-    """The run's current jobs. A test that failed and that the rerun skipped has not passed, so its failure stands."""
+    """Returns the run's current jobs. A failed test that the rerun skipped has not passed, so its failure stands."""
     jobs = []
     for job in current_jobs(run):
         skipped = job.reading.skipped_tests if job.reading else ()
         earlier = (
-            [each for each in run.executions if each.name == job.name and each.attempt < job.attempt] if skipped else []
+            [other for other in run.executions if other.name == job.name and other.attempt < job.attempt]
+            if skipped
+            else []
         )
         for attempt in reversed(earlier):
             known = {failure.test for failure in job.failures}
-            if left := tuple(each for each in attempt.failures if each.test in skipped and each.test not in known):
+            if left := tuple(old for old in attempt.failures if old.test in skipped and old.test not in known):
                 shown = attempt if job.passed else job
                 assert shown.reading is not None
                 job = replace(shown, reading=replace(shown.reading, failures=(*job.failures, *left)))
@@ -38,23 +40,23 @@ def with_skipped_failures(run: Run) -> list[Job]:
 
 
 def run_verdicts(case: Case, jobs: Sequence[Job], shown: Sequence[Job]) -> list[Verdict]:
-    """Verdicts on the red ones among `shown`, which are those of one run's current `jobs` that are not ignored."""
+    """Judges the red jobs among `shown`, which are those of one run's current `jobs` that are not ignored."""
     red = [job for job in shown if job.red]
     gates = {job.id: waited for job in red if (waited := awaited(job, jobs, known_gate=record_of(case, job.key).gate))}
     cancelled = [job for job in red if job.cancelled and not _causes(job)]
     verdicts = {job.id: _on_its_own(case, job) for job in red if job.id not in gates and job not in cancelled}
     failed = [verdict.job for verdict in verdicts.values()]
     for job in cancelled:
-        verdicts[job.id] = _cancelled(case, job, [verdicts[each.id] for each in stopped_by(job, failed)])
+        verdicts[job.id] = _cancelled(case, job, [verdicts[other.id] for other in stopped_by(job, failed)])
     for job in sorted((job for job in red if job.id in gates), key=case.started):
-        causes = [verdicts[each.id] for each in gates[job.id] if each.id in verdicts]
+        causes = [verdicts[other.id] for other in gates[job.id] if other.id in verdicts]
         verdicts[job.id] = echo(case, job, causes, _GATE) if causes else _on_its_own(case, job)
     return [verdicts[job.id] for job in red]
 
 
 def _causes(job: Job) -> list[Failure]:
-    """A cancelled job's log always ends in an error; only what went wrong before that is a failure."""
-    return [each for each in job.failures if not (job.cancelled and each.kind is Kind.UNKNOWN)]
+    """Returns the job's failures, less the error with which the log of every cancelled job ends."""
+    return [failure for failure in job.failures if not (job.cancelled and failure.kind is Kind.UNKNOWN)]
 
 
 def _on_its_own(case: Case, job: Job) -> Verdict:
@@ -78,9 +80,9 @@ def _on_its_own(case: Case, job: Job) -> Verdict:
 
 
 def _stray_error(case: Case, job: Job, excused: Sequence[Finding]) -> list[Finding]:
-    """A job is excused only if the runs that excuse it, or a green run, also have each of its other error lines."""
+    """Returns a doubt about an error line of an excused job, if no run that excuses it, nor a green run, has it."""
     lines, timeline = job.reading.stray_errors if job.reading else (), case.timeline
-    last_pass, bases = timeline.last_pass(job.key), {each.basis for each in excused}
+    last_pass, bases = timeline.last_pass(job.key), {finding.basis for finding in excused}
     if (
         not lines
         or Basis.DECLARED in bases
@@ -88,15 +90,15 @@ def _stray_error(case: Case, job: Job, excused: Sequence[Finding]) -> list[Findi
     ):
         return []
     keys = {identity(finding.failure) for finding in excused}
-    seen = [each for key in keys for each in (*timeline.sightings.get(key, ()), *timeline.passed_later.get(key, ()))]
-    seen = [each for each in seen if not case.is_own_work(each.sha)]
-    known = {mark for each in seen for mark in each.stray_errors}
+    seen = [run for key in keys for run in (*timeline.sightings.get(key, ()), *timeline.passed_later.get(key, ()))]
+    seen = [run for run in seen if not case.is_own_work(run.sha)]
+    known = {mark for run in seen for mark in run.stray_errors}
     known.update(*(one.stray_errors for finding in excused for one in case.others.sightings(job, finding.failure)))
     known.update(case.evidence.controls.usual_errors, *(green.marks for green in timeline.history.green_logs.values()))
-    if (line := next((each for each in lines if each.mark not in known), None)) is None:
+    if (line := next((stray for stray in lines if stray.mark not in known), None)) is None:
         return []
     if seen:
-        read_again(case, max(seen, key=lambda each: (each.job == job.key, each.time)))
+        read_again(case, max(seen, key=lambda run: (run.job == job.key, run.time)))
     if last_pass and timeline.can_read(last_pass):
         case.ask([Need(last_pass.sha, *job.key, green=True)], essential=True)
     reason = ("Its other failures are excused, but no run that excuses them has this line, nor does a green run.",)
@@ -104,37 +106,37 @@ def _stray_error(case: Case, job: Job, excused: Sequence[Finding]) -> list[Findi
 
 
 def _rank(case: Case, finding: Finding) -> tuple[int, int, float]:
-    """By category, then by chance. Among breaks, the one that was fixed last, since a rebase must get past them all."""
+    """Orders by category, then by chance. Of breaks, the one fixed last comes first: a rebase must get past all."""
     fixed_at = case.chain.places.get(finding.fixed_in or "", len(case.chain.commits))
     return _PRECEDENCE[finding.category], -fixed_at, -round(1 if finding.own_chance is None else finding.own_chance, 2)
 
 
 def _worst(case: Case, verdicts: Sequence[Verdict]) -> Verdict:
-    return min(verdicts, key=lambda each: (not each.blocking, each.echo_of is not None, _rank(case, each.decisive)))
+    return min(verdicts, key=lambda one: (not one.blocking, one.echo_of is not None, _rank(case, one.decisive)))
 
 
 def _cancelled(case: Case, job: Job, causes: Sequence[Verdict]) -> Verdict:
     failure = placeholder("Cancelled before it finished")
-    mark = declared_for_job(case, job, failure)
-    if mark and mark.category.excused:
-        return Verdict(job, (mark,), cut_short=True)
+    declared = declared_for_job(case, job, failure)
+    if declared and declared.category.excused:
+        return Verdict(job, (declared,), cut_short=True)
     if not causes:
         reason = ("It was cancelled, and no other job's failure explains that.",)
         finding = Finding(failure, Category.CANCELLED, Basis.CANCELLED, reason, (case.how_to_rerun(job),))
         return Verdict(job, (finding,), cut_short=True, blocking=True)
     cause = _worst(case, causes)
     finding = Finding(failure, Category.CANCELLED, Basis.ECHO, ("Cancelled when ", _link(cause.job), " failed."))
-    return Verdict(job, (finding,), cut_short=True, echo_of=cause.job.id, blocking=cause.blocking or bool(mark))
+    return Verdict(job, (finding,), cut_short=True, echo_of=cause.job.id, blocking=cause.blocking or bool(declared))
 
 
 def echo(case: Case, job: Job, causes: Sequence[Verdict], words: str) -> Verdict:
-    """A job or a check that takes the category of the worst of those that it reports on."""
+    """Gives a job or a check the category of the worst of the jobs that it reports on."""
     cause = _worst(case, causes)
     reason = (words, _link(cause.job), ".")
-    mark = declared_for_job(case, job, cause.decisive.failure)
-    finding = mark or replace(cause.decisive, basis=Basis.ECHO, reason=reason)
-    if mark:
-        return Verdict(job, (mark,), blocking=not mark.category.excused)
+    declared = declared_for_job(case, job, cause.decisive.failure)
+    finding = declared or replace(cause.decisive, basis=Basis.ECHO, reason=reason)
+    if declared:
+        return Verdict(job, (declared,), blocking=not declared.category.excused)
     return Verdict(job, (finding,), echo_of=cause.echo_of or cause.job.id, blocking=cause.blocking)
 
 
