@@ -164,7 +164,7 @@ def _hide_random(stretch: re.Match[str]) -> str:
     text = stretch[0]
     if text.islower() or text.startswith(("sha1-", "sha256-", "sha384-", "sha512-")):
         return text
-    if _is_random(text):
+    if _is_random(_UUID.sub("", text)):  # beside a word in capitals, a UUID would look random
         hidden = text if _encodes_words(text) else HIDDEN
     else:
         hidden = _LETTERS_AND_DIGITS.sub(lambda part: HIDDEN if _is_random(part[0]) else part[0], text)

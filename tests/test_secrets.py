@@ -1,5 +1,6 @@
 """Credentials are hidden in whatever form a log has them, and what only looks like one is not."""
 
+import uuid
 from base64 import b64encode
 from random import Random
 from string import ascii_letters, ascii_lowercase, ascii_uppercase, digits
@@ -121,6 +122,16 @@ def test_a_token_is_hidden_by_its_shape_alone(token):
 def test_nearly_any_long_random_value_is_hidden_without_a_name():
     shown = sum(without_secrets(f"got {made_of(BASE_62, 32, seed)}") != "got ***" for seed in range(2000))
     assert shown <= 6
+
+
+def test_a_file_name_with_a_uuid_stays():
+    for seed in range(200):
+        name = f"repodata/{uuid.UUID(made_of('0123456789abcdef', 32, seed))}-MODULES.yaml.gz"
+        assert without_secrets(name) == name
+
+
+def test_a_random_value_beside_a_uuid_is_hidden():
+    assert without_secrets(f"got {uuid.UUID(int=7)}-{made_of(BASE_62, 40, 1)}") == "got ***"
 
 
 def test_a_quoted_password_may_hold_any_character():
