@@ -8,7 +8,7 @@ from drci.logs.failures import one_line, printable, to_failures
 from drci.logs.reader import read
 from drci.logs.rule import Candidate
 from drci.logs.signature import sign
-from drci.logs.text import LINES_ABOVE
+from drci.logs.text import Around
 from drci.model.ci import Annotation
 from drci.model.failure import Failure, Kind, Reading
 
@@ -36,5 +36,5 @@ def _candidate(note: Annotation) -> Candidate:
     file = "" if note.path == ".github" else note.path  # GitHub's stand-in for no file
     text = f"{note.title}: {first}" if note.title and note.title not in first else first
     place = str(note.line) if file and note.line else ""
-    around = b"\n" * LINES_ABOVE + message.encode()
+    around = Around(b"", message.encode(errors="replace"))
     return Candidate(Kind.ERROR, text, 0, around, rule="annotation", file=file, place=place, detail=rest)

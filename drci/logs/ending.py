@@ -6,14 +6,14 @@ from functools import cached_property
 from itertools import count, islice
 
 from drci.logs import toolchains
-from drci.logs.excerpts import lines_around
+from drci.logs.excerpts import LINES_ABOVE, lines_around
 from drci.logs.failures import excerpt, printable
 from drci.logs.guess import guess
 from drci.logs.outage import outage
 from drci.logs.pattern import Pattern
 from drci.logs.rule import Candidate
 from drci.logs.signature import mark
-from drci.logs.text import LINES_ABOVE, Hit, Region
+from drci.logs.text import Hit, Region
 from drci.logs.wording import NAMES_AN_ERROR, SOUNDS_WRONG, STRONG, LogLine, is_quoted_code, says_something
 from drci.model.failure import Failure, Kind
 

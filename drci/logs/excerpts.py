@@ -5,10 +5,11 @@ from collections.abc import Container, Sequence
 from drci.logs.pattern import Pattern, decode
 from drci.logs.places import is_installed_frame
 from drci.logs.rule import Candidate
-from drci.logs.text import LINES_ABOVE
+from drci.logs.text import Around
 from drci.model.failure import Kind
 
 MAX_LINES = 13
+LINES_ABOVE = 8  # the most that are shown of what came before a failure
 GAP = "…"  # stands for lines that are left out
 
 _WIDTH = 500  # bytes of a line
@@ -23,22 +24,24 @@ _STANDS_ALONE = (Kind.TEST, Kind.LINT, Kind.BUILD)  # what is printed before one
 
 def lines_of(candidate: Candidate, reported: Container[int]) -> list[str]:
     """The lines that show a failure. `reported` holds the numbers of the lines at which its step's failures stand."""
+    if not candidate.around:
+        return []
     own, message = _split(candidate.own_lines), " ".join(candidate.message.split())
     error = _find(own, *(message[:size] for size in _OPENINGS))
-    first_line = _split(candidate.around.split(b"\n", LINES_ABOVE + 1)[LINES_ABOVE])
+    first_line = _split(candidate.around.onward.partition(b"\n")[0])
     if len(own) >= _WHOLE_REPORT or (error is not None and [own[error]] != first_line):
         return _centred(own, error or 0, message)
     above = 2 if candidate.kind in _STANDS_ALONE else LINES_ABOVE
     return lines_around(candidate.around, above, candidate.line, reported)
 
 
-def lines_around(around: bytes, above: int = LINES_ABOVE, line: int = 0, reported: Container[int] = ()) -> list[str]:
-    """Of what `Hit.around` gives, the line and its neighbours, as far as they belong to no other failure."""
-    lines = around.split(b"\n", LINES_ABOVE + MAX_LINES)[: LINES_ABOVE + MAX_LINES]
+def lines_around(around: Around, above: int = LINES_ABOVE, line: int = 0, reported: Container[int] = ()) -> list[str]:
+    """Gives a line and its neighbours, as far as they belong to no other failure."""
     if any(line - distance in reported for distance in range(1, LINES_ABOVE + 1)):
         above = 0
     below = next((distance for distance in range(1, MAX_LINES) if line + distance in reported), MAX_LINES)
-    return _split(b"\n".join(lines[LINES_ABOVE - above : LINES_ABOVE + below]))[: above + MAX_LINES // 2 + 1]
+    lines = around.above.rsplit(b"\n", above + 1)[-above - 1 : -1] + around.onward.split(b"\n", below)[:below]
+    return _split(b"\n".join(lines))[: above + MAX_LINES // 2 + 1]
 
 
 def _split(text: bytes) -> list[str]:

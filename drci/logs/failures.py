@@ -71,7 +71,7 @@ def to_failures(candidates: Iterable[Candidate]) -> Iterator[Failure]:
     reported = {candidate.line for candidate in candidates}
     for candidate in candidates:
         if len(places) >= _MOST_EXCERPTS:
-            candidate.around = b""
+            candidate.around = None
         shown = _shown(candidate)
         coarse, error = _coarse_signatures(candidate.kind, shown.headline, candidate.test, shown.message, shown.file)
         if namesake := namesakes[coarse].setdefault(candidate.test, len(namesakes[coarse])):
@@ -183,7 +183,7 @@ def _failure(
         error_signature=error,
         rule=candidate.rule,
         line=candidate.line,
-        excerpt=excerpt(lines_of(candidate, reported)) if candidate.around else "",
+        excerpt=excerpt(lines_of(candidate, reported)),
         guesses=candidate.guesses,
         transient=not candidate.place and is_transient(candidate.kind, shown.message),
         places=_places(candidate, shown),

@@ -81,7 +81,7 @@ class _Report:
                     if dialect.repeats_on_retry(case):
                         passed.add(test)
                     elif dialect.hides_failed_attempts and test == previous:
-                        failed.append(Candidate(Kind.TEST, "", 0, b"", "junit", test, retried=True))
+                        failed.append(Candidate(Kind.TEST, "", 0, None, "junit", test, retried=True))
                 previous = test
                 if test and all(each.kind is not Kind.BUILD for each in candidates):
                     self._roster.add([Listed(test, case.skipped)])

@@ -88,7 +88,7 @@ def _with_failures(reading: Reading, reported: list[Failure]) -> Reading:
         if (failure.test or failure.coarse_signature) not in known
     ]
     failures = sorted(kept + added, key=lambda failure: not failure.test)
-    is_repeat = repeats([Candidate(f.kind, f.message, 0, b"", test=f.test or "", file=f.file or "") for f in failures])
+    is_repeat = repeats([Candidate(f.kind, f.message, 0, None, test=f.test or "", file=f.file or "") for f in failures])
     guesses = [
         guess
         for failure in vague

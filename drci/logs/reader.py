@@ -202,7 +202,7 @@ class _Job:
         kinds, headlines = {failure.kind for failure in failures}, {failure.line for failure in failures}
         if Kind.GATE in kinds or (Kind.INFRA in kinds and script.sets_up(step.script)):
             return
-        others = [] if known else [Candidate(failure.kind, failure.message, failure.line, b"") for failure in failures]
+        others = [] if known else [Candidate(failure.kind, failure.message, failure.line, None) for failure in failures]
         # Of an unknown tool's error, only the headline is in the coarse signature, so its other lines stay stray.
         known = [replace(candidate, detail="") if candidate.rule == UNKNOWN_ERROR else candidate for candidate in known]
         for line in stray_lines(step, ending, known + others):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 from drci.logs.pattern import Pattern
-from drci.logs.text import Hit, Region
+from drci.logs.text import Around, Hit, Region
 from drci.model.failure import Counts, Guess, Kind
 
 WHOLE_STEP = range(1 << 62)
@@ -19,7 +19,7 @@ class Candidate:
     kind: Kind
     message: str
     line: int
-    around: bytes  # its line and the neighbours, as `Hit.around` gives them; empty where it is to have no excerpt
+    around: Around | None  # None where it is to have no excerpt
     rule: str = ""
     test: str = ""
     file: str = ""

@@ -154,7 +154,7 @@ class Step:
             match event:
                 case Candidate() if len(self.candidates) < _MAX_CANDIDATES:
                     if len(self.candidates) >= _MOST_WITH_CONTEXT:
-                        event.around = b""
+                        event.around = None
                     self.candidates.append(event)
                 case Candidate():
                     self.overflowed = True

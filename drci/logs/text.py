@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from drci.logs.pattern import WIDTH, Pattern, decode
 
 REACH = 1 << 20  # the farthest that a rule looks from its line, in bytes
 NEAR = 1 << 14
-LINES_ABOVE = 8  # that are kept with a line, for an excerpt
 _CONTEXT = 1500  # bytes on each side of a line's start that are kept with it
 _EFFORT = 50  # how many times over rules may search a buffer, which keeps their time linear
 _SEARCH = 256  # the least that a search counts for, in bytes, since a short one still takes time
@@ -16,6 +16,13 @@ _SEARCH = 256  # the least that a search counts for, in bytes, since a short one
 BLANK = Pattern(r"^\s*$")
 UNINDENTED = Pattern(r"^\S")
 _DEDENTED = [Pattern(rf"^[ \t]{{0,{depth}}}\S") for depth in range(41)]
+
+
+class Around(NamedTuple):
+    """The text on both sides of a line's start, from which an excerpt is cut."""
+
+    above: bytes  # whole lines, each with its newline
+    onward: bytes
 
 
 class Buffer:
@@ -204,11 +211,9 @@ class Hit(Region):
         buffer = Buffer(text, self.number + text.count(b"\n", self.start - start))
         return Hit(buffer, self.start - start, self.end - start)
 
-    def around(self) -> bytes:
-        """This line, a little of what follows, and exactly LINES_ABOVE lines before it, which may be empty."""
+    def around(self) -> Around:
         text = self.buffer.text
-        above = text[self._context_start() : self.start].rsplit(b"\n", LINES_ABOVE + 1)[-LINES_ABOVE - 1 :]
-        return b"\n" * (LINES_ABOVE + 1 - len(above)) + b"\n".join(above) + text[self.start : self.start + _CONTEXT]
+        return Around(text[self._context_start() : self.start], text[self.start : self.start + _CONTEXT])
 
     def _context_start(self) -> int:
         if self.start <= _CONTEXT:

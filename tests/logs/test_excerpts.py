@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from drci.logs import read, with_annotations
+from drci.logs import read, read_check, with_annotations
 from drci.logs.excerpts import GAP, MAX_LINES
+from drci.model.ci import Annotation
 from tests.logs.builders import CANCELLED, reading_of
 from tests.logs.test_real_output import read_fixture
 
@@ -25,6 +26,12 @@ def test_the_excerpt_of_a_long_test_reaches_its_error():
     [failure] = failures_of("pytest-long")
     assert {">       total = prices[cart[0]]", "E       KeyError: 'cup'"} < set(stripped(failure))
     assert len(stripped(failure)) <= MAX_LINES
+
+
+@pytest.mark.parametrize("message", ["", "the cart is empty", "the cart is empty\nso it has no total"])
+def test_an_annotation_with_nothing_above_it_is_its_own_excerpt(message):
+    [failure] = read_check("", "", [Annotation(level="failure", message=message, path="cart.py")]).failures
+    assert failure.excerpt == message
 
 
 def test_each_collection_error_shows_its_own():
