@@ -79,7 +79,7 @@ def causes(step: Step, ending: Ending, *, interrupted: bool) -> list[Candidate]:
 def stray_lines(step: Step, ending: Ending, known: Sequence[Candidate]) -> list[LogLine]:
     """Gives the error-like lines that `known` does not explain. Near the step's end, milder complaints count too."""
     strays, is_an_outage = step.strays, any(candidate.kind is Kind.INFRA for candidate in known)
-    found_lines = (*ending.complaints(strays.claimed_to), *strays.lines, *(() if is_an_outage else strays.set_aside))
+    found_lines = (*ending.complaints, *strays.lines, *(() if is_an_outage else strays.set_aside))
     lines = {line.hit.number: line for line in found_lines}
     retried = [candidate for candidate in step.candidates if candidate.retried]
     return unaccounted((lines[number] for number in sorted(lines) if number > step.restarted_at), [*known, *retried])
@@ -98,7 +98,7 @@ def _unknown_error(step: Step, ending: Ending, known: list[Candidate]) -> list[C
             return False
         if line.hit.number < last_test and not strays.saw_a_run_begin:  # a test may have logged it
             return False
-        return keeps_going or line.hit.number > max(strays.last_progress, ending.last_progress)
+        return keeps_going or (line.hit.number > ending.last_progress and line.hit.number > strays.last_progress())
 
     lines = rank(list(filter(is_plain, stray_lines(step, ending, known))))
     detail = "\n".join(line.text for line in lines)

@@ -25,12 +25,13 @@ _AFTERMATH_LINES = 25  # how much a tool may still say after the fault that stop
 _MOST_AT_ONCE = 400  # starts and ends of other tests, while one is running
 _MOST_RERUNS = 100  # crashes and hangs of a step whose running test is looked for
 
-_CLEAN_UP = Pattern(r"(?i)^\++ \w*(clean_?up|epilogue|teardown|on_?exit)\w*( |$)", needle="+")
+_CLEAN_UP = Pattern(r"^\+*§\+ \w*(?i:clean_?up|epilogue|teardown|on_?exit)\w*( |$)")
 
 
 class Ending:
-    def __init__(self, output: Region, errors: Sequence[str]) -> None:
-        self._output, self._errors = output, errors
+    def __init__(self, output: Region, errors: Sequence[str] = (), claimed_to: int = 0) -> None:
+        """`errors` are the lines that the runner marked, and `claimed_to` is the last line that a rule accounts for."""
+        self._output, self._errors, self._claimed_to = output, errors, claimed_to
         self._seen: list[LogLine] = []  # from the end, and no further than was asked for
 
     @cached_property
@@ -83,10 +84,12 @@ class Ending:
         """Gives the last lines that lie below both this line and the last progress."""
         return self._last(_MOST_LINES, max(line, self.last_progress))
 
-    def complaints(self, after: int) -> list[LogLine]:
-        """Gives the last lines that sound wrong without naming an error, below `after` and the last progress."""
+    @cached_property
+    def complaints(self) -> list[LogLine]:
+        """The last lines that sound wrong without naming an error, below what is claimed and the last progress."""
         last = Region(self._recent.buffer, max(self._recent.start, self._recent.end - _LAST_BYTES), self._recent.end)
-        lines = (LogLine(hit, hit.text, marked=False) for hit in last.find_all(SOUNDS_WRONG) if hit.number > after)
+        hits = last.find_all(SOUNDS_WRONG)
+        lines = (LogLine(hit, hit.text, marked=False) for hit in hits if hit.number > self._claimed_to)
         return [line for line in lines if line.weight and says_something(line.text) and not is_quoted_code(line.hit)]
 
     def last_words(self, after: int, *, alone: bool) -> list[Candidate]:

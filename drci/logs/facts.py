@@ -18,22 +18,24 @@ _INSTALLERS = (
     rf"  \+ {_NAME} ++{_VERSION} ",  # mamba
     r"  ([\w.-]++) ++[\w./-]++::[\w.-]{1,80}?-(\d[\w.+!]*+)-\w++ *+(?=\n)",  # conda
     rf"   ++(?:Downloaded|Compiling|Checking) {_NAME} {_VERSION}(?=\n)",  # cargo
-    rf"(?:\[INFO\] )?Downloaded from [\w.-]++: \S{{1,300}}/([\w.-]++)/{_VERSION}/[\w.+-]{{1,200}}\.jar ",  # Maven
+    rf"(?:\[INFO\] )?Downloaded from [\w.-]++: (?=\S++(?<=\.jar) )"  # Maven
+    rf"(?:[^\s/]*+/){{1,60}}([\w.-]++)/{_VERSION}/[\w.+-]{{1,200}}+ ",
     rf"(?:│   |    ){{0,20}}+(?:├|└)── {_NAME}(?:\[[\w, -]++\])? v(\d[\w.+!-]{{0,80}}+)",  # uv tree, cargo tree
 )
 # Lines that list Python's packages, whose names are spelt in many ways.
 _PYTHON_LISTS = (
-    r" *+Successfully installed (.*+)",  # pip
-    r"(?: \+ |[\w.-]++(?: installed)?: )?([\w.-]++(?:==| @ )(?:[^\s,]|,(?=\w)| @ )++)"  # uv, tox
+    r" *+Successfully installed (?P<pip>.*+)",  # pip
+    r"(?: \+ |[\w.-]++(?: installed)?: )?(?P<uv>[\w.-]++(?:==| @ )(?:[^\s,]|,(?=\w)| @ )++)"  # uv, tox
     r"(?=\n| \(from )",
-    r"platform \w++ -- (Python [^\s,]++, pytest-.*+)",  # pytest's banner
+    r"platform \w++ -- (?P<pytest>Python [^\s,]++, pytest-.*+)",  # pytest's banner
 )
-_PYTHON_TABLE = re.compile(  # of pip, uv or conda
-    r"\n[ #]*+(?:Package|Name) ++Version\b.*+(?:\n[ ─-]++(?=\n))?((?:\n *+[\w.-]++ ++\d.*+)++)", re.ASCII
+_PYTHON_TABLE = (  # of pip, uv or conda
+    r"[ #]*+(?:Package|Name) ++Version\b.*+(?:\n[ ─-]++(?=\n))?(?P<table>(?:\n *+[\w.-]++ ++\d.*+)++)"
 )
 _TOOLS = r"Sphinx|PHPUnit|vite|webpack|Gradle|Maven|rustc|Node\.js|Next\.js|ESLint|Cypress|ruff|mypy"
 _BEFORE_TOOL = r"(?:Running |Apache |Welcome to |▲ |│ )?"
-_BANNER = rf" *+{_BEFORE_TOOL}({_TOOLS}|RUN(?=  v)):? ++v?(\d++\.\d[\w.-]{{0,80}}+)"  # Vitest's has only "RUN"
+# Vitest's banner has only "RUN".
+_BANNER = rf" *+{_BEFORE_TOOL}(?P<tool>{_TOOLS}|RUN(?=  v)):? ++v?(?P<release>\d++\.\d[\w.-]{{0,80}}+)"
 _IN_DOCKER = r"(?:#\d{1,4} \d{1,6}\.\d{1,3} |\d{1,2}\.\d{2,3} )?"
 _GAP = r"(\x1b\[[\d;]*[A-Za-z]|[ •-])*"  # colours, indents and bullets
 _MAY_TELL = RawOpenings(  # how each of the lines above starts
@@ -47,9 +49,9 @@ _MAY_TELL = RawOpenings(  # how each of the lines above starts
 _LIST = 2048  # bytes that are searched from such a line on, since they come in lists
 _TABLE = 1 << 16  # the same for a table, of which only the heading is such a line
 # Thousands of lines match, which RE2's Python binding is too slow for. Every repeat here is possessive or bounded.
-_INSTALLED = re.compile(rf"\n{_IN_DOCKER}(?:{'|'.join(_INSTALLERS)})", re.ASCII)
-_LISTED = re.compile(rf"\n{_IN_DOCKER}(?:{'|'.join(_PYTHON_LISTS)})", re.ASCII)
-_ANNOUNCED = re.compile(rf"\n{_IN_DOCKER}{_BANNER}", re.ASCII)
+_PACKAGES = re.compile(
+    rf"\n{_IN_DOCKER}(?:{'|'.join(_INSTALLERS)}|{'|'.join(_PYTHON_LISTS)}|{_PYTHON_TABLE}|{_BANNER})", re.ASCII
+)
 _NAME_AND_VERSION = re.compile(r"(?<![^\s,])([a-z][\w.-]{0,200})(?:-|==(?=\d++[.!])| )(\d[\w.+!]{0,80}+)(?![^\s,])")
 _SHA = r"[\da-f]{7,64}"
 _CHECKOUT = re.compile(
@@ -86,15 +88,17 @@ class Facts:
                 self._note_packages(lines)
 
     def _note_packages(self, lines: str) -> None:
-        for match in _INSTALLED.finditer(lines):
+        for match in _PACKAGES.finditer(lines):
             last = match.lastindex or 0
-            self.packages[match[last - 1]] = match[last]
-        for match in _LISTED.finditer(lines):
-            self.packages.update(_NAME_AND_VERSION.findall(match[match.lastindex or 0].lower().replace("_", "-")))
-        for rows in _PYTHON_TABLE.findall(lines):
-            self.packages.update(row.split()[:2] for row in rows.lower().replace("_", "-").split("\n")[1:])
-        for tool, version in _ANNOUNCED.findall(lines):
-            self.packages["vitest" if tool == "RUN" else tool.lower().removesuffix(".js")] = version
+            if not match.lastgroup:
+                self.packages[match[last - 1]] = match[last]
+            elif tool := match["tool"]:
+                self.packages["vitest" if tool == "RUN" else tool.lower().removesuffix(".js")] = match["release"]
+            elif table := match["table"]:
+                rows = (row.split() for row in _respelt(table).split("\n")[1:])
+                self.packages.update((row[0], row[1]) for row in rows)
+            else:
+                self.packages.update(_NAME_AND_VERSION.findall(_respelt(match[last])))
 
     def _note_checkout(self, lines: str) -> None:
         """On a reused workspace, the old tree is reset first, and named in the same words."""
@@ -106,3 +110,7 @@ class Facts:
             elif self._checking_out:
                 self._checking_out = False
                 return
+
+
+def _respelt(python_packages: str) -> str:
+    return python_packages.lower().replace("_", "-")

@@ -13,11 +13,16 @@ from typing import Any
 
 import re2
 
+CUE = "§"  # in a pattern, it stands before the rare character to which a search leaps
 WIDTH = 8000  # the bytes of a line or a group that are kept
+_NEARBY = 4096  # bytes that a search reads one by one before it starts to leap
 _ANCHORED = re2._Anchor.ANCHOR_START
 _UNANCHORED = re2._Anchor.UNANCHORED
-_ESCAPED = {ord(special): f"\\{special}" for special in r"[]\.^$|?*+(){}"}
+_ESCAPED = {ord(special): f"\\{special}" for special in r"[]\.^$|?*+(){}"} | {ord(CUE): r"\xc2\xa7"}
 _GROUP_NAME = re.compile(r"\(\?P<(\w+)>")
+_ATOM = re.compile(r"\\.|\[(?:\\.|[^]])*\]|\|\^")  # an escape, a class, or a line's start after a bar
+_ANY_REST = re.compile(r"(?<!\\)\.[*+](\)*)\$?$")
+_BUT_NEWLINE = {r"\s": r"[ \t\f]", r"\W": r"[^\w\n]", r"\D": r"[^\d\n]", "|^": "|\n"}
 
 decode: Callable[[bytes], str] = methodcaller("decode", "utf-8", "replace")
 
@@ -43,6 +48,26 @@ def bare(pattern: str) -> str:
     return _GROUP_NAME.sub("(", pattern)
 
 
+def cue(pattern: str) -> str:
+    """Gives the part of a pattern from its `§` on, or all of it if it has none. The search leaps to that part."""
+    before, _, end = bare(pattern).rpartition(CUE)
+    plain = _ATOM.sub("", before)
+    end = _ATOM.sub(_within_a_line, _ANY_REST.sub(r"\1", end))
+    return "(" * (plain.count("(") - plain.count(")")) + (f"\n{end[1:]}" if end.startswith("^") else end)
+
+
+def _within_a_line(atom: re.Match[str]) -> str:
+    """Keeps a character class from matching a newline. RE2's setting for that would also rule out `^`."""
+    if atom[0].startswith("[^"):
+        return r"[^\n" + re.sub("^-", r"\-", atom[0][2:])
+    return _BUT_NEWLINE.get(atom[0], atom[0])
+
+
+def lead_of(cue: str) -> str:
+    """The character that a cue starts with."""
+    return cue.lstrip("(")[0]
+
+
 def other_than(word: str) -> str:
     """A pattern for text that does not start with this word. RE2 has no look-ahead."""
     return "|".join(f"{word[:index]}[^{letter}]" for index, letter in enumerate(word))
@@ -63,12 +88,13 @@ class Pattern:
     """Alternatives, searched within single lines, and compiled when first used.
 
     Only named groups capture, and alternatives may repeat a name. Text is matched as bytes unless `unicode` is set,
-    so write `(✖|✘)` and not `[✖✘]`. A `needle` is text that every match holds, which speeds up a long search.
+    so write `(✖|✘)` and not `[✖✘]`. A long search leaps if all alternatives start with `^`, or have a `§` before
+    the same rare character.
     """
 
-    def __init__(self, *alternatives: str, needle: str = "", unicode: bool = False) -> None:
-        self.alternatives = alternatives
-        self._needle = needle.encode()
+    def __init__(self, *alternatives: str, unicode: bool = False) -> None:
+        self.marked = alternatives
+        self.alternatives = alternatives if unicode else tuple(source.replace(CUE, "") for source in alternatives)
         self._unicode = unicode
 
     def _compile(self, source: str) -> Any:
@@ -90,12 +116,21 @@ class Pattern:
         names = _GROUP_NAME.findall(source)
         return names and self._compile(_GROUP_NAME.sub(lambda _: f"(?P<g{next(serial)}>", source)).Match, names
 
+    @cached_property
+    def _cues(self) -> "Openings | None":
+        if self._unicode or not all(source.startswith("^") or CUE in source for source in self.marked):
+            return None
+        cues = sorted(map(cue, self.marked))
+        return Openings("|".join(cues)) if len(set(map(lead_of, cues))) == 1 else None
+
     def end(self, text: bytes, start: int, end: int) -> int:
         """Where the first match ends, or -1."""
-        if self._needle:
-            if (first := text.find(self._needle, start, end)) < 0:
+        if end - start > 2 * _NEARBY and (near := text.find(b"\n", start + _NEARBY, end)) >= 0:
+            if (match_end := int(self._finder(_ANCHORED, text, start, near)[0][1])) >= 0:
+                return match_end
+            if not (span := self._cues.find(text, near, end) if self._cues else (near, near)):
                 return -1
-            start = max(start, text.rfind(b"\n", start, first))
+            start = text.rfind(b"\n", near, span[0] + 1)
         return int(self._finder(_ANCHORED, text, start, end)[0][1])
 
     def groups(self, text: bytes, start: int, end: int) -> dict[str, str]:

@@ -41,8 +41,7 @@ _CAUSED_BY = re.compile(r"\n[ \t]*+Caused by: ")
 
 def places(lines: str, file: str = "", line: int = 0) -> tuple[Place, ...]:
     """The places in a failure's lines, innermost first. `file` and `line` are where its tool says that it lies."""
-    causes = _CAUSED_BY.split(lines) if _LINE_NUMBER.search(lines) else []
-    named = [place for cause in reversed(causes) for place in _in_order(cause)]
+    named = [place for cause in reversed(_CAUSED_BY.split(lines)) for place in _in_order(cause)]
     if path := _source_path(file):
         if line:
             named.insert(0, (path, line))
@@ -51,6 +50,7 @@ def places(lines: str, file: str = "", line: int = 0) -> tuple[Place, ...]:
     return tuple(Place(*place) for place in _within_limit(list(dict.fromkeys(named))))
 
 
+@lru_cache(maxsize=4096)
 def is_installed_frame(line: str) -> bool:
     """Whether the line is a stack frame in an installed package or the runtime, and says nothing else."""
     if not _FRAME.match(line):
@@ -65,12 +65,19 @@ def is_installed_frame(line: str) -> bool:
 
 def _in_order(lines: str) -> list[tuple[str, int]]:
     """Python prints the innermost frame last, except in a dump after a crash. Other languages print it first."""
-    named = []
-    for quoted, quoted_line, package, source, source_line, plain, line in _PLACE.findall(lines):
-        if path := _source_path(quoted or plain or package.replace(".", "/") + source):
-            named.append((path, int(quoted_line or source_line or line)))
+    named = [place for line in filter(_LINE_NUMBER.search, lines.split("\n")) for place in _in_line(line)]
     is_python = named and all(path.endswith(".py") for path, _ in named)
     return named[::-1] if is_python and "most recent call first" not in lines else named
+
+
+@lru_cache(maxsize=1024)
+def _in_line(text: str) -> list[tuple[str, int]]:
+    """The places in one line. It is remembered, since the failures of a job share most of their frames."""
+    return [
+        (path, int(quoted_line or source_line or line))
+        for quoted, quoted_line, package, source, source_line, plain, line in _PLACE.findall(text)
+        if (path := _source_path(quoted or plain or package.replace(".", "/") + source))
+    ]
 
 
 @lru_cache(maxsize=4096)

@@ -123,7 +123,7 @@ class _Job:
         if not step.clean_up:
             self.last = step
             if self.wanted.passed:
-                self.marks = [*self.marks, *Ending(step.output, ()).marks()][-MAX_MARKS:]
+                self.marks = [*self.marks, *Ending(step.output).marks()][-MAX_MARKS:]
         if failed and len(self.failures) > _MOST_FOLDED:
             self.gap = self.skipped = "the job reports too many failures to read them all"
         elif failed:
@@ -176,7 +176,7 @@ class _Job:
 
     def _diagnose(self, step: Step) -> None:
         self._search(step)
-        ending = Ending(step.output, step.errors)
+        ending = Ending(step.output, step.errors, step.strays.claimed_to)
         interruption = self._interruption(step, ending)
         known = causes(step, ending, interrupted=bool(interruption))
         failures = list(to_failures(known))
@@ -243,7 +243,7 @@ class _Job:
             return [] if self.failures else [gate]
         if refusal := next(filter(runner.REFUSED.matches, step.errors), None):
             return [ending.locate(runner.lost(refusal), refusal)]
-        last_progress = 0 if script.keeps_going(step.script) else step.strays.last_progress
+        last_progress = 0 if script.keeps_going(step.script) else step.strays.last_progress()
         guess = ending.guess([line for line in stray_lines(step, ending, ()) if line.hit.number > last_progress])
         message = step.errors[0] if step.errors else "The log shows no error"
         if step.errors and not (guess and guess.signature) and (test := ending.running_test()):
@@ -260,7 +260,7 @@ class _Job:
         step = self.last
         self._diagnose(step)
         if all(failure.kind is Kind.UNKNOWN for failure in self.failures.values()):
-            self._note_running(step, Ending(step.output, ()))
+            self._note_running(step, Ending(step.output))
             self.failures = {key: replace(failure, rule="unfinished") for key, failure in self.failures.items()}
 
 
@@ -283,7 +283,7 @@ def _placed(failure: Failure, step: Step) -> Failure:
     )
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=64)
 def _about(echo: str) -> tuple[str | None, str, bool]:
     """A step's command, its name, and whether it only sets something up."""
     command = script.as_command(echo)

@@ -9,7 +9,6 @@ from drci.logs.text import Around, Hit, Region
 from drci.model.failure import Counts, Guess, Kind
 
 WHOLE_STEP = range(1 << 62)
-CUE = "§"
 
 
 @dataclass(slots=True)
@@ -167,10 +166,7 @@ class Rule:
 
     def __init__(self, name: str, read: Reader, *patterns: str, unicode: bool = False) -> None:
         self.name, self.read = name, read
-        self.pattern = Pattern(
-            *(source if unicode else source.replace(CUE, "") for source in patterns), unicode=unicode
-        )
-        self.marked = patterns
+        self.pattern = Pattern(*patterns, unicode=unicode)
 
 
 @dataclass(frozen=True, slots=True)

@@ -14,7 +14,7 @@ from drci.logs.text import Buffer, Hit, Region
 class Scanner:
     def __init__(self, rules: Sequence[Rule]) -> None:
         self._patterns = [(rule, Pattern(source)) for rule in rules for source in rule.pattern.alternatives]
-        self._marked = [source for rule in rules for source in rule.marked]
+        self._marked = [source for rule in rules for source in rule.pattern.marked]
 
     @cached_property
     def _leads(self) -> list[Lead]:

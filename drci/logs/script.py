@@ -1,6 +1,7 @@
 """Tells what a step does from its script, as the runner echoes it."""
 
 import re
+from functools import lru_cache
 
 from drci.logs.pattern import Pattern
 
@@ -63,6 +64,7 @@ def as_command(echo: str) -> str | None:
     return command if 0 < len(command) <= _LONGEST_COMMAND else None
 
 
+@lru_cache(maxsize=256)
 def runs_tests(echo: str) -> bool:
     """Whether a script calls a test tool, a build tool's goal that tests, or a script that is named for tests."""
     lines = "\n".join(commands(echo))

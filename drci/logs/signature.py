@@ -109,7 +109,7 @@ def in_workspace(path: str) -> str:
 @lru_cache(maxsize=1024)
 def mask(text: str) -> str:
     """Gives a text's start without what changes from run to run: addresses, paths, ids, lines and measurements."""
-    return _in_order(_without_numbers(_without_ids(text[:_LONGEST]), _NUMBER))[:COMPARED]
+    return _in_order(_without_numbers(text[:_LONGEST], _NUMBER))[:COMPARED]
 
 
 @lru_cache(maxsize=1024)
@@ -119,7 +119,7 @@ def mask_the_rest(text: str) -> str:
         text = _COVERED.sub(r"V\1", text)
     numbers = _MEASURED if _EQUALITY.search(text) and not _INEQUALITY.search(text) else _NUMBER
     pieces = [text] if len(text) <= _LONGEST else _PIECE.findall(text)
-    return _in_order(" ".join(_without_numbers(_without_ids(piece), numbers) for piece in pieces))
+    return _in_order(" ".join(_without_numbers(piece, numbers) for piece in pieces))
 
 
 @lru_cache(maxsize=1024)
@@ -130,7 +130,9 @@ def _without_ids(text: str) -> str:
     return text
 
 
+@lru_cache(maxsize=1024)
 def _without_numbers(text: str, numbers: re.Pattern[str]) -> str:
+    text = _without_ids(text)
     return numbers.sub(lambda number: number["kept"] or "#", text) if _LONG_NUMBER.search(text) else text
 
 

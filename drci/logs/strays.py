@@ -35,10 +35,18 @@ class Strays:
     lines: list[LogLine] = field(default_factory=list)
     set_aside: list[LogLine] = field(default_factory=list)  # what a rule reported, but may not be kept
     overflowed: bool = False
-    last_progress: int = 0  # the last line that shows the work going on after one of `lines`
     claimed_to: int = 0  # the last line that a rule or a test run accounts for
     saw_a_run_begin: bool = False
     _run_ends: Pattern | None = None  # of the test run that is under way
+    _progress: int = 0
+    _unsearched: Region | None = None  # for progress, which most steps are never asked for
+
+    def last_progress(self) -> int:
+        """The last line that shows the work going on after one of `lines`."""
+        if self._unsearched and (progress := self._unsearched.find_last(toolchains.PROGRESS)):
+            self._progress = progress.number
+        self._unsearched = None
+        return self._progress
 
     def gather(self, window: Region, claims: Sequence[Claim], marked: Mapping[int, str], *, last: bool) -> None:
         """Searches a window.
@@ -62,9 +70,9 @@ class Strays:
             since = first if since is None else since
         if (end := max([reported_to, *(run.end for run in runs)])) > 0:
             self.claimed_to = max(self.claimed_to, window.buffer.number(end))
-        rest = Region(window.buffer, window.end if since is None else since, window.end)
-        if progress := rest.find_last(toolchains.PROGRESS):
-            self.last_progress = progress.number
+        self._unsearched = Region(window.buffer, window.end if since is None else since, window.end)
+        if not last:  # a later window takes this one's place
+            self.last_progress()
 
     def _runs(self, rest: Region) -> Iterator[Region]:
         while rest.start < rest.end:

@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from drci.logs.cues import cue
-from drci.logs.pattern import Openings, Pattern, bare, escape
+from drci.logs.pattern import Openings, Pattern, bare, cue, escape
 from drci.logs.rule import GaveUp, Rule, gave_up
 from drci.logs.scan import Scanner
 from drci.logs.text import Buffer, Region
@@ -30,15 +29,15 @@ def test_the_shortcuts_pass_over_no_line_that_a_rule_matches(rule, data):
     for alternative in rule.pattern.alternatives:
         line = data.draw(st.from_regex(re.compile(bare(alternative), re.ASCII), alphabet=PRINTABLE))
         if rule.pattern.matches(line):
-            assert lines_read(rule.marked, f"\n{line}\n") == [line.strip()]
+            assert lines_read(rule.pattern.marked, f"\n{line}\n") == [line.strip()]
 
 
 def test_every_cue_starts_with_a_newline_or_a_rare_character():
-    assert {cue(each).lstrip("(\\")[0] for rule in RULES for each in rule.marked} <= set("\n:<+EFSfg")
+    assert {cue(each).lstrip("(\\")[0] for rule in RULES for each in rule.pattern.marked} <= set("\n:<+EFSfg")
 
 
 def test_no_cue_runs_over_the_end_of_a_line():
-    for each in (cue(each) for rule in RULES for each in rule.marked):
+    for each in (cue(each) for rule in RULES for each in rule.pattern.marked):
         assert not any(re.match(atom, "\n") for atom in re.findall(r"\\.|\[(?:\\.|[^]])*\]", each)), each
 
 
@@ -55,6 +54,18 @@ def test_a_cue_stays_within_its_line(gap):
 def test_lines_are_read_once_and_in_order_whatever_leads_to_them():
     lines = ["x: bad", "FAIL y: bad", "E z", "w FAIL"]
     assert lines_read([r"^E ", r"^\w§: bad", r"FAIL", r": bad$"], "\nfine\n".join(lines)) == lines
+
+
+@pytest.mark.parametrize(
+    "sources",
+    [["^b+ c$"], ["^x|^b+ c"], ["^x|b c"], [r"^b+§\sc"], ["§b c", "^x"], ["b c"], [rf"^b+ (c|{escape('§')})"]],
+)
+@pytest.mark.parametrize("lines_before", [0, 1023, 1024, 1025, 5000])
+def test_a_long_search_finds_the_first_matching_line(sources, lines_before):
+    before = b"\nb\nc" * lines_before
+    text = before + b"\nbb c" + b"\nb\nc" * 5000
+    buffer, pattern = Buffer(text, 0), Pattern(*sources)
+    assert [hit.start for hit in Region(buffer, 0, len(text)).find_all(pattern)] == [len(before) + 1]
 
 
 def test_a_users_pattern_has_no_cue():

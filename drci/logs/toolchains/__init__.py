@@ -1,8 +1,7 @@
 """Every toolchain's rules, joined. Where two rules match a line, the earlier toolchain's is tried first."""
 
 from drci.logs import totals
-from drci.logs.cues import cue
-from drci.logs.pattern import Openings, Pattern, bare
+from drci.logs.pattern import Openings, Pattern, bare, cue
 from drci.logs.scan import Scanner
 from drci.logs.text import Hit
 from drci.logs.toolchains import (

@@ -26,7 +26,7 @@ from drci.model.failure import Kind
 _SOURCE = r"\S+\.[cm]?[jt]sx?"
 _MESSAGE_END = Pattern(r"^\s+(at |>? *\d+ ?\||❯ |Call log:)", r"^\s*(⎯|● |FAIL |PASS |Test Files |Test Suites:)")
 _COMPARISON = Pattern(r"expect\(.*\)|:$|^thrown")
-_JEST_FILE = Pattern(r"^ ?FAIL +(\S+ +)?(?P<file>\S+\.\w+)( \(.*)?$", needle="FAIL ")
+_JEST_FILE = Pattern(r"^ ?§FAIL +(\S+ +)?(?P<file>\S+\.\w+)( \(.*)?$")
 _JEST_END = Pattern(r"^ *● ", r"^ ?(FAIL|PASS) ", r"^(Test Suites:|Summary of all|Process completed)")
 _NO_FAILURE = Pattern(r"^(Console$|(Validation|Deprecation) Warning|Cannot log after|[A-Z]+WRAP|Timeout$)")
 _NOT_VITEST_FAIL = Pattern(r"^ *([^F\s]|F[^A])")

@@ -42,8 +42,8 @@ _FRAME = Pattern(r"^\s+(at |Suppressed: )", r"^ *Caused by:")
 _MESSAGE_END = Pattern(*_FRAME.alternatives, *ENVIRONMENT.alternatives)
 _MAVEN_LINE = Pattern(r"^(\[(ERROR|INFO|WARNING)\]|Error:  |Tests run: |Results ?:)", r" Time elapsed: ")
 _CAUSE = Pattern(r"^ *Caused by:(?P<cause>.*)")
-_FLAKES = Pattern(r"^(\[WARNING\]|Warning:) +Flakes:", needle="Flakes:")
-_TOTALS = Pattern(r"Tests run: \d+(, \w+: \d+)*$", needle="Tests run: ")
+_FLAKES = Pattern(r"^(\[WARNING\]|Warning:) +§Flakes:")
+_TOTALS = Pattern(r"§Tests run: \d+(, \w+: \d+)*$")
 _LIST_END = Pattern(r"Tests run: \d+", r"Flakes:", r"^\[INFO\] BUILD ")
 _LISTED = Pattern(
     rf"{_ERROR}  (Run \d+: )?(?P<test>[\w.$>]+[.>][\w$]+(\(.*?\))?(\[.*?\])?)(:\d+(->\S+)?)?( (» )?(?P<message>.*))?$"
@@ -64,7 +64,7 @@ _FETCHING = Pattern(
     r"(?i)Could not (resolve|collect|find|get|download|transfer|install)|could not be resolved|Non-resolvable",
     r"(?i)(Failed|Unable) to (resolve artifact|collect dependencies|read artifact descriptor|pull|download)",
 )
-_GRADLE_FAILED = Pattern(r"^[^\s>].* > .+ FAILED$", needle=" FAILED")
+_GRADLE_FAILED = Pattern(r"^[^\s>].* > .+ §FAILED$")
 _TASK = Pattern(r"^> Task (?P<name>\S+)")
 _FAILED_TASK = Pattern(r"^Execution failed for task '(?P<name>[^']+)'")
 _TASK_END = Pattern(r"^(> Task |FAILURE: |\[Incubating\]|Deprecated Gradle|\d+ actionable)")
@@ -76,8 +76,8 @@ _NOT_AN_ACCOUNT = Pattern(r"^([^\[E\sCa-z]|\[[^E]|E[^r]|C[^a]|[a-z]+([^a-z.]|$))
 _COMPILER_ERROR = Pattern(rf"{_ERROR}\S+\.(java|kts?|scala):", r"^e: ")
 _PREFACE = "Error executing Maven."
 _HELP = Pattern(r"-> \[Help ")
-_CLASS_STARTED = Pattern(rf"^(\[INFO\] )?{_RUNNING}", needle="Running ")
-_CLASS_ENDED = Pattern(r"Tests run: .* in (?P<test>\S+)$", needle="Tests run: ")
+_CLASS_STARTED = Pattern(rf"^(\[INFO\] )?§{_RUNNING}")
+_CLASS_ENDED = Pattern(r"§Tests run: .* in (?P<test>\S+)$")
 _NOT_A_CLASS = Pattern(r"^\S*\s*$", r"^\S+ +(\S+\s+\S|[^\s.]*$)", r"^\S+ +\t")
 _FORK_TIMED_OUT = Pattern(r"There was a timeout (or other error )?in the fork")
 _CLASS_IN_TEXT = r"\b((?:[a-z]\w*\.)+){}\b"
@@ -90,7 +90,7 @@ _ASIDE = Pattern(
     r"^(See |Please refer to |Command was |Required by:|(root )?project |Searched in |- (https?|file):|at |\.\.\.|$)"
 )
 _FORK_DIED = "The forked VM terminated without properly saying goodbye"
-_VERDICT = Pattern(r"<<< (FAILURE|ERROR)! *$", needle="<<< ")
+_VERDICT = Pattern(r"§<<< (FAILURE|ERROR)! *$")
 _MAVEN_END = Pattern(rf"{_ERROR}(-> |To see the full|The project )", r"^([^\[E]|\[[^E]|E[^r])")
 _PROBLEM = Pattern(rf"{_ERROR}    (?P<message>\S.*?)( -> \[Help.*)?$")
 _PROBLEMS_END = Pattern(r"^ @ *$", r"The build could not read")

@@ -21,7 +21,7 @@ from drci.model.failure import Kind
 _TIME = r"\[([ >\d.]+s| +)\]"
 _NEXTEST = rf"{_TIME} +(\([^)]*\) +)?(?P<binary>\S+) +(?P<test>\S.*)"
 _IN_FULL = {"TMT": "TIMEOUT", "SEGV": "SIGSEGV", "ABRT": "SIGABRT"}  # nextest shortens verdicts when it retries
-_RUN_STARTS = Pattern(r"^running \d+ tests?$", needle="running ")
+_RUN_STARTS = Pattern(r"^running \d+ tests?$")
 _HEADING = Pattern(
     r"^ +Running .*deps[/\\](?P<binary>\w+)-[\da-f]{16}", r"^ +Doc-tests (?P<binary>\S+)", "^test result: "
 )

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from drci.logs.detail import substance
-from drci.logs.pattern import Pattern, escape
-from drci.logs.rule import CUE, Claim, Events, Listed, Rule, Skip, Toolchain, found, tally
+from drci.logs.pattern import CUE, Pattern, escape
+from drci.logs.rule import Claim, Events, Listed, Rule, Skip, Toolchain, found, tally
 from drci.logs.text import REACH, Hit, Region
 from drci.model.failure import Kind
 
