@@ -102,6 +102,8 @@ def _why_accused(case: Case, gathered: Gathered, this: str) -> Sentence:
     if facts.unproven and not any(seen.on_trunk for seen in gathered.sightings):
         return "Other PRs have made the same mistake, and ", case.trunk, " does not have it."
     on_trunk: Sentence = (", and not on ", case.trunk, ".") if facts.gap else (".",)
+    if sum(bool(trial.failed) for trial in facts.trials) > 1:  # the line above the reason counts the jobs
+        return "It fails in too many jobs to be chance", *on_trunk
     if how_often := _how_often(gathered):
         return f"It fails {how_often}", *on_trunk
     if facts.edit is Edit.NEAR:

@@ -22,7 +22,12 @@ def test_the_demo_shows_a_clear_pull_and_benchmarks_that_say_they_are_made_up(dr
     _, own, _, measured, clear, *rarer = drci("demo", "--markdown").out.split("<!-- drci-comment -->")
     assert "[`rl/data/samplers.py:214`]" in own and "def update_priority" in own
     assert "a call: `CatFrames._reset` in `rl/envs/transforms.py` (edited)" in measured
-    expected = ("No Failures", "No Failures", "test_resume", "Required Check Must Pass")
+    expected = (
+        "This PR fixes `main`",
+        "skips (or deletes) a failing test",
+        "1 Unclassified",
+        "Required Check Must Pass",
+    )
     assert all(words in comment for words, comment in zip(expected, rarer, strict=True))
     assert "## ✅ You can merge normally! (3 Unrelated Failures)" in clear
     assert "Result of CPU Benchmark Tests" in measured
