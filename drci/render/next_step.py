@@ -45,7 +45,7 @@ def _steps(report: Report, sections: Sequence[Section]) -> Iterator[Sentence]:
         yield ("Wait for CI.",)
     refused = _causes_of(report.refused_by, report) if is_open else []
     yield _get_past_breaks(report, refused)
-    yield from report.to_get_tested
+    yield from map(to_get_tested, report.to_get_tested)
     if refused:
         yield _rerun(report, refused, " so that the required checks pass")
     if report.status is Status.PENDING and not report.unseen:
@@ -56,6 +56,15 @@ def _steps(report: Report, sections: Sequence[Section]) -> Iterator[Sentence]:
     if not report.verdicts:
         yield ("Nothing to do.",)
     yield (f"Nothing to do, since none of the failures is this {report.pull.noun}'s.",)
+
+
+def to_get_tested(step: Sentence) -> Sentence:
+    return _after("To get the change tested, ", step)
+
+
+def _after(opening: str, sentence: Sentence) -> Sentence:
+    first, *rest = sentence
+    return opening, first[:1].lower() + first[1:] if isinstance(first, str) else first, *rest
 
 
 def queue_failures(report: Report) -> list[Verdict]:
@@ -114,8 +123,10 @@ def _settle_doubts(report: Report) -> Sentence:
     if to_rerun := [verdict for verdict in blocking if verdict.decisive.basis in RERUN_SETTLES and verdict.job.has_log]:
         in_doubt = any(verdict.category is Category.UNCLASSIFIED for verdict in to_rerun)
         return _rerun(report, to_rerun, f" to find out whether this {report.pull.noun} is at fault" if in_doubt else "")
-    if advice := next((verdict.decisive.advice[0] for verdict in blocking if verdict.decisive.advice), None):
-        return advice
+    if advised := next((verdict for verdict in blocking if verdict.decisive.advice), None):
+        advice, job = advised.decisive.advice[0], advised.job
+        names_the_job = any(isinstance(part, Span) and part.url == job.url for part in advice)
+        return advice if names_the_job else ("For ", _job(job), *_after(", ", advice))
     return ("Read the log of ", _job(blocking[0].job), ".") if blocking else ()
 
 
@@ -160,7 +171,7 @@ def _rerun(report: Report, verdicts: Sequence[Verdict], purpose: str) -> Sentenc
     if len(runs) > RUNS_IN_A_COMMAND:
         command = f"for run in {' '.join(map(str, runs))}; do gh run rerun $run --failed --repo {repo}; done"
     access = " (or ask a maintainer to)" if report.pull.fork else ""
-    return who, which, f"{access}{purpose}: ", Span(command)
+    return who, which, f"{purpose}{access}: ", Span(command)
 
 
 def _await_benchmarks(report: Report) -> Sentence:

@@ -8,7 +8,7 @@ from drci.model.history import Depth
 from drci.model.report import Category, Report, Sentence, Span, Status
 from drci.render.benchmarks import regressions
 from drci.render.causes import Section, abridged, count_causes, sections
-from drci.render.next_step import decide_next_step, queue_failures
+from drci.render.next_step import decide_next_step, queue_failures, to_get_tested
 from drci.render.words import commit_link, counted, listed, one_line
 
 ICONS = {Status.CLEAR: "✅", Status.BLOCKED: "❌", Status.PENDING: "⏳"}
@@ -138,8 +138,8 @@ def notices(report: Report, limit: int, next_step: Sentence = ()) -> list[Senten
     sentences = [(*lead, *listed(names, limit)) for lead, names in lists if names]
     if report.conflicts and report.pull.open and report.status is Status.BLOCKED:
         sentences.append(("⚠️ It has a merge conflict with ", Span(report.pull.base_ref), "."))
-    if next_step in report.to_get_tested:
-        sentences += [("👉 Also: ", *step) for step in report.to_get_tested[:limit] if step != next_step]
+    if report.to_get_tested and next_step == to_get_tested(report.to_get_tested[0]):
+        sentences += [("👉 Also: ", *step) for step in report.to_get_tested[1:limit]]
     if report.no_ci_applies:
         sentences.append(("ℹ️ The workflows' filters rule out this PR's files or its branch, so none will start.",))
     elif report.no_ci and not report.verdicts:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests import scenes
 from tests.cli.checkout import checkout, git
 from tests.fake import PASS, RUNNING, failed, pytest_log
 
@@ -185,3 +186,11 @@ def test_a_closed_pipe_keeps_the_status(propose):
     done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (8, b"")
+
+
+def test_brief_json_has_causes_in_place_of_jobs(drci, repo):
+    scenes.trunk(repo, *[PASS] * 6)
+    name = f"{repo.name}#{scenes.pull_with(repo, scenes.OWN)[0].number}"
+    [brief] = drci("classify", name, "--json", "--brief").json
+    assert "jobs" not in brief and [cause["jobs"] for cause in brief["causes"]] == [["test"]]
+    assert "add --json" in drci("classify", name, "--brief").err

@@ -38,15 +38,15 @@ STEPS = {
     f"Once CI has finished, rerun 2 jobs {TO_FIND_OUT}: gh run rerun 9 --failed {REPO}": report(
         in_run(9, verdict(1, DOUBT)), in_run(9, verdict(2, DOUBT)), pending=("docs",)
     ),
-    "Ask later.": report(
+    "For test (1), ask later.": report(
         verdict(1, finding(Category.UNCLASSIFIED, basis=Basis.MISSING_DATA, advice=(("Ask later.",),)))
     ),
     "Ask a maintainer to approve its CI.": report(awaiting_approval=(run(),)),
     "Find out why this PR makes the benchmark test_step slower.": report(benchmarks=(SLOWER,)),
     "Wait for the benchmarks.": report(benchmarks=(bench(state=BenchState.RUNNING),)),
     "Wait for CI.": report(verdict(1, FLAKE, required=True), pending=("docs",)),
-    "Get it tested.": report(
-        verdict(1, FLAKE), untested=("a",), to_get_tested=(("Get it tested.",),), status=Status.PENDING
+    "To get the change tested, rerun it.": report(
+        verdict(1, FLAKE), untested=("a",), to_get_tested=(("Rerun it.",),), status=Status.PENDING
     ),
     f"Rerun test (1) {REQUIRED}: gh run rerun --job 1 {REPO}": report(
         in_run(9, verdict(1, FLAKE)), in_run(9, verdict(2, FLAKE, name="gate", echo_of=1, required=True))
