@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, EnqueueOptions, WorkflowStatus
@@ -49,10 +50,11 @@ class Queues:
         @DBOS.workflow(name=WORKFLOW)
         def run(text: str) -> None:
             task = load(Task, text)
+            work = partial(self.submit, delay=GAP_SECONDS) if self._would_wait(task) else perform
             self._running[DBOS.workflow_id] = task, time.monotonic()
             try:
                 # In an empty context, or the engine would record the task's enqueues and expect them after a crash.
-                contextvars.Context().run(perform, task)
+                contextvars.Context().run(work, task)
             finally:
                 self._running.pop(DBOS.workflow_id, None)
             DBOS.wake_queue(_queue(task))
@@ -83,10 +85,7 @@ class Queues:
         DBOS.destroy(destroy_registry=True, workflow_completion_timeout_sec=patience)
 
     def submit(self, task: Task, delay: float = 0) -> None:
-        """Queues a task, unless its like is waiting. One that is running may have looked too early, so one follows.
-
-        A READ is never followed: the two would take both of the backlog's threads while a log is slow to come.
-        """
+        """Queues a task, unless its like is waiting. One that is running may have looked too early, so one follows."""
         options: EnqueueOptions = {
             "workflow_name": WORKFLOW,
             "queue_name": _queue(task),
@@ -109,7 +108,7 @@ class Queues:
                 if holder.workflow_id == options["workflow_id"]:
                     DBOS.wake_queue(_queue(task))
                     return
-                if (task.kind is TaskType.READ and not delay) or holder.get_status().status in WAITING:
+                if holder.get_status().status in WAITING:
                     return
 
     def hung(self) -> list[Task]:
@@ -146,6 +145,13 @@ class Queues:
         for which in (finished, {"end_time": (now - ABANDONED).isoformat()}):
             while old := _list(limit=BATCH, **which):
                 DBOS.delete_workflows([workflow.workflow_id for workflow in old])
+
+    def _would_wait(self, task: Task) -> bool:
+        """Tells whether a backlog task's PR is being worked on. If it waited, one slow PR would hold every thread."""
+        kinds = {other.kind for other, _ in self._running.copy().values() if other.target == task.target}
+        if task.kind is TaskType.STALE:
+            kinds.discard(TaskType.READ)  # which queues this task as it ends
+        return _queue(task) == BACKLOG and bool(kinds)
 
     @contextmanager
     def _store_errors(self) -> Iterator[None]:

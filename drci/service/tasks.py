@@ -42,6 +42,10 @@ class Task:
         return f"{self.kind} {self.repo} {self.subject}".rstrip()
 
     @property
+    def target(self) -> tuple[str, str]:
+        return self.repo, self.subject
+
+    @property
     def identity(self) -> str:
         """A waiting task stands in for any other with its identity. One that waits long never stands in for news."""
         return f"{self.key} {self.ci} {self.minor} {self.failures}"

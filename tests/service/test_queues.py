@@ -114,11 +114,15 @@ def test_a_burst_of_events_starts_its_task_once_in_each_gap(queues, gate):
     assert 2 <= len(drain(gate)) <= 1 + (time.monotonic() - began) / GAP
 
 
-def test_a_read_that_is_slow_is_not_queued_again(queues, gate):
-    queues.submit(stale(1, TaskType.READ))
+@pytest.mark.parametrize("kind", [TaskType.READ, TaskType.STALE])
+def test_the_backlog_goes_past_a_pr_that_is_slow(queues, gate, kind):
+    queues.submit(event("1"))
     wait_for(lambda: gate.begun)
-    queues.submit(stale(1, TaskType.READ))
-    assert drain(gate) == ["1"]
+    for task in (stale(1, kind), stale(2)):
+        queues.submit(task)
+    wait_for(lambda: "2" in gate.begun)
+    assert gate.begun == ["1", "2"]
+    assert drain(gate) == ["1", "2", "1"]
 
 
 def test_a_sweep_that_hangs_is_reported_and_others_follow(queues, gate, monkeypatch):
