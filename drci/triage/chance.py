@@ -42,7 +42,7 @@ TRANSIENT_ERROR, FAMILIAR_ERROR, STRANGE_ERROR = 3.0, 1.0, 0.03
 
 KNOWN = 1500.0  # one bug in this many takes the very form of a given known failure
 LOOKALIKE = 0.003  # the least odds that a PR caused a known flake, since a shaky test is easy to break
-SAME_MISTAKE = 0.3  # the odds that a PR repeats a mistake that others have made
+SAME_MISTAKE = 0.15  # the odds that a PR repeats a mistake that others have made
 OUTAGE_BUGS = 0.0015  # the share of pushes that cause what looks like an outage
 
 EVERY_JOB, ONE_FAMILY, ONE_JOB, ANY_JOBS = 0.6, 0.1, 0.4, 0.02  # how often a bug strikes so

@@ -48,9 +48,10 @@ def gather(case: Case, job: Job, failure: Failure, at_commit: Episode | None) ->
     if compare_details(job, failure, streak) is not Details.SAME:
         streak = ()
     lacks_secrets = not others.has_secrets(job) and not others.passes_without_secrets(job, failure)
-    # A failure that once broke the trunk, or that differs in substance from its like, is no sign of a flake.
-    backs_off = details is not Details.OTHER and bool(sightings or not case.past(failure).breaks)
-    in_suite = others.in_same_suite(failure)
+    suite = others.in_same_suite(failure)
+    shaky_test = any(one.test == failure.test or one.suite in (one.test, failure.test) for one in suite)
+    # An error is no sign of a flake where it differs in substance from its like, or once broke a sound test.
+    backs_off = details is not Details.OTHER and bool(sightings or shaky_test or not case.past(failure).breaks)
     facts = Facts(
         sort=sort,
         edit=edit,
@@ -63,7 +64,7 @@ def gather(case: Case, job: Job, failure: Failure, at_commit: Episode | None) ->
         transient=backs_off and failure.transient,
         in_setup=failure.in_setup,
         familiar_error=backs_off and any(one.identity != identity(failure) for one in others.with_same_error(failure)),
-        shaky_test=any(one.test == failure.test or one.suite in (one.test, failure.test) for one in in_suite),
+        shaky_test=shaky_test,
     )
     return Gathered(failure, facts, tuple(sightings), streak, same_outage, lacks_secrets)
 

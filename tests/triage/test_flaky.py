@@ -150,3 +150,11 @@ class TestAPrIsNeverItsOwnEvidence:
         story = Story("......")
         story.reruns += [run(name * 40, [job("test", X), job("test", X, attempt=2, minutes=9)]) for name in "cde"]
         assert story.category(X) == "new"
+
+
+def test_a_time_out_that_once_broke_the_trunk_is_chance_only_in_a_test_that_fails_in_other_ways_too():
+    time_out = replace(X, transient=True)
+    one_offs = {name: failure(name) for name in "ABC"}
+    for other, category in ((failure("x", "another error"), "flaky"), (failure("z"), "unclassified")):
+        story = Story(".A.B.C.O..XXXX....", X=time_out, O=other, **one_offs)
+        assert story.category(time_out, files=("pkg/y.py",)) == category
