@@ -7,9 +7,11 @@ from drci.model.failure import Reading
 from drci.model.report import Status
 from drci.store import overview
 from drci.web import snapshots
+from tests.fake import failed, pytest_log
 from tests.postgres import database_url  # noqa: F401
 from tests.render.builders import finding, full_report, report, verdict
-from tests.web.sites import store_reports
+from tests.scenes import pull_with
+from tests.web.sites import store_reports, sweep_into
 
 
 def test_lists_and_pages(database, visit):
@@ -35,3 +37,15 @@ def test_the_snapshot_of_another_branch_is_dropped_once_no_page_uses_it(database
     monkeypatch.setattr(snapshots, "KEPT_UNASKED", 0)
     held.catch_up()
     assert (held.get(store) is main, held.get(store, "release") is release) == (True, False)
+
+
+def test_searches(hub, repo, database, database_url, visit):  # noqa: F811
+    pull, _ = pull_with(repo, failed(pytest_log({"t.py::test_a": "ValueError: 100% of 'Größe'"}, ["t.py::test_b"])))
+    sweep_into(database_url, hub, repo)
+    site = visit(database)
+
+    def search(text):
+        return site.get(f"/api/{repo.name}/search", params={"q": text}).json()
+
+    assert [error["test"] for error in search("valueerror 100% 'Größe'")["errors"]] == ["t.py::test_a"]
+    assert (search("test_b")["tests"], search(pull.head.sha[:9])["pulls"]) == (["t.py::test_b"], [pull.number])
