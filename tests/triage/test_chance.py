@@ -59,7 +59,7 @@ def test_a_first_time_out_is_excused_only_where_history_holds_its_like(surprises
 
 
 def test_sightings_that_may_have_been_bugs_count_for_more_with_each_author():
-    facts = replace(FACTS, rates=replace(RATES, surprises=0.5), trials=(Trial(JOB, 1, 0, rate=0.02),))
+    facts = replace(FACTS, rates=replace(RATES, surprises=0.3), trials=(Trial(JOB, 1, 0, rate=0.02),))
     categories = [odds(replace(facts, unproven=Unproven(authors, jobs=1))).category for authors in (1, 2)]
     assert categories == ["unclassified", "flaky"]
 
