@@ -23,8 +23,7 @@ _ISSUED = re.compile(
     r"|(?:[rs]k_(?:live|test)|whsec)_[A-Za-z\d]{24,}+|sq0(?:csp|atp)-[\w-]{22,}+"  # Stripe, Square
     r"|SG\.[\w-]{22}\.[\w-]{43}|[a-z\d]{32}-us\d{1,2}\b|key-[a-z\d]{32}\b"  # SendGrid, Mailchimp, Mailgun
     r"|(?:AC|SK)[a-z\d]{32}\b|AKC(?=\w{0,40}[a-z])[A-Za-z\d]{10,}+"  # Twilio, Artifactory
-    r"|[MNO][\w-]{23,25}\.[\w-]{6}\.[\w-]{27,}+|\d{8,10}:AA[\w-]{33})"  # Discord, Telegram
-    r"|(?<=hooks\.slack\.com/services/)[\w/]++|(?<=softlayer\.com/soap/)v[\d.]++/\w{64}",
+    r"|[MNO][\w-]{23,25}\.[\w-]{6}\.[\w-]{27,}+|\d{8,10}:AA[\w-]{33})",  # Discord, Telegram
     re.ASCII,
 )
 _BASE_64 = re.compile(r"[\w+/-]{24,}+={0,2}", re.ASCII)
@@ -55,6 +54,8 @@ _POSITIONS = (
     ("@", r"\w:([^\s:@]{1,200}+)@(?:tcp|unix)\("),  # Go's MySQL driver
     ("@", r"\b(?:thin:|sqlplus )\w{1,60}+/([^\s@]{1,200}+)@"),  # Oracle
     ("@", r"(?<![\w/:.-])[\w.-]{1,60}+:((?=[A-Za-z]{0,60}+\d)[\w-]{16,200}+)@[\w-]++\."),  # a URL without its scheme
+    ("slack.com", r"(?a)hooks\.slack\.com/services/([\w/]++)"),
+    ("softlayer.com", r"(?a)softlayer\.com/soap/(v[\d.]++/\w{64})"),
     ("code=", r"[?&]code=([\w.%=-]{16,}+)"),  # of OAuth
     ("authorization", r"(?i)authorization\W{1,6}(?:bearer|basic|token|digest|apikey) ([\w.~+/=-]{8,}+)"),
     ("bearer ", r"[Bb]earer ((?=[A-Za-z.-]{0,500}+\d)[\w.~+/=-]{12,}+)"),
@@ -64,7 +65,8 @@ _POSITIONS = (
     ("-p", rf"""\b(?:login|sshpass|mongo(?:sh)?|twine)\b[^\n;&|]{{0,300}}?[ "']-p{_GAP}{_ARGUMENT}"""),
     ("redis-cli", rf"""\bredis-cli\b.{{0,300}}?[ "']-a{_GAP}{_ARGUMENT}"""),
     ("auth", r"""(?i)auth=?\(["'][^"'\n]{0,200}+["'], ?["']([^"'\n]{1,500}+)["']\)"""),
-    (" '", r"(?:IDENTIFIED BY|PASSWORD|(?i:with password)) '([^'\n]{1,500}+)'"),  # SQL
+    ("password '", r"(?:PASSWORD|(?i:with password)) '([^'\n]{1,500}+)'"),  # SQL
+    ("identified by", r"IDENTIFIED BY '([^'\n]{1,500}+)'"),
     ("login ", rf"\blogin \S{{1,200}}+ password {_ARGUMENT}"),  # .netrc
     ("private key", r"BEGIN [A-Z\d ]{0,30}PRIVATE KEY(?: BLOCK)?-++([\w+/=\\\s]{10,}+)"),
     ("jfrog", r"(?i:jfrog).{0,200}?\b(AP[\dA-F][A-Za-z\d]{8,}+)"),
@@ -129,7 +131,9 @@ def without_secrets(text: str) -> str:
     for cue, position in _POSITIONS:
         if cue in lowered:
             text = re.sub(position, _hide_group, text)
-    return _WORD.sub(_hide_shaped, _hide_named(text))
+    text = _hide_named(text)
+    words = _WORD.findall(text)
+    return text if words == list(map(_word_without_secrets, words)) else _WORD.sub(_hide_shaped, text)
 
 
 def document_without_secrets(document: Any, quoting: bool = False) -> Any:
@@ -156,7 +160,8 @@ def _hide_shaped(word: re.Match[str]) -> str:
 @lru_cache(maxsize=4096)
 def _word_without_secrets(word: str) -> str:
     word = _ISSUED.sub(HIDDEN, word)
-    return word if _MANGLED_SYMBOL.search(word) else _BASE_64.sub(_hide_random, word)
+    hidden = _BASE_64.sub(_hide_random, word)
+    return word if hidden != word and _MANGLED_SYMBOL.search(word) else hidden
 
 
 def _hide_random(stretch: re.Match[str]) -> str:
@@ -164,7 +169,7 @@ def _hide_random(stretch: re.Match[str]) -> str:
     text = stretch[0]
     if text.islower() or text.startswith(("sha1-", "sha256-", "sha384-", "sha512-")):
         return text
-    if _is_random(_UUID.sub("", text)):  # beside a word in capitals, a UUID would look random
+    if _is_random(text) and _is_random(_UUID.sub("", text)):  # beside a word in capitals, a UUID would look random
         hidden = text if _encodes_words(text) else HIDDEN
     else:
         hidden = _LETTERS_AND_DIGITS.sub(lambda part: HIDDEN if _is_random(part[0]) else part[0], text)

@@ -106,7 +106,7 @@ def found(hit: Hit, kind: Kind, message: str | None = None, **facts: object) -> 
     if message is None:
         message = group("message") or ("" if test else hit.text)
     facts = {"test": test, "file": group("file", ""), "place": group("place", ""), "offset": hit.start, **facts}
-    return Candidate(kind, message, hit.buffer.number(hit.start), hit.around(), **facts)  # type: ignore[arg-type]
+    return Candidate(kind, message, hit.number, hit.around(), **facts)  # type: ignore[arg-type]
 
 
 def report(kind: Kind, *, more: int = 0, **facts: str | range | bool) -> Reader:

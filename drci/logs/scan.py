@@ -8,7 +8,7 @@ from itertools import pairwise
 from drci.logs.cues import Lead, leads
 from drci.logs.pattern import Pattern
 from drci.logs.rule import WHOLE_STEP, Candidate, Claim, Event, FailedTarget, GaveUp, Rule, Skip
-from drci.logs.text import Buffer, Hit, Region
+from drci.logs.text import Hit, Region
 
 
 class Scanner:
@@ -42,17 +42,17 @@ class Scanner:
         content = line.buffer.text[line.start : line.end]
         for index in sorted([index for lead in leads for index in lead.matching(content)]):
             rule, pattern = self._patterns[index]
-            if events := apply(rule, Hit(line.buffer, line.start, line.end, pattern)):
-                only_stopped = all(isinstance(event, GaveUp | FailedTarget) for event in events)
-                return events if only_stopped else [*events, _claim(line, events)]
+            hit = Hit(line.buffer, line.start, line.end, pattern)
+            if events := apply(rule, hit):
+                return events + _claim(hit, events)
         return []
 
 
-def _claim(line: Hit, events: Sequence[Event]) -> Claim:
+def _claim(line: Hit, events: Sequence[Event]) -> list[Event]:
     """Claims a line that a rule took, and the lines indented below it if it is a failure."""
     reported = [event for event in events if isinstance(event, Candidate)]
     if not reported:
-        return Claim(line)
+        return [] if all(isinstance(event, GaveUp | FailedTarget) for event in events) else [Claim(line)]
     below = line.indented()
     may_yield = all(
         (candidate.fetching or candidate.unless == WHOLE_STEP)
@@ -60,33 +60,35 @@ def _claim(line: Hit, events: Sequence[Event]) -> Claim:
         and candidate.line == line.number
         for candidate in reported
     )
-    return Claim(below.starting_at(line) if below.start < below.end else line, provisional=line if may_yield else None)
+    return [Claim(below.starting_at(line) if below.start < below.end else line, line if may_yield else None)]
 
 
 def apply(rule: Rule, hit: Hit) -> list[Event]:
-    events = []
+    events: list[Event] = []
+    starts = []  # the indices of the candidates
     for event in rule.read(hit):
         if hit.buffer.effort <= 0:
             break
         if isinstance(event, Candidate):
             event.rule = rule.name
+            starts.append(len(events))
         events.append(event)
-    _give_own_lines(hit.buffer, events)
+    for index, following in pairwise([*starts, len(events)]) if starts else ():
+        candidate = events[index]
+        assert isinstance(candidate, Candidate)
+        if not candidate.own_lines:
+            line = hit if candidate.offset == hit.start else hit.buffer.line_at(candidate.offset)
+            candidate.own_lines = _own_lines(line, events[index if len(starts) > 1 else 0 : following])
     return events
 
 
-def _give_own_lines(buffer: Buffer, events: Sequence[Event]) -> None:
+def _own_lines(line: Hit, beside: Sequence[Event]) -> bytes:
     """A failure's own lines are those that its rule sets aside with it, or else those indented below it."""
-    starts = [index for index, event in enumerate(events) if isinstance(event, Candidate)]
-    for index, following in pairwise([*starts, len(events)]):
-        candidate = events[index]
-        assert isinstance(candidate, Candidate)
-        if candidate.own_lines:
-            continue
-        line = buffer.line_at(candidate.offset)
-        beside = events[index if len(starts) > 1 else 0 : following]
-        regions = [event.lines for event in beside if isinstance(event, Skip | Claim)]
-        above = [region for region in regions if region.start < region.end <= line.start]
-        end = max((region.end for region in regions if region.start >= line.start), default=0) or line.indented().end
-        own = [*above, Region(buffer, line.start, max(end, line.end))]
-        candidate.own_lines = b"\n".join(region.clipped() for region in own)
+    above, end = [], 0
+    for event in beside:
+        if isinstance(event, (Skip, Claim)):
+            if event.lines.start >= line.start:
+                end = max(end, event.lines.end)
+            elif event.lines.start < event.lines.end <= line.start:
+                above.append(event.lines.clipped())
+    return b"\n".join([*above, Region(line.buffer, line.start, max(end or line.indented().end, line.end)).clipped()])

@@ -5,6 +5,8 @@ import re
 import zlib
 from functools import lru_cache
 
+from drci.logs.pattern import Pattern
+
 _LONGEST = 1000  # masks need look-behind, which RE2 lacks; this bound keeps their time constant
 COMPARED = 300  # characters of a message
 
@@ -16,9 +18,13 @@ _PART = r"""[^\s/'"`:,;()\[\]<>]"""
 _STATUS = r"(?:20[0-4]|30[1278]|40[0-59]|42[29]|50[0-4])"
 _POD = "[bcdfghjklmnpqrstvwxz24-9]"
 _UNIT = r"(?:[nµum]?s|secs?|(?:milli)?seconds?|m|min|minutes?|h|[kKMGT]i?B|bytes?)\b|%"
+_LABELLED_NUMBER = (
+    r"(?i)\b(line|port|process|thread|goroutine|worker|gw|rank|gpu|attempt|seed|[a-z]?id|seq|index|shard|node)"
+    r"([ #=:(\[-]{0,3})\d+"
+)
 # Each mask is a cue, a pattern and its replacement. A search for the cue costs far less, and mostly finds nothing.
 _MASKS = [
-    (re.compile(cue), re.compile(pattern), replacement)
+    (cue.matches if isinstance(cue, Pattern) else re.compile(cue).search, re.compile(pattern), replacement)
     for cue, pattern, replacement in (
         (  # A temporary path keeps only a plain file name that lies below the random folder.
             r"/(?:tmp|_?[tT]emp|var/folders)/",
@@ -52,12 +58,7 @@ _MASKS = [
             rf"|(?<![\w.])(?:\d+[hm])*\d+(?:\.\d+)? ?(?:{_UNIT}))",
             "#",
         ),
-        (
-            r"\d",
-            r"(?i)\b(line|port|process|thread|goroutine|worker|gw|rank|gpu|attempt|seed|[a-z]?id|seq|index|shard|node)"
-            r"([ #=:(\[-]{0,3})\d+",
-            r"\1\2#",
-        ),
+        (Pattern(_LABELLED_NUMBER), _LABELLED_NUMBER, r"\1\2#"),
     )
 ]
 # Versions, names such as E501 or float32, single digits, and constants that a test expects stay. Other numbers go.
@@ -126,7 +127,7 @@ def mask_the_rest(text: str) -> str:
 def _without_ids(text: str) -> str:
     text = " ".join(forward_slashes(text).replace("‘", "'").replace("’", "'").split())
     for cue, pattern, replacement in _MASKS:
-        text = pattern.sub(replacement, text) if cue.search(text) else text
+        text = pattern.sub(replacement, text) if cue(text) else text
     return text
 
 

@@ -125,10 +125,10 @@ class Step:
         if wanted.roster or not wanted.passed:
             self._scan(window)
         if wanted.roster:
-            events = [event for event in toolchains.ROSTER.scan(whole) if isinstance(event, Listed | Counts)]
-            wanted.roster.add(event for event in events if isinstance(event, Listed))
+            events = list(toolchains.ROSTER.scan(whole))
+            wanted.roster.add(listed := [event for event in events if isinstance(event, Listed)])
             self.totals += (event for event in events if isinstance(event, Counts))
-            self.shows_tests |= bool(events)
+            self.shows_tests |= bool(listed or self.totals)
         if wanted.passed:
             note_marks(wanted.marks, whole, self._marked.values())
         else:

@@ -136,7 +136,8 @@ def unaccounted(lines: Iterable[LogLine], candidates: Sequence[Candidate]) -> li
         for candidate in candidates[:_MOST_COMPARED]
         if candidate.unless and candidate.unless != WHOLE_STEP
     ]
-    lines = [line for line in lines if not any(line.hit.number in numbers for numbers in (places, *summed))]
+    lines = [line for line in lines if line.hit.number not in places]
+    lines = [line for line in lines if not any(line.hit.number in numbers for numbers in summed)] if summed else lines
     if not lines:
         return []
     is_repeat = repeats(candidates)

@@ -85,15 +85,19 @@ class Region:
         return text[start : start + NEAR].rpartition(b"\n")[0] + b"\n" + text[end - NEAR : end].partition(b"\n")[2]
 
     def find(self, pattern: Pattern) -> "Hit | None":
-        end = pattern.end(self.buffer.text, self.start, self.end) if self.start < self.end else -1
-        self.buffer.effort -= max(_SEARCH, (self.end if end < 0 else end) - self.start)
-        return None if end < 0 else self.buffer.line_at(end, pattern)
+        return self._find_from(self.start, pattern)
 
     def find_all(self, pattern: Pattern) -> Iterator["Hit"]:
-        rest = self
-        while hit := rest.find(pattern):
+        start = self.start
+        while hit := self._find_from(start, pattern):
             yield hit
-            rest = self.after(hit)
+            start = hit.end + 1
+
+    def _find_from(self, start: int, pattern: Pattern) -> "Hit | None":
+        buffer = self.buffer
+        end = pattern.end(buffer.text, start, self.end) if start < self.end else -1
+        buffer.effort -= max(_SEARCH, (self.end if end < 0 else end) - start)
+        return None if end < 0 else buffer.line_at(end, pattern)
 
     def find_backwards(self, pattern: Pattern) -> Iterator["Hit"]:
         end, size = self.end, 256
@@ -159,6 +163,7 @@ class Hit(Region):
 
     pattern: Pattern | None = None
     _groups: dict[str, str] | None = None
+    _number: int | None = None
 
     def __getitem__(self, name: str) -> str:
         """A group of the match, stripped; empty if it took no part."""
@@ -175,7 +180,9 @@ class Hit(Region):
 
     @property
     def number(self) -> int:
-        return self.buffer.number(self.start)
+        if self._number is None:
+            self._number = self.buffer.number(self.start)
+        return self._number
 
     @property
     def indent(self) -> int:
@@ -209,7 +216,7 @@ class Hit(Region):
         start = self._context_start()
         text = self.buffer.text[start : max(self.end, self.start + _CONTEXT)]
         buffer = Buffer(text, self.number + text.count(b"\n", self.start - start))
-        return Hit(buffer, self.start - start, self.end - start)
+        return Hit(buffer, self.start - start, self.end - start, _number=self.number)
 
     def around(self) -> Around:
         text = self.buffer.text

@@ -35,9 +35,8 @@ _ERROR = f"^{_LEVEL}"
 _EXECUTORS = r"(Gradle Test .*Executor \d+ > )?"  # its number differs from run to run
 _CLASS = Pattern(r"<<< (FAILURE|ERROR)! -+ in (?P<name>\S+)")
 _RUNNING = r"Running (?P<test>\w+(\.[\w$]+)+)$"
-_CLASS_END = Pattern(
-    rf"^\[INFO\] ({_RUNNING}|(?P<lost>Results:|BUILD |--- ))", r"^(\S+ +)?Tests run: .* Time elapsed: "
-)
+_CLASS_LOST = Pattern(r"^\[INFO\] (Results:|BUILD |--- )")
+_CLASS_END = Pattern(rf"^\[INFO\] {_RUNNING}", *_CLASS_LOST.alternatives, r"^(\S+ +)?Tests run: .* Time elapsed: ")
 _FRAME = Pattern(r"^\s+(at |Suppressed: )", r"^ *Caused by:")
 _MESSAGE_END = Pattern(*_FRAME.alternatives, *ENVIRONMENT.alternatives)
 _MAVEN_LINE = Pattern(r"^(\[(ERROR|INFO|WARNING)\]|Error:  |Tests run: |Results ?:)", r" Time elapsed: ")
@@ -112,7 +111,7 @@ def failed(hit: Hit, test: str, trace: Region, command: str) -> Candidate:
 def _class_output(hit: Hit) -> Events:
     """Surefire reports failures once a class is over. Until then its tests are talking, unless the JVM died."""
     below = hit.below(REACH)
-    if (end := below.find(_CLASS_END)) and not end["lost"]:
+    if (end := below.find(_CLASS_END)) and not end.find(_CLASS_LOST):
         yield Skip(below.before(end))
 
 
