@@ -15,6 +15,7 @@ from drci.history.outline import outline_of
 from drci.model.ci import Pull
 from drci.model.history import identity
 from drci.model.records import Head
+from drci.model.report import Basis
 from drci.pipeline.judge import Judged
 from drci.project import Project, digest
 from drci.store import account, changes, pull_commits, reruns
@@ -45,11 +46,17 @@ def inputs_of(project: Project, pull: Pull, head: Head) -> dict[str, str]:
 
 
 def used_by(judged: Judged, inputs: dict[str, str]) -> dict[str, str]:
-    """Leaves out the trunk's commits and runs where nothing has failed, since then only its lasting breaks matter."""
+    """Leaves out the inputs that cannot bear on this report.
+
+    Where nothing has failed, only the trunk's lasting breaks matter. Where the tested commit has every failure,
+    other PRs' sightings do not.
+    """
     report, runs = judged.report, judged.evidence.runs
     has_failed = any(job.red for run in runs for job in run.executions) or report.verdicts
     is_compared = has_failed or report.not_started or report.broken_workflows or report.untested or report.queue
-    return {name: value for name, value in inputs.items() if is_compared or name != "trunk"}
+    bases = {finding.basis for verdict in report.verdicts for finding in verdict.findings}
+    unused = {"trunk": not is_compared, "sightings": bases - {Basis.ECHO} == {Basis.ON_TRUNK}}
+    return {name: value for name, value in inputs.items() if not unused.get(name)}
 
 
 @lru_cache(maxsize=8)

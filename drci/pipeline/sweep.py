@@ -80,7 +80,7 @@ def sweep(
         benchmarks.advance_trunk(project)
     backfill.complete(project.default_trunk)
     read_pushes(backfill, besides={pull.head_sha for pull in pulls})
-    look_closer(project, Backfill(project, project.settings.history.budget))
+    look_closer(project, backfill)
     last_sweep = records.SWEPT_AT.get(project.store)
     recent = set() if project.saves_quota else {pull.number for pull in pulls[:ALWAYS_PROBED]}
 
@@ -121,6 +121,7 @@ def read_and_refresh(project: Project, pulls: Sequence[Pull], read: Callable[[Pu
     refreshed as soon as it is read, so that what is left goes to the first in the list.
     """
     done, unreachable = Sweep(len(pulls)), 0
+    refreshed, published = set[int](), list[Pull]()
 
     def attempt(work: Callable[[Pull], None], pull: Pull) -> None:
         nonlocal unreachable
@@ -140,8 +141,11 @@ def read_and_refresh(project: Project, pulls: Sequence[Pull], read: Callable[[Pu
     def refresh_if_stale(pull: Pull) -> None:
         if pull.number not in done.errors and is_stale(project, pull):
             project.context.progress(f"Judging {project.repo.name}#{pull.number}")
+            before = project.store.publication(pull.number).made_from
             refresh(pull.number)
-            done.refreshed += 1
+            refreshed.add(pull.number)
+            if project.store.publication(pull.number).made_from not in (before, {}):
+                published.append(pull)
 
     waiting: list[Pull] = []
     for place, pull in enumerate(pulls, 1):
@@ -152,6 +156,9 @@ def read_and_refresh(project: Project, pulls: Sequence[Pull], read: Callable[[Pu
             for ready in waiting:
                 attempt(refresh_if_stale, ready)
             waiting.clear()
+    for pull in published[:-1]:  # what was read or judged after it may bear on it, as a PR that fixes its break does
+        attempt(refresh_if_stale, pull)
+    done.refreshed = len(refreshed)
     return done
 
 

@@ -58,6 +58,19 @@ def test_the_trunk_reaches_a_green_pr_only_when_a_break_begins_or_ends(repo, cro
     assert [judged_beside_the_red_prs(PASS) for _ in range(2)] == [1, 0]
 
 
+def test_a_sweep_on_a_short_quota_leaves_no_pr_stale(crowd, start_bot, monkeypatch):
+    monkeypatch.setattr("drci.pipeline.sweep.is_quota_short", lambda project: True)
+    assert [poll(start_bot()).refreshed for _ in range(2)] == [len(crowd), 0]
+
+
+def test_another_pr_with_the_trunks_failure_is_no_reason_to_judge_again(repo, start_bot):
+    trunk(repo, PASS, OTHER, OTHER, OTHER)
+    pull_with(repo, OTHER)
+    poll(start_bot())
+    pull_with(repo, OTHER)
+    assert poll(start_bot()).refreshed == 1
+
+
 def test_unchanged_ci_that_is_still_running_is_no_reason_to_judge_again(repo, crowd, start_bot):
     pull_with(repo, {"test": OWN, "slow": RUNNING})
     poll(start_bot())
