@@ -51,7 +51,7 @@ _ARGUMENT = r"""([^\s"'$*<-][^\s"']{0,500}+)"""
 _POSITIONS = (
     ("@", r"://[^\s/:@]{0,200}+:([^\s/]{1,500}|\d{0,5}+[^\d\s/]\S{0,500})@"),  # a URL's password, up to its last @
     ("@", r"://((?=[a-z]{0,200}+[A-Z\d])[\w%+=-]{16,500}+)(?::[\w*-]{0,20}+)?@"),  # a token as a URL's user
-    ("@", r"\w:([^\s:@]{1,200}+)@(?:tcp|unix)\("),  # Go's MySQL driver
+    ("@", r":(?<=\w:)([^\s:@]{1,200}+)@(?:tcp|unix)\("),  # Go's MySQL driver
     ("@", r"\b(?:thin:|sqlplus )\w{1,60}+/([^\s@]{1,200}+)@"),  # Oracle
     ("@", r"(?<![\w/:.-])[\w.-]{1,60}+:((?=[A-Za-z]{0,60}+\d)[\w-]{16,200}+)@[\w-]++\."),  # a URL without its scheme
     ("slack.com", r"(?a)hooks\.slack\.com/services/([\w/]++)"),

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import chain
 
 from drci.logs.failures import printable
 from drci.logs.rule import Listed
 
 MAX_TESTS = 200_000  # past this, a job has no roster
+_BATCH = 50  # tests
 
 
 @dataclass(slots=True)
@@ -36,4 +38,7 @@ class Roster:
         return len(self._ran) + len(self._skipped) > MAX_TESTS
 
     def _kept(self, tests: set[str]) -> frozenset[str]:
-        return frozenset(() if self._is_full() or not tests else printable("\n".join(tests)).split("\n"))
+        """Hides secrets a batch at a time, so that a rare word has only its batch searched, and repeats are cached."""
+        ordered = [] if self._is_full() else sorted(tests)
+        batches = ("\n".join(ordered[start : start + _BATCH]) for start in range(0, len(ordered), _BATCH))
+        return frozenset(chain.from_iterable(printable(batch).split("\n") for batch in batches))

@@ -140,13 +140,16 @@ def listed(hit: Hit) -> Events:
 
 def nested(lines: Region, pattern: Pattern, separator: str, *outer: str) -> Iterator[Listed]:
     """Reports the tests in a list where each `test` is indented below its `suite`."""
-    suites: list[Hit] = []
+    indents: list[int] = []
+    titles = list(outer)
     for line in lines.find_all(pattern):
-        suites = [suite for suite in suites if suite.indent < line.indent]
-        if line["test"]:
-            titles = [*outer, *(suite["suite"] or suite["test"] for suite in suites), line["test"]]
-            yield Listed(separator.join(titles), bool(line["skipped"]))
-        suites.append(line)
+        indent, test = line.indent, line["test"]
+        while indents and indents[-1] >= indent:
+            del indents[-1], titles[-1]
+        if test:
+            yield Listed(separator.join([*titles, test]), bool(line["skipped"]))
+        indents.append(indent)
+        titles.append(line["suite"] or test)
 
 
 def gave_up(_: Hit) -> Events:

@@ -10,6 +10,8 @@ from drci.logs.pattern import Pattern
 from drci.logs.rule import WHOLE_STEP, Candidate, Claim, Event, FailedTarget, GaveUp, Rule, Skip
 from drci.logs.text import Hit, Region
 
+_ONLY_STOPPED = {GaveUp, FailedTarget}  # events that do not account for their line
+
 
 class Scanner:
     def __init__(self, rules: Sequence[Rule]) -> None:
@@ -52,7 +54,7 @@ def _claim(line: Hit, events: Sequence[Event]) -> list[Event]:
     """Claims a line that a rule took, and the lines indented below it if it is a failure."""
     reported = [event for event in events if isinstance(event, Candidate)]
     if not reported:
-        return [] if all(isinstance(event, GaveUp | FailedTarget) for event in events) else [Claim(line)]
+        return [] if _ONLY_STOPPED.issuperset(map(type, events)) else [Claim(line)]
     below = line.indented()
     may_yield = all(
         (candidate.fetching or candidate.unless == WHOLE_STEP)

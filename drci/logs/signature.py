@@ -178,4 +178,9 @@ def sign(*parts: str) -> str:
 
 def mark(line: str) -> int:
     """A line's 32-bit fingerprint."""
+    return _mark(line[:_LONGEST])
+
+
+@lru_cache(maxsize=8192)  # a job prints much the same lines on every green run
+def _mark(line: str) -> int:
     return zlib.crc32(mask(line).encode(errors="replace"))

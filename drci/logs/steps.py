@@ -46,7 +46,6 @@ class Step:
     echo: bytes = b""
     clean_up: bool = False
     errors: deque[str] = field(default_factory=lambda: deque(maxlen=100))  # lines that the runner marked as such
-    strays: Strays = field(default_factory=Strays)
     candidates: list[Candidate] = field(default_factory=list)
     printed: list[Candidate] = field(default_factory=list)  # errors that a passing test may have printed
     overflowed: bool = False  # there was too much to report, so the rest was not read
@@ -61,7 +60,9 @@ class Step:
     failed_targets: set[str] = field(default_factory=set)
     _raw: deque[bytes] = field(default_factory=deque)
     _marked: dict[int, str] = field(default_factory=dict)  # `errors` again, by line
-    _claimed: list[Claim] = field(default_factory=list)  # in this window
+    _strays: Strays = field(default_factory=Strays)  # of the earlier windows
+    _window: Region | None = None  # the last that was searched
+    _claimed: list[Claim] = field(default_factory=list)  # in that window
     _kept: bytes = b""  # the end of the last window, cleaned
     _size: int = 0
     _read_to: int = 0
@@ -101,6 +102,7 @@ class Step:
             region = Region(buffer, self._read_to, buffer.text.rfind(b"\n", 0, max(0, len(buffer.text) - REACH)))
             self._read_to = max(self._read_to, region.end)
             self._search(region)
+            self._gather_strays(last=False)
             keep = max(0, region.end - REACH)
             self._listed_to -= keep
             self._kept = buffer.text[keep:]
@@ -112,6 +114,12 @@ class Step:
         buffer = self._buffer()
         return Region(buffer, 0, len(buffer.text))
 
+    @cached_property
+    def strays(self) -> Strays:
+        """The lines that sound like errors, once the step is searched. A step that passed is never asked for them."""
+        self._gather_strays(last=True)
+        return self._strays
+
     def search(self) -> None:
         """Searches the rest of the output, which no earlier window has covered."""
         self.searched = True
@@ -121,7 +129,8 @@ class Step:
         """Searches one window. It gets a fresh buffer, so that no other search has used up the rules' effort."""
         wanted, buffer = self.wanted, Buffer(window.buffer.text, self.last_line)
         whole = Region(buffer, self._listed_to, window.end)  # with the lines that a rule has had skipped
-        self._listed_to = window.end
+        self._listed_to, self._window = window.end, whole
+        self._claimed = [Claim(Region(buffer, whole.start, window.start - 1))]
         if wanted.roster or not wanted.passed:
             self._scan(window)
         if wanted.roster:
@@ -131,10 +140,11 @@ class Step:
             self.shows_tests |= bool(listed or self.totals)
         if wanted.passed:
             note_marks(wanted.marks, whole, self._marked.values())
-        else:
-            skipped = Claim(Region(buffer, whole.start, window.start - 1))
-            self.strays.gather(whole, [skipped, *self._claimed], self._marked, last=self.searched)
-        self._claimed = []
+
+    def _gather_strays(self, *, last: bool) -> None:
+        if self._window and not self.wanted.passed:
+            self._strays.gather(self._window, self._claimed, self._marked, last=last)
+        self._window, self._claimed = None, []
 
     def _buffer(self) -> Buffer:
         """Cleans the waiting output into a buffer, and frees each raw piece at once to keep memory small."""
