@@ -9,6 +9,7 @@ from drci.model.ci import Job, JobKey, Pull
 from drci.model.controls import Controls, JobRate, OtherPull, Push
 from drci.model.current import current_runs
 from drci.model.evidence import Evidence
+from drci.model.failure import Kind
 from drci.model.history import Execution, identity
 from drci.model.records import Head
 from drci.store import RepoStore
@@ -16,7 +17,7 @@ from drci.store.controls import ControlRows
 from drci.triage.matrix import family
 
 MOST_JOBS = 24  # failed jobs whose own history is read; the others borrow their siblings'
-MOST_SIBLINGS = 12  # of each failed job
+MOST_SIBLINGS = 6  # of each job that failed with more than an outage
 
 
 def with_controls(store: RepoStore, evidence: Evidence) -> Evidence:
@@ -26,6 +27,7 @@ def with_controls(store: RepoStore, evidence: Evidence) -> Evidence:
     if not (red := _one_of_each_family_first([job for job in jobs if job.failures])[:MOST_JOBS]):
         return evidence
     failures = [failure for job in jobs for failure in job.failures]
+    not_outages = [failure for failure in failures if failure.kind is not Kind.INFRA]
     created, at_head = {run.id: run.created_at for run in runs}, {run.head_sha for run in runs}
     with searching(store, evidence.history) as history:
         rows = ControlRows(
@@ -35,7 +37,7 @@ def with_controls(store: RepoStore, evidence: Evidence) -> Evidence:
         ids = {row.execution for row in sightings} | rows.own_executions({job.workflow for job in red})
         ids.update(*(rows.nearby(key, created[job.run_id]) for job in red for key in (job.key, (job.workflow, ""))))
         executions = [execution for execution in history.executions(ids, sightings) if execution.sha not in at_head]
-        pushes, relatives = rows.pushes({execution.sha for execution in executions}), rows.relatives(failures)
+        pushes, relatives = rows.pushes({execution.sha for execution in executions}), rows.relatives(not_outages)
         numbers = {push.number for push in pushes.values()}
         own_files = set(evidence.changes.files if evidence.changes else ())
         with_strays = {job.workflow for job in jobs if job.red and job.reading and job.reading.stray_errors}
@@ -59,7 +61,7 @@ def _one_of_each_family_first(jobs: Sequence[Job]) -> list[Job]:
 def _with_siblings(red: Sequence[Job], jobs: Sequence[Job]) -> list[JobKey]:
     """Returns the jobs to count. One with no name stands for a workflow's green runs whose jobs are not listed."""
     keys = {job.key for job in red} | {(job.workflow, "") for job in red}
-    for name in {family(job.key) for job in red}:
+    for name in {family(job.key) for job in red if any(one.kind is not Kind.INFRA for one in job.failures)}:
         keys.update(sorted({job.key for job in jobs if family(job.key) == name})[:MOST_SIBLINGS])
     return sorted(keys)
 

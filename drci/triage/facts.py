@@ -139,14 +139,16 @@ def _trial(case: Case, key: JobKey, job: Job, failure: Failure, rate: float) -> 
 
 
 def _gap(case: Case, job: Job, failure: Failure) -> Gap | None:
-    """Measures how far off the nearest runs that got past the failure are. Returns None if there is no such run."""
+    """Measures how far off the nearest runs that got past the failure are. Returns None if there is no such run.
+
+    Where the job itself has none at the tested commit, those of the PR's other jobs with the failure count too.
+    """
     timeline, tested, started = case.timeline, case.tested(job), case.started(job)
-    jobs = {job.key, *(other.key for other in case.showing[identity(failure)][:SIBLING_CONTROLS] if identity(failure))}
-    controls = [
-        *case.others.clean_controls(job, failure),
-        *(one for key in jobs for one in timeline.clean(key, failure)),
-    ]
-    if not controls:
+    controls = list(timeline.clean(job.key, failure))
+    if identity(failure) and not any(timeline.code_of(control) == tested for control in controls):
+        siblings = {other.key for other in case.showing[identity(failure)][:SIBLING_CONTROLS]} - {job.key}
+        controls += (result for key in siblings for result in timeline.clean(key, failure))
+    if not (controls := controls + case.others.clean_controls(job, failure)):
         return None
     places = (case.others.tested(control, job) for control in controls)
     distances = (abs(place - tested) for place in places if place is not None and tested is not None)

@@ -77,6 +77,8 @@ def _reason(case: Case, gathered: Gathered, odds: Odds, basis: Basis) -> Sentenc
             return "Other people's PRs fail the same way, so ", case.trunk, " has it too, though no run shows it yet."
         case Basis.INFRASTRUCTURE:
             return ("The runner, the network or an outside service failed, and not the code.",)
+        case Basis.COMES_AND_GOES if facts.unproven:
+            return (f"It has also failed without {this}, and this job often fails by chance.",)
         case Basis.COMES_AND_GOES:
             return (f"It also fails now and then without {this}.",)
         case Basis.ONE_OFF:
