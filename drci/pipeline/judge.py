@@ -1,6 +1,6 @@
 """Judges PRs, reading as much history as their failures call for."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from threading import Lock
@@ -125,6 +125,7 @@ def judge_pulls(
         on_branch = [(pull, head) for pull, head in heads if head.trunk == branch]
         if len(on_branch) >= MANY_PULLS:
             backfill.complete(branch)
+            _read_other_pulls(backfill)
         own = [judge_stored(project, pull, head) for pull, head in on_branch]
         own = with_enough_history(backfill, branch, own, lambda judged: _is_new_doubt(project, judged))
         for judged in own:
@@ -150,18 +151,23 @@ def with_enough_history(
 
 
 def _search(backfill: Backfill, branch: str, workflows: set[str]) -> Iterator[None]:
-    """Other PRs come first, unless sweeps read them. A release branch also has the flakes of the default branch."""
+    """Other PRs come first. A release branch has little history of its own, and the flakes of the default branch."""
+    _read_other_pulls(backfill, workflows)
+    yield
+    yield from backfill.search(branch, workflows)
+    if (default := backfill.project.repo.default_branch) != branch and backfill.spare > 1:
+        sync_trunk(backfill.project, default, backfill.project.now() - OTHER_TRUNK_LASTS)
+        yield from backfill.search(default, workflows)
+
+
+def _read_other_pulls(backfill: Backfill, workflows: Collection[str] = ()) -> None:
+    """Spends a share of the budget on the latest failures of other PRs, unless sweeps keep those read."""
     project = backfill.project
     share, swept_at = Backfill(project, int(backfill.spare * OTHER_PULLS_SHARE)), records.SWEPT_AT.get(project.store)
     if share.spare > 1 and (swept_at is None or project.now() - swept_at > OTHER_TRUNK_LASTS):
         active_pulls(project)
         list_pushes(share)
         read_pushes(share, workflows)
-        yield
-    yield from backfill.search(branch, workflows)
-    if (default := backfill.project.repo.default_branch) != branch and backfill.spare > 1:
-        sync_trunk(backfill.project, default, backfill.project.now() - OTHER_TRUNK_LASTS)
-        yield from backfill.search(default, workflows)
 
 
 def _with_needs_met(backfill: Backfill, branch: str, verdicts: Sequence[V]) -> list[V]:
