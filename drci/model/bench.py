@@ -36,7 +36,7 @@ class HotSpot:
 
     function: str
     file: str  # within the head's folder or the installed packages; empty for a kernel
-    added: float  # seconds a call of the benchmark
+    added: float  # the seconds that it adds to one call of the benchmark
     edited: bool = False  # the file differs between the two sides
 
 
@@ -49,13 +49,13 @@ class BenchRow:
     change: float | None = None
     interval: tuple[float, float] | None = None  # the change's confidence interval
     resolution: float | None = None  # when inconclusive: a change below this could not be seen
-    pairs: int = 0  # the process pairs behind it
+    pairs: int = 0  # how many pairs of base and head processes were timed
     base_mean: float | None = None
     head_mean: float | None = None
     head_max: float | None = None
     problem: Problem | None = None
     note: str = ""  # one line: the problem's cause, or why it is inconclusive. May hold strangers' text
-    hot_spots: tuple[HotSpot, ...] = ()  # when slower; the largest first
+    hot_spots: tuple[HotSpot, ...] = ()  # where a slower benchmark gained time, the largest first
     typical_change: float | None = None  # set only when `change` is that of the total time, and not of a typical call
 
     @property
@@ -64,7 +64,7 @@ class BenchRow:
 
     @property
     def fails_on_head(self) -> bool:
-        """It crashed or hung on the head, and not on the base."""
+        """Whether it crashed or hung on the head, and not on the base."""
         return self.problem in FAILURES and self.note.startswith(ON_HEAD)
 
     @property
@@ -75,7 +75,7 @@ class BenchRow:
 @dataclass(frozen=True, slots=True)
 class Comparison:
     rows: tuple[BenchRow, ...]
-    warnings: tuple[str, ...] = ()  # such as unlike machines
+    warnings: tuple[str, ...] = ()  # what makes the comparison less sure, such as unlike machines
     machine: str = ""  # the processor or GPU
 
 
@@ -84,7 +84,7 @@ class BenchState(StrEnum):
     QUEUED = "queued"
     RUNNING = "running"
     DONE = "done"
-    FAILED = "failed"  # or overdue
+    FAILED = "failed"  # the run failed, or is overdue
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,7 +95,7 @@ class BenchSection:
     state: BenchState
     head_sha: str
     base_sha: str
-    url: str | None = None  # of the workflow run
+    url: str | None = None  # the address of the workflow run
     attempt: int = 1
     detail: str = ""  # one line: why it failed, and whether it will be tried again
     comparison: Comparison | None = None
@@ -106,14 +106,14 @@ class BenchSection:
 class Slowdown:
     """A benchmark that got slower on the trunk."""
 
-    key: str  # stays the same while the suspects narrow, and once it is gone
+    key: str  # an id that stays the same while the suspects narrow, and after it is gone
     benchmark: str
     device: str
     change: float  # from `base_sha` to `head_sha`
     base_sha: str
     head_sha: str
     found_at: datetime
-    url: str | None  # of the workflow run that found it
+    url: str | None  # the address of the workflow run that found it
     suspects: tuple[str, ...]  # the commits that may have caused it, oldest first
     drift: bool = False  # it built up over weeks, so no single commit is looked for
     confirmed: bool = False  # a second run has shown it too
@@ -135,9 +135,10 @@ class TrunkTiming:
     """One benchmark at one trunk commit. Times are seconds a call."""
 
     sha: str
-    time: datetime  # the commit's
-    seconds: float  # as measured, on whichever machine ran it
-    chained: float  # the timing before times `change`, so that machines cancel out; with no `change`, as measured
-    change: float | None = None  # from the timing before, if the two commits were timed side by side
+    time: datetime  # the time of the commit
+    seconds: float  # the measured time, on whichever machine ran it
+    # The previous timing scaled by `change`, so that machines cancel out; with no `change`, the measured time.
+    chained: float
+    change: float | None = None  # the change from the previous timing, if the two were timed side by side
     verdict: BenchVerdict | None = None
-    commits: tuple[str, ...] = ()  # those that the change may have come from, oldest first
+    commits: tuple[str, ...] = ()  # the commits that the change may have come from, oldest first

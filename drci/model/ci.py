@@ -18,7 +18,7 @@ NO_PULL = 0  # the number of the Pull that stands in for a commit that is judged
 class Repo:
     id: int
     name: str  # OWNER/NAME as GitHub spells it
-    url: str  # of its web page
+    url: str  # the address of its web page
     default_branch: str
     private: bool = False
     has_issues: bool = True
@@ -30,7 +30,7 @@ class Repo:
 @dataclass(frozen=True, slots=True)
 class Commit:
     sha: str
-    parent: str | None  # the first one
+    parent: str | None  # its first parent's SHA
     time: datetime  # when it was committed
     title: str = ""
     author: str = ""  # a login, or else git's author name
@@ -88,7 +88,7 @@ class Changes:
 
 @dataclass(frozen=True, slots=True)
 class Unseen:
-    """Results on a PR's head that the token may not read, and what GitHub says of all results together."""
+    """The kinds of result on a PR's head that the token may not read, and GitHub's summary of all results."""
 
     kinds: tuple[str, ...]  # "check runs", "commit statuses"
     merge_state: str = "unknown"  # the PR's `mergeable_state`
@@ -103,14 +103,14 @@ class Rules:
     """What a branch asks of a PR, by its protection and its rulesets."""
 
     required: tuple[str, ...] = ()  # names of checks and statuses
-    queue: bool = False  # only a ruleset tells of a merge queue
+    queue: bool = False  # the branch has a merge queue; only a ruleset shows that
     known: bool = True  # false where they could not be read
     workflows: tuple[str, ...] = ()  # the paths of the workflows that a ruleset requires to pass as a whole
 
 
 class Source(StrEnum):
     ACTIONS = "actions"
-    CHECK = "check"  # a check run that is no job: another app's, or one that a step published
+    CHECK = "check"  # a check run made by another app, or published by a step
     STATUS = "status"  # a commit status
 
 
@@ -137,7 +137,7 @@ class Job:
     started_at: datetime | None = None
     completed_at: datetime | None = None
     source: Source = Source.ACTIONS
-    check_run_id: int | None = None  # where its annotations are
+    check_run_id: int | None = None  # the id under which GitHub lists its annotations
     summary: str = ""  # a check's title or a status's description
     reading: Reading | None = None  # None until the log has been read
     steps: tuple[Step, ...] = ()  # empty where the job is known only from its check run
@@ -214,7 +214,7 @@ class Run:
     title: str = ""  # GitHub's display_title
     from_fork: bool = False
     suite_id: int = 0
-    jobs: tuple[Job, ...] | None = None  # of every attempt; None until they have been listed
+    jobs: tuple[Job, ...] | None = None  # the jobs of every attempt; None until they have been listed
 
     @property
     def unfinished(self) -> bool:
@@ -223,7 +223,7 @@ class Run:
 
     @property
     def executions(self) -> list[Job]:
-        """Its jobs, oldest attempt first. A job that GitHub copied into a later attempt is there once, as the copy."""
+        """Lists its jobs, oldest attempt first. A job that GitHub copied into a later attempt appears only there."""
         jobs: list[Job] = []
         places: dict[tuple[object, ...], int] = {}
         for job in sorted(self.jobs or (), key=lambda job: job.attempt):
@@ -240,8 +240,8 @@ class Run:
 class Checks:
     """A commit's check runs, sorted by who made them."""
 
-    others: tuple[Job, ...] = ()  # of apps other than GitHub Actions
-    by_actions: tuple[Job, ...] = ()  # those that a step may have published; only a run's list of jobs can tell
+    others: tuple[Job, ...] = ()  # the checks of apps other than GitHub Actions
+    by_actions: tuple[Job, ...] = ()  # checks that a step may have published; only the run's job list can tell
     progress: tuple[tuple[int, int], ...] = ()  # each Actions check suite's id and count of completed jobs
     jobs: tuple[tuple[int, tuple[Job, ...]], ...] = ()  # each run's id and jobs, where its checks all name their job
 
@@ -294,7 +294,7 @@ class OwnIssue:
 @dataclass(frozen=True, slots=True)
 class Comment:
     id: int
-    number: int  # of the issue or PR
+    number: int  # the number of the issue or PR that it is on
     author: str  # empty for a deleted account
     body: str
     created_at: datetime

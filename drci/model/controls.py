@@ -1,4 +1,4 @@
-"""What CI did on other code than a PR's head: the controls that its failures are weighed against."""
+"""The controls: CI results on other code than a PR's head, which the PR's failures are compared with."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -35,7 +35,7 @@ class Tally:
 
     executions: int = 0
     surprises: int = 0  # executions with a surprise that is neither an outage nor a build or lint error
-    passed_later: int = 0  # those among them in which it went away on a rerun
+    passed_later: int = 0  # executions with a surprise that went away on a rerun
     outages: int = 0
     in_window: int = 0  # how many executions the whole window holds; an estimate where it holds more than were counted
 
@@ -49,7 +49,7 @@ class JobRate:
 
 @dataclass(frozen=True, slots=True)
 class Relative:
-    """A failure that shares its suite or its error with one of the PR's, and struck good code or went on a rerun."""
+    """Another failure with the same suite or error as one of the PR's, seen on good code or gone on a rerun."""
 
     identity: str
     test: str | None
@@ -60,9 +60,10 @@ class Relative:
 
 @dataclass(frozen=True, slots=True)
 class Controls:
-    executions: tuple[Execution, ...] = ()  # of PRs: those with one of this PR's failures, and those nearest in time
+    # PRs' executions that share a failure with this PR, and those nearest to it in time.
+    executions: tuple[Execution, ...] = ()
     pushes: Mapping[str, Push] = field(default_factory=dict)  # by commit
     pulls: Mapping[int, OtherPull] = field(default_factory=dict)
     rates: tuple[JobRate, ...] = ()
     relatives: tuple[Relative, ...] = ()
-    usual_errors: frozenset[int] = frozenset()  # the marks of the PR's stray errors that other code's jobs print too
+    usual_errors: frozenset[int] = frozenset()  # fingerprints of the PR's stray errors that other code prints too

@@ -1,4 +1,4 @@
-"""Which of a PR head's runs and jobs count: each job's newest result that is no skip."""
+"""Chooses which of a PR head's runs and jobs count: for each job, its newest result that was not skipped."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -8,7 +8,7 @@ from drci.model.failure import Kind
 
 # These events run on the default branch's tip, which is a PR's head only by chance.
 NOT_ABOUT_THE_COMMIT = ("schedule", "workflow_run", "issue_comment", "issues", "repository_dispatch")
-# GitHub's own runs, such as a review bot's, and those that a review sets off. They are no CI of the commit.
+# GitHub's own runs, such as a review bot's, and those that a review sets off. They do not test the commit.
 SIDE_EVENTS = ("dynamic", "pull_request_review", "pull_request_review_comment")
 
 
@@ -56,7 +56,7 @@ def stands_for(name: str, other: str) -> bool:
 
 
 def _standing(runs: Sequence[Run]) -> list[Run]:
-    """Takes the runs of one workflow and event, oldest first."""
+    """Returns the runs whose results still count, given all runs of one workflow and event, oldest first."""
     *earlier, newest = runs
     standing = [newest]
     if newest.conclusion == "cancelled":

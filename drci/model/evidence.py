@@ -15,7 +15,7 @@ from drci.model.triggers import Trigger
 class FlakyRule:
     """Failures that a maintainer has declared flaky."""
 
-    name: str  # part of "workflow / job"
+    name: str  # text that the job's "workflow / job" name must contain
     captures: tuple[str, ...]  # RE2 patterns, all of which the failure's headline must match
     expires: date | None = None
 
@@ -39,9 +39,9 @@ class Issues:
     unstable: tuple[Issue, ...] = ()
     disabled: tuple[Issue, ...] = ()
     sevs: tuple[Issue, ...] = ()
-    enabled_again: tuple[Issue, ...] = ()  # those that disabled a test, and were closed within the window
+    enabled_again: tuple[Issue, ...] = ()  # issues that disabled a test and were closed in the window
     quarantines: tuple[Quarantine, ...] = ()
-    ended_quarantines: tuple[Quarantine, ...] = ()  # their time is up, and their issues are still open
+    ended_quarantines: tuple[Quarantine, ...] = ()  # expired quarantines whose issues are still open
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,14 +51,15 @@ class Evidence:
     history: History
     now: datetime
     changes: Changes | None = None  # None where GitHub could not compare the head with the trunk
-    runs: tuple[Run, ...] = ()  # of the PR's head
+    runs: tuple[Run, ...] = ()  # the workflow runs of the PR's head
     external: tuple[Job, ...] = ()  # other apps' check runs, and commit statuses
     issues: Issues = field(default_factory=Issues)
     policy: Policy = field(default_factory=Policy)
     warnings: tuple[str, ...] = ()
     unseen: Unseen | None = None
-    rules: Rules = field(default_factory=Rules)  # of the PR's base branch
-    expected: tuple[Trigger, ...] | None = None  # the workflows that apply, where none has run and their files tell
+    rules: Rules = field(default_factory=Rules)  # what the PR's base branch requires
+    # The workflows that should start for the PR; set only if none has, and their files were read.
+    expected: tuple[Trigger, ...] | None = None
     conflicts: bool = False  # the PR has a merge conflict with its base
     queue: QueueRuns | None = None  # the head's latest time in a merge queue
     controls: Controls = field(default_factory=Controls)

@@ -58,24 +58,25 @@ class Failure:
     excerpt: str = ""  # a few cleaned lines of the log, centred on the error
     guesses: tuple[Guess, ...] = ()  # where no rule matched: the candidates for the headline, best first
     coarse_signature: str | None = None  # as `signature`, less the details in which even repeats may differ
-    error_signature: str | None = None  # of the error alone, equal whichever test has it
+    error_signature: str | None = None  # a fingerprint of the error alone, equal whichever test has it
     step: str = ""  # the first line of its step's script, or the step's action
-    step_number: int = 0  # among the steps that the log shows, from 1; GitHub also counts those that it skipped
+    step_number: int = 0  # its step's position in the log, from 1; GitHub's own numbers also count skipped steps
     step_line: int = 0  # `line` again, counted from the step's start, as in a link that ends in #step:N:LINE
-    places: tuple[Place, ...] = ()  # of the error and its traceback, innermost first; none in installed packages
+    # Source lines named by the error and its traceback, innermost first; installed packages are left out.
+    places: tuple[Place, ...] = ()
     in_setup: bool = False  # it struck while fetching or setting something up, and not in building or testing the code
     transient: bool = False  # it reads like a time-out, a crash, a lost connection or exhausted resources
 
 
 @lru_cache(maxsize=4096)
 def groups_of(test: str) -> tuple[str, ...]:
-    """A test's id, then each name that could stand for it in `Reading.tests`, such as its file, package or class."""
+    """Returns a test's id, then each name that may stand for it in `Reading.tests`, such as its class or file."""
     ends = [end.start() for end in _GROUP_END.finditer(test, 1)][:20]
     return (test, *(test[:end] for end in reversed(ends)))
 
 
 def suite_of(test: str) -> str:
-    """The class, file or package that a test belongs to. An id that names only a class or a file is its own suite."""
+    """Returns a test's class, file or package. An id that names only a class or a file is its own suite."""
     name = _PARAMETERS.sub("", test)
     ends = [end.start() for end in _SUITE_END.finditer(name, 1)]
     if not ends and "/" not in name.rpartition(".")[2]:
@@ -87,7 +88,7 @@ def suite_of(test: str) -> str:
 
 @dataclass(frozen=True, slots=True)
 class Checkout:
-    """What a job checked out, by its log's own, forgeable, word."""
+    """What a job checked out, according to its log. A PR can forge that."""
 
     head: str  # a full or abbreviated SHA
     merged_into: str | None = None  # the trunk commit that `head` was merged into; None for a bare checkout
@@ -99,7 +100,7 @@ class Upload:
 
     name: str
     id: int | None = None  # older versions of the upload action print none
-    paths: tuple[str, ...] = ()  # as the step was given them
+    paths: tuple[str, ...] = ()  # the paths that the upload step was given
 
 
 @dataclass(frozen=True, slots=True)
@@ -129,26 +130,28 @@ class Reading:
     checkout: Checkout | None = None
     running: str | None = None  # the test or step in progress where the log was interrupted
     running_test: str | None = None  # `running` again, if it is a test
-    cancelled_on_purpose: bool = False  # by a person or a newer run, so no sibling's failure explains it
-    annotations_refused: bool = False  # so a cancelled job may have hit its time limit unseen
+    cancelled_on_purpose: bool = False  # a person or a newer run cancelled it, and not fail-fast
+    annotations_refused: bool = False  # its annotations could not be read, so a cancelled job may really have timed out
     parser: str = ""  # the version of the log reader that made it
     log_gone: bool = False  # the log has expired, so no later version can read it again
     packages: tuple[tuple[str, str], ...] = ()  # names and versions that the job installed
-    marks: frozenset[int] = frozenset()  # of a green log only: fingerprints of its lines
+    marks: frozenset[int] = frozenset()  # fingerprints of its lines; kept only for a green log
     stray_errors: tuple[Guess, ...] = ()  # lines of a failed step that sound like errors and belong to no failure
     retried: tuple[Failure, ...] = ()  # tests that failed, and then passed on a retry within the job
-    tests: frozenset[str] = frozenset()  # that it shows to have run, passed or failed; spelt as in `Failure.test`
-    skipped_tests: frozenset[str] = frozenset()  # once stored, only those that failed in an earlier attempt
+    tests: frozenset[str] = frozenset()  # ids of the tests that passed or failed, spelt as in `Failure.test`
+    # Ids of skipped tests; the stored reading keeps only those that failed in an earlier attempt.
+    skipped_tests: frozenset[str] = frozenset()
     # The store keeps `tests` and `skipped_tests` apart, under this key. It is empty if the log names no test.
     listed: str | None = None
-    counts: Counts | None = None  # of the whole job; None where no test tool printed its totals
-    step_counts: tuple[Counts, ...] = ()  # of each step that printed totals, if there are several
+    counts: Counts | None = None  # the whole job's totals; None where no test tool printed any
+    step_counts: tuple[Counts, ...] = ()  # each step's totals, if several steps printed them
     tolerated_steps: tuple[str, ...] = ()  # the steps that failed and were allowed to, named as in `Failure.step`
     test_steps: int = 0  # how many steps ran tests, by their output or their script
-    gave_up: bool = False  # `cut_short` by the word of a tool, the script or the runner, not for want of a result
+    # A tool, the script or the runner said that it stopped early; `cut_short` may also be inferred.
+    gave_up: bool = False
     whole: bool = True  # the log goes on to the runner's clean-up, so GitHub has served all of it
     secrets_withheld: bool = False  # the job got none of the repository's secrets, as a fork's or Dependabot's does
-    uploads: tuple[Upload, ...] = ()  # that may hold a JUnit report; not stored
+    uploads: tuple[Upload, ...] = ()  # artifacts that may hold a test report; not stored
 
 
 @dataclass(frozen=True, slots=True)

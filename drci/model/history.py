@@ -10,7 +10,7 @@ from drci.model.failure import Counts, Failure, Kind, Reading
 
 
 def identity(failure: Failure) -> str | None:
-    """What repeats of a failure share, and history is searched by. None where no cause was found."""
+    """Returns the key that repeats of a failure share, and that history is searched by. None if it has no cause."""
     return failure.coarse_signature or failure.signature
 
 
@@ -30,8 +30,9 @@ class ListedTests:
     passed: frozenset[str] = frozenset()
     failed: frozenset[str] = frozenset()
     skipped: frozenset[str] = frozenset()
-    styles: frozenset[str] = frozenset()  # `ran.styles_of` the passed ones: a test of such a style would be named
-    parametrised: frozenset[str] = frozenset()  # the names, less their parameters, of the passed ones that have any
+    # The id styles (`ran.styles_of`) of the passed tests; the log would name any test of such a style that ran.
+    styles: frozenset[str] = frozenset()
+    parametrised: frozenset[str] = frozenset()  # the passed tests that have parameters, named without them
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -54,8 +55,8 @@ class Execution:
     tolerated: bool = False  # it failed, and its run passed all the same
     parser: str | None = None  # the version of the log reader; None if the log is unread
     log_gone: bool = False
-    kinds: frozenset[Kind] = frozenset()  # of all its failures
-    stray_errors: frozenset[int] = frozenset()  # the marks of `Reading.stray_errors`
+    kinds: frozenset[Kind] = frozenset()  # the kinds of all its failures
+    stray_errors: frozenset[int] = frozenset()  # fingerprints of its `Reading.stray_errors`
     failures: tuple[Failure, ...] = ()  # in a History, only those that were asked about
     passed_later: tuple[Failure, ...] = ()  # failures that a rerun, or a retry within the job, did not have
     log_read: bool = False  # all of its log was there, and was searched for tests
@@ -63,10 +64,10 @@ class Execution:
     counts: Counts | None = None
     step_counts: tuple[Counts, ...] = ()
     test_steps: int = 0  # how many of its steps ran tests, by its log
-    failed_steps: frozenset[str] = frozenset()  # by name
-    skipped_steps: frozenset[str] = frozenset()  # by name, less any name that a step which ran has too
-    failure_count: int = 0  # how many failures it had in all, whichever were asked about
-    bare: bool = False  # it failed on a commit that it had checked out as it is, merged into nothing
+    failed_steps: frozenset[str] = frozenset()  # the names of the steps that failed
+    skipped_steps: frozenset[str] = frozenset()  # the names of skipped steps, unless a step that ran shares one
+    failure_count: int = 0  # how many failures it had, including those not in `failures`
+    bare: bool = False  # it failed, and had checked out the commit itself and not a merge with the trunk
 
     @property
     def name(self) -> str:
@@ -99,12 +100,12 @@ class Need:
     green: bool = False  # read the job's log even though it passed
     own: bool = False  # the commit is the head that is being judged, and not good code
     files: bool = False  # read nothing but the names of the files that the commit changes
-    checks: bool = False  # read nothing but its statuses, and its check runs that are no jobs
+    checks: bool = False  # read nothing but other services' checks and statuses
 
 
 @dataclass(frozen=True, slots=True)
 class Depth:
-    """How much history stood behind the verdicts."""
+    """How much history was read for the verdicts."""
 
     commits: int = 0  # trunk commits whose results were read
     known_commits: int = 0  # trunk commits within the window
@@ -114,14 +115,14 @@ class Depth:
 
 @dataclass(frozen=True, slots=True)
 class JobRecord:
-    """What the whole window says about one job."""
+    """One job's totals and habits over the whole history window."""
 
     job: JobKey
     on_trunk: int = 0  # its complete executions on trunk commits
-    on_merged: int = 0  # and on the last commits of merged PRs
+    on_merged: int = 0  # its complete executions on the last commits of merged PRs
     roster: str | None = None  # the key of its tests in `History.rosters`; None if its log lists none
-    roster_time: datetime | None = None  # of the execution whose log was read for them
-    last_pass: Execution | None = None  # on good code
+    roster_time: datetime | None = None  # the time of the execution that the roster was read from
+    last_pass: Execution | None = None  # its latest pass on good code
     roster_from: Execution | None = None  # the execution whose log was read for the roster
     has_failed_a_test: bool = False
     linter: bool = False  # it has failed with a lint error, and had no steps left to run
@@ -166,7 +167,7 @@ class StoredPast:
 
     @property
     def ends(self) -> set[int]:
-        """The ids of the executions that lie just outside its episodes."""
+        """Returns the ids of the executions just before and just after its episodes."""
         episodes = (*self.on_trunk, *self.in_time)
         return {number for episode in episodes for number in (episode.before, episode.after, episode.end) if number}
 
@@ -176,7 +177,7 @@ class PassedRun:
     """The jobs that passed in one run on good code."""
 
     on_trunk: bool
-    jobs: frozenset[str]  # their names
+    jobs: frozenset[str]  # the jobs' names
 
 
 @dataclass(frozen=True, slots=True)
@@ -186,7 +187,7 @@ class OpenFailure:
     failure: Failure
     latest: tuple[Execution, ...]  # for each job that had it, the newest execution that did
     first: Execution | None = None  # where the trunk began to have it; None for a failure of the PR's own
-    is_break: bool = False  # it would fail a PR that does not fix it, so a pass is no luck
+    is_break: bool = False  # it fails every PR that does not fix it, so a pass cannot be luck
 
 
 @dataclass(frozen=True, slots=True)
@@ -200,31 +201,32 @@ class History:
     branch: str
     since: datetime  # the start of the window; older commits serve only as a baseline
     parser: str = ""  # the version of the log reader that is in use
-    until: datetime | None = None  # for a look back: nothing that became known later is in it
+    until: datetime | None = None  # if set, the history is as it stood at this time; an audit uses that
     commits: tuple[Commit, ...] = ()  # the trunk's first-parent chain, oldest first
     depth: Depth = field(default_factory=Depth)
-    unread: tuple[Need, ...] = ()  # at those commits
-    green_runs: tuple[Execution, ...] = ()  # that passed, and whose jobs have not been listed
+    unread: tuple[Need, ...] = ()  # the runs and logs of those commits that have not been read
+    green_runs: tuple[Execution, ...] = ()  # passed runs whose jobs have not been listed
     executions: tuple[Execution, ...] = ()
     pasts: Mapping[str, StoredPast] = field(default_factory=dict)  # by the identity of each failure asked about
-    fixing_pulls: Mapping[str, tuple[int, ...]] = field(default_factory=dict)  # the open PRs that fix one of those
+    # The open PRs that fix a failure, by its identity.
+    fixing_pulls: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     jobs: tuple[JobRecord, ...] = ()
-    merged: tuple[Pull, ...] = ()  # the PRs behind those executions
-    files: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # that a commit changes, where they were read
-    rosters: Mapping[str, frozenset[str]] = field(default_factory=dict)  # cut down to the tests asked about
-    listed: Mapping[str, ListedTests] = field(default_factory=dict)  # by key, cut down to the tests asked about
+    merged: tuple[Pull, ...] = ()  # the merged PRs that `executions` ran on
+    files: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # changed files by commit, where read
+    rosters: Mapping[str, frozenset[str]] = field(default_factory=dict)  # usual tests by key; only those asked about
+    listed: Mapping[str, ListedTests] = field(default_factory=dict)  # listed tests by key; only those asked about
     passed_in: Mapping[str, tuple[PassedRun, ...]] = field(default_factory=dict)  # by workflow, newest first
-    open_failures: tuple[OpenFailure, ...] = ()  # in the PR's workflows
-    unread_failures: tuple[Need, ...] = ()  # the trunk's latest failed runs of those workflows, where unread
+    open_failures: tuple[OpenFailure, ...] = ()  # lasting failures in the PR's workflows, which it may fix
+    # The trunk's latest failed runs of the PR's workflows, where those are unread.
+    unread_failures: tuple[Need, ...] = ()
     green_logs: Mapping[int, Reading] = field(default_factory=dict)  # by execution
-    checks: Mapping[str, tuple[Job, ...]] = field(
-        default_factory=dict
-    )  # that are no jobs, at the commits read for them
-    runs_to_compare: tuple[Run, ...] = ()  # near the tested commit, of the workflows that did not start for the PR
+    checks: Mapping[str, tuple[Job, ...]] = field(default_factory=dict)  # other services' checks, by commit
+    # Trunk runs near the tested commit, of workflows that failed to start for the PR.
+    runs_to_compare: tuple[Run, ...] = ()
 
 
 def executions(run: Run) -> Iterator[tuple[Job, Execution]]:
-    """The run's finished jobs, oldest attempt first, each with its row."""
+    """Yields the run's finished jobs, oldest attempt first, each with its Execution."""
     finished = [job for job in run.executions if job.passed or job.red]
     for job in finished:
         reading = job.reading or Reading()

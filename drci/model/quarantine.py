@@ -21,7 +21,7 @@ MARKER = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Quarantine:
-    """A quarantine lives in the marker of a labelled issue, so it needs no database and any token can read it."""
+    """One test's quarantine. It is kept in a labelled issue's marker, so any token can read it with no database."""
 
     test: str
     by: str  # the login of the maintainer who asked for it
@@ -33,7 +33,7 @@ class Quarantine:
     url: str = ""
 
     def covers(self, test: str) -> bool:
-        """A name without parameters covers the test with any parameters."""
+        """Tells whether the quarantine applies to a test. A name without parameters covers all of them."""
         return self.test in (test, without_parameters(test))
 
     @property
@@ -90,6 +90,6 @@ class TrackRecord:
     failures: int = 0
     last_failure: datetime | None = None
     passes_in_a_row: int = 0  # the runs since the last failure
-    can_return: bool = False  # those are too many to be luck
+    can_return: bool = False  # it has passed too often in a row for that to be luck
     runs: bool = True  # false for a test that is skipped or deleted, which neither passes nor fails
     unread: tuple[Need, ...] = ()  # the newest green logs, which would show whether the test still runs

@@ -14,7 +14,7 @@ _BRANCH = re.compile(BRANCH_PREFIX + r"(?P<base>.+)/pr-(?P<number>[1-9]\d{0,8})-
 @dataclass(frozen=True, slots=True)
 class QueueEntry:
     sha: str
-    number: int  # of the PR
+    number: int  # the PR's number
     base_ref: str
     parent: str  # the trunk's tip, or the entry ahead
     time: datetime  # when its runs were created
@@ -41,7 +41,7 @@ class QueueRuns:
 
 
 def entry_of(run: Run) -> QueueEntry | None:
-    """The entry that a run tests. Workflows on `push` run on the queue's branches too."""
+    """Returns the queue entry that a run tests, if any. Workflows on `push` run on the queue's branches too."""
     return entry_on(run.branch, run.head_sha, run.created_at) if run.event in (QUEUE_EVENT, "push") else None
 
 

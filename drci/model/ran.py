@@ -63,7 +63,10 @@ def did_run(
 
 
 def _by_counts(now: Counts, then: Counts) -> Ran:
-    """A fix may also remove tests, as a revert does, so a small drop shows nothing unless it is just the failures."""
+    """Infers from two executions' totals whether the test that failed `then` ran `now`.
+
+    A fix may also remove tests, as a revert does. So a small drop counts only if just the failed tests are missing.
+    """
     if now.ran >= then.ran:
         return Ran.ASSUMED
     if now.skipped > then.skipped:
@@ -82,12 +85,12 @@ def _was_idle(execution: Execution, failed_in: Execution, listed: Mapping[str, L
 
 
 def styles_of(test: str) -> set[str]:
-    """What a test's id has in common with the other ids that its tool prints: the first word, and the file's type."""
+    """Returns the traits that a test's id shares with other ids from its tool: the first word, and the file type."""
     return {match[0] for match in (_FIRST_WORD.search(test), _FILE_TYPE.search(test)) if match}
 
 
 def listed_in(reading: Reading) -> ListedTests | None:
-    """The tests that a freshly read log names, or None if it names none."""
+    """Returns the tests that a freshly read log names, or None if it names none."""
     if not (reading.tests or reading.skipped_tests):
         return None
     failed = frozenset(failure.test for failure in reading.failures if failure.test)
@@ -122,7 +125,7 @@ def with_listed(known: Mapping[str, ListedTests], more: Mapping[str, ListedTests
 
 
 def _without_parameters(test: str) -> str:
-    """The name before "[...]", or nothing if there are no parameters. They may hold values that differ in each run."""
+    """Returns the name before "[...]", or "" if it has no parameters. Parameters may differ from run to run."""
     return test.partition("[")[0] if test.endswith("]") else ""
 
 

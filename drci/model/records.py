@@ -18,19 +18,19 @@ class Head:
     trunk: str  # the base branch, or the one under the PR's whole stack
     changes: Changes | None = None
     external: tuple[Job, ...] = ()
-    progress: tuple[tuple[int, int], ...] = ()  # as in Checks
+    progress: tuple[tuple[int, int], ...] = ()  # a copy of `Checks.progress` from the last look
     warnings: tuple[str, ...] = ()
-    runs_digest: str = ""  # of the runs as GitHub listed them
-    finished: bool = False  # all ended long ago and was read, so unchanged runs mean an unchanged head
+    runs_digest: str = ""  # a digest of GitHub's list of the head's runs
+    finished: bool = False  # its CI ended long ago and is fully read, so only a change in the runs needs another look
     checked_at: datetime | None = None  # when its CI was last read; None while a reading is under way or was cut off
-    quiet_since: datetime | None = None  # when the CI of a finished head last did something
+    quiet_since: datetime | None = None  # when its CI was last active; set once it is `finished`
     unseen: Unseen | None = None
-    expected: tuple[Trigger, ...] | None = None  # as in Evidence
-    last_queued: str | None = None  # the commit of the PR's latest entry in a merge queue, whichever head that held
-    queue: tuple[QueueEntry, ...] = ()  # that entry if it holds this head, and then those ahead of it
+    expected: tuple[Trigger, ...] | None = None  # the workflows that should have started; see `Evidence.expected`
+    last_queued: str | None = None  # the commit of the PR's latest merge queue entry, even from an earlier head
+    queue: tuple[QueueEntry, ...] = ()  # the queue entry that holds this head, then the entries ahead of it
     queue_external: tuple[Job, ...] = ()
     queue_state: QueueState | None = None
-    conflicts: bool = False  # the PR had a merge conflict with its base when its CI last stood still
+    conflicts: bool = False  # the PR had a merge conflict at the last look with no CI running
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,12 +44,12 @@ class PostedCheck:
 
 @dataclass(frozen=True, slots=True)
 class Publication:
-    """What stands on GitHub."""
+    """What drci has published on GitHub for one PR."""
 
-    fingerprint: str | None = None  # of the comment
+    fingerprint: str | None = None  # the fingerprint in the posted comment
     pull_updated_at: datetime | None = None  # the PR's last activity when its comments were last listed
     check: PostedCheck = field(default_factory=PostedCheck)
-    queue_check: PostedCheck = field(default_factory=PostedCheck)  # on the merge queue's commit
+    queue_check: PostedCheck = field(default_factory=PostedCheck)  # the check on the merge queue's commit
     comment_id: int | None = None
     made_from: Mapping[str, str] = field(default_factory=dict)  # a digest of each input of the published report
 
@@ -60,7 +60,7 @@ class Publication:
 
 @dataclass(frozen=True, slots=True)
 class CommitChecks:
-    """A trunk commit's statuses, and its check runs that are no jobs."""
+    """Other services' checks and statuses on one trunk commit."""
 
     found: tuple[Job, ...]
     read_at: datetime
@@ -71,7 +71,7 @@ class FailedRefresh:
     """Why a PR's comment could not be brought up to date."""
 
     since: datetime  # when the first of an unbroken series of tries failed
-    error: str  # of the latest try
+    error: str  # the error of the latest try
     status: int = 0  # the HTTP status of GitHub's reply, if that was the cause
 
 
@@ -90,13 +90,13 @@ class CommandEntry:
 
 @dataclass(frozen=True, slots=True)
 class Dispute:
-    """Someone's word that the verdicts on a PR are wrong."""
+    """A maintainer's `/drci wrong`, which says that the verdicts on a PR are wrong."""
 
-    id: int  # of their comment
+    id: int  # the id of the comment with the command
     number: int
     head_sha: str
     author: str
     time: datetime
     note: str
-    status: str  # that drci gave
+    status: str  # the status that drci had given the PR
     headline: str

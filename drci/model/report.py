@@ -10,7 +10,7 @@ from drci.model.history import Depth
 
 
 class Category(StrEnum):
-    """In order of precedence: a job with failures of several categories takes the first."""
+    """The categories, in order of precedence: a job whose failures have several takes the first."""
 
     NEW = "new"
     UNCLASSIFIED = "unclassified"
@@ -25,12 +25,12 @@ class Category(StrEnum):
 
 
 class Basis(StrEnum):
-    """The ground for a category. Unlike the sentence that explains it, it does not move with history's counts."""
+    """Why a failure got its category. Unlike the sentence that explains it, this holds no counts that drift."""
 
     NEVER_SEEN = "never_seen"
     CAME_BACK = "came_back"  # trunk had it, but not at the tested commit
     TOO_OFTEN = "too_often"  # known elsewhere, but it hits this PR far more
-    UNCONFIRMED = "unconfirmed"  # its chance lies between the bands
+    UNCONFIRMED = "unconfirmed"  # the chance that the PR caused it is too high to excuse and too low to blame
     NO_CONTROL = "no_control"  # the trunk may have it too, since no recent run there got past it
     NO_SECRETS = "no_secrets"  # the job ran without secrets, and has not been seen to pass so
     ONE_OFF = "one_off"  # never seen, but like the failures that good code often has once
@@ -92,10 +92,11 @@ class Finding:
     fixing_pulls: tuple[int, ...] = ()  # the open PRs that fix the break
     touches_file: bool | None = None  # whether the PR changes `failure.file`; None where there is no file
     siblings_passed: int = 0  # jobs of the same matrix that ran to their end without this failure
-    siblings_failed: int = 0  # and those that have it too
+    siblings_failed: int = 0  # jobs of the same matrix that have this failure too
     package_changes: tuple[tuple[str, str, str], ...] = ()  # name, version in the last green run, version now
-    own_chance: float | None = None  # that the PR caused it; None where data is missing or a maintainer decided
-    flake_chance: float = 0  # that it struck by chance, so that a rerun may pass
+    # The chance that the PR caused it; None where data is missing or a maintainer decided.
+    own_chance: float | None = None
+    flake_chance: float = 0  # the chance that it is a flake, so that a rerun may pass
     times_passed: int = 0  # the PR's jobs and attempts that ran it without this failure
     other_pulls: tuple[Span, ...] = ()  # links to open PRs that have it too
     evidence: tuple[Sentence, ...] = ()  # the counts and links behind the reason, which drift as history grows
@@ -109,9 +110,9 @@ class Verdict:
     job: Job
     findings: tuple[Finding, ...]  # never empty; the one that decided the category comes first
     cut_short: bool = False
-    echo_of: int | None = None  # a gate, or a job cancelled by fail-fast: the id of the job that it follows from
+    echo_of: int | None = None  # for a gate or a job cancelled by fail-fast, the id of the job that caused it
     blocking: bool = False
-    required: bool = False  # by the branch's rules, so GitHub refuses the merge until it passes, excused or not
+    required: bool = False  # the branch requires it, so GitHub refuses the merge until it passes, excused or not
     in_queue: bool = False  # it ran on the merge queue's commit
 
     @property
@@ -129,7 +130,7 @@ class Verdict:
 
     @property
     def own_chance(self) -> float | None:
-        """That the PR caused at least one of the job's failures. Unknown where the deciding one's is."""
+        """The chance that the PR caused any of the job's failures. None if the deciding failure was not weighed."""
         if self.decisive.own_chance is None:
             return None
         return max(finding.own_chance or 0 for finding in self.findings)  # they were weighed as one event
@@ -140,8 +141,8 @@ class QueueResult:
     """How the PR's head fared in the merge queue."""
 
     sha: str  # the queue's commit
-    status: Status  # of that commit alone
-    head_status: Status  # of the head alone
+    status: Status  # the status of the queue's commit alone
+    head_status: Status  # the status of the PR's head alone
     running: bool
     queued: bool | None = None  # whether the PR is still in the queue; None where GitHub did not tell
     reason: str = ""  # GitHub's word for why it left
@@ -168,7 +169,7 @@ class Report:
     depth: Depth = field(default_factory=Depth)
     benchmarks: tuple[BenchSection, ...] = ()
     awaited: tuple[str, ...] = ()  # required checks that have not reported, and workflows that apply and have not begun
-    broken_workflows: tuple[Run, ...] = ()  # that cannot start on the trunk either; they do not block
+    broken_workflows: tuple[Run, ...] = ()  # workflows that cannot start on the trunk either; they do not block
     no_ci_applies: bool = False  # the workflows' filters rule this PR out
     queue: QueueResult | None = None
     conflicts: bool = False  # the PR has a merge conflict with its base
@@ -180,7 +181,7 @@ class Report:
 
     @property
     def no_ci(self) -> bool:
-        """Nothing has reported that tests the head. Jobs that are allowed to fail do not count."""
+        """Whether no CI that tests the head has reported. Jobs that are allowed to fail do not count."""
         judged = any(each.decisive.basis is not Basis.ALLOWED or each.blocking for each in self.verdicts)
         started = self.pending or self.awaiting_approval or self.not_started or self.broken_workflows
         return not (judged or self.passed or started or self.queue)
@@ -191,7 +192,7 @@ class Report:
         return [each for each in self.verdicts if each.required and not each.blocking and not each.in_queue]
 
     def part(self, *, in_queue: bool) -> "Report":
-        """About the head alone, or about the merge queue's commit alone."""
+        """Returns the report on the PR's head alone, or on the merge queue's commit alone."""
         if self.queue is None:
             return self
         verdicts = tuple(verdict for verdict in self.verdicts if verdict.in_queue == in_queue)

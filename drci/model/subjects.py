@@ -11,7 +11,7 @@ from drci.model.failure import Failure, Kind
 from drci.model.history import Execution
 from drci.model.trunk import Break, Flake, Trunk
 
-LATEST_COMMITS = 5  # so many are shown for a test even if it passed there
+LATEST_COMMITS = 5  # the number of latest commits that are listed for a test, even if it passed there
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +62,7 @@ class Outcome(StrEnum):
 class Error:
     """One way in which the subject failed."""
 
-    failure: Failure  # in its latest wording
+    failure: Failure  # the failure as its latest sighting words it
     sightings: tuple[Sighting, ...]  # newest first
 
 
@@ -94,11 +94,11 @@ class StripCell:
 class SubjectHistory:
     subject: Subject
     trunk: Trunk
-    sightings: tuple[Sighting, ...]  # on any commit, newest first
+    sightings: tuple[Sighting, ...]  # its sightings on any commit, newest first
     errors: tuple[Error, ...]  # the most frequent first
     jobs: tuple[JobKey, ...]  # where it failed, the most often first; then the other jobs that run the test
-    pulls: Mapping[int, tuple[Sighting, ...]]  # by PR, the latest first
-    on_trunk: Mapping[int, tuple[Sighting, ...]]  # by place on the trunk
+    pulls: Mapping[int, tuple[Sighting, ...]]  # its sightings by PR, the latest first
+    on_trunk: Mapping[int, tuple[Sighting, ...]]  # its sightings by the commit's index on the trunk
     breaks: tuple[Break, ...]
     flakes: tuple[Flake, ...]
 
@@ -112,7 +112,7 @@ class SubjectHistory:
         return sorted(near & set(range(len(self.trunk.outline.commits))), reverse=True)
 
     def outcome(self, sighting: Sighting, place: int) -> Outcome:
-        """Says what a failure at a trunk commit was."""
+        """Tells whether a sighting at a trunk commit was a flake, a part of a break, or neither."""
         if sighting.kind == Kind.INFRA or (sighting.execution, sighting.identity) in self.trunk.flaky:
             return Outcome.FLAKY
         is_break = not sighting.retried and self.trunk.break_at(sighting.identity, place)

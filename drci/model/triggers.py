@@ -18,16 +18,19 @@ _MEANING = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "?", "+": "+"}
 
 @dataclass(frozen=True, slots=True)
 class Trigger:
-    """In a filter, the last pattern that matches decides, and one that starts with `!` rules out."""
+    """One event that starts a workflow, with its filters.
 
-    workflow: str  # its name
+    In a filter, the last pattern that matches decides, and one that starts with `!` rules out.
+    """
+
+    workflow: str  # the workflow's name
     event: str  # one of PULL_EVENTS, or "push"
     branches: tuple[str, ...] = ("**",)
     paths: tuple[str, ...] | None = None
 
 
 def triggers_in(workflow: dict[Any, Any], name: str) -> list[Trigger]:
-    """Those of a workflow file that a push to a PR can set off. `name` stands in if the file gives none."""
+    """Returns a workflow file's triggers that a push to a PR can set off. `name` is for a file that gives none."""
     events, found = events_of(workflow), []
     for event in (each for each in (*PULL_EVENTS, "push") if each in events):
         filters = events[event]
@@ -41,7 +44,7 @@ def triggers_in(workflow: dict[Any, Any], name: str) -> list[Trigger]:
 
 
 def events_of(workflow: dict[Any, Any]) -> dict[str, dict[Any, Any]]:
-    """The events under a workflow file's `on`, each with its filters."""
+    """Returns the events under a workflow file's `on`, each with its filters."""
     events = workflow.get("on") or workflow.get(True)  # to YAML 1.1, a bare `on` is true
     if not isinstance(events, dict):
         events = dict.fromkeys(listed(events))
@@ -86,7 +89,7 @@ def passes(patterns: Sequence[str], name: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def _compiled(pattern: str) -> Any:
-    """GitHub's own patterns, in which `?` and `+` are about the character before them."""
+    """Compiles a filter pattern of GitHub's, in which `?` and `+` apply to the character before them."""
     parts: list[str] = []
     repeatable = False
     for token in _TOKEN.findall(pattern):

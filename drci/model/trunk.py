@@ -26,7 +26,7 @@ class Onset:
     earlier_sighting: str | None = None  # the newest commit up to `last_good` that had the failure
     by_itself: bool = False  # one job both had it and did not have it at one commit
     package_changes: tuple[PackageChange, ...] = ()
-    error: str = ""  # the headline and the excerpt, kept only where packages changed
+    error: str = ""  # the failure's headline and excerpt, kept only where packages changed
     unread: tuple[Need, ...] = ()  # the logs that must be read to be sure of all this
 
 
@@ -43,7 +43,7 @@ class PullSighting:
 
 @dataclass(frozen=True, slots=True)
 class BreakPart:
-    """One failure's share in a break."""
+    """One failure of a break, with its own start and end."""
 
     first_bad: str
     last_bad: str
@@ -53,7 +53,7 @@ class BreakPart:
     is_break: bool  # false while it has been seen only once
     may_be_flake: bool  # the failure is known as a flake, and chance could explain this episode too
     state: BreakState
-    ended_in: str | None  # the commit at which the state showed, unless that is BROKEN
+    ended_in: str | None  # the commit at which it was fixed, silenced or gone; None while it lasts
     ended_at: datetime | None
     clean_before: datetime | None  # the time of the last clean run before it
     clean_after: datetime | None  # the time of the first clean run after it
@@ -64,9 +64,9 @@ class BreakPart:
 class FlakeHit:
     """An execution that a flaky failure struck."""
 
-    execution: Execution  # without its failures
+    execution: Execution  # the execution, with its list of failures left empty
     failed: bool  # false if the test passed on a retry within the job
-    proven: bool  # it went away on good code or on a rerun; any other hit is only put down to the known flake
+    proven: bool  # it went away on good code or on a rerun; otherwise it is only presumed to be this flake
 
     @property
     def minutes(self) -> float:
@@ -78,11 +78,11 @@ class FlakeHit:
 class FailureSummary:
     """What the views of a trunk need to know about one failure."""
 
-    failure: Failure  # in its latest wording
+    failure: Failure  # the failure as its latest sighting words it
     breaks: tuple[BreakPart, ...] = ()
-    on_pulls: tuple[PullSighting, ...] = ()  # kept only where it has a break
+    on_pulls: tuple[PullSighting, ...] = ()  # its sightings on PRs; kept only if it has a break
     flakes: tuple[FlakeHit, ...] = ()
-    minutes: tuple[tuple[date, float], ...] = ()  # the CI time that its breaks, or it as an outage, cost on each day
+    minutes: tuple[tuple[date, float], ...] = ()  # the CI minutes lost to it on each day, as a break or an outage
 
 
 # What the views show
@@ -122,15 +122,17 @@ class Break:
     state: BreakState
     ended_in: Commit | None  # the commit that fixed or silenced it
     ended_at: datetime | None  # when CI stopped showing it
-    places: range  # the commits that may have it, including those at either end where its tests did not run
+    # The indexes of the commits that may have it, including those at either end where its tests did not run.
+    places: range
     origin: Origin
     suspects: tuple[Suspect, ...]  # every commit that may have begun it, oldest first; none where no commit did
     pulls: tuple[int, ...]  # the open PRs that it is known to have failed, newest first
     fixing_pulls: tuple[int, ...] = ()  # the open PRs on which its tests ran and passed, newest first
-    package_changes: tuple[PackageChange, ...] = ()  # between the last good run and the first bad one
-    unread: tuple[Need, ...] = ()  # what could tell more about its start or its end
+    # Packages that differ between the last good run and the first bad one.
+    package_changes: tuple[PackageChange, ...] = ()
+    unread: tuple[Need, ...] = ()  # unread history that could tell more about its start or its end
     end_is_assumed: bool = False  # the run that ended it is green, and its log has yet to be read
-    quarantine: Quarantine | None = None  # set if that is what silenced it; its tests still run and fail
+    quarantine: Quarantine | None = None  # the quarantine that silenced it, if any; its tests still run and fail
 
     @property
     def headline(self) -> str:
@@ -163,8 +165,8 @@ class Flake:
     """A flaky test, whatever its errors, or a flaky error outside any test."""
 
     errors: tuple[tuple[Failure, int], ...]  # each with the number of times that it struck, the most frequent first
-    executions: tuple[Execution, ...]  # those that it struck, newest first
-    retries: int  # in how many of those it passed on a retry within the job
+    executions: tuple[Execution, ...]  # the executions that it struck, newest first
+    retries: int  # the number of executions in which it passed on a retry within the job
     first: Execution
     pulls: tuple[int, ...]  # the PRs that it failed, at any of their commits; newest first
     minutes: float  # its share of the failed jobs' time
@@ -229,8 +231,8 @@ class GridRow:
     breaks: int
     finished: bool  # CI ran to its end, and every failure is known
     tested: bool  # the jobs that the trunk usually runs ran here, unless their filters rule the commit out
-    lacks: frozenset[str] = frozenset()  # the workflows that did not run all of those jobs
-    unread: tuple[Need, ...] = ()  # what could show that it was not tested after all
+    lacks: frozenset[str] = frozenset()  # the workflows in which one of the usual jobs did not run
+    unread: tuple[Need, ...] = ()  # unread history that could show it to be untested after all
 
     @property
     def good(self) -> bool:
@@ -244,14 +246,14 @@ class GridRow:
 class Trunk:
     outline: History
     left_out: tuple[str, ...]  # patterns of the jobs that do not count
-    breaks: tuple[Break, ...]  # those that last and then the others, each newest first
+    breaks: tuple[Break, ...]  # the lasting breaks and then the ended ones, each newest first
     flakes: tuple[Flake, ...]  # the costliest first
     flaky: frozenset[tuple[int, str | None]]  # each sighting that is a flake: its execution's id and its identity
     lost: Mapping[tuple[date, Loss], float]  # the minutes of failed jobs, by day and cause
-    usual_jobs: frozenset[JobKey] = frozenset()  # those that ran on at least half of the recent commits
-    test_jobs: frozenset[JobKey] = frozenset()  # those that are known to run tests
+    usual_jobs: frozenset[JobKey] = frozenset()  # jobs that ran on at least half of the recent commits
+    test_jobs: frozenset[JobKey] = frozenset()  # jobs that are known to run tests
     paths: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # each workflow's path filter for pushes
-    rebase_onto: GridRow | None = None  # of the recent commits: the newest good one, or else the newest least broken
+    rebase_onto: GridRow | None = None  # the newest good commit, or else the newest with the fewest breaks
 
     @property
     def lasting(self) -> list[Break]:
@@ -259,7 +261,7 @@ class Trunk:
 
     @property
     def places(self) -> list[int]:
-        """The places of the window's commits, newest first."""
+        """The indexes in `outline.commits` of the window's commits, newest first."""
         commits = self.outline.commits
         return [place for place in range(len(commits) - 1, -1, -1) if commits[place].time >= self.outline.since]
 

@@ -1,4 +1,4 @@
-"""The report on a whole PR."""
+"""Builds the report on a whole PR from its evidence."""
 
 from dataclasses import dataclass, field, replace
 
@@ -20,7 +20,7 @@ from drci.triage.unstarted import as_job, cannot_start_on_trunk
 from drci.triage.untested import any_test_ran, steps, untested, wait_for_the_trunk
 from drci.triage.verdicts import run_verdicts, with_skipped_failures
 
-JOBS_TO_SETTLE = 3  # a failure in this many jobs, and in all that ran it, is taken for no flake
+JOBS_TO_SETTLE = 3  # a failure in this many jobs, and in all that ran it, is assumed not to be a flake
 _OPEN_TO_DOUBT = (
     Basis.NEVER_SEEN,
     Basis.CAME_BACK,
@@ -43,7 +43,7 @@ class Assessment:
 class _Results:
     """What CI has shown on one commit."""
 
-    jobs: list[Job]  # ignored jobs, and those of runs that are no CI of the commit, are left out
+    jobs: list[Job]  # the jobs, less ignored ones and those of runs that do not test the commit
     verdicts: list[Verdict] = field(default_factory=list)
     pending: list[str] = field(default_factory=list)
     awaiting_approval: list[Run] = field(default_factory=list)

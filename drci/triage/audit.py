@@ -1,4 +1,4 @@
-"""Holds the verdicts on a merged PR against what the trunk did next."""
+"""Checks the verdicts on a merged PR against what the trunk did next."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -45,7 +45,7 @@ class Review:
 
     pull: Pull
     verdict: Verdict
-    finding: Finding  # the one that the proof is about
+    finding: Finding  # the finding that the proof is about
     proof: Proof
 
     @property
@@ -65,7 +65,7 @@ class Review:
 
 
 def review(today: Evidence, verdicts: Sequence[Verdict]) -> tuple[list[Review], list[Need]]:
-    """Also tells what must still be read. An echo has no verdict of its own, so it is not counted."""
+    """Checks each verdict, and returns the reviews with the history that is still unread. Echoes are left out."""
     case = Case(today)
     return [_review(case, verdict) for verdict in verdicts if verdict.echo_of is None], list(case.needs)
 
@@ -104,7 +104,7 @@ def _proof(case: Case, job: JobKey, failure: Failure) -> Proof:
 
 
 def _shown(case: Case, failure: Failure, first: Execution, merge: int) -> Proof:
-    """The job's first run after the merge had the failure, and its last one before did not."""
+    """Tells what the trunk proves, given that the job had the failure just after the merge and not just before."""
     place = case.timeline.code_of
     following = case.nearest(first.job, failure, range(place(first) + 1, len(case.chain.commits)))
     episode = next(each for each in case.past(failure).on_trunk if first in each.seen)
@@ -118,7 +118,7 @@ def _shown(case: Case, failure: Failure, first: Execution, merge: int) -> Proof:
 
 
 def _known_before(case: Case, failure: Failure, merge: int) -> bool:
-    """Whether the failure needs no change of this PR's to happen."""
+    """Tells whether the failure is an outage, or had flaked on other code before the merge."""
     merged_at, flakes = case.chain.commits[merge].time, case.past(failure).flakes
     earlier = (each for each in flakes if each.began < merged_at and not case.is_own_work(each.sha))
     return failure.kind is Kind.INFRA or any(earlier)
@@ -126,13 +126,13 @@ def _known_before(case: Case, failure: Failure, merge: int) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Band:
-    """How the chances of the weighed jobs of one category held."""
+    """The predicted and the actual number of PRs' own failures, among the jobs of one category."""
 
     category: Category
     jobs: int
-    judged: int  # those of which the trunk showed whose failure it was
+    judged: int  # the jobs for which the trunk showed whose failure it was
     expected: float  # how many of those should be the PRs' own, by their chances
-    own: int  # and how many were
+    own: int  # how many of those were the PRs' own
 
 
 def bands(reviews: Sequence[Review]) -> list[Band]:

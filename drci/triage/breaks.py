@@ -31,11 +31,11 @@ _STRENGTH = {origin: rank for rank, origin in enumerate(Origin)}
 
 @dataclass(frozen=True)
 class Surroundings:
-    """What bears on a break beside its own executions. It changes with PRs, so it is not part of the account."""
+    """The facts about PRs and workflows that bear on a break. They change often, so they are not stored with it."""
 
     history: History  # the trunk's commits, what is unread at them, and the suspects' files
-    pulls: Mapping[str, Pull]  # by each commit that was pushed to one or merged from one
-    merge_bases: Mapping[str, str]  # by the PR's commit
+    pulls: Mapping[str, Pull]  # the PR that each commit was pushed to or merged from
+    merge_bases: Mapping[str, str]  # the merge base of each PR commit
     fixing_pulls: Mapping[str, Collection[int]]  # the open PRs that mend a failure, by its identity
     paths: Mapping[str, tuple[str, ...]]  # each workflow's path filter for pushes
     retired: Mapping[JobKey, datetime]  # the jobs that no longer run, and when each last did
@@ -45,7 +45,7 @@ class Surroundings:
         return Timeline(self.history)
 
     def place(self, sha: str | None) -> int:
-        """Returns -1 for a commit that is unknown, or older than those at hand."""
+        """Returns a commit's index on the trunk, or -1 if it is unknown or older than those at hand."""
         return self.timeline.chain.places.get(sha or "", -1)
 
     def tested(self, sighting: PullSighting) -> int:
@@ -125,7 +125,7 @@ def _unless_retired(part: BreakPart, retired: Mapping[JobKey, datetime]) -> Brea
 
 
 def _common_start(shares: Sequence[_Share]) -> _Start:
-    """The evidence about any failure of a break holds for all of them."""
+    """Returns the best-supported start among a break's failures, which holds for all of them."""
     return min((share.start for share in shares), key=lambda start: (_STRENGTH[start.origin], -start.last_good))
 
 

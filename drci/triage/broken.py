@@ -26,7 +26,7 @@ class OnTrunk:
 
     @property
     def stands_alone(self) -> bool:
-        """A single sighting is enough if trunk had it at the tested commit, or has not been seen without it since."""
+        """Whether one sighting is enough: the trunk had it at the tested commit, or has not passed since."""
         return self.witness.on_trunk and (self.basis is Basis.ON_TRUNK or self.episode.after is None)
 
 
@@ -82,7 +82,10 @@ def _at_commit(case: Case, job: Job, failure: Failure, tested: int) -> OnTrunk |
 
 
 def _at_the_time(case: Case, job: Job, failure: Failure, tested: int) -> OnTrunk | None:
-    """Something outside the code, such as a dependency's release, breaks every commit that runs while it lasts."""
+    """Finds an episode that covers the time when the job ran, on code no older than the tested commit.
+
+    Something outside the code, such as a dependency's release, breaks every commit that runs while it lasts.
+    """
     time, place = case.started(job), case.timeline.code_of
     tip = case.chain.tip_at(time) or 0
     case.nearest(job.key, failure, range(tip, tested - 1, -1))

@@ -31,8 +31,8 @@ class Case:
         self.evidence, self.timeline = evidence, Timeline(history)
         self.chain, self.pull, self.trunk = self.timeline.chain, evidence.pull, Span(history.branch)
         self.runs = {run.id: run for run in without_twins(current_runs(evidence.runs))}
-        self.attempts: dict[JobKey, list[Job]] = defaultdict(list)  # the finished ones of each of the PR's jobs
-        self.showing: dict[str | None, list[Job]] = defaultdict(list)  # those that have a failure, by its identity
+        self.attempts: dict[JobKey, list[Job]] = defaultdict(list)  # each of the PR's jobs' finished attempts
+        self.showing: dict[str | None, list[Job]] = defaultdict(list)  # the attempts with each failure's identity
         every = [job for run in self.runs.values() for job in run.executions]
         for job in (job for job in every if job.passed or job.red):
             self.attempts[job.key].append(job)
@@ -43,7 +43,7 @@ class Case:
         self.own_commits = own_commits(evidence)
         self.needs: dict[Need, bool] = {}  # in the order asked; True where a verdict rests on it, not just advice
         self._pulls = {sha: pull for pull in history.merged for sha in (pull.head_sha, pull.merge_commit)}
-        self.rosters: dict[JobKey, frozenset[str] | None] = {}  # those that have been asked for
+        self.rosters: dict[JobKey, frozenset[str] | None] = {}  # the rosters looked up so far
         self._pasts: dict[str | None, Past] = {}
         self._clear: dict[tuple[str | None, str | None], Counter[JobKey]] = {}
         self._got_past: dict[Kind, list[Job]] = {}

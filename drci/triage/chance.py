@@ -1,7 +1,7 @@
-"""The model: the chance that a PR caused a failure. docs/triage.md works through it, and gives every number here.
+"""Works out the chance that a PR caused a failure. docs/triage.md explains the model, and gives every number here.
 
-Three accounts compete. The PR caused the failure; it struck by chance; or the trunk has a break that none of its runs
-has shown yet. Each of the last two is given as odds against the first.
+Three explanations compete. The PR caused the failure; it struck by chance; or the trunk has a break that none of its
+runs has shown yet. Each of the last two is given as odds against the first.
 """
 
 import re
@@ -15,7 +15,7 @@ from math import comb, prod, sqrt
 from drci.model.ci import JobKey
 from drci.model.report import Category
 
-FLAKY_BELOW, NEW_FROM = 0.05, 0.6  # the three bands
+FLAKY_BELOW, NEW_FROM = 0.05, 0.6  # a chance between these two leaves a failure unclassified
 
 
 class Sort(Enum):
@@ -34,10 +34,10 @@ class Edit(Enum):
     OUT_OF_REACH = auto()  # it edits nothing that the failed step is likely to read
 
 
-# How much likelier each makes it that the PR is the cause.
+# How much likelier each sort of edit makes it that the PR is the cause.
 EDIT = {Edit.AT_FAULT: 50, Edit.NEAR: 5, Edit.UNKNOWN: 0.2, Edit.ELSEWHERE: 0.1, Edit.OUT_OF_REACH: 0.03}
 
-# How much likelier a surprise is than a bug to have such an error.
+# How much likelier a chance failure is than a bug to have each sort of error.
 TRANSIENT_ERROR, FAMILIAR_ERROR, STRANGE_ERROR = 3.0, 1.0, 0.03
 
 KNOWN = 1500.0  # one bug in this many takes the very form of a given known failure
@@ -45,7 +45,7 @@ LOOKALIKE = 0.003  # the least odds that a PR caused a known flake, since a shak
 SAME_MISTAKE = 0.15  # the odds that a PR repeats a mistake that others have made
 OUTAGE_BUGS = 0.0015  # the share of pushes that cause what looks like an outage
 
-EVERY_JOB, ONE_FAMILY, ONE_JOB, ANY_JOBS = 0.6, 0.1, 0.4, 0.02  # how often a bug strikes so
+EVERY_JOB, ONE_FAMILY, ONE_JOB, ANY_JOBS = 0.6, 0.1, 0.4, 0.02  # the share of bugs that strike each set of jobs
 BUG_PASSES = 0.02  # the chance that a job with the PR's bug passes an attempt all the same
 BUG_STAYS = 0.5  # the chance that a bug is still there after the next push
 FLAKE_REPEATS = 0.02  # the least chance that a flake strikes once more
@@ -53,12 +53,12 @@ OUTAGE_SPREADS = 0.2  # the least chance that an outage strikes one more job, si
 
 # The odds of an unseen break: with a control at the tested commit, for each commit or day between, and with none.
 UNSEEN_BREAK, EACH_COMMIT, EACH_DAY, NO_CONTROL = 0.005, 0.005, 0.005, 3.0
-IN_SETUP = 10.0  # those odds grow by this factor for a build error in set-up, which relies on the outside
+IN_SETUP = 10.0  # the factor on those odds for a build error in set-up, which depends on outside services
 EACH_AUTHOR = 10.0  # those odds grow by this factor for each independent author whose PR is in the same streak
 AUTHORS_TO_EXCUSE = 2
 SURPRISES_TO_EXCUSE = 3  # a failure that was never seen is excused only in a job that has had this many
 LASTING = 3  # a flake that fails this many attempts, and passes none, is no longer excused
-ENOUGH = 1 / FLAKY_BELOW - 1  # the odds from which an account excuses a failure
+ENOUGH = 1 / FLAKY_BELOW - 1  # the odds at which another explanation excuses a failure
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +68,7 @@ class Trial:
     job: JobKey
     failed: int
     passed: int
-    rate: float = 0  # of this very failure, in one execution of this job on other code
+    rate: float = 0  # how often one execution of this job has this failure on other code
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +86,7 @@ class Unproven:
     """Sightings of a failure on other code, where nothing shows that the same code both failed and passed."""
 
     authors: int
-    jobs: int  # how many it struck in each run, on average
+    jobs: int  # how many jobs it struck in each run, on average
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,13 +105,13 @@ class Facts:
     edit: Edit
     rates: Rates
     trials: tuple[Trial, ...]
-    gap: Gap | None  # None where there is no fair control
-    earlier_pushes: int = 0  # of the PR, just before this one, that had it too
+    gap: Gap | None  # None where no comparable run got past the failure
+    earlier_pushes: int = 0  # how many of the PR's pushes just before this one had it too
     authors_in_streak: int = 0
     unproven: Unproven | None = None
     transient: bool = False
     in_setup: bool = False
-    familiar_error: bool = False  # good code has had it in another test
+    familiar_error: bool = False  # good code has had the same error in another test
     shaky_test: bool = False  # good code has failed the test with another error, or failed its class as a whole
 
     @property
@@ -121,15 +121,15 @@ class Facts:
 
 @dataclass(frozen=True, slots=True)
 class Odds:
-    """The odds of each other account against the one that the PR caused the failure."""
+    """The odds of the two other explanations, each against the PR having caused the failure."""
 
     by_chance: float
     unseen_break: float
-    excuse: Category | None  # the account that may excuse the failure, if the evidence is of a kind that can
+    excuse: Category | None  # the category that excuses the failure, if the evidence is strong enough
 
     @property
     def own_chance(self) -> float:
-        """Thin evidence can cause doubt, but cannot excuse."""
+        """The chance that the PR caused the failure. Without an `excuse` it is never low enough to clear the PR."""
         chance = 1 / (1 + self.by_chance + self.unseen_break)
         return chance if self.excuse else max(chance, FLAKY_BELOW)
 
@@ -154,7 +154,10 @@ def odds(facts: Facts) -> Odds:
 
 
 def as_one_event(surprises: Sequence[Odds]) -> list[Odds]:
-    """A sick machine fails many tests at once, so none of a job's surprises counts for more than their average."""
+    """Caps the odds that the PR caused each of a job's never-seen failures at the average over all of them.
+
+    A sick machine fails many tests at once, so they are one piece of evidence and not many.
+    """
     average = sum(1 / one.by_chance for one in surprises) / len(surprises)
     return [Odds(max(one.by_chance, 1 / average), one.unseen_break, one.excuse) for one in surprises]
 
@@ -219,7 +222,7 @@ def _staleness(facts: Facts) -> float:
 
 @lru_cache(maxsize=64)
 def _reach(jobs: tuple[JobKey, ...], hit: frozenset[JobKey]) -> float:
-    """How often a bug strikes just those of the jobs."""
+    """Returns the share of bugs that strike exactly the `hit` ones among these jobs."""
     reach = ANY_JOBS / min(comb(len(jobs), len(hit)), 10**100)
     reach += EVERY_JOB if len(hit) == len(jobs) else 0
     reach += ONE_FAMILY if len(hit) > 1 and hit in _families(jobs) else 0
@@ -228,7 +231,7 @@ def _reach(jobs: tuple[JobKey, ...], hit: frozenset[JobKey]) -> float:
 
 
 def _families(jobs: Sequence[JobKey]) -> list[set[JobKey]]:
-    """The jobs of each workflow, and those that share each word of a name, such as "windows" or "3.12"."""
+    """Groups the jobs by workflow, and by each word of their names, such as "windows" or "3.12"."""
     sharing = defaultdict(set)
     for job in jobs:
         for word in (job[0], *re.findall(r"[\w.]+", job[1].lower())):

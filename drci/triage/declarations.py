@@ -52,7 +52,7 @@ def named(job: Job | Execution, patterns: Iterable[str]) -> bool:
 
 
 def declared_for_job(case: Case, job: Job, failure: Failure) -> Finding | None:
-    """The finding for a failure of a job that is never excused, unstable, or allowed to fail. None for any other."""
+    """Returns the finding if the job is never excused, unstable or allowed to fail, and otherwise None."""
     if named(job, case.evidence.policy.never_excuse):
         reason = ("This repository never excuses a failure of this job.",)
         return Finding(failure, Category.NEW, Basis.NEVER_EXCUSED, reason, (("Fix it, or rerun the job.",),))
@@ -63,7 +63,7 @@ def declared_for_job(case: Case, job: Job, failure: Failure) -> Finding | None:
 
 
 def _why_allowed(case: Case, job: Job) -> str | None:
-    """Why the repository's own set-up lets the job fail."""
+    """Returns the reason why the repository's own set-up lets the job fail, if it does."""
     if (run := case.runs.get(job.run_id)) is None or case.is_required(job):
         return None
     if run.event == "dynamic":
@@ -98,19 +98,19 @@ def _why_unstable(evidence: Evidence, job: Job) -> Sentence | None:
 
 
 def unstable_job(issue: Issue) -> str:
-    """The job in a title of the form "UNSTABLE workflow / job". Empty for any other title."""
+    """Returns the job in a title of the form "UNSTABLE workflow / job", or "" for any other title."""
     word, _, name = issue.title.strip().partition(" ")
     return name.strip() if word == "UNSTABLE" else ""
 
 
 def is_unstable_by(issue: Issue, full_name: str) -> bool:
-    """An issue may leave out a job's matrix values, or the last of them: "test (default)" covers its shards."""
+    """Tells whether an UNSTABLE issue covers the job. It may omit matrix values: "test (default)" covers shards."""
     name = unstable_job(issue)
     return bool(name) and (full_name == name or full_name.startswith((f"{name} (", f"{name.removesuffix(')')}, ")))
 
 
 def declared_for_failure(case: Case, job: Job, failure: Failure) -> Finding | None:
-    """The finding for a failure that a DISABLED issue, a quarantine or a flaky rule is about."""
+    """Returns the finding for a failure that a DISABLED issue, a quarantine or a flaky rule covers."""
     evidence, test = case.evidence, failure.test or ""
     for issue in evidence.issues.disabled:
         if test and _is_about(case, issue, test) and _covers_platform(issue, job):
@@ -186,20 +186,20 @@ def _may_edit_test(case: Case, failure: Failure) -> bool:
 
 
 def enabled_again_at(case: Case, failure: Failure) -> datetime | None:
-    """When an issue that disabled the test was closed as done. Its flakes from before then were mended."""
+    """Returns when an issue that disabled the test was closed as done. Earlier flakes no longer count."""
     issues = case.evidence.issues.enabled_again
     times = (issue.closed_at for issue in issues if failure.test and _is_about(case, issue, failure.test))
     return max(filter(None, times), default=None)
 
 
 def disabled_test(issue: Issue) -> str:
-    """The test in a title of the form "DISABLED test (class)". Empty for any other title."""
+    """Returns the test in a title of the form "DISABLED test (class)", or "" for any other title."""
     title = issue.title.strip()
     return title.split(maxsplit=1)[1] if _DISABLED.match(title) else ""
 
 
 def disabled_name(issue: Issue, test: str) -> str | None:
-    """The name in the issue's title, if it fits the test, as do the class and the file where the issue gives them."""
+    """Returns the test name in the issue's title if it fits this test, as must any class or file that it gives."""
     title = _DISABLED.match(issue.title.strip())
     if not title:
         return None
@@ -241,7 +241,7 @@ def _spellings(platform: str) -> tuple[str, ...]:
 
 
 def _has_word(name: str, word: str) -> bool:
-    """A version may follow a word of letters, as in "cuda12" or "win2022"."""
+    """Tells whether a name holds the word. A version may follow it, as in "cuda12" or "win2022"."""
     end = r"(?!\d)" if word[-1].isdigit() else "(?![a-z])"
     return re.search(f"(?<![a-z]){re.escape(word)}{end}", name) is not None
 

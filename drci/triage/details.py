@@ -10,8 +10,8 @@ from drci.model.history import Execution, identity
 
 _NUMBER = re.compile(r"(?<![\w.:/#@-])-?\d{1,15}(?:\.\d{1,20})?(?:e[-+]?\d{1,2})?(?![\d:/-]|\.\d|[a-z]*\d)")
 _COMPARES = re.compile(r"(?i) [<>]=? |±|\b(less|greater|than|least|most|close|exceed\w*|limit|threshold|coverage)\b")
-_FAR = 10  # times the spread of the values in history
-_FAR_FROM_FEW = 100  # times the value in history, where too few runs show how much it varies
+_FAR = 10  # a value is far if it is off by this many times the spread of the values in history
+_FAR_FROM_FEW = 100  # the same factor on the value itself, where too few runs show its spread
 _SLIGHT = 0.1  # a change by this share of a value is never far
 
 

@@ -32,7 +32,7 @@ def with_changed_lines(verdicts: Sequence[Verdict], changes: Changes | None) -> 
 
 
 def _changed_line(failure: Failure, changes: Changes, by_name: Mapping[str, Sequence[str]]) -> Place | None:
-    """Returns the innermost such place. A name that fits several of the PR's files is passed over."""
+    """Returns the innermost line of the traceback that the PR changed. An ambiguous file name is passed over."""
     for place in failure.places:
         paths = [path for path in by_name.get(_file_name(place.path), ()) if same_file(place.path, path)]
         paths = [place.path] if place.path in paths else paths

@@ -9,7 +9,7 @@ from drci.model.failure import Kind
 from drci.triage.matrix import family
 
 QUICK = timedelta(minutes=3)  # a gate only looks at other jobs' results
-FIRST_OWN_STEP = 2  # in a log, after the runner's set-up
+FIRST_OWN_STEP = 2  # the position in a log of the first step after the runner's set-up
 FAIL_FAST_DELAY = timedelta(minutes=6)  # a runner has five minutes to stop a cancelled job
 
 

@@ -48,7 +48,7 @@ class Edits:
         return Edit.ELSEWHERE if failure.file else Edit.UNKNOWN
 
     def _include_subject_of(self, failure: Failure) -> bool:
-        """Whether they hold the source that a test is named after: gears.py for test_gears.py, or for GearsTest."""
+        """Tells whether the PR edits the source that a test is named after, as gears.py is for test_gears.py."""
         if failure.test is None:
             return False
         return _subject(failure.file or suite_of(failure.test).rpartition(".")[2]) in self._subjects
@@ -59,7 +59,7 @@ def is_prose(path: str) -> bool:
 
 
 def same_file(one: str, other: str) -> bool:
-    """Either path may be spelt from a deeper folder."""
+    """Tells whether two paths may name one file, since either may leave out leading folders."""
     one, other = f"/{one.removeprefix('./')}", f"/{other.removeprefix('./')}"
     return one.endswith(other) or other.endswith(one)
 

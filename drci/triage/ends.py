@@ -15,14 +15,14 @@ from drci.triage.matrix import Matrix, family
 from drci.triage.timeline import Timeline
 
 GONE_AFTER, GONE_AFTER_RUNS = timedelta(days=7), 5  # a break is gone once its jobs have run so long without its test
-MOST_NEEDS = 8  # pieces of history that are asked for at once
+MOST_NEEDS = 8  # the most pieces of history that are asked for at once
 MOST_NEW_JOBS = 8
 _SAME_RUN = timedelta(seconds=1)  # the times of one run's attempts differ by less
 
 
 class End(NamedTuple):
     state: BreakState
-    execution: Execution | None = None  # the one that showed the state
+    execution: Execution | None = None  # the execution that showed the state
     unread: tuple[Need, ...] = ()  # what must be read to be sure
 
 
@@ -117,7 +117,7 @@ def end_of(timeline: Timeline, failure: Failure, seen: Sequence[Execution]) -> E
 
 
 def _still_failing(timeline: Timeline, failure: Failure, seen: Sequence[Execution]) -> list[JobKey]:
-    """A job that got over the failure while others still had it cannot show that theirs is over."""
+    """Returns the jobs that had the failure to the last. One that recovered earlier cannot show the break's end."""
     last_of_job, end = {execution.job: timeline.order(execution) for execution in seen}, timeline.order(seen[-1])
 
     def got_over_it(job: JobKey) -> bool:
@@ -128,7 +128,7 @@ def _still_failing(timeline: Timeline, failure: Failure, seen: Sequence[Executio
 
 
 def _takes_over(timeline: Timeline, failure: Failure, execution: Execution, old_job: JobKey) -> bool:
-    """Where a new job's log does not name the test, only a like name shows that the job runs it."""
+    """Tells whether a new job passed the old job's test. If its log is silent, their names must be alike."""
     ran = timeline.ran(execution, failure)
     return ran is Ran.PASSED or (ran is Ran.ASSUMED and _is_alike(execution.job, old_job))
 
@@ -138,7 +138,7 @@ def _is_alike(one: JobKey, other: JobKey) -> bool:
 
 
 def _has_left(timeline: Timeline, execution: Execution) -> bool:
-    """Tells whether it stands for an unlisted green run, of a workflow that has since been seen without the job."""
+    """Tells whether the execution is only assumed from a green run, and its workflow has since dropped the job."""
     job = execution.job
     stopped: datetime | None = timeline.records.get(job, JobRecord(job)).last_run
     if execution.id > 0 or stopped is None or stopped > execution.time:

@@ -66,7 +66,7 @@ class Past:
         return [episode for episode in self.on_trunk if episode.is_break]
 
     def breaks_the_trunk(self, episode: Episode) -> bool:
-        """A single sighting that has not gone away counts as a break, unless the failure is known as a flake."""
+        """Tells whether an episode is a break, or a lone sighting that lasts and is no known flake."""
         return episode.is_break or episode.end is not None or (episode.after is None and not self.flakes)
 
 
@@ -194,7 +194,7 @@ def _past_on(timeline: Timeline, failure: Failure, branch: str | None, counts: M
 
 
 def _episodes(timeline: Timeline, failure: Failure, of_jobs: Sequence[list[Execution]], order: Order) -> list[Episode]:
-    """`of_jobs` holds the conclusive executions of each job that ever had the failure."""
+    """Joins the jobs' streaks into episodes. `of_jobs` has the conclusive executions of each job that had it."""
     streaks = [streak for of_job in of_jobs for streak in _streaks(timeline, failure, sorted(of_job, key=order))]
     groups: list[list[Episode]] = []
     end = None
@@ -223,7 +223,7 @@ def _streaks(timeline: Timeline, failure: Failure, of_job: Sequence[Execution]) 
 
 
 def _end_of_streaks(streaks: Sequence[Episode], order: Order) -> Execution | None:
-    """One job's pass ends nothing if another job still failed in that run or later."""
+    """Returns the pass that ends the streaks, if any. A pass does not if another job failed in that run or later."""
     last = max(order(streak.seen[-1]) for streak in streaks)
     ends = (one.after for one in streaks if one.after and (order(one.after) > last or order(one.seen[-1]) == last))
     return min(ends, key=order, default=None)
@@ -243,7 +243,7 @@ def _went_away(timeline: Timeline, failure: Failure, episode: Episode) -> bool:
 
 
 def _gone_on_a_rerun(timeline: Timeline, failure: Failure) -> list[Execution]:
-    """A check of a PR's labels also passes on a rerun, once the PR has the label."""
+    """Returns the sightings that a rerun cleared, less checks of a PR's labels, which pass once the label is set."""
     passed_later = timeline.passed_later.get(identity(failure), ())
     return [failed for failed in passed_later if not _checks_the_pull(timeline, failed, failure)]
 
@@ -297,7 +297,7 @@ def _is_rare_break(timeline: Timeline, episode: Episode, is_known_flake: bool) -
 
 
 def _by_its_files(timeline: Timeline, episode: Episode, unread: list[Need]) -> Episode:
-    """A failure that came and went with edits to one file was a break. A file that every commit edits shows nothing."""
+    """Counts an episode as a break if it came and went with edits to one file that not every commit edits."""
     before, first, after = episode.before, episode.seen[0], episode.after
     if len(episode.seen) > 2 or not (before and after) or before.sha == first.sha or after.sha == episode.seen[-1].sha:
         return episode
@@ -310,7 +310,7 @@ def _by_its_files(timeline: Timeline, episode: Episode, unread: list[Need]) -> E
 
 
 def _by_pulls(timeline: Timeline, failure: Failure, episode: Episode) -> Episode:
-    """A failure that the trunk had once was a break if PRs had it too, and most of them were tested on that code."""
+    """Counts the trunk's one sighting as a break if PRs had it too, and most of them were tested on that code."""
     on_pulls = timeline.on_pulls.get(identity(failure))
     if episode.is_break or episode.after is None or not on_pulls or timeline.passed_later.get(identity(failure)):
         return episode
@@ -320,13 +320,13 @@ def _by_pulls(timeline: Timeline, failure: Failure, episode: Episode) -> Episode
 
 
 def _as_on_the_trunk(in_time: Sequence[Episode], on_trunk: Sequence[Episode]) -> list[Episode]:
-    """Marks the episodes in time that are nothing but a part of a break on the trunk."""
+    """Counts an episode in time as a break if all of its sightings belong to a break along the trunk's commits."""
     broken = {seen for episode in on_trunk if episode.is_break for seen in episode.seen}
     return [replace(episode, is_break=True) if broken.issuperset(episode.seen) else episode for episode in in_time]
 
 
 def _as_in_time(on_trunk: Sequence[Episode], in_time: Sequence[Episode]) -> list[Episode]:
-    """Marks the episodes on the trunk that are a part of a break which merged PRs showed too."""
+    """Counts an episode along the trunk's commits as a break if it shares one with merged PRs."""
     with_pulls = (one for one in in_time if one.is_break and not all(seen.on_trunk for seen in one.seen))
     broken = {seen for episode in with_pulls for seen in episode.seen}
     return [episode if broken.isdisjoint(episode.seen) else replace(episode, is_break=True) for episode in on_trunk]
@@ -347,7 +347,7 @@ def _with_ends(timeline: Timeline, failure: Failure, past: Past) -> Past:
 
 
 def _with_end_of_trunk(episode: Episode, ends: Mapping[Execution, Execution | None]) -> Episode:
-    """A merged PR's pass stands. Otherwise an episode in time ends where its part on the trunk does."""
+    """Ends an episode in time where its part on the trunk ends, unless a merged PR's pass has ended it."""
     last = next((seen for seen in episode.seen if seen in ends), None)
     if last is None or (episode.after and not episode.after.on_trunk):
         return episode
@@ -355,11 +355,11 @@ def _with_end_of_trunk(episode: Episode, ends: Mapping[Execution, Execution | No
     return episode if end and end.time < episode.seen[-1].time else replace(episode, after=end)
 
 
-# What is no evidence of a flake
+# Sightings that do not prove a flake
 
 
 def _unread_beside(timeline: Timeline, episode: Episode) -> list[Need]:
-    """Until the runs next to it are read, it may be longer than it looks."""
+    """Returns the unread runs on both sides of an ended episode, which may show that it was longer."""
     if episode.after is None:
         return []
     first, last = episode.seen[0], episode.seen[-1]

@@ -26,10 +26,10 @@ class Gathered:
 
     failure: Failure
     facts: Facts
-    sightings: tuple[Execution, ...] = ()  # on other code and outside any break, newest first
+    sightings: tuple[Execution, ...] = ()  # its sightings on other code, outside any break; newest first
     streak: tuple[Execution, ...] = ()
-    same_outage: Execution | None = None  # on other code, at about the same time
-    lacks_secrets: bool = False  # the job got none, and has not been seen to pass without them
+    same_outage: Execution | None = None  # a job on other code that met this outage at about the same time
+    lacks_secrets: bool = False  # the job got no secrets, and has not been seen to pass without them
 
 
 def gather(case: Case, job: Job, failure: Failure, at_commit: Episode | None) -> Gathered:
@@ -50,7 +50,7 @@ def gather(case: Case, job: Job, failure: Failure, at_commit: Episode | None) ->
     lacks_secrets = not others.has_secrets(job) and not others.passes_without_secrets(job, failure)
     suite = others.in_same_suite(failure)
     shaky_test = any(one.test == failure.test or one.suite in (one.test, failure.test) for one in suite)
-    # An error is no sign of a flake where it differs in substance from its like, or once broke a sound test.
+    # The sort of error suggests no flake if its details differ from its sightings', or if it once broke a sound test.
     backs_off = details is not Details.OTHER and bool(sightings or shaky_test or not case.past(failure).breaks)
     facts = Facts(
         sort=sort,
@@ -77,10 +77,10 @@ def flakes_of(case: Case, failure: Failure, at_commit: Episode | None) -> list[E
 
 
 def _sort(case: Case, failure: Failure, edit: Edit) -> Sort:
-    """A step that fetches or sets up has met an outage if the PR edits nothing that it reads.
+    """Sorts a failure as an outage, a repeatable error or neither.
 
-    A build or lint error, such as a version that does not exist, is neither that nor chance, unless it reads like a
-    crash or the same error has gone away on a rerun.
+    A failed step that fetches or sets up is an outage if the PR edits nothing that it reads. A build or lint error is
+    repeatable, unless it reads like a crash or the same error has gone away on a rerun.
     """
     if failure.kind is Kind.INFRA:
         return Sort.OUTAGE
@@ -133,7 +133,7 @@ def _unproven(case: Case, failure: Failure, sightings: Sequence[Execution]) -> U
 
 
 def _trial(case: Case, key: JobKey, job: Job, failure: Failure, rate: float) -> Trial:
-    """A failure with no known cause is taken to have struck only its own job."""
+    """Counts one job's attempts with and without the failure. One with no known cause counts only in its own job."""
     failed = case.times_failed[key, identity(failure)] if identity(failure) else 0
     return Trial(key, failed or int(key == job.key), case.clear_of(failure)[key], rate)
 

@@ -12,8 +12,10 @@ from drci.triage.case import Case
 from drci.triage.new_tests import holds
 from drci.triage.rosters import awaits_own_log
 
-MOST_LOGS = 12  # of a PR's green jobs are read
-NEARLY_ALL = 0.9  # of the tests that passed beside the failure; a job that runs fewer picks its tests by the change
+MOST_LOGS = 12  # the most logs of a PR's green jobs that are read
+# A job that runs under this share of the tests that passed beside the failure is taken to select its tests by the
+# change.
+NEARLY_ALL = 0.9
 _PROSE = re.compile(r"(?i)\.(md|rst|adoc)$")
 # Where a test can be switched off from outside its own file.
 _SETTINGS = re.compile(
@@ -126,6 +128,6 @@ def _may_switch_off(case: Case, failure: Failure) -> bool:
 
 
 def _may_be_a_fix(case: Case, failure: Failure) -> bool:
-    """A change of prose fixes no test. If it passes, the cause lay outside the code and has gone."""
+    """Tells whether the PR changes more than prose. If it does not, a pass means that an outside cause has gone."""
     changes = case.evidence.changes
     return changes is None or not failure.test or not all(map(_PROSE.search, changes.files))

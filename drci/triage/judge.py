@@ -1,4 +1,4 @@
-"""Judges the failures of one job: by a maintainer's word, by the trunk that was tested, or else by chance."""
+"""Judges the failures of one job: by a maintainer's declaration, by the tested trunk, or else by their chances."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -44,7 +44,7 @@ def judge(case: Case, job: Job, failures: Sequence[Failure]) -> list[Finding]:
 
 
 def _checked(case: Case, job: Job, weighed: Finding, base: Nearest | None) -> Finding:
-    """Holds a weighed finding against what is unread and against a merge queue, and adds what was tested."""
+    """Revises a finding if unread history or a PR ahead in the merge queue bears on it, and adds the tested commit."""
     if weighed.failure.kind is Kind.INFRA:
         return weighed
     missing = _unless_data_is_missing(case, job, weighed, base)

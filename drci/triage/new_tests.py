@@ -13,7 +13,7 @@ from drci.triage.declarations import declared_for_job
 from drci.triage.edits import same_file
 from drci.triage.rosters import record_of
 
-LATER_COMMITS = 5  # after the tested one, among which the trunk's log of a job is looked for
+LATER_COMMITS = 5  # how many commits after the tested one are searched for the trunk's log of a job
 BY_CHANCE = (Basis.COMES_AND_GOES, Basis.ONE_OFF)
 
 
@@ -51,7 +51,7 @@ def _flakes(case: Case, job: Job, verdict: Verdict | None) -> Iterator[tuple[Job
 
 
 def _may_fail(case: Case, job: Job, failure: Failure) -> bool:
-    """Tells whether the job is marked as unstable, or is allowed to fail."""
+    """Tells whether the job is declared unstable, or is allowed to fail."""
     declared = declared_for_job(case, job, failure)
     if job.passed and declared and declared.basis is Basis.ALLOWED:
         return False  # its run passed because it did

@@ -16,7 +16,7 @@ from drci.triage.timeline import Timeline
 
 
 class Others:
-    """The controls of one PR, arranged by job and by failure."""
+    """Indexes the results of other PRs, and of this PR's earlier pushes, by job and by failure."""
 
     def __init__(self, evidence: Evidence, timeline: Timeline, own_commits: set[str]) -> None:
         self._evidence, self._timeline, self._controls = evidence, timeline, evidence.controls

@@ -31,7 +31,7 @@ def external_verdict(case: Case, check: Job, of_jobs: Sequence[Verdict]) -> Verd
 
 
 def _jobs_it_reports_on(check: Job, verdicts: Sequence[Verdict]) -> list[Verdict]:
-    """The jobs that failed the tests that a test reporter's check names. Empty unless they account for them all."""
+    """Returns the jobs that failed the tests that a reporter's check names, if they account for all of them."""
     by_failure = [
         [verdict for verdict in verdicts if _names_a_test_of(failure, verdict.job)] for failure in check.failures
     ]
@@ -59,7 +59,7 @@ def _judge(case: Case, check: Job, failures: Sequence[Failure]) -> list[Finding]
 
 
 def _nearest(case: Case, check: Job, start: int) -> tuple[int, Job] | None:
-    """The check's result at or shortly before a place on the trunk, with its place. It asks for what is unread."""
+    """Returns the check's result at or shortly before a trunk commit, with its place. Asks for what is unread."""
     for place in range(start, max(-1, start - NEAREST), -1):
         if (sha := case.chain.commits[place].sha) not in case.evidence.history.checks:
             case.ask([Need(sha, checks=True)], essential=True)
@@ -107,7 +107,7 @@ def _judge_one(
 
 
 def _with_fix(case: Case, check: Job, finding: Finding, seen_at: int) -> Finding:
-    """The fix is the first commit that is known to pass, since the trunk's checks are read only where needed."""
+    """Adds whether the trunk still fails the check, or else the first commit that is known to pass it."""
     commits = case.chain.commits
     finding = replace(finding, tested=commits[seen_at].sha)
     if commits[-1].sha not in case.evidence.history.checks:

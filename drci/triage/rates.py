@@ -1,4 +1,4 @@
-"""Learns each job's rates from its history. Thin history backs off to the job's siblings, and then to a wide prior."""
+"""Learns each job's rates from its history. With little history, its siblings' rates and then defaults fill in."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,7 +15,7 @@ from drci.triage.matrix import family
 SURPRISES, SURPRISES_WEIGHT = 0.1, 3
 BUGS, BUGS_WEIGHT = 0.08, 50  # the share of pushes that break a job, where there is one kind of job
 OUTAGES, OUTAGES_WEIGHT = 0.01, 200  # this is also the least rate, since quiet weeks are no protection from one
-LEAST_SURPRISES = 0.05  # nor do they show that a job is free of rare flakes
+LEAST_SURPRISES = 0.05  # the least rate of surprises, since quiet weeks do not rule out rare flakes
 SIBLINGS_WEIGHT = 50  # the most executions that the siblings' rate counts for
 
 
@@ -69,7 +69,7 @@ class JobRates:
 
 
 def _surprises(good: Tally, pushed: Tally, prior: float, weight: int) -> float:
-    """On a push, only a surprise that went on a rerun is known to be chance, so pushes give a lower bound."""
+    """Estimates the rate of surprises. On pushes only those that went on a rerun count, so they can only raise it."""
     with_pushes = _blend(good.surprises + pushed.passed_later, good.executions + pushed.executions, prior, weight)
     return max(_blend(good.surprises, good.executions, prior, weight), with_pushes)
 

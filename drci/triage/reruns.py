@@ -18,7 +18,7 @@ MAY_FLAKE = (Kind.TEST, Kind.CRASH, Kind.TIMEOUT)
 
 @dataclass(frozen=True, slots=True)
 class Rerun:
-    """GitHub takes one request for a run at a time: for one job, or for all that did not pass."""
+    """The jobs of one run to rerun. GitHub takes one request at a time: for one job, or for all that did not pass."""
 
     run: Run
     jobs: tuple[Job, ...]  # those worth a rerun, the likeliest to be the PR's first
@@ -73,7 +73,7 @@ def _may_change(verdict: Verdict, report: Report, attempts: int) -> bool:
 
 
 def _is_open(finding: Finding, job: Job, attempts: int) -> bool:
-    """Tells whether another attempt could excuse it, or be rid of it."""
+    """Tells whether another attempt could change the finding, by excusing the failure or by passing."""
     if finding.own_chance is None:
         return finding.category is Category.UNCLASSIFIED and job.reading is not None and job.reading.gap is not None
     kind = finding.failure.kind

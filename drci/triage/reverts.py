@@ -32,13 +32,13 @@ def calls_for_revert(broken: Break, sightings: Iterable[Sighting], trunk: Trunk,
 
 
 def breaks_from(sha: str, trunk: Trunk) -> list[Break]:
-    """The breaks that a commit may have begun, those with the fewest other suspects first."""
+    """Returns the breaks that a commit may have begun, those with the fewest other suspects first."""
     breaks = (broken for broken in trunk.breaks if any(suspect.commit.sha == sha for suspect in broken.suspects))
     return sorted(breaks, key=lambda broken: len(broken.suspects))
 
 
 def fix_of(sha: str, trunk: Trunk) -> Commit | None:
-    """The commit from which all that this one may have broken passes again. A skipped or quarantined test is no fix."""
+    """Returns the commit that fixed all that this one may have broken. A skipped or quarantined test is no fix."""
     breaks = breaks_from(sha, trunk)
     if not breaks or any(broken.state is not BreakState.FIXED or broken.end_is_assumed for broken in breaks):
         return None

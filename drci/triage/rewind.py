@@ -9,7 +9,7 @@ from drci.model.evidence import Evidence, Issues
 
 
 def before_merge(evidence: Evidence, moment: datetime) -> Evidence:
-    """All but its history. Issues and labels are left out altogether: what GitHub lists is how they stand today."""
+    """Rewinds the evidence, but for its history. Issues and labels are dropped, since only today's are known."""
     return replace(
         evidence,
         pull=replace(evidence.pull, open=True, labels=(), merged_at=None, merge_commit=None),

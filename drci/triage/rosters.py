@@ -12,7 +12,7 @@ from drci.triage.case import Case
 from drci.triage.matrix import family
 
 STALE_AFTER = timedelta(days=7)
-COVERED = 0.98  # of a roster; two rosters are read on different days, between which tests come and go
+COVERED = 0.98  # the share of a roster that other jobs must run; it is not all, since tests come and go
 
 
 class Tests(Enum):

@@ -14,8 +14,8 @@ from drci.triage.episodes import CLEAN_PRIOR, Episode, Past, chance_of, places_o
 from drci.triage.packages import package_changes
 from drci.triage.timeline import Timeline
 
-NEW_TEST_AFTER = 5  # runs in a row without a test, after which no earlier log is read for it
-OWN_BUG_BELOW = 0.05  # a PR's failures are no cost of a flake if the flake would strike so often with a lower chance
+NEW_TEST_AFTER = 5  # after this many runs in a row without a test, no earlier log is read for it
+OWN_BUG_BELOW = 0.05  # a flake is not charged for a PR's failures if it would explain them with less than this chance
 
 
 def summarise(
@@ -26,7 +26,7 @@ def summarise(
     readings: Mapping[int, Reading],
     repo: Repo,
 ) -> FailureSummary:
-    """`counts` is as for `past_of`. `readings` holds, by execution, those that `compared` names and that are read."""
+    """Summarises one failure. `counts` is as for `past_of`; `readings` has the logs that `compared` asks for."""
     key = identity(failure)
     everywhere = (*timeline.sightings.get(key, ()), *timeline.on_pulls.get(key, ()))
     if failure.kind is Kind.INFRA:
@@ -49,7 +49,7 @@ def summarise(
 
 
 def broken_episodes(past: Past) -> list[Episode]:
-    """A failure that a rerun got over was never the code's, however many attempts that took."""
+    """Returns the episodes that broke the trunk, less those that a rerun of the same run got over."""
 
     def was_rerun(episode: Episode) -> bool:
         return episode.end is not None and {seen.run_id for seen in episode.seen} == {episode.end.run_id}
@@ -145,7 +145,7 @@ def _last_clean(timeline: Timeline, failure: Failure, episode: Episode) -> tuple
 
 
 def _flake_hits(timeline: Timeline, failure: Failure, past: Past, counts: Mapping[JobKey, int]) -> Iterator[FlakeHit]:
-    """A known flake is also charged for its other sightings outside any break, unless it failed a PR too often."""
+    """Returns the executions that a flake cost: its sightings outside any break, unless it failed a PR too often."""
     proven, key = set(past.flakes), identity(failure)
     for execution in past.flakes:
         yield FlakeHit(_bare(execution), timeline.shows(execution, failure), proven=True)

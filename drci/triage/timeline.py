@@ -12,7 +12,7 @@ from drci.model.history import Execution, Extent, History, JobRecord, Need, iden
 from drci.model.ran import Ran, did_run
 from drci.triage.chain import Chain
 
-LARGEST_BATCH = 32  # of unread commits that are asked for at once
+LARGEST_BATCH = 32  # the most unread commits that are asked for at once
 _NO_RESULT = (Ran.ABSENT, Ran.UNKNOWN)
 
 
@@ -21,7 +21,7 @@ class Nearest:
     """The closest trunk execution of a job that shows a failure or clears it."""
 
     execution: Execution | None
-    unread: tuple[Need, ...]  # the first of what lies as close or closer, and could change the answer
+    unread: tuple[Need, ...]  # unread history that is as close or closer, and could change the answer
 
 
 class Timeline:
@@ -32,10 +32,10 @@ class Timeline:
         self.records: dict[JobKey, JobRecord] = like.records if like else {job.job: job for job in history.jobs}
         self._needed: dict[JobKey, set[int]] = like._needed if like else {}
         self._ran: dict[tuple[int, JobKey, str | None], Ran] = {}
-        self.sightings: dict[str | None, list[Execution]] = defaultdict(list)  # on good code
-        self.on_pulls: dict[str | None, list[Execution]] = defaultdict(list)  # on commits that are no good code
-        self.passed_later: dict[str | None, list[Execution]] = defaultdict(list)  # on any commit
-        self.failures: dict[str | None, Failure] = {}  # each in its latest wording
+        self.sightings: dict[str | None, list[Execution]] = defaultdict(list)  # sightings on good code
+        self.on_pulls: dict[str | None, list[Execution]] = defaultdict(list)  # sightings on other commits
+        self.passed_later: dict[str | None, list[Execution]] = defaultdict(list)  # sightings that a rerun cleared
+        self.failures: dict[str | None, Failure] = {}  # each failure as its latest sighting words it
         self.by_id = {execution.id: execution for execution in history.executions}
         self._shown: set[tuple[int, str | None]] = set()
         self._listed: dict[JobKey, list[Execution]] = defaultdict(list)
@@ -66,7 +66,7 @@ class Timeline:
                 self.on_pulls[key].append(execution)
 
     def _is_good(self, execution: Execution) -> bool:
-        """A trunk commit that is not in the chain was pushed away, or is later than the history."""
+        """Tells whether it ran on good code. A trunk commit outside the chain was pushed away, or is too new."""
         if execution.on_trunk and execution.branch == self.history.branch:
             return execution.sha in self.chain.places
         return execution.branch is not None

@@ -6,7 +6,7 @@ from drci.model.history import Need
 from drci.triage.case import Case
 from drci.triage.chain import Chain
 
-NEAREST = 10  # trunk commits, up to the tested one
+NEAREST = 10  # how many trunk commits, up to the tested one, are searched for a run to compare with
 
 
 def as_job(run: Run) -> Job:

@@ -71,7 +71,7 @@ def _shows_tests(job: Job) -> bool:
 
 
 def _may_run_tests(case: Case, key: JobKey, failed: Job, whole: Sequence[Job]) -> bool:
-    """Tells whether a job that `failed` stopped, or kept from starting, matters. It does unless something says not."""
+    """Tells whether a job that `failed` stopped, or kept from starting, may run tests. In doubt, it may."""
     if key == failed.key and _shows_tests(failed):
         return True
     if record_of(case, key).linter and not record_of(case, key).has_failed_a_test and not record_of(case, key).roster:
@@ -142,6 +142,6 @@ def wait_for_the_trunk(case: Case) -> Sentence:
 
 
 def helped_by_rerun(verdict: Verdict) -> bool:
-    """A rerun holds the same trunk, so it gets past a break only if that came from outside and has ended."""
+    """Tells whether a rerun can help. It tests the same trunk, so any break must be from outside and have ended."""
     breaks = [finding for finding in verdict.findings if finding.category is Category.BROKEN_TRUNK]
     return all(each.basis is Basis.OUTSIDE_CHANGE and each.fixed_in for each in breaks)

@@ -80,7 +80,7 @@ def _on_its_own(case: Case, job: Job) -> Verdict:
 
 
 def _stray_error(case: Case, job: Job, excused: Sequence[Finding]) -> list[Finding]:
-    """Returns a doubt about an error line of an excused job, if no run that excuses it, nor a green run, has it."""
+    """Returns an unclassified finding if an excused job has an error line that no excusing or green run has."""
     lines, timeline = job.reading.stray_errors if job.reading else (), case.timeline
     last_pass, bases = timeline.last_pass(job.key), {finding.basis for finding in excused}
     if (
