@@ -22,8 +22,8 @@ def is_tip_due(runs: Sequence[BenchRun], tip: str, interval: timedelta, now: dat
 
 def is_drift_due(runs: Sequence[BenchRun], now: datetime) -> bool:
     """The first drift run is due a week after the trunk was first timed."""
-    marks = _of(TIP, runs)[:1] + _of(DRIFT, runs)
-    return bool(marks) and not any(run.open or now - run.created_at < DRIFT_PERIOD for run in marks)
+    starts = _of(TIP, runs)[:1] + _of(DRIFT, runs)
+    return bool(starts) and not any(run.open or now - run.created_at < DRIFT_PERIOD for run in starts)
 
 
 def last_timed(runs: Sequence[BenchRun]) -> BenchRun | None:

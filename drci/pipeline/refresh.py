@@ -39,7 +39,7 @@ def read_ci(project: Project, pull: Pull, fresh_since: datetime) -> None:
         _read_ci(project, pull, fresh_since)
 
 
-def mark_unread(project: Project, number: int) -> None:
+def leave_unread(project: Project, number: int) -> None:
     """Leaves the reading of the PR's CI to `read_if_unread` or to `refresh`, whichever comes first."""
     if head := project.store.head(number):
         project.store.save_head(number, replace(head, checked_at=None, finished=False))

@@ -80,7 +80,7 @@ FOR_GITHUB = (("quiet_rows", (200, 160, 120, 80, 40, 0)), ("changed_rows", (25, 
 
 def comment(report: Report, style: CommentStyle) -> str:
     summary = summarise(report)
-    return _marked(_text(summary, style), _text(summarise(_steady(summary.report)), style))
+    return _with_marker(_text(summary, style), _text(summarise(_steady(summary.report)), style))
 
 
 def short_comment(report: Report) -> str:
@@ -89,10 +89,10 @@ def short_comment(report: Report) -> str:
         f"## {headline(report)}\n\nAs of commit {report.pull.head_sha[:7]}. "
         f"The full report could not be posted; `drci classify {report.pull.number}` shows it."
     )
-    return _marked(text, text)
+    return _with_marker(text, text)
 
 
-def _marked(text: str, steady_text: str) -> str:
+def _with_marker(text: str, steady_text: str) -> str:
     digest = hashlib.sha256(steady_text.encode()).hexdigest()[:16]
     return f"{MARKER}\n<!-- fingerprint: {digest} -->\n\n{text}\n"
 

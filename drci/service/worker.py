@@ -12,7 +12,7 @@ from drci.github import GitHubError, NotFound, RateLimited, Uncertain, Unreachab
 from drci.model.ci import Pull
 from drci.model.errors import DrciError, describe
 from drci.model.records import FailedRefresh
-from drci.pipeline.refresh import make_stale, mark_unread, read_ci, read_if_unread, refresh
+from drci.pipeline.refresh import leave_unread, make_stale, read_ci, read_if_unread, refresh
 from drci.pipeline.sweep import is_quota_short, sweep
 from drci.project import Project, Stopped
 from drci.service.metrics import TASKS
@@ -156,7 +156,7 @@ def _sweep(project: Project, name: str, submit: Submit) -> dict[str, object]:
             queued.add(number)
 
     def queue_read(pull: Pull) -> None:
-        mark_unread(project, pull.number)
+        leave_unread(project, pull.number)
         enqueue(pull.number, TaskType.READ)
 
     began = project.now()

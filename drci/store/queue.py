@@ -50,7 +50,7 @@ def left_behind(store: RepoStore, since: datetime) -> list[tuple[QueueEntry, str
     ]
 
 
-def mark_as_good_code(store: RepoStore, sha: str, merged_at: datetime) -> None:
+def count_as_good_code(store: RepoStore, sha: str, merged_at: datetime) -> None:
     with store.database.transaction() as connection:
         connection.execute(update(queue_entries).filter_by(repo=store.repo.id, sha=sha).values(merged_at=merged_at))
         rows.rebuild(connection, store.repo.id, rows.runs_at(connection, store.repo.id, [sha]))

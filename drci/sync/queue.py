@@ -74,7 +74,7 @@ def listed_since(project: Project) -> datetime:
 
 
 def find_good_entries(project: Project) -> None:
-    """Marks as good code each entry that did not land, but whose PR was later merged with nothing changed."""
+    """Counts as good code each entry that did not land, but whose PR was later merged with nothing changed."""
     left = queue.left_behind(project.store, window_start(project))
     heads = list(dict.fromkeys(head for _, head, _ in left))
     unlisted = [head for head in heads if head not in project.store.listed_at([head])]
@@ -84,7 +84,7 @@ def find_good_entries(project: Project) -> None:
         if head not in runs:
             continue
         if runs[head] and _holds_head(entry, runs[head]):
-            queue.mark_as_good_code(project.store, entry.sha, merged_at)
+            queue.count_as_good_code(project.store, entry.sha, merged_at)
         else:
             changed.append(entry.sha)
     queue.forget(project.store, changed)

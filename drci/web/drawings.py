@@ -18,11 +18,11 @@ BARS = {  # by StripCell.failed: the class, the height and the meaning
 }
 
 
-def strip(marks: Sequence[StripCell]) -> Markup:
+def strip(cells: Sequence[StripCell]) -> Markup:
     """Draws a bar for each commit, and an arrow under the tested one."""
-    width = len(marks) * PITCH
+    width = len(cells) * PITCH
     size = f'width="{width}" height="34" viewBox="0 0 {width} 34" preserveAspectRatio="none"'
-    return _svg(size, "".join(_bar(mark, place * PITCH) for place, mark in enumerate(marks)))
+    return _svg(size, "".join(_bar(cell, place * PITCH) for place, cell in enumerate(cells)))
 
 
 def interval(row: BenchRow, scale: ChangeScale) -> Markup:
@@ -34,13 +34,13 @@ def interval(row: BenchRow, scale: ChangeScale) -> Markup:
     return _svg(f'class="{row.verdict}" height="16"', f'{shapes}<circle cx="{scale.x(row.change or 0)}" cy="8" r="4"/>')
 
 
-def _bar(mark: StripCell, x: int) -> str:
-    kind, height, meaning = BARS[mark.failed]
-    title = f"<title>{escape(mark.commit.sha[:7])} {meaning}</title>"
+def _bar(cell: StripCell, x: int) -> str:
+    kind, height, meaning = BARS[cell.failed]
+    title = f"<title>{escape(cell.commit.sha[:7])} {meaning}</title>"
     bar = f'<path class="{kind}" d="M{x} 24h12v-{height}h-12z">{title}</path>'
-    if url := web_url(mark.url):
+    if url := web_url(cell.url):
         bar = f'<a href="{escape(url)}" tabindex="-1">{bar}</a>'
-    return f'{bar}<path d="M{x} 34h12l-6-8z"/>' if mark.tested else bar
+    return f'{bar}<path d="M{x} 34h12l-6-8z"/>' if cell.tested else bar
 
 
 def _svg(attributes: str, shapes: str) -> Markup:

@@ -44,8 +44,8 @@ class Board:
 
     def about(self, topic: Topic) -> Iterator[Tracked]:
         """The open and closed issues of one kind, oldest first."""
-        marked = [(issue, marker_in(issue.body)) for issue in self._issues]
-        return (Tracked(issue, marker) for issue, marker in marked if marker and marker.topic is topic)
+        with_markers = [(issue, marker_in(issue.body)) for issue in self._issues]
+        return (Tracked(issue, marker) for issue, marker in with_markers if marker and marker.topic is topic)
 
     def has_room(self, topic: Topic) -> bool:
         """Whether the day's cap allows another issue of that kind."""
