@@ -10,7 +10,7 @@ from drci.logs.scan import Scanner
 from drci.logs.text import Buffer, Region
 from drci.logs.toolchains import TOOLCHAINS
 
-RULES = [rule for toolchain in TOOLCHAINS for rule in toolchain.rules + toolchain.last_words]
+RULES = [rule for toolchain in TOOLCHAINS for rule in toolchain.rules + toolchain.last_words + toolchain.roster]
 PRINTABLE = st.characters(min_codepoint=32, exclude_categories=["C"]) | st.just("\t")
 
 
@@ -33,7 +33,7 @@ def test_the_shortcuts_pass_over_no_line_that_a_rule_matches(rule, data):
 
 
 def test_every_cue_starts_with_a_newline_or_a_rare_character():
-    assert {cue(each).lstrip("(\\")[0] for rule in RULES for each in rule.pattern.marked} <= set("\n:<+EFSfg")
+    assert {cue(each).lstrip("(\\")[0] for rule in RULES for each in rule.pattern.marked} <= set("\n:<>+EFSfg")
 
 
 def test_no_cue_runs_over_the_end_of_a_line():

@@ -360,7 +360,7 @@ TOOLCHAIN = Toolchain(
     ],
     roster=[
         Rule("surefire", listed, r"^(\S+ +)?Tests run§: [1-9].* in (?P<test>\S+)$"),
-        Rule("gradle-test", listed, rf"^{_EXECUTORS}(?P<test>[^\s>].* > .+) (PASSED|FAILED|(?P<skipped>SKIPPED))$"),
+        Rule("gradle-test", listed, rf"^{_EXECUTORS}(?P<test>[^\s>].* §> .+) (PASSED|FAILED|(?P<skipped>SKIPPED))$"),
     ],
     runs=[
         (r"^\[INFO\] Scanning for projects", rf"^\[INFO\] BUILD |{_ERROR}To see the full"),
