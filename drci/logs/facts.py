@@ -66,6 +66,7 @@ _SECRET_SOURCE = re.compile(r"\nSecret source: (\w++)")
 class Facts:
     """Gathers these from a job's steps as they stream by."""
 
+    searches: bool  # otherwise it only notes `from_a_runner`
     packages: dict[str, str] = field(default_factory=dict)
     checkout: Checkout | None = None
     secret_source: str | None = None  # "Actions" where the job got the repository's secrets
@@ -76,7 +77,7 @@ class Facts:
         """Only the lines that may tell something are cleaned, so a step that passed costs little."""
         stamped, end = has_stamps(raw), 0
         self.from_a_runner |= stamped
-        while end >= 0 and (line := _MAY_TELL.find(raw, end, stamped)):
+        while self.searches and end >= 0 and (line := _MAY_TELL.find(raw, end, stamped)):
             end = raw.find(b"\n", line[0] + _LIST)
             if raw.find(b" Version", line[0], end) >= 0:
                 end = raw.find(b"\n", line[0] + _TABLE)

@@ -93,17 +93,14 @@ class Pattern:
     """
 
     def __init__(self, *alternatives: str, unicode: bool = False) -> None:
-        self.marked = alternatives
+        self.marked = alternatives  # with their cues' marks
         self.alternatives = alternatives if unicode else tuple(source.replace(CUE, "") for source in alternatives)
         self._unicode = unicode
 
     def _compile(self, source: str) -> Any:
         """Skipping ahead by `\\C*?` spares RE2 its backward search for where a match starts."""
         source = source if self._unicode else _lean(source)
-        compiled = re2._re2.RE2(rf"\C*?({source})".encode(), _options(unicode=self._unicode))
-        if not compiled.ok():
-            raise re2.error(compiled.error())
-        return compiled
+        return _compiled(rf"\C*?({source})", _options(unicode=self._unicode))
 
     @cached_property
     def _finder(self) -> Any:
@@ -162,16 +159,23 @@ class Openings:
     """A pattern that starts with literal text, to which RE2 leaps several times faster than it reads."""
 
     def __init__(self, pattern: str) -> None:
-        self._source = f"(?m){_lean(pattern)}".encode()
+        self._source = f"(?m){_lean(pattern)}"
 
     @cached_property
     def _match(self) -> Any:
-        return re2._re2.RE2(self._source, _options(newlines=True)).Match
+        return _compiled(self._source, _options(newlines=True)).Match
 
     def find(self, text: bytes, start: int, end: int) -> tuple[int, int] | None:
         """Where the first match lies."""
         span: tuple[int, int] = self._match(_UNANCHORED, text, start, end)[0]
         return span if span[0] >= 0 else None
+
+
+def _compiled(source: str, options: Any) -> Any:
+    compiled = re2._re2.RE2(source.encode(), options)
+    if not compiled.ok():
+        raise re2.error(compiled.error())
+    return compiled
 
 
 def _either(alternatives: Sequence[str]) -> str:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from drci.logs import runner, script
 from drci.logs.causes import STOPS_THE_WORK, UNKNOWN_ERROR, causes, retried, stray_lines, uncounted, unnamed
 from drci.logs.ending import Ending
+from drci.logs.facts import Facts
 from drci.logs.failures import MAX_FAILURES, one_line, printable, to_failures, with_signatures, within_limit
 from drci.logs.guess import GUESSES
 from drci.logs.network import AFTERMATH
@@ -42,14 +43,16 @@ def read(
     *,
     passed: bool = False,
     roster: bool = False,
+    facts: bool = True,
     of: Job | None = None,
 ) -> Reading:
     """Read a job's log as it streams by. Of a job that `passed`, no failures are kept.
 
     With `roster`, every step is searched for the tests that ran, were skipped, or passed on a retry.
+    Without `facts`, no step is searched for package versions, the commit checked out or the source of secrets.
     Given the job that it is `of`, a step that was allowed to fail yields no failure.
     """
-    wanted = Wanted([_compile(rule) for rule in rules], passed, Roster() if roster else None)
+    wanted = Wanted([_compile(rule) for rule in rules], passed, Roster() if roster else None, Facts(searches=facts))
     runs, job = Runs(chunks), _Job(wanted, of)
     for step in split(runs, wanted):
         job.add(step)

@@ -29,7 +29,10 @@ _STEP_FILE = re.compile(r"(?P<job>[^/]+)/(?P<step>\d{1,9})_[^/]*\.txt")
 def readings(
     file: IO[bytes], name: str, rules: Sequence[UserRule] = (), *, passed: bool = False
 ) -> list[tuple[str, Reading]]:
-    """Returns a file's readings with their names. A zip gives one for all its reports, or one for each failed job."""
+    """Returns a file's readings with their names. A zip gives one for all its reports, or one for each failed job.
+
+    They lack the packages and the checkout, which only a comparison with other runs needs.
+    """
     try:
         start = file.read(len(ZIP))
         if start == ZIP:
@@ -39,7 +42,7 @@ def readings(
             chunks = _gunzipped(_joined(chunks, name), name)
         first = next(chunks, b"")
         if not _XML.match(webencodings.decode(first[:1000], "utf-8")[0]):
-            return [(name, read(_as_utf_8(chain([first], chunks)), rules, passed=passed))]
+            return [(name, read(_as_utf_8(chain([first], chunks)), rules, passed=passed, facts=False))]
         if report := read_report(_joined(chain([first], chunks), name), name):
             return [(name, report)]
         raise DrciError(f"{name} is XML, but no JUnit, TRX or NUnit report")
@@ -88,7 +91,7 @@ def _unzipped(data: bytes, name: str, rules: Sequence[UserRule], passed: bool) -
     found = []
     for job, members in _jobs(archive.namelist()).items():
         chunks = (chunk for member in members for chunk in _as_utf_8(_chunks(archive.open(member))))
-        reading = read(chunks, rules, passed=passed)
+        reading = read(chunks, rules, passed=passed, facts=False)
         if passed or any(failure.rule != "unfinished" for failure in reading.failures) or not reading.whole:
             found.append((f"{name}/{job}", reading))
     if not found:

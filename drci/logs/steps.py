@@ -31,7 +31,7 @@ class Wanted:
     user_rules: Sequence[Rule]
     passed: bool
     roster: Roster | None
-    facts: Facts = field(default_factory=Facts)
+    facts: Facts
     marks: set[int] = field(default_factory=set)  # of the error-like lines of a job that passed
 
 

@@ -89,3 +89,10 @@ def test_every_step_that_may_have_failed_the_job_counts(of):
 def test_a_test_that_fails_in_a_green_job_has_not_passed():
     reading = read_steps(PYTEST, passed=True, roster=True)
     assert (reading.tests, reading.skipped_tests) == (set(), {"a.py::test_b"})
+
+
+def test_a_reading_without_facts_has_the_same_failures_and_no_packages():
+    steps = step("Successfully installed cart-1.2", end=""), step("error: the cart is empty")
+    whole, brief = read_steps(*steps), read_steps(*steps, facts=False)
+    assert (whole.packages, brief.packages) == ((("cart", "1.2"),), ())
+    assert brief.failures == whole.failures != ()
