@@ -1,6 +1,5 @@
 """Joins failures that began and ended together into breaks, and finds the commits that may have begun each."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -14,18 +13,13 @@ from drci.model.history import BreakState, History, Need, identity
 from drci.model.triggers import passes
 from drci.model.trunk import Break, BreakPart, FailureSummary, Origin, PackageChange, PullSighting, Suspect
 from drci.triage.chain import pull_in_title
-from drci.triage.edits import same_file
+from drci.triage.edits import chooses_packages, is_prose, same_file
 from drci.triage.packages import names_one_of
 from drci.triage.timeline import Timeline
 
 READ_BEFORE = 20  # so many commits before a break must be read, since they may show that it is a flake
 MOST_FILTERED = 50  # suspects whose files are read, to hold them against a workflow's path filter
 MOST_FILES = 300  # a path filter looks at no more of a commit's files, and drci reads no more
-_CHOOSES_PACKAGES = re.compile(
-    r"(?i)requirements|constraints|environment|dockerfile|gemfile|pipfile|install|lock|^\.github/|^\.?ci/"
-    r"|\.(toml|ini|cfg|gradle|kts|mod|sum|csproj|props|sh)$|(^|/)(setup\.py|package\.json|pom\.xml|makefile)$"
-)
-_PROSE = re.compile(r"(?i)\.(md|rst|adoc|png|jpg)$")
 _STRENGTH = {origin: rank for rank, origin in enumerate(Origin)}
 
 
@@ -179,7 +173,7 @@ def _start(summary: FailureSummary, part: BreakPart, around: Surroundings) -> _S
     unknown = [commit.sha for commit in commits if commit.sha not in history.files]
     unread += [Need(sha, files=True) for sha in unknown if changes or len(commits) == 1]
     files = {path for commit in commits for path in history.files.get(commit.sha, ())}
-    if any(map(_CHOOSES_PACKAGES.search, files)):  # then other packages are the commit's doing
+    if any(map(chooses_packages, files)):  # then other packages are the commit's doing
         changes = ()
     only_prose = bool(files) and failure.test is not None and _cannot_matter(files, failure)
     if changes and not unknown and (only_prose or _is_about_a_package(failure, onset.error, changes, files)):
@@ -236,7 +230,7 @@ def _is_about_a_package(failure: Failure, error: str, changes: Sequence[PackageC
 
 def _cannot_matter(files: Collection[str], failure: Failure) -> bool:
     named = any(path.rpartition("/")[2] in failure.headline for path in files)
-    return failure.kind is not Kind.LINT and not named and all(map(_PROSE.search, files))
+    return failure.kind is not Kind.LINT and not named and all(map(is_prose, files))
 
 
 def _hurt_pulls(share: _Share, start: _Start, places: range, around: Surroundings) -> Iterable[int]:

@@ -8,11 +8,15 @@ from drci.model.failure import Failure, Kind, suite_of
 from drci.triage.chance import Edit
 
 _PROSE = re.compile(r"(?i)\.(md|mdx|rst|adoc|png|jpe?g|gif|svg)$|(^|/)(license|notice|authors|changelog|changes)$")
-# Workflows, scripts, images, manifests and lock files.
+_MANIFESTS = (
+    r"requirements|constraints|dockerfile|gemfile|pipfile|lock|^\.github/|^\.?ci/"
+    r"|\.(toml|ini|cfg|gradle|kts|mod|sum|csproj|props|sh)$|(^|/)(setup\.py|package\.json|pom\.xml|makefile)$"
+)
+_CHOOSES_PACKAGES = re.compile(rf"(?i){_MANIFESTS}|environment|install")
+# A job's setup also reads scripts, images and settings that seldom choose a package.
 _READ_BY_SETUP = re.compile(
-    r"(?i)^\.|(^|/)(\.?ci|scripts?|tools|docker)/|docker|makefile|gemfile|pipfile|requirements|constraints|lock|\.env"
-    r"|\.(ya?ml|toml|ini|cfg|gradle|kts|sbt|mod|sum|csproj|props|properties|cmake|bazel|bzl|nix|tf|sh|ps1|bat)$"
-    r"|(^|/)(setup\.py|package\.json|composer\.json|pom\.xml|cmakelists\.txt|mix\.exs)$"
+    rf"(?i){_MANIFESTS}|^\.|(^|/)(\.?ci|scripts?|tools)/|docker|makefile|\.env"
+    r"|\.(ya?ml|sbt|properties|cmake|bazel|bzl|nix|tf|ps1|bat)$|(^|/)(composer\.json|cmakelists\.txt|mix\.exs)$"
 )
 _TEST_AFFIX = re.compile(r"^test_?|_?(?:test|spec)s?$")
 
@@ -28,8 +32,12 @@ class Edits:
         self._subjects = set(map(_subject, code)) - {""}
         self._only_prose, self._changes_setup = not code, any(map(_READ_BY_SETUP.search, code))
 
+    def matching(self, path: str) -> list[str]:
+        """Returns the changed files that a path in a log may stand for."""
+        return [edited for edited in self._by_name.get(path.rpartition("/")[2], ()) if same_file(path, edited)]
+
     def include(self, path: str) -> bool:
-        return any(same_file(path, edited) for edited in self._by_name.get(path.rpartition("/")[2], ()))
+        return bool(self.matching(path))
 
     def closeness(self, failure: Failure) -> Edit:
         if not self._by_name:
@@ -56,6 +64,11 @@ class Edits:
 
 def is_prose(path: str) -> bool:
     return _PROSE.search(path) is not None
+
+
+def chooses_packages(path: str) -> bool:
+    """Tells whether a change to the file may alter which packages a job installs."""
+    return _CHOOSES_PACKAGES.search(path) is not None
 
 
 def same_file(one: str, other: str) -> bool:
