@@ -12,13 +12,12 @@ from drci.history.slowdowns import slowdowns
 from drci.history.trunk import trunk_of
 from drci.model.ci import Pull
 from drci.model.history import Need, identity
-from drci.model.records import Head
 from drci.model.trunk import Break, Trunk
 from drci.pipeline.judge import Judged, classify
 from drci.project import Project, digest
 from drci.store import records
 from drci.sync.backfill import Backfill
-from drci.sync.head import changes_of, head_runs, is_about
+from drci.sync.head import head_runs, is_about, sync_changes
 from drci.sync.jobs import list_jobs, list_runs, read_runs
 from drci.sync.pulls import active_pulls, sync_issues, sync_merged_pulls
 from drci.sync.trunk import sync_trunk
@@ -143,8 +142,7 @@ def _read_pull(project: Project, pull: Pull, workflows: Collection[str]) -> None
     head = project.store.head(pull.number)
     if any(checkout and not checkout.merged_into for checkout in checkouts) and not (head and is_about(head, pull)):
         # Only its merge base tells which of the trunk's commits a bare head holds.
-        changes = changes_of(project, pull, pull.base_ref)
-        project.store.save_head(pull.number, Head(pull.head_sha, pull.base_ref, pull.base_ref, changes))
+        sync_changes(project, pull)
 
 
 def _read_merged_pulls(backfill: Backfill, branch: str) -> None:

@@ -180,6 +180,12 @@ def _expected(project: Project, pull: Pull, head: Head, runs: Sequence[Run]) -> 
     return expected_workflows(project, pull, head.changes)
 
 
+def sync_changes(project: Project, pull: Pull) -> None:
+    """Stores only the files and the merge base of a PR's head, which leaves the head unread."""
+    changes = changes_of(project, pull, pull.base_ref)
+    project.store.save_head(pull.number, Head(pull.head_sha, pull.base_ref, pull.base_ref, changes))
+
+
 def changes_of(project: Project, pull: Pull, trunk: str) -> Changes | None:
     """Returns what the PR changes, or None if it has no common ancestor or is too large to compare."""
     try:

@@ -5,11 +5,10 @@ from functools import partial
 
 from drci.history.outline import window_start
 from drci.model.ci import Run
-from drci.model.records import Head
 from drci.project import Project
 from drci.store import controls, records
 from drci.sync.backfill import Backfill
-from drci.sync.head import changes_of
+from drci.sync.head import sync_changes
 from drci.sync.jobs import list_jobs, read_job, unread_jobs
 from drci.sync.listing import list_runs_by_event
 
@@ -56,5 +55,4 @@ def _read(project: Project, run_id: int, number: int) -> None:
             read_job(project, run, job, for_history=not (pull.open and pull.head_sha == run.head_sha))
     # Its files tell whether it is independent of another PR.
     if store.head(number) is None and not pull.merged_at:
-        changes = changes_of(project, pull, pull.base_ref)
-        store.save_head(number, Head(pull.head_sha, pull.base_ref, pull.base_ref, changes))
+        sync_changes(project, pull)
