@@ -3,44 +3,35 @@
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import datetime
+from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, exists, select
 
-from drci.model.ci import Pull, Run
-from drci.model.records import Head
+from drci.model.ci import Pull
 from drci.store.repository import RepoStore
 from drci.store.rows import parts
-from drci.store.tables import load, pulls, reports, runs
+from drci.store.tables import load, pulls, pushes, reports
 
 
 def pulls_by_commit(store: RepoStore, since: datetime, tested: Collection[str]) -> dict[str, Pull]:
-    """The PRs that are open or were active since then, by their head and by their merge commit.
-
-    A commit among `tested` that a later push has replaced goes to the PR of its run's branch, if only one has it.
-    """
+    """Returns the PRs that are open or were active since then, by head, by merge commit and by each `tested` push."""
     query = select(pulls.c.data).where(pulls.c.repo == store.repo.id, pulls.c.open | (pulls.c.updated_at >= since))
-    found = sorted(
-        (load(Pull, data) for data in store.database.values(query)), key=lambda each: (each.open, each.number)
-    )
-    by_commit = {sha: pull for pull in found for sha in (pull.head_sha, pull.merge_commit) if sha}
-    by_branch: dict[tuple[str, bool], list[Pull]] = defaultdict(list)
-    for pull in found:
-        by_branch[pull.head_ref, pull.fork].append(pull)
-    for part in parts(set(tested) - by_commit.keys()):
-        query = select(runs.c.data).where(runs.c.repo == store.repo.id, runs.c.head_sha.in_(part))
-        for run in (load(Run, data) for data in store.database.values(query)):
-            if run.event.startswith("pull_request") and len(owners := by_branch[run.branch, run.from_fork]) == 1:
-                by_commit[run.head_sha] = owners[0]
-    return by_commit
+    active = {pull.number: pull for pull in (load(Pull, data) for data in store.database.values(query))}
+    open_last = sorted(active.values(), key=lambda pull: (pull.open, pull.number))
+    by_commit = {sha: pull for pull in open_last for sha in (pull.head_sha, pull.merge_commit) if sha}
+    replaced = _of_pushes(store, "number", set(tested) - by_commit.keys())
+    return by_commit | {sha: active[number] for sha, number in replaced.items() if number in active}
 
 
 def merge_bases(store: RepoStore, shas: Collection[str]) -> dict[str, str]:
     """Returns the merge base of each of those commits that is the head of an open PR, where it is known."""
-    query = select(pulls.c.head).where(pulls.c.repo == store.repo.id, pulls.c.head.is_not(None), pulls.c.open)
-    documents = (
-        data for part in parts(shas) for data in store.database.values(query.where(pulls.c.head_sha.in_(part)))
-    )
-    return {head.sha: head.changes.merge_base.sha for data in documents if (head := load(Head, data)).changes}
+    is_open_head = exists().where(pulls.c.repo == pushes.c.repo, pulls.c.head_sha == pushes.c.sha, pulls.c.open)
+    return _of_pushes(store, "merge_base", shas, pushes.c.merge_base.is_not(None), is_open_head)
+
+
+def _of_pushes(store: RepoStore, column: str, shas: Collection[str], *where: ColumnElement[bool]) -> dict[str, Any]:
+    query = select(*pushes.c["sha", column]).where(pushes.c.repo == store.repo.id, *where)
+    return {row[0]: row[1] for part in parts(shas) for row in store.database.rows(query.where(pushes.c.sha.in_(part)))}
 
 
 def fixing_pulls(store: RepoStore, branch: str) -> dict[str, list[int]]:

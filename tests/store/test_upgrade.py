@@ -11,7 +11,7 @@ from sqlalchemy import MetaData, create_engine, select
 from drci import config
 from drci.model.ci import OwnIssue, Rules
 from drci.model.records import CommandEntry, CommitChecks, FailedRefresh
-from drci.store import overview, records, schema
+from drci.store import overview, pull_commits, records, schema
 from tests import fake
 from tests.scenes import categories, poll, report_on
 from tests.store import format_1, format_2
@@ -150,6 +150,19 @@ def test_format_2_keeps_its_reports_comments_and_issue(pulls_2, repo, start_bot,
     poll(bot)
     assert [len(pull.comments) for pull in pulls_2] == [1, 1, 1, 1]
     assert [issue.closed_at for number, issue in repo.issues.items() if number not in repo.pulls] == [None]
+
+
+def test_format_2_keeps_the_merge_base_of_a_head_and_the_pr_of_an_earlier_push(repo, engine, start_bot):
+    pull, runs = SAVED_2["tables"]["pulls"][0], SAVED_2["tables"]["runs"]
+    head, earlier = pull["head_sha"], "e" * 40
+    run = next(run for run in runs if run["head_sha"] == head)
+    data = json.dumps(json.loads(run["data"]) | {"id": 1, "head_sha": earlier})
+    with_earlier = SAVED_2["tables"] | {"runs": [*runs, run | {"id": 1, "head_sha": earlier, "data": data}]}
+    restore(engine, repo, SAVED_2 | {"tables": with_earlier}, format_2.build(fake, repo))
+    store = start_bot().project(repo.name).store
+    assert pull_commits.pulls_by_commit(store, datetime.now(UTC), [earlier])[earlier].number == pull["number"]
+    merge_base = json.loads(pull["head"])["changes"]["merge_base"]["sha"]
+    assert pull_commits.merge_bases(store, [head, earlier]) == {head: merge_base}
 
 
 def test_format_2_keeps_a_dispute_with_its_evidence(pulls_2, repo, drci):
