@@ -249,7 +249,6 @@ failures = Table(
     Index("failures_by_test", "repo", "test", "time"),
     Index("failures_by_suite", "repo", "suite", "time"),
     Index("failures_by_error", "repo", "error", "time"),
-    Index("failures_by_workflow", "repo", "workflow", "branch", "time"),
     Index("failures_by_kind", "repo", "kind", "workflow", "job"),
 )
 

@@ -22,6 +22,7 @@ def upgrade() -> None:
     op.bulk_insert(pushes, _known_pushes())
     op.add_column("failures", Column("suite", Text))
     op.create_index("failures_by_suite", "failures", ["repo", "suite", "time"])
+    op.drop_index("failures_by_workflow", "failures")
     op.add_column("repo_records", Column("pushes_listed", Text))
 
 
