@@ -102,6 +102,11 @@ class Finding:
     evidence: tuple[Sentence, ...] = ()  # the counts and links behind the reason, which drift as history grows
     changed_line: Place | None = None  # the line of the PR's diff in which the error or its traceback lies
 
+    @property
+    def break_lasts(self) -> bool:
+        """Whether it is the trunk's failure, and the trunk still has it."""
+        return self.category is Category.BROKEN_TRUNK and not (self.remedy or self.fixed_in)
+
 
 @dataclass(frozen=True, slots=True)
 class Verdict:

@@ -135,7 +135,7 @@ def _get_past_breaks(report: Report, refused: Sequence[Verdict]) -> Sentence:
     findings = (finding for verdict in refused for finding in verdict.findings)
     breaks = [finding for finding in findings if finding.category is Category.BROKEN_TRUNK]
     breaks = [finding for finding in breaks if finding.remedy is not Remedy.RERUN]
-    lasting = [finding for finding in breaks if not (finding.remedy or finding.fixed_in)]
+    lasting = [finding for finding in breaks if finding.break_lasts]
     trunk, purpose = Span(report.trunk), ", so that the required checks pass."
     if not lasting:
         return ("Rebase onto the latest ", trunk, ", where the break has ended", purpose) if breaks else ()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from drci.model.ci import Job, JobKey
 from drci.model.current import stands_for
 from drci.model.history import Execution, Extent, extent, steps_kept_from_running
-from drci.model.report import Basis, Category, Sentence, Verdict
+from drci.model.report import Basis, Category, Remedy, Sentence, Verdict
 from drci.triage.case import Case
 from drci.triage.rosters import Tests, awaits_own_log, green_log, list_a_green_run, ran_elsewhere, record_of, tests_of
 
@@ -130,11 +130,13 @@ def steps(case: Case, lacking: Sequence[Verdict], verdicts: Sequence[Verdict]) -
 def _step(case: Case, verdict: Verdict, cause: Verdict) -> Sentence:
     if helped_by_rerun(cause):
         return case.how_to_rerun(verdict.job)
+    if any(finding.break_lasts for finding in cause.findings):
+        return wait_for_the_trunk(case)
     if silenced_in := cause.decisive.silenced_in:
         return "Rebase past ", *case.commit_and_pull(silenced_in), ", which silenced the failing test."
     if cause.fixed_in:
         return "Rebase past ", *case.commit_and_pull(cause.fixed_in), ", which fixed ", case.trunk, "."
-    return wait_for_the_trunk(case)
+    return "Rebase onto the latest ", case.trunk, ", where the break has ended."
 
 
 def wait_for_the_trunk(case: Case) -> Sentence:
@@ -144,4 +146,7 @@ def wait_for_the_trunk(case: Case) -> Sentence:
 def helped_by_rerun(verdict: Verdict) -> bool:
     """Tells whether a rerun can help. It tests the same trunk, so any break must be from outside and have ended."""
     breaks = [finding for finding in verdict.findings if finding.category is Category.BROKEN_TRUNK]
-    return all(each.basis is Basis.OUTSIDE_CHANGE and each.fixed_in for each in breaks)
+    return all(
+        finding.remedy is Remedy.RERUN or (finding.basis is Basis.OUTSIDE_CHANGE and finding.fixed_in)
+        for finding in breaks
+    )

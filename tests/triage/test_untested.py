@@ -7,7 +7,11 @@ import pytest
 from drci.model.ci import Changes, Step
 from drci.model.evidence import Policy
 from drci.model.failure import Kind
+from drci.model.report import Basis, Category, Finding, Remedy, Verdict
+from drci.render.words import plain
 from drci.triage import assess
+from drci.triage.case import Case
+from drci.triage.untested import steps as steps_to_get_tested
 from tests.triage.story import MINUTE, OUTAGE, START, Story, X, Y, failure, job, run
 
 LINT = failure("unused", kind=Kind.LINT)
@@ -134,3 +138,20 @@ def test_a_flaky_test_in_a_new_file_needs_no_log():
     story = Story("...")
     changes = Changes(story.commits[0], files=(Y.file,), added=(Y.file,))
     assert assess(flaked(story, changes=changes)).report.new_flakes == (Y.test,)
+
+
+@pytest.mark.parametrize(
+    ("remedies", "step"),
+    [
+        ([None], "Wait until main is fixed"),
+        ([Remedy.REBASE], "Rebase onto the latest main"),
+        ([Remedy.RERUN], "Rerun"),
+        ([Remedy.RERUN, Remedy.REBASE], "Rebase onto the latest main"),
+        ([Remedy.REBASE, None], "Wait until main is fixed"),
+    ],
+)
+def test_only_a_break_that_lasts_is_waited_for(remedies, step):
+    findings = tuple(Finding(X, Category.BROKEN_TRUNK, Basis.ON_TRUNK, (), remedy=remedy) for remedy in remedies)
+    stopped = Verdict(job("ci", X), findings, cut_short=True)
+    [said] = steps_to_get_tested(Case(Story("--").evidence(stopped.job)), [stopped], [stopped])
+    assert plain(said, links=False).startswith(step)
