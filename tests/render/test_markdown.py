@@ -1,13 +1,14 @@
 """Strangers' text cannot ping anyone, link an issue or break the comment's layout."""
 
 import re
+from unittest.mock import patch
 
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
 from drci.model.report import Span
-from drci.render.comment import CommentStyle, comment
+from drci.render.comment import TEXT_LIMIT, CommentStyle, comment
 from drci.render.markdown import code, sentence
 from drci.render.words import one_line
 from tests.render.builders import URL, failure, finding, report, report_full_of, verdict
@@ -30,12 +31,15 @@ LAYOUT = Page(comment(report_full_of("word"), CommentStyle())).layout
 @example("a]: x")
 @example("a\\|b")
 @example("!")
+@example("`" * 300)
 def test_no_text_pings_links_or_breaks_the_layout(text):
-    body = comment(report_full_of(text), CommentStyle())
-    page = Page(body)
-    assert page.layout == LAYOUT
-    assert not ACTED_ON.search(page.prose)
-    for link in page.links:
+    page = Page(comment(report_full_of(text), CommentStyle()))
+    with patch("drci.render.comment.READABLE", TEXT_LIMIT):  # or long text would crowd out the excerpts, by design
+        whole = Page(comment(report_full_of(text), CommentStyle()))
+    assert whole.layout == LAYOUT
+    assert set(page.layout) <= set(LAYOUT)
+    assert not ACTED_ON.search(f"{page.prose} {whole.prose}")
+    for link in (*page.links, *whole.links):
         assert re.match(rf"https://ci\.example/|https://redirect\.github\.com/|{URL}($|/commit/|/actions/)", link)
 
 
