@@ -101,6 +101,7 @@ def test_failures_share_the_minutes_of_their_job(ranking):
 def test_a_pull_counts_though_a_later_push_replaced_the_commit_that_failed(ranking):
     story = Story(".X..X..")
     story.open_pulls.append(pull(5))
+    story.earlier_pushes["1" * 40] = 5
     story.reruns.append(replace(run("1" * 40, [job("test", X)], START + HOUR, "pull_request"), branch="topic"))
     [flake] = ranking(story)
     assert (flake.pulls, flake.rate) == ((5,), 2 / 7)

@@ -19,7 +19,7 @@ from drci.model.ci import Changes, Commit, Job, Pull, Repo, Run
 from drci.model.evidence import Evidence
 from drci.model.failure import Checkout, Failure, Kind, Reading
 from drci.render.words import plain
-from drci.store import Database, RepoStore
+from drci.store import Database, RepoStore, controls
 from drci.triage import assess
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
@@ -97,6 +97,7 @@ class Story:
             for n in range(length)
         ]
         self.runs, self.merged, self.reruns, self.open_pulls = {}, [], [], []
+        self.earlier_pushes = {}  # the PR's number, by commit
         self.files = {commit.sha: (f"file{place}",) for place, commit in enumerate(self.commits)}
         for place, commit in enumerate(self.commits):
             jobs = [
@@ -121,6 +122,7 @@ class Story:
         store = RepoStore(_database(), replace(REPO, id=next(IDS)))
         store.register()
         store.save_pulls([*self.merged, *self.open_pulls])
+        controls.save_pushes(store, self.earlier_pushes)
         store.save_commits(self.commits)
         store.save_files(self.files)
         store.save_tip("main", self.commits[-1].sha)
