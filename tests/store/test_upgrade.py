@@ -146,7 +146,7 @@ def test_format_2_keeps_its_reports_comments_and_issue(pulls_2, repo, start_bot,
     bot = start_bot()
     reports = [bot.project(repo.name).store.report(pull.number) for pull in pulls_2]
     assert [report.status for report in reports] == ["clear", "clear", "blocked", "blocked"]
-    assert categories(reports[3]) == ["broken_trunk", "flaky", "unclassified"]
+    assert categories(reports[3]) == ["broken_trunk", "flaky", "new"]
     poll(bot)
     assert [len(pull.comments) for pull in pulls_2] == [1, 1, 1, 1]
     assert [issue.closed_at for number, issue in repo.issues.items() if number not in repo.pulls] == [None]
