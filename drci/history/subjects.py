@@ -9,19 +9,11 @@ from datetime import datetime
 
 from drci.history.outline import searching
 from drci.model.ci import JobKey
-from drci.model.failure import Failure
 from drci.model.history import Execution, Extent, identity
 from drci.model.ran import Ran, did_run
 from drci.model.subjects import CommitResults, Error, JobResult, Outcome, Subject, SubjectHistory
 from drci.model.trunk import Flake, Trunk
 from drci.store import RepoStore, rosters, sightings
-
-
-def subject_of(failure: Failure) -> Subject | None:
-    """Returns the failure's test or error. None where no cause was found, since nothing can be looked up then."""
-    if identity(failure) is None:
-        return None
-    return Subject(test=failure.test) if failure.test else Subject(identity=identity(failure))
 
 
 def history_of(

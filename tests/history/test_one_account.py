@@ -8,7 +8,7 @@ import pytest
 from drci.history.account import pasts_of, summaries_of
 from drci.history.evidence import with_history
 from drci.history.outline import outline
-from drci.history.subjects import by_commit, history_of, subject_of
+from drci.history.subjects import by_commit, history_of
 from drci.history.trunk import rows, trunk_of
 from drci.model.ci import Changes, Step
 from drci.model.evidence import Evidence
@@ -21,7 +21,7 @@ from drci.store.tables import dump
 from drci.triage import assess
 from drci.triage.case import Case
 from tests.history.logged import LoggedStory
-from tests.triage.story import HOUR, IDS, MINUTE, REPO, START, X, Y, failure, job, pull, run, sha
+from tests.triage.story import HOUR, IDS, MINUTE, REPO, START, X, Y, failure, job, pull, run, sha, subject_of
 
 SEEDS = range(30)
 MEANINGS = {"O": failure("x", "another error"), "B": failure("compile", kind=Kind.BUILD)}

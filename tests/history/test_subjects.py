@@ -1,7 +1,8 @@
-from drci.history.subjects import by_commit, history_of, subject_of
+from drci.history.subjects import by_commit, history_of
+from drci.model.history import identity
 from drci.model.subjects import Outcome, Subject
 from drci.store import names
-from tests.triage.story import OUTAGE, SILENT, Story, X, Y, failure, job, sha
+from tests.triage.story import OUTAGE, SILENT, Story, X, Y, failure, job, sha, subject_of
 
 TEST, SHARD = ("ci.yml", "test"), ("ci.yml", "shard")
 SIGNS = dict(zip(Outcome, "BF~sk?.", strict=True))
@@ -52,7 +53,7 @@ def test_an_error_outside_any_test_has_a_history_and_an_unknown_name_has_none(st
     story = Story(".!.")
     trunk = studied(story)
     assert len(history_of(story.last_store, trunk, subject_of(OUTAGE)).sightings) == 1
-    assert subject_of(SILENT) is None
+    assert identity(SILENT) is None
     for subject in (Subject(test="tests/test_no.py::test_no"), Subject(job=("ci.yml", "none"))):
         assert history_of(story.last_store, trunk, subject) is None
 

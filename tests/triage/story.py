@@ -18,6 +18,8 @@ from drci.history.outline import outline
 from drci.model.ci import Changes, Commit, Job, Pull, Repo, Run
 from drci.model.evidence import Evidence
 from drci.model.failure import Checkout, Failure, Kind, Reading
+from drci.model.history import identity
+from drci.model.subjects import Subject
 from drci.render.words import plain
 from drci.store import Database, RepoStore, controls
 from drci.triage import assess
@@ -62,6 +64,10 @@ def job(name, *failures, conclusion=None, at=START, minutes=20, attempt=1, **rea
         completed_at=at + minutes * MINUTE if done else None,
         reading=Reading(failures, **reading) if conclusion != "success" or len(reading) > 1 else None,
     )
+
+
+def subject_of(failure):
+    return Subject(test=failure.test) if failure.test else Subject(identity=identity(failure))
 
 
 def run(head, jobs, at=START, event="push", workflow="ci.yml", conclusion=None):
