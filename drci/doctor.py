@@ -8,9 +8,8 @@ from functools import partial
 from typing import TypeVar
 
 from drci.config import Settings
-from drci.config.permissions import needed_writes
 from drci.config.policy import policy
-from drci.config.settings import CheckRunSettings, IssueSettings, TriageSettings
+from drci.config.settings import CheckRunSettings, IssueSettings, TriageSettings, needed_writes
 from drci.connect import credentials, open_database
 from drci.github import CachedReply, Forbidden, GitHub, NotFound, RepoApi
 from drci.model.ci import Job

@@ -19,7 +19,7 @@ from starlette.routing import Route
 
 from drci.cli.output import emit
 from drci.config import Settings
-from drci.config.permissions import needed_writes
+from drci.config.settings import needed_writes
 from drci.github.manifest import convert
 from drci.github.payloads import NewApp
 from drci.model.errors import DrciError

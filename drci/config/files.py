@@ -1,9 +1,11 @@
-"""Reads the files that settings live in or point at."""
+"""Reads the files that settings live in or point at, and says what is wrong with one."""
 
+import difflib
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import yaml
+from pydantic import BaseModel, ValidationError
 
 from drci.model.errors import DrciError
 
@@ -66,3 +68,27 @@ def parse_yaml(content: bytes, path: Path) -> dict[Any, Any]:
     if not isinstance(data, dict | None):
         raise DrciError(f"{path} should hold settings as `key: value` lines; see docs/configuration.md")
     return data or {}
+
+
+def first_problem(error: ValidationError, root: type[BaseModel]) -> tuple[list[str], str]:
+    """Says where the error is and what it is, without the value, which may be a secret. A typo comes first."""
+    first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+    place = [str(part + 1 if isinstance(part, int) else part) for part in first["loc"]]
+    if first["type"] == "extra_forbidden":
+        known = _keys_at(root, place[:-1])
+        close = difflib.get_close_matches(place[-1].lower(), known, n=1)
+        cure = f"did you mean {close[0]}?" if close else f"the ones here are {', '.join(known)}"
+        return place, f"no such setting; {cure}"
+    if first["type"] in ("model_type", "tuple_type"):
+        return place, "should be a list" if first["type"] == "tuple_type" else "should be `key: value` lines"
+    if first["type"].startswith("date_"):
+        return place, "should be a date, written as 2027-06-30"
+    return place, first["msg"].removeprefix("Value error, ").removeprefix("Input ")
+
+
+def _keys_at(model: type[BaseModel], place: list[str]) -> list[str]:
+    for part in place:
+        if field := model.model_fields.get(part):
+            kinds = (field.annotation, *get_args(field.annotation))
+            model = next((kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)), model)
+    return list(model.model_fields)

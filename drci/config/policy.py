@@ -5,8 +5,7 @@ from pathlib import Path
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from drci.config.files import read_bytes
-from drci.config.problems import first_problem
+from drci.config.files import first_problem, read_bytes
 from drci.config.settings import FlakyRuleSettings, TriageSettings
 from drci.model.errors import DrciError
 from drci.model.evidence import FlakyRule, Policy

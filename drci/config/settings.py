@@ -197,3 +197,15 @@ class Settings(RepoSettings):
             changed = {key: getattr(values, key) for key in values.model_fields_set}
             sections[section] = getattr(self, section).model_copy(update=changed)
         return self.model_copy(update=sections)
+
+
+def needed_writes(settings: RepoSettings) -> dict[str, str]:
+    """Maps GitHub's name for each such permission to a sentence that says what needs it."""
+    wanted = {
+        "pull_requests": (True, "`drci poll` and `drci serve` need it"),
+        "checks": (settings.check_run.enabled, "check_run.enabled needs it, with an App or a workflow"),
+        "actions": (settings.rerun.enabled or settings.bench.enabled, "Reruns and benchmarks need it"),
+        "contents": (settings.revert.enabled, "revert.enabled needs it"),
+        "issues": (settings.issues.breaks or settings.issues.flaky, "issues.breaks and issues.flaky need it"),
+    }
+    return {permission: why for permission, (is_needed, why) in wanted.items() if is_needed}
