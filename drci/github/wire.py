@@ -13,7 +13,6 @@ from typing import TypeVar
 import httpx
 
 from drci import __version__
-from drci.github import deadline
 from drci.github.auth import Account
 from drci.github.errors import GitHubError, Rejected, Unauthorized, Uncertain, Unreachable, describe, quoted, refusal
 from drci.github.limits import endpoint, on_quota
@@ -32,6 +31,7 @@ UNPROXIED = {"all://127.0.0.1": None, "all://localhost": None}  # a proxy cannot
 
 log = logging.getLogger(__name__)
 _certificates = cache(httpx.create_ssl_context)
+BASE_SECONDS, BYTES_A_SECOND, LONGEST_SECONDS = 10.0, 50_000, 300  # these make up the deadline of a reply
 
 
 class Wire:
@@ -47,7 +47,7 @@ class Wire:
             timeout=TIMEOUT,
             verify=_certificates(),
             mounts=UNPROXIED,
-            event_hooks={"response": [deadline.enforce]},
+            event_hooks={"response": [_set_deadline]},
         )
         for library in ("httpx", "httpcore"):
             logging.getLogger(library).setLevel(logging.WARNING)  # below that they log signed URLs
@@ -242,3 +242,27 @@ def _address(api_url: str) -> httpx.URL:
             "or https://HOST/api/v3."
         )
     return url
+
+
+def _set_deadline(reply: httpx.Response) -> None:
+    """Gives the body a deadline. A time-out on each read does not, since a trickle of bytes keeps renewing it."""
+    if isinstance(reply.stream, httpx.SyncByteStream):
+        reply.stream = _TimedBody(reply.stream)
+
+
+class _TimedBody(httpx.SyncByteStream):
+    def __init__(self, stream: httpx.SyncByteStream) -> None:
+        self._stream = stream
+
+    def __iter__(self) -> Iterator[bytes]:
+        """A large body earns more time as it comes. What its reader spends between chunks does not count."""
+        waited, size, asked_at = 0.0, 0, time.monotonic()
+        for chunk in self._stream:
+            waited, size = waited + time.monotonic() - asked_at, size + len(chunk)
+            if waited > min(BASE_SECONDS + size / BYTES_A_SECOND, LONGEST_SECONDS):
+                raise httpx.ReadTimeout(f"only {size:,} bytes came in {waited:.0f} seconds")
+            yield chunk
+            asked_at = time.monotonic()
+
+    def close(self) -> None:
+        self._stream.close()

@@ -12,7 +12,7 @@ from drci.model.report import Basis, Category, Finding, QueueResult, Report, Sta
 from drci.model.triggers import PULL_EVENTS
 from drci.triage.case import Case
 from drci.triage.declarations import named
-from drci.triage.diff import with_changed_lines
+from drci.triage.edits import with_changed_lines
 from drci.triage.fixes import effects
 from drci.triage.new_tests import new_flakes, with_new_flakes
 from drci.triage.outside import external_verdict

@@ -1,10 +1,13 @@
-"""How close a PR's edits come to a failure."""
+"""Finds how close a PR's edits come to a failure, and the changed line in which it lies."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
-from drci.model.failure import Failure, Kind, suite_of
+from drci.model.ci import Changes
+from drci.model.failure import Failure, Kind, Place, suite_of
+from drci.model.report import Verdict
 from drci.triage.chance import Edit
 
 _PROSE = re.compile(r"(?i)\.(md|mdx|rst|adoc|png|jpe?g|gif|svg)$|(^|/)(license|notice|authors|changelog|changes)$")
@@ -80,3 +83,32 @@ def same_file(one: str, other: str) -> bool:
 @lru_cache(maxsize=4096)
 def _subject(path: str) -> str:
     return _TEST_AFFIX.sub("", path.rpartition("/")[2].partition(".")[0].lower())
+
+
+def with_changed_lines(verdicts: Sequence[Verdict], changes: Changes | None) -> list[Verdict]:
+    """Sets `changed_line` on each finding that is not excused."""
+    if changes is None or not changes.lines:
+        return list(verdicts)
+    edits = Edits(changes.files)
+    return [
+        replace(
+            verdict,
+            findings=tuple(
+                replace(finding, changed_line=place)
+                if not finding.category.excused and (place := _changed_line(finding.failure, changes, edits))
+                else finding
+                for finding in verdict.findings
+            ),
+        )
+        for verdict in verdicts
+    ]
+
+
+def _changed_line(failure: Failure, changes: Changes, edits: Edits) -> Place | None:
+    """Returns the innermost line of the traceback that the PR changed. An ambiguous file name is passed over."""
+    for place in failure.places:
+        paths = edits.matching(place.path)
+        paths = [place.path] if place.path in paths else paths
+        if len(paths) == 1 and any(first <= place.line <= last for first, last in changes.lines.get(paths[0], ())):
+            return Place(paths[0], place.line)
+    return None

@@ -10,7 +10,7 @@ from drci.model.report import Sentence, Span, Status
 from drci.render import advice, summary, units, words
 from drci.render import trunk as sentences
 from drci.render.benchmarks import hot_spot
-from drci.web import drawings, urls
+from drci.web import charts, urls
 from drci.web.charts import change_scale
 from drci.web.urls import LocalLink, web_url
 
@@ -71,8 +71,8 @@ _environment.filters.update(
     break_url=urls.break_url,
     hot_spot=hot_spot,
     difference=units.difference,
-    strip_drawing=drawings.strip,
-    interval_drawing=drawings.interval,
+    strip_drawing=charts.strip,
+    interval_drawing=charts.interval,
     compact=units.compact,
     counted=words.counted,
     duration=units.duration,

@@ -174,7 +174,7 @@ def test_no_secret_is_logged_or_cached(api, hub, job, cache, caplog):
 
 
 def test_a_trickling_download_meets_its_deadline_and_is_then_left_for_a_while(api, hub, job, monkeypatch, caplog):
-    monkeypatch.setattr("drci.github.deadline.BASE_SECONDS", 1)
+    monkeypatch.setattr("drci.github.wire.BASE_SECONDS", 1)
     red = job(failed(LOG))
     hub.fail(Fault.TRICKLE, path="/storage")
     for _ in range(2):
@@ -186,7 +186,7 @@ def test_a_trickling_download_meets_its_deadline_and_is_then_left_for_a_while(ap
 
 
 def test_a_trickling_reply_is_asked_for_again(api, hub, repo, monkeypatch):
-    monkeypatch.setattr("drci.github.deadline.BASE_SECONDS", 1)
+    monkeypatch.setattr("drci.github.wire.BASE_SECONDS", 1)
     pull = repo.open_pull()
     hub.fail(Fault.TRICKLE, path="/pulls")
     assert api.pull(pull.number).title == pull.title

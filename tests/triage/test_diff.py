@@ -4,7 +4,7 @@ from drci.github.payloads import File
 from drci.model.ci import Changes, Commit
 from drci.model.failure import Place
 from drci.model.report import Category
-from drci.triage.diff import with_changed_lines
+from drci.triage.edits import with_changed_lines
 from tests.render.builders import BASE, TIME, failure, finding, verdict
 
 FILES = ("src/app/cart.py", "src/app/util.py", "tests/util.py")
