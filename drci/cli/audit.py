@@ -34,9 +34,9 @@ def audit(
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
-    """Check drci's verdicts on merged pull requests against what the trunk did next.
+    """Check past verdicts against what the trunk did next.
 
-    Each is classified with only what was known before its merge. Writes nothing to GitHub.
+    Each merged pull request is classified with only what was known before its merge. Writes nothing to GitHub.
     """
     from drci.config import load
     from drci.connect import connect

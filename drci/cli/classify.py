@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from drci.cli.naming import Named, parse_name, which_repo
-from drci.cli.options import ConfigOption, JsonOption, RepoOption
-from drci.cli.output import ERROR_STATUS, complain, progress, show
+from drci.cli.options import BriefOption, ConfigOption, JsonOption, RepoOption
+from drci.cli.output import ERROR_STATUS, check_format, complain, emit, progress, show
 from drci.model.errors import DrciError
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def classify(
     ] = None,
     repo: RepoOption = None,
     as_json: JsonOption = False,
-    brief: Annotated[bool, typer.Option("--brief", help="With --json: causes and no jobs, within 8 kB.")] = False,
+    brief: BriefOption = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print the PR comment.")] = False,
     watch: Annotated[bool, typer.Option("--watch", help="Wait until no job is pending, and then report.")] = False,
     fail_fast: Annotated[bool, typer.Option("--fail-fast", help="End --watch at the PR's first own failure.")] = False,
@@ -56,10 +56,7 @@ def classify(
     from drci.history import evidence_file
     from drci.render.comment import CommentStyle
 
-    if as_json and markdown:
-        raise DrciError("--json and --markdown exclude each other; pass one")
-    if brief and not as_json:
-        raise DrciError("--brief shortens the JSON; add --json")
+    check_format(as_json=as_json, brief=brief, markdown=markdown)
     if fail_fast and not watch:
         raise DrciError("--fail-fast ends a watch; add --watch")
     if from_evidence:
@@ -70,11 +67,13 @@ def classify(
         raise typer.Exit(EXIT_STATUS[report.status])
     if save_evidence and pulls and len(pulls) > 1:
         raise DrciError("--save-evidence holds one pull request; name only one")
-    statuses, errors = set(), []
+    statuses, errors = set[str](), []
     for result, style in _judge_until_done(pulls or [], repo, config, interval if watch else None, fail_fast):
         if isinstance(result, DrciError):
             errors.append(str(result))
             continue
+        if statuses and not (as_json or markdown):
+            emit("")
         show(result.report, style, as_json=as_json, brief=brief, markdown=markdown)
         statuses.add(result.report.status)
         if save_evidence:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from drci.cli.output import emit, show
+from drci.cli.options import BriefOption, JsonOption
+from drci.cli.output import check_format, emit, show
 from drci.cli.poll import Refresher
 from drci.model.errors import DrciError
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 
 def demo(
+    as_json: JsonOption = False,
+    brief: BriefOption = False,
     markdown: Annotated[bool, typer.Option("--markdown", help="Print the comments as posted.")] = False,
     serve: Annotated[bool, typer.Option("--serve", help="Serve the dashboard until Ctrl-C.")] = False,
     port: Annotated[
@@ -33,8 +36,9 @@ def demo(
     from drci.fake.hub import DemoGitHub
     from drci.pipeline.sweep import sweep
 
-    if serve and markdown:
-        raise DrciError("--serve and --markdown exclude each other; pass one")
+    check_format(as_json=as_json, brief=brief, markdown=markdown)
+    if serve and (markdown or as_json):
+        raise DrciError(f"--serve and {'--json' if as_json else '--markdown'} exclude each other; pass one")
     if port is not None and not serve:
         raise DrciError("--port is for the dashboard; add --serve")
     with DemoGitHub() as hub, TemporaryDirectory() as folder:
@@ -52,11 +56,13 @@ def demo(
             if serve:
                 _serve(project, repo, settings.service.port if port is None else port)
                 return
-            for pull in sorted(project.store.open_pulls(), key=lambda pull: pull.number):
+            for place, pull in enumerate(sorted(project.store.open_pulls(), key=lambda pull: pull.number)):
                 if markdown:
                     emit(repo.pulls[pull.number].comments[0].body)
                 elif report := project.store.report(pull.number):
-                    show(report, project.style)
+                    if place and not as_json:
+                        emit("")
+                    show(report, project.style, as_json=as_json, brief=brief)
 
 
 def _time_the_trunk(repo: "FakeRepo", settings: "Settings") -> None:

@@ -22,8 +22,9 @@ if TYPE_CHECKING:
 
 
 def doctor(repos: ReposOption = None, as_json: JsonOption = False, config: ConfigOption = None) -> None:
-    """Check the config, workflows, database, token, permissions, quota and branch rules, and say how to mend each.
+    """Check the set-up, and say how to mend it.
 
+    Covers the config, workflows, database, token, permissions, quota and branch rules.
     Leaves nothing on GitHub. Exits with 1 if any check failed.
     """
     from drci.render.words import printable

@@ -31,8 +31,9 @@ def flaky(
     ] = 20,
     config: ConfigOption = None,
 ) -> None:
-    """Rank flaky tests by the pull requests and CI minutes that they cost, or show one test's history.
+    """Rank flaky tests by their cost, or show one test's history.
 
+    The cost is in pull requests failed and CI minutes lost.
     Spends up to five times history.budget (by default 800 requests) on history that has not been read before.
     """
     from drci.config import load

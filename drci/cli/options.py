@@ -16,6 +16,7 @@ ReposOption = Annotated[
     typer.Option("--repo", "-R", metavar="OWNER/NAME", help="A repository; may be repeated. Default: the config's."),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, one object a line.")]
+BriefOption = Annotated[bool, typer.Option("--brief", help="With --json: causes and no jobs, within 8 kB.")]
 SinceOption = Annotated[
     str | None, typer.Option("--since", metavar="WHEN", help="Only from then on: 12h, 7d, 2w or a date.")
 ]

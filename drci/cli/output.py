@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from drci.model.errors import DrciError
+
 if TYPE_CHECKING:
     from drci.model.report import Report
     from drci.render.comment import CommentStyle
@@ -20,6 +22,14 @@ def emit(text: str) -> None:
         print(text, flush=True)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def check_format(*, as_json: bool, brief: bool, markdown: bool) -> None:
+    """Refuses flags for a report's format that do not go together."""
+    if as_json and markdown:
+        raise DrciError("--json and --markdown exclude each other; pass one")
+    if brief and not as_json:
+        raise DrciError("--brief shortens the JSON; add --json")
 
 
 def show(

@@ -8,8 +8,9 @@ from drci.cli.output import emit, progress
 
 
 def quarantine(repo: RepoOption = None, as_json: JsonOption = False, config: ConfigOption = None) -> None:
-    """List what is silenced now: quarantines, DISABLED and UNSTABLE issues, unstable jobs and flaky rules.
+    """List the tests and jobs that are silenced now.
 
+    That covers quarantines, DISABLED and UNSTABLE issues, unstable jobs and flaky rules.
     Says by whom, until when, and how each has done since. Writes nothing to GitHub.
     """
     from drci.config import load

@@ -25,7 +25,10 @@ def serve(
     ] = None,
     config: ConfigOption = None,
 ) -> None:
-    """Keep the comments current by sweeps and webhooks, and serve the dashboard. Reads ./config.yaml if it is there."""
+    """Keep the comments current, and serve the dashboard.
+
+    Sweeps on a timer and takes webhooks. Reads ./config.yaml if it is there.
+    """
     started_at, stop = datetime.now(UTC), threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: threading.Thread(target=_wind_down, args=[stop], daemon=True).start())

@@ -28,9 +28,10 @@ def trunk(
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
-    """List the trunk's breaks, with their suspects and the PRs that they hurt, and the commit to rebase onto.
+    """List the trunk's breaks, and the commit to rebase onto.
 
-    Writes nothing to GitHub. Exits with 0 if no break lasts, 1 if one does, and 2 on an error.
+    Each break has its suspects and the PRs that it fails. Writes nothing to GitHub.
+    Exits with 0 if no break lasts, 1 if one does, and 2 on an error.
     """
     from drci.config import load
     from drci.connect import connect

@@ -43,6 +43,12 @@ def test_lines_come_in_the_order_asked(drci, hub, propose):
     assert ran.status == 2 and "#9" in ran.err
 
 
+def test_an_empty_line_parts_two_reports(drci, propose):
+    propose(), propose(BUG)
+    out = drci("classify", 1, 2, "--repo", "octo/widgets").out
+    assert out.startswith("octo/widgets#1") and "\n\nocto/widgets#2" in out
+
+
 def test_ignores_the_config_of_the_checkout(drci, propose):
     propose(BUG)
     Path("config.yaml").write_text("triage: {ignore: [test]}")

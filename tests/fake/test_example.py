@@ -1,3 +1,5 @@
+import json
+
 from drci.fake import example
 from drci.fake.hub import DemoGitHub
 
@@ -33,3 +35,9 @@ def test_the_demo_shows_a_clear_pull_and_benchmarks_that_say_they_are_made_up(dr
     assert "Result of CPU Benchmark Tests" in measured
     assert "Improved: 1. Worsened: 1." in measured.partition("Result of GPU Benchmark Tests")[2]
     assert measured.count("these timings are made up") == 2
+
+
+def test_the_demo_prints_the_json_that_classify_would(drci):
+    reports = [json.loads(line) for line in drci("demo", "--json", "--brief").out.splitlines()]
+    assert [(report["pr"], report["status"]) for report in reports[2:4]] == [(414, "blocked"), (415, "clear")]
+    assert all("causes" in report and "jobs" not in report for report in reports)

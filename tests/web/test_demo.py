@@ -17,7 +17,10 @@ def test_the_demo_serves_the_dashboard_until_it_is_stopped():
     assert demo.returncode == 0
 
 
-@pytest.mark.parametrize(("options", "words"), [(["--serve", "--markdown"], "exclude"), (["--port", 1], "add --serve")])
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [(["--serve", "--markdown"], "exclude"), (["--port", 1], "add --serve"), (["--brief"], "add --json")],
+)
 def test_options_that_do_not_go_together(drci, options, words):
     ran = drci("demo", *options)
     assert (ran.status, words in ran.err) == (2, True)
