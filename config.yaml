@@ -1,4 +1,5 @@
-# drci's settings. Every line is optional: uncomment what you need. docs/configuration.md lists them all.
+# drci's settings. Every line is optional, and those not commented out are the defaults.
+# docs/configuration.md lists them all.
 # `drci serve` and `drci poll` read ./config.yaml; other commands need --config or DRCI_CONFIG.
 # Keep secrets in the environment: GITHUB_TOKEN, DRCI_GITHUB__WEBHOOK_SECRET, DRCI_SERVICE__PASSWORD,
 # DRCI_ISSUES__WEBHOOK_URL.
@@ -14,6 +15,9 @@ repositories:
   #       - title: Preview the docs built from this PR
   #         url: https://docs-preview.pytorch.org/{owner}/{repo}/{pr}/index.html
   #     note: Links to docs show an error until the docs build has finished.
+
+github:
+  # earlier_logins: ["github-actions[bot]"]  # adopt the comments and issues of drci's previous account
 
 sweep:
   interval_minutes: 15
@@ -42,7 +46,7 @@ logs:
     #   pattern: '^SCHEMA MISMATCH (?P<file>\S+): (?P<message>.+)'
 
 rerun:
-  enabled: false
+  enabled: false  # rerun the jobs whose failures are in doubt
 
 issues:  # docs/trunk.md
   breaks: false
@@ -50,10 +54,10 @@ issues:  # docs/trunk.md
 
 check_run:  # docs/merging.md
   enabled: false
-  conclusive: false
+  conclusive: false  # pass or fail, so that a branch can require the check
 
-revert:  # docs/merging.md
-  enabled: false
+revert:
+  enabled: false  # open a PR that reverts the commit that broke the trunk
 
 bench:  # docs/benchmarks.md
   # runners: {cpu: ubuntu-latest, cuda: [self-hosted, gpu]}

@@ -79,8 +79,8 @@ def flakes_of(case: Case, failure: Failure, at_commit: Episode | None) -> list[E
 def _sort(case: Case, failure: Failure, edit: Edit) -> Sort:
     """Sorts a failure as an outage, a repeatable error or neither.
 
-    A failed step that fetches or sets up is an outage if the PR edits nothing that it reads. A build or lint error is
-    repeatable, unless it reads like a crash or the same error has gone away on a rerun.
+    A failed step that fetches or sets up is an outage if the PR edits nothing that it reads. A lint error is
+    repeatable. So is a build error, unless it reads like a crash or the same error has gone away on a rerun.
     """
     if failure.kind is Kind.INFRA:
         return Sort.OUTAGE
