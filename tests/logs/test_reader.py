@@ -2,7 +2,7 @@ import itertools
 import tracemalloc
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from drci.logs import against_green, check_pattern, read, version, with_annotations
@@ -322,6 +322,7 @@ LINES = sorted({line for path in FIXTURES.iterdir() for line in path.read_bytes(
 
 @settings(deadline=None, max_examples=60)
 @given(st.lists(st.sampled_from(LINES) | st.binary(max_size=20), max_size=40))
+@example(["  ● Test suite failed to run".encode()])
 def test_any_log_has_printable_headlines(lines):
     failures = read([b"\n".join(lines)]).failures
     assert failures

@@ -70,7 +70,7 @@ def _jest(hit: Hit) -> Events:
     header = hit.above(REACH).find_last(_JEST_FILE)
     file = header["file"] if header else ""
     if title == "Test suite failed to run":
-        message = _message(body)
+        message = _message(body) or title
         kind = Kind.CRASH if "worker" in message.lower() else Kind.BUILD
         yield found(hit, kind, message, test="", file=file, command=file and shell("npx", "jest", file))
     elif (header or " › " in title) and not _NO_FAILURE.matches(title):
