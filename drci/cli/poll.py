@@ -48,7 +48,10 @@ def poll(
     ] = 0,
     config: ConfigOption = None,
 ) -> None:
-    """Bring the comment on every active pull request up to date, once. Reads ./config.yaml if it is there."""
+    """Update the comment on every active pull request, once.
+
+    Reads ./config.yaml if it is there.
+    """
     from drci.config import load
     from drci.connect import connect
     from drci.pipeline.selection import Selection, sweep_selection
