@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from drci.history.outline import searching
 from drci.model.ci import Job, JobKey, Pull
-from drci.model.controls import Controls, JobRate, OtherPull, Push
+from drci.model.controls import Controls, OtherPull, Push
 from drci.model.current import current_runs
 from drci.model.evidence import Evidence
 from drci.model.failure import Kind
@@ -46,7 +46,7 @@ def with_controls(store: RepoStore, evidence: Evidence) -> Evidence:
             executions=tuple(execution for execution in executions if execution.sha in pushes),
             pushes=pushes,
             pulls={pull.number: _as_other(pull, head, own_files) for pull, head in rows.pulls(numbers)},
-            rates=tuple(JobRate(key, *rows.tallies(key)) for key in _with_siblings(red, jobs)),
+            rates=tuple(map(rows.rate, _with_siblings(red, jobs))),
             usual_errors=_usual_errors(jobs, latest_red, rows.pushes({one.sha for one in latest_red})),
             relatives=tuple(sorted(relatives, key=repr)),
         )

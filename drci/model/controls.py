@@ -37,7 +37,6 @@ class Tally:
     surprises: int = 0  # executions with a surprise that is neither an outage nor a build or lint error
     passed_later: int = 0  # executions with a surprise that went away on a rerun
     outages: int = 0
-    in_window: int = 0  # how many executions the whole window holds; an estimate where it holds more than were counted
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +44,7 @@ class JobRate:
     job: JobKey
     on_good_code: Tally = field(default_factory=Tally)
     on_pushes: Tally = field(default_factory=Tally)  # other PRs' commits that were not merged as they are
+    pushes_in_window: int = 0  # all of its executions on those commits, and not only the latest
 
 
 @dataclass(frozen=True, slots=True)

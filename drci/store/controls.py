@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import product
 from typing import Any
@@ -23,7 +23,7 @@ from sqlalchemy import (
 )
 
 from drci.model.ci import JobKey, Pull, Run
-from drci.model.controls import Push, Relative, Tally
+from drci.model.controls import JobRate, Push, Relative, Tally
 from drci.model.failure import Failure, Kind, suite_of
 from drci.model.history import Extent
 from drci.model.records import Head
@@ -77,8 +77,6 @@ def _tally(sort: tuple[ColumnElement[bool], ...]) -> Executable:
         count_with(*is_surprise),
         count_with(failures.c.passed_at <= _UNTIL, *is_surprise),
         count_with(failures.c.kind + "" == Kind.INFRA.value),  # as an expression, so that its index is not used
-        func.min(sample.c.time),
-        func.max(sample.c.time),
     ).select_from(sample)
 
 
@@ -89,6 +87,7 @@ def _nearby(sort: tuple[ColumnElement[bool], ...]) -> Iterator[Select[Any]]:
 
 
 _GOOD_TALLIES, _PUSHED_TALLY = (_tally(_ON_TRUNK), _tally(_MERGED)), _tally(_PUSHED)
+_PUSHED_COUNT = _of_job(_PUSHED, "id").with_only_columns(func.count(), maintain_column_froms=True)
 _NEARBY = (*_nearby(_MERGED), *_nearby(_PUSHED))
 
 
@@ -103,10 +102,12 @@ class ControlRows:
     since: datetime
     until: datetime
 
-    def tallies(self, job: JobKey) -> tuple[Tally, Tally]:
+    def rate(self, job: JobKey) -> JobRate:
         """Counts the job's executions on good code, and those on other PRs' pushes."""
         good = [self._run(query, job, branch=branch)[0] for query in _GOOD_TALLIES for branch in self.branches]
-        return self._sum(good), self._sum(self._run(_PUSHED_TALLY, job))
+        pushed = Tally(*self._run(_PUSHED_TALLY, job)[0])
+        in_window = self._run(_PUSHED_COUNT, job)[0][0] if pushed.executions == SAMPLE else pushed.executions
+        return JobRate(job, Tally(*map(sum, zip(*good, strict=True))), pushed, in_window)
 
     def nearby(self, job: JobKey, moment: datetime) -> set[int]:
         """Returns the ids of the job's executions on PRs that lie nearest to the moment."""
@@ -173,14 +174,6 @@ class ControlRows:
     def _run(self, query: Executable, job: JobKey, **values: object) -> list[Any]:
         scope = {"repo": self.repo, "number": self.number, "since": self.since, "until": self.until}
         return list(self.connection.execute(query, {**scope, "workflow": job[0], "job": job[1], **values}))
-
-    def _sum(self, rows: Collection[Any]) -> Tally:
-        in_window = 0
-        for count, *_, oldest, newest in rows:
-            is_cut = count == SAMPLE and newest > oldest
-            in_window += round(count * (newest - self.since) / (newest - oldest)) if is_cut else count
-        counts = Tally(*(sum(row[column] for row in rows) for column in range(4)))
-        return replace(counts, in_window=in_window)
 
 
 def save_pushes(store: RepoStore, numbers: Mapping[str, int]) -> None:

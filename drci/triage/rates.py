@@ -16,6 +16,7 @@ SURPRISES, SURPRISES_WEIGHT = 0.1, 3
 BUGS, BUGS_WEIGHT = 0.08, 50  # the share of pushes that break a job, where there is one kind of job
 OUTAGES, OUTAGES_WEIGHT = 0.01, 200  # this is also the least rate, since quiet weeks are no protection from one
 LEAST_SURPRISES = 0.05  # the least rate of surprises, since quiet weeks do not rule out rare flakes
+POOLED_SIGHTINGS = 2  # a known failure's rate over all jobs counts for this many sightings in each one
 SIBLINGS_WEIGHT = 50  # the most executions that the siblings' rate counts for
 
 
@@ -45,9 +46,12 @@ class JobRates:
     ) -> dict[JobKey, float]:
         """Returns a known failure's rate in each job. `on_good_code` counts each job's executions."""
         seen = Counter(sighting.job for sighting in sightings)
-        ran = {job: max(seen[job], count + self.tallies(job)[1].in_window) for job, count in on_good_code.items()}
+        ran = {job: max(seen[job], count + self._pushes_in_window(job)) for job, count in on_good_code.items()}
         pooled = len(sightings) / (sum(ran.values()) + 1)
-        return {job: _blend(seen[job], ran[job], pooled, SIBLINGS_WEIGHT) for job in jobs}
+        return {job: _blend(seen[job], ran[job], pooled, POOLED_SIGHTINGS / pooled) for job in jobs}
+
+    def _pushes_in_window(self, job: JobKey) -> int:
+        return sum(self._tallies[key].pushes_in_window for key in (job, (job[0], "")) if key in self._tallies)
 
     def _learn(self, job: JobKey) -> Rates:
         good, pushed = self.tallies(job)
@@ -74,10 +78,10 @@ def _surprises(good: Tally, pushed: Tally, prior: float, weight: int) -> float:
     return max(_blend(good.surprises, good.executions, prior, weight), with_pushes)
 
 
-def _blend(count: float, executions: int, prior: float, weight: int) -> float:
+def _blend(count: float, executions: int, prior: float, weight: float) -> float:
     return (count + prior * weight) / (executions + weight)
 
 
 def _total(tallies: Iterable[Tally]) -> Tally:
-    counts = ((one.executions, one.surprises, one.passed_later, one.outages, one.in_window) for one in tallies)
+    counts = ((one.executions, one.surprises, one.passed_later, one.outages) for one in tallies)
     return Tally(*map(sum, zip(*counts, strict=True)))
