@@ -268,7 +268,7 @@ class _Job:
 
 
 def _may_be_fallout(failure: Failure) -> bool:
-    """Whether a step may have failed so only because an earlier one left nothing to gather or to clean up."""
+    """Whether a step may have failed only because an earlier one left nothing to gather or to clean up."""
     return failure.kind in (Kind.UNKNOWN, Kind.ERROR) and not (failure.test or failure.file)
 
 

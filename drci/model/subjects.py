@@ -86,7 +86,7 @@ class StripCell:
 
     commit: Commit
     failed: bool | None  # whether it failed in this very way; None where no job got far enough to tell
-    url: str | None  # a job that failed so
+    url: str | None  # a job that had this failure
     tested: bool  # the PR was tested on this commit
 
 

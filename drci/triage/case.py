@@ -76,7 +76,7 @@ class Case:
             if failure.kind not in self._got_past:
                 attempts = (job for tried in self.attempts.values() for job in tried)
                 self._got_past[failure.kind] = [job for job in attempts if got_past(job, failure.kind)]
-            # Only a job that failed so, or that skipped tests, needs a closer look.
+            # Only a job that had this failure, or that skipped tests, needs a closer look.
             hit = {job.id for job in self.showing[identity(failure)]}
             unhit = (job for job in self._got_past[failure.kind] if job.id not in hit)
             clear = (job for job in unhit if not (job.reading and job.reading.skipped_tests) or clears(job, failure))

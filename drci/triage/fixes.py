@@ -9,6 +9,7 @@ from drci.model.failure import Failure
 from drci.model.history import Execution, OpenFailure, clears, executions, identity
 from drci.model.ran import Ran, did_run
 from drci.triage.case import Case
+from drci.triage.edits import is_prose
 from drci.triage.new_tests import holds
 from drci.triage.rosters import awaits_own_log
 
@@ -16,7 +17,6 @@ MOST_LOGS = 12  # the most logs of a PR's green jobs that are read
 # A job that runs under this share of the tests that passed beside the failure is taken to select its tests by the
 # change.
 NEARLY_ALL = 0.9
-_PROSE = re.compile(r"(?i)\.(md|rst|adoc)$")
 # Where a test can be switched off from outside its own file.
 _SETTINGS = re.compile(
     r"(?i)\.(ya?ml|toml|ini|cfg|json|txt|xml|gradle|kts|sh|cmake|bzl|bazel)$"
@@ -130,4 +130,4 @@ def _may_switch_off(case: Case, failure: Failure) -> bool:
 def _may_be_a_fix(case: Case, failure: Failure) -> bool:
     """Tells whether the PR changes more than prose. If it does not, a pass means that an outside cause has gone."""
     changes = case.evidence.changes
-    return changes is None or not failure.test or not all(map(_PROSE.search, changes.files))
+    return changes is None or not failure.test or not all(map(is_prose, changes.files))

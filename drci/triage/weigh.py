@@ -178,7 +178,7 @@ def _in_this_pull(case: Case, job: Job, gathered: Gathered) -> Sentence:
     reruns = sum(trial.passed for trial in trials if trial.failed)
     parts = (
         (len(trials) > 1, f"It struck {hit} of the {len(trials)} {jobs}."),
-        (failed > hit, f"It failed {failed} times in all."),
+        (failed > hit > 1, f"It failed {failed} times in all."),
         (reruns, f"It went away on {count(reruns, 'rerun')}."),
         (was_skipped, "A rerun skipped it, which is no pass."),
         (gathered.facts.earlier_pushes, "The push before this one had it too."),
@@ -196,15 +196,15 @@ def _on_the_trunk(case: Case, job: Job, gathered: Gathered, nearest: Execution |
         if compare_details(job, failure, [nearest]) is not Details.SAME:
             return this_job, " failed on ", *where, " too, but with other details."
         doubt = ", but that may be this very change, or may have been undone before the commit that was tested."
-        return this_job, " failed so on ", *where, doubt
+        return this_job, " failed the same way on ", *where, doubt
     otherwise = " failed the test with another error on " if hides(nearest, failure) else " did not fail this way on "
     result = (this_job, otherwise if nearest.kinds else " passed on ", *where)
     if not (breaks := case.past(failure).breaks):
         return *result, "."
     last = breaks[-1].seen[-1]
     if job.key not in breaks[-1].jobs and breaks[-1].after is None:
-        return *result, "; only ", job_link(last, "other jobs"), " fail so."
-    then = job_link(last, "failed so"), " at ", case.commit_link(last.sha)
+        return *result, "; only ", job_link(last, "other jobs"), " fail this way."
+    then = job_link(last, "failed this way"), " at ", case.commit_link(last.sha)
     return *result, ". It ", *then, ", in a break that is over."
 
 
