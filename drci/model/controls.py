@@ -45,6 +45,7 @@ class JobRate:
     on_good_code: Tally = field(default_factory=Tally)
     on_pushes: Tally = field(default_factory=Tally)  # other PRs' commits that were not merged as they are
     pushes_in_window: int = 0  # all of its executions on those commits, and not only the latest
+    unread: int = 0  # its failed executions on the trunk whose logs have not been read
 
 
 @dataclass(frozen=True, slots=True)

@@ -46,14 +46,15 @@ _PUSHED = executions.c.branch.is_(None), executions.c.on_trunk == False  # noqa:
 _NO_SURPRISE = (Kind.INFRA, Kind.GATE, Kind.BUILD, Kind.LINT)
 
 
-def _of_job(sort: tuple[ColumnElement[bool], ...], *columns: str) -> Select[Any]:
+def _of_job(sort: tuple[ColumnElement[bool], ...], *columns: str, read: bool = True) -> Select[Any]:
+    unread = executions.c.extent == Extent.UNREAD.value
     return select(*executions.c[columns]).where(
         executions.c.repo == _REPO,
         executions.c.workflow == _WORKFLOW,
         executions.c.job == _JOB,
         *sort,
         executions.c.time.between(_SINCE, _UNTIL),
-        executions.c.extent != Extent.UNREAD.value,
+        ~unread if read else unread,
     )
 
 
@@ -88,6 +89,7 @@ def _nearby(sort: tuple[ColumnElement[bool], ...]) -> Iterator[Select[Any]]:
 
 _GOOD_TALLIES, _PUSHED_TALLY = (_tally(_ON_TRUNK), _tally(_MERGED)), _tally(_PUSHED)
 _PUSHED_COUNT = _of_job(_PUSHED, "id").with_only_columns(func.count(), maintain_column_froms=True)
+_UNREAD = _of_job(_ON_TRUNK, "id", read=False).order_by(executions.c.time.desc()).limit(SAMPLE)
 _NEARBY = (*_nearby(_MERGED), *_nearby(_PUSHED))
 
 
@@ -107,7 +109,8 @@ class ControlRows:
         good = [self._run(query, job, branch=branch)[0] for query in _GOOD_TALLIES for branch in self.branches]
         pushed = Tally(*self._run(_PUSHED_TALLY, job)[0])
         in_window = self._run(_PUSHED_COUNT, job)[0][0] if pushed.executions == SAMPLE else pushed.executions
-        return JobRate(job, Tally(*map(sum, zip(*good, strict=True))), pushed, in_window)
+        unread = len(self._run(_UNREAD, job, branch=self.branches[0]))
+        return JobRate(job, Tally(*map(sum, zip(*good, strict=True))), pushed, in_window, unread)
 
     def nearby(self, job: JobKey, moment: datetime) -> set[int]:
         """Returns the ids of the job's executions on PRs that lie nearest to the moment."""

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from math import sqrt
 
@@ -53,9 +54,18 @@ class JobRates:
     def _pushes_in_window(self, job: JobKey) -> int:
         return sum(self._tallies[key].pushes_in_window for key in (job, (job[0], "")) if key in self._tallies)
 
-    def _learn(self, job: JobKey) -> Rates:
+    def _fair(self, job: JobKey) -> tuple[Tally, Tally]:
+        """Returns the tallies, with green runs counted only in the proportion in which failed runs have been read."""
         good, pushed = self.tallies(job)
-        siblings = [self.tallies(key) for key in self._tallies if key[1] and key != job and family(key) == family(job)]
+        own, unlisted = (self._tallies.get(key, JobRate(key)) for key in (job, (job[0], "")))
+        read, unread = own.on_good_code.executions, own.unread + unlisted.unread
+        if not read:
+            return good, pushed
+        return replace(good, executions=read + round((good.executions - read) * read / (read + unread))), pushed
+
+    def _learn(self, job: JobKey) -> Rates:
+        good, pushed = self._fair(job)
+        siblings = [self._fair(key) for key in self._tallies if key[1] and key != job and family(key) == family(job)]
         their_good, their_pushed = (_total(pair[side] for pair in siblings) for side in (0, 1))
         prior = _surprises(their_good, their_pushed, SURPRISES, SURPRISES_WEIGHT)
         surprises = _surprises(good, pushed, prior, SURPRISES_WEIGHT + min(SIBLINGS_WEIGHT, their_good.executions))

@@ -88,6 +88,13 @@ def test_each_job_has_its_own_rate_of_surprises():
     assert rates.of(("ci.yml", "lint")).surprises == 0.05
 
 
+@pytest.mark.parametrize(("unread", "executions"), [(0, 110), (30, 35), (90, 20)])
+def test_green_runs_count_only_as_far_as_failed_runs_have_been_read(unread, executions):
+    job_key = ("ci.yml", "test")
+    tallies = [JobRate(job_key, Tally(10, 8)), JobRate(("ci.yml", ""), Tally(100), unread=unread)]
+    assert JobRates(tallies, [job_key]).of(job_key).surprises == pytest.approx((8 + 0.3) / (executions + 3))
+
+
 def test_a_young_job_borrows_from_its_siblings_and_bugs_are_learned_from_pushes():
     young, old = ("ci.yml", "test (3.14)"), ("ci.yml", "test (3.13)")
     rates = JobRates([JobRate(young), JobRate(old, Tally(100, 30), Tally(100, 60))], [young, old])
