@@ -17,6 +17,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from drci.actions import rerun
 from drci.bench import plan
 from drci.cli import main
+from drci.pipeline import inputs
 from drci.store import Database, tables, workers
 
 FORKS = multiprocessing.get_context("forkserver")  # so that the imports are paid for once
@@ -59,7 +60,7 @@ def _serve(log_path, arguments, environment, patience):
     os.environ.clear()
     os.environ.update(environment)
     if patience:
-        workers.DEAD_AFTER = plan.LAG = rerun.LAG = timedelta(seconds=patience)
+        workers.DEAD_AFTER = plan.LAG = rerun.LAG = inputs.LAG = timedelta(seconds=patience)
         workers.BEAT = min(workers.BEAT, workers.DEAD_AFTER / 4)
     sys.argv = ["drci", "serve", *arguments]
     main()

@@ -53,9 +53,9 @@ def test_it_sweeps_at_once_follows_events_and_stops_cleanly(hub, repo, serve, tm
         reply = service.send("workflow_job", repo, action="completed", workflow_job={"head_sha": pull.head.sha})
     assert reply.status_code == 202
     wait_for(lambda: service.logged(task="pull", wrote=True))
-    assert ["1 New Failure" in comment.body for comment in pull.comments] == [True]
+    assert ["1 Unclassified Failure" in comment.body for comment in pull.comments] == [True]
     assert service.get("/healthz").json() == {"ok": True, "problems": []}
-    assert service.metric("drci_verdicts", repository=repo.name, category="new") == 1
+    assert service.metric("drci_verdicts", repository=repo.name, category="unclassified") == 1
     assert 0 < service.metric("drci_quota_remaining") < 5000
     assert service.get(f"/{repo.name}/pull/{pull.number}").status_code == 200
 

@@ -42,7 +42,7 @@ def bench(repo, start_bot):
 def test_a_forks_commit_finds_its_pull_though_no_event_named_it(repo, bench):
     pull, _ = pull_with(repo, OWN, fork=True)
     assert bench.do(TaskType.COMMIT, pull.head.sha) == [TaskType.COMMIT, TaskType.PULL]
-    assert "1 New Failure" in pull.comments[0].body
+    assert "1 Unclassified Failure" in pull.comments[0].body  # no fork has passed without secrets yet
     assert bench.do(TaskType.COMMIT, repo.tip.sha) == [TaskType.COMMIT]
 
 
