@@ -47,8 +47,10 @@ _GOOD_ENTRIES = select(*queue_entries.c["sha", "base_ref", "merged_at", "parent"
 _FORMER_NAMES = select(*tables.branches.c["name", "former_name"]).where(
     tables.branches.c.repo == _REPO, tables.branches.c.former_name.is_not(None)
 )
-_RAN_ON_A_PULL = select(
-    exists().where(
+_SOME_RUNS_ON_PULLS = (
+    select(tables.executions.c.run_id)
+    .limit(50)
+    .where(
         tables.executions.c.repo == _REPO,
         tables.executions.c.workflow == bindparam("of_workflow"),
         exists().where(pushes.c.repo == _REPO, pushes.c.sha == tables.executions.c.sha),
@@ -166,7 +168,10 @@ def _is_dispatched_ci(connection: Connection, repo: int, run: Run) -> bool:
     beside = load_runs(connection, repo, runs_at(connection, repo, [run.head_sha]))
     is_needed = not any(other.workflow == run.workflow and other.event in _OWN_EVENTS for other in beside)
     scope = {"of_repo": repo, "of_workflow": run.workflow}
-    return tested_its_commit and is_needed and bool(connection.scalar(_RAN_ON_A_PULL, scope))
+    if not (tested_its_commit and is_needed):
+        return False
+    on_pulls = load_runs(connection, repo, list(set(connection.scalars(_SOME_RUNS_ON_PULLS, scope))))
+    return any(other.event != "workflow_dispatch" for other in on_pulls)
 
 
 def _good_code(run: Run, landed: bool, merged: Pull | None) -> GoodCode | None:
