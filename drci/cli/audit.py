@@ -121,7 +121,7 @@ def _job(review: "Review") -> dict[str, object]:
 
 
 def _as_text(done: "Audit") -> Iterator[str]:
-    from drci.render.words import counted
+    from drci.model.report import counted
     from drci.triage.audit import bands
 
     merged, failed = counted(done.pulls, "PR"), counted(len(done.reviews), "failed job")

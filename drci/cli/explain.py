@@ -87,7 +87,8 @@ def _fetch(url: str, config: Path | None) -> list[tuple[str, Reading]]:
 
 
 def _as_text(name: str, reading: Reading) -> Iterator[str]:
-    from drci.render.words import counted, printable
+    from drci.model.report import counted
+    from drci.render.words import printable
 
     causes = sum(failure.signature is not None for failure in reading.failures)
     nothing = "no cause found" if reading.failures else "no failures"

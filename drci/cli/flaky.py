@@ -38,10 +38,10 @@ def flaky(
     """
     from drci.config import load
     from drci.connect import connect
+    from drci.model.report import counted
     from drci.pipeline.trunk import read_for_flakes
     from drci.project import Context
     from drci.render.trunk_data import flake_json
-    from drci.render.words import counted
 
     start = parse_since(since, datetime.now(UTC)) if since is not None else None
     settings, name = load(config), which_repo(repo)
@@ -100,8 +100,9 @@ def _one_test(
 
 
 def _history(history: "SubjectHistory", store: "RepoStore", limit: int) -> Iterator[str]:
+    from drci.model.report import counted
     from drci.render import trunk as sentences
-    from drci.render.words import counted, plain
+    from drci.render.words import plain
 
     link, places = (
         sentences.on_github(store.repo),

@@ -57,8 +57,9 @@ def trunk(
 
 
 def how_much_was_read(view: "Trunk", budget: int) -> Iterator[str]:
+    from drci.model.report import counted
     from drci.render.summary import history
-    from drci.render.words import counted, plain
+    from drci.render.words import plain
 
     depth = view.outline.depth
     yield plain(history(depth, view.outline.branch))
@@ -72,8 +73,9 @@ def _by_state(breaks: Sequence["Break"]) -> Iterator[tuple[str, list["Break"]]]:
 
 
 def _as_text(repo: "Repo", view: "Trunk", slower: Sequence["Slowdown"], budget: int) -> Iterator[str]:
+    from drci.model.report import counted
     from drci.render import trunk as sentences
-    from drci.render.words import counted, one_line, plain
+    from drci.render.words import one_line, plain
 
     branch, link = view.outline.branch, sentences.on_github(repo)
     ended = [broken for broken in view.breaks if not broken.lasts]

@@ -206,3 +206,7 @@ class Report:
                 self.repo, self.pull, self.trunk, self.merge_base, self.queue.status, verdicts, queue=self.queue
             )
         return replace(self, status=self.queue.head_status, verdicts=verdicts, queue=None)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from drci.model.failure import Kind
-from drci.model.report import Basis, Category, Finding, Report, Sentence, Span, Verdict
+from drci.model.report import Basis, Category, Finding, Report, Sentence, Span, Verdict, counted
 from drci.render.causes import Entry, Section
 from drci.render.grouping import failure_key
 from drci.render.next_step import RERUN_SETTLES
-from drci.render.words import counted, diff_link, listed, log_link, one_line
+from drci.render.words import diff_link, listed, log_link, one_line
 
 COMMAND_LIMIT = 1000
 NAME_LIMIT = 200

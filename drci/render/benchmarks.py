@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from drci.model.bench import FAILURES, ON_BOTH_SIDES, BenchRow, BenchSection, BenchState, BenchVerdict, HotSpot, Problem
-from drci.model.report import Report, Sentence, Span
+from drci.model.report import Report, Sentence, Span, counted
 from drci.render.units import difference, duration, interval, percent
-from drci.render.words import commit_link, counted, listed
+from drci.render.words import commit_link, listed
 
 STATES = {
     BenchState.AWAITING_APPROVAL: "⏳ Awaiting a maintainer's approval",

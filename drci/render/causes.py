@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
-from drci.model.report import Category, Finding, Report, Verdict
+from drci.model.report import Category, Finding, Report, Verdict, counted
 from drci.render.grouping import Cause, causes
-from drci.render.words import counted, message
+from drci.render.words import message
 
 FAILURE_LIMIT = 10_000  # far more than a comment or a screen can name
 HEADINGS = {

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from drci.model.bench import BenchState
 from drci.model.ci import Job
 from drci.model.failure import Kind
-from drci.model.report import Basis, Category, Remedy, Report, Sentence, Span, Status, Verdict
+from drci.model.report import Basis, Category, Remedy, Report, Sentence, Span, Status, Verdict, counted
 from drci.render.benchmarks import regressions, short_name
 from drci.render.causes import Entry, Section, origins
 from drci.render.grouping import without_parameters
-from drci.render.words import commit_link, counted, listed, one_line
+from drci.render.words import commit_link, listed, one_line
 
 NAME_LIMIT = 120
 RUNS_IN_A_COMMAND = 3

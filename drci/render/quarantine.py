@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from drci.model.quarantine import LONGEST, USUAL_LENGTH, Quarantine, Silenced, SilencedBy, TrackRecord
+from drci.model.report import counted
 from drci.render import markdown
 from drci.render.data import Json
-from drci.render.words import counted, one_line
+from drci.render.words import one_line
 
 TITLE_LIMIT = 200
 KINDS = {

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from drci.model.ci import Commit, Pull, Repo
+from drci.model.report import counted
 from drci.model.trunk import Break
 from drci.render import markdown
 from drci.render import trunk as sentences
-from drci.render.words import commit_link, counted, one_line
+from drci.render.words import commit_link, one_line
 
 TITLE_LIMIT = 200
 BREAKS_SHOWN = 5

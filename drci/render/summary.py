@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from drci.model.failure import Failure
 from drci.model.history import Depth
-from drci.model.report import Category, Report, Sentence, Span, Status
+from drci.model.report import Category, Report, Sentence, Span, Status, counted
 from drci.render.benchmarks import regressions
 from drci.render.causes import Section, abridged, count_causes, sections
 from drci.render.next_step import decide_next_step, queue_failures, to_get_tested
-from drci.render.words import commit_link, counted, listed, one_line
+from drci.render.words import commit_link, listed, one_line
 
 ICONS = {Status.CLEAR: "✅", Status.BLOCKED: "❌", Status.PENDING: "⏳"}
 NOTHING_SEEN_BLOCKS = {

@@ -12,9 +12,9 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
 
 from drci.model.errors import DrciError
-from drci.model.report import Span
+from drci.model.report import Span, counted
 from drci.render import advice, markdown, units
-from drci.render.words import counted, excerpt, one_line
+from drci.render.words import excerpt, one_line
 
 BUILT_IN = "comment.md.j2"
 USERS_FILE_NAME = "<template>"  # what Jinja calls a template made from a string

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
-from drci.model.report import Report, Sentence, Span
+from drci.model.report import Report, Sentence, Span, counted
 from drci.render import advice
 from drci.render.benchmarks import BenchTable, bench_tables
 from drci.render.causes import Entry, Section
 from drci.render.summary import Summary, commits, history, notices, summarise
 from drci.render.units import duration
-from drci.render.words import counted, log_link, plain
+from drci.render.words import log_link, plain
 
 NAMES_SHOWN = 5
 ENTRIES_SHOWN = 100

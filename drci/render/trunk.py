@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from drci.model.bench import Slowdown
 from drci.model.ci import Repo
 from drci.model.history import BreakState
-from drci.model.report import Sentence, Span
+from drci.model.report import Sentence, Span, counted
 from drci.model.trunk import Break, CellResult, Flake, Origin, Suspect, Trunk
 from drci.render.benchmarks import hot_spot
 from drci.render.units import difference
-from drci.render.words import More, commit_link, counted, listed
+from drci.render.words import More, commit_link, listed
 
 SHOWN = 10  # of each list
 SHOWN_OF_UNKNOWN_START = 3  # suspects, where any commit up to the first bad one is among them

@@ -72,10 +72,6 @@ def _plain_span(span: Span, links: bool) -> str:
     return f"{span.text} ({span.url})" if links and span.url else span.text
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def listed(spans: Sequence[Span], limit: int) -> Sentence:
     """Joins the first spans with commas, and says how many are left out."""
     shown = [part for span in spans[:limit] for part in (", ", span)][1:]

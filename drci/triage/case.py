@@ -145,7 +145,3 @@ def own_commits(evidence: Evidence) -> set[str]:
 
 def job_link(execution: Execution, text: str) -> Span:
     return Span(text, execution.url, code=False)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from drci.model.ci import Job
 from drci.model.failure import Failure
 from drci.model.history import Execution
-from drci.model.report import Basis, Category, Finding, Sentence, Span
+from drci.model.report import Basis, Category, Finding, Sentence, Span, counted
 from drci.triage import chance
-from drci.triage.case import Case, count, job_link
+from drci.triage.case import Case, job_link
 from drci.triage.chance import Edit, Odds, Sort
 from drci.triage.details import Details, compare_details
 from drci.triage.episodes import Episode, hides
@@ -179,7 +179,7 @@ def _in_this_pull(case: Case, job: Job, gathered: Gathered) -> Sentence:
     parts = (
         (len(trials) > 1, f"It struck {hit} of the {len(trials)} {jobs}."),
         (failed > hit > 1, f"It failed {failed} times in all."),
-        (reruns, f"It went away on {count(reruns, 'rerun')}."),
+        (reruns, f"It went away on {counted(reruns, 'rerun')}."),
         (was_skipped, "A rerun skipped it, which is no pass."),
         (gathered.facts.earlier_pushes, "The push before this one had it too."),
     )
@@ -214,13 +214,13 @@ def _elsewhere(case: Case, job: Job, gathered: Gathered) -> Sentence:
     if gathered.facts.authors_in_streak > gathered.facts.is_known:
         numbers = sorted({pull.number for pull in map(case.others.pull_of, gathered.streak) if pull}, reverse=True)
         links = [part for number in numbers[:PULLS_NAMED] for part in (", ", case.pull_link(number))][1:]
-        return f"{count(len(numbers), 'other PR')} failed the same way, with no pass in between: ", *links, "."
+        return f"{counted(len(numbers), 'other PR')} failed the same way, with no pass in between: ", *links, "."
     if sightings := gathered.sightings:
         latest = Span("latest", sightings[0].url, code=False)
-        return f"It has failed {count(len(sightings), 'time')} on other code (", latest, ")."
+        return f"It has failed {counted(len(sightings), 'time')} on other code (", latest, ")."
     good, _ = case.rates.tallies(job.key)
     if gathered.facts.sort is Sort.OTHER and good.surprises:
-        share = f"{good.surprises:,} of this job's last {count(good.executions, 'run')}"
+        share = f"{good.surprises:,} of this job's last {counted(good.executions, 'run')}"
         return (f"{share} on merged code had a failure that was new at the time.",)
     return ()
 
@@ -229,4 +229,4 @@ def _history_read(case: Case, gathered: Gathered) -> Sentence:
     depth = case.evidence.history.depth
     if gathered.facts.sort is not Sort.OTHER or gathered.facts.is_known or depth.commits >= depth.known_commits:
         return ()
-    return (f"Only {depth.commits:,} of the last {count(depth.known_commits, 'commit')} were read.",)
+    return (f"Only {depth.commits:,} of the last {counted(depth.known_commits, 'commit')} were read.",)

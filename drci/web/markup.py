@@ -6,7 +6,7 @@ from datetime import datetime
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from drci.model.report import Sentence, Span, Status
+from drci.model.report import Sentence, Span, Status, counted
 from drci.render import advice, summary, units, words
 from drci.render import trunk as sentences
 from drci.render.benchmarks import hot_spot
@@ -74,7 +74,7 @@ _environment.filters.update(
     strip_drawing=charts.strip,
     interval_drawing=charts.interval,
     compact=units.compact,
-    counted=words.counted,
+    counted=counted,
     duration=units.duration,
     rate=units.rate,
     percent=units.percent,

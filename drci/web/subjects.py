@@ -9,10 +9,10 @@ from drci.history.outline import searching
 from drci.history.subjects import by_commit, history_of
 from drci.model.failure import Kind
 from drci.model.history import BreakState
+from drci.model.report import counted
 from drci.model.subjects import CommitResults, Subject, SubjectHistory
 from drci.render.data import Json
 from drci.render.trunk_data import subject_json
-from drci.render.words import counted
 from drci.store import habits, search
 from drci.store.sightings import MOST
 from drci.web.page import Page, Scope

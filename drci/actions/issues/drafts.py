@@ -7,12 +7,12 @@ from drci.actions.issues.marker import Marker, Topic
 from drci.model.bench import Slowdown
 from drci.model.ci import Repo
 from drci.model.history import identity
-from drci.model.report import Sentence, Span
+from drci.model.report import Sentence, Span, counted
 from drci.model.trunk import Break, Flake
 from drci.project import digest
 from drci.render import markdown
 from drci.render import trunk as sentences
-from drci.render.words import commit_link, counted, one_line
+from drci.render.words import commit_link, one_line
 
 TITLE_LIMIT = 200
 SUSPECTS_SHOWN, ERRORS_SHOWN = 20, 5
