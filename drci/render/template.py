@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from functools import lru_cache
 from io import StringIO
 
-from jinja2 import PackageLoader, StrictUndefined, Template, TemplateSyntaxError
+from jinja2 import PackageLoader, StrictUndefined, Template, TemplateSyntaxError, Undefined
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 from markupsafe import Markup
 
@@ -22,7 +22,7 @@ USERS_FILE_NAME = "<template>"  # what Jinja calls a template made from a string
 
 def _as_markdown(value: object) -> object:
     match value:
-        case Markup() | int() | float() | StrictUndefined():
+        case Markup() | int() | float() | Undefined():  # prints as nothing, or raises for a misspelt name
             return value
         case None:
             return ""

@@ -227,3 +227,9 @@ def test_every_name_that_the_docs_have_shown_is_still_there():
 def test_each_documented_block_can_be_overridden(block):
     source = f'{{% extends "comment.md.j2" %}}{{% block {block} %}}\nOur own words.\n{{% endblock %}}'
     assert "Our own words." in comment(full_report(), CommentStyle(source))
+
+
+def test_a_heading_over_causes_that_name_no_test_counts_only_jobs():
+    errors = [failure(test=None, message=words, headline=words, signature=words) for words in ("no disk", "bad flag")]
+    body = comment(report(*(verdict(n, finding(what=error)) for n, error in enumerate(errors))), CommentStyle())
+    assert "<summary><b>NEW FAILURES</b> - 2 jobs</summary>" in body
