@@ -7,4 +7,4 @@ from drci.api import classify, explain
 from drci.model.errors import DrciError
 
 __all__ = ["DrciError", "__version__", "classify", "explain"]
-__version__ = "0.3.0"
+__version__ = "0.3.1"

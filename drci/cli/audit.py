@@ -1,4 +1,4 @@
-"""`drci audit`: how often the trunk proved a verdict wrong."""
+"""`drci audit`: how often later results proved a verdict wrong."""
 
 import json
 from collections import Counter
@@ -34,9 +34,9 @@ def audit(
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
-    """Check past verdicts against what the trunk did next.
+    """Check past verdicts against what CI showed later.
 
-    Each merged pull request is classified with only what was known before its merge. Writes nothing to GitHub.
+    Each push of a merged pull request is classified with only what was known then. Writes nothing to GitHub.
     """
     from drci.config import load
     from drci.connect import connect
@@ -108,6 +108,7 @@ def _job(review: "Review") -> dict[str, object]:
     return {
         "pr": review.pull.number,
         "merge_commit": review.pull.merge_commit,
+        "head_sha": review.head_sha,
         "id": job.id,
         "name": job.name,
         "workflow": job.workflow_name,
@@ -125,7 +126,7 @@ def _as_text(done: "Audit") -> Iterator[str]:
     from drci.triage.audit import bands
 
     merged, failed = counted(done.pulls, "PR"), counted(len(done.reviews), "failed job")
-    yield f"{done.repo.name}: {merged} merged into {done.trunk}, with {failed} at the time of merging."
+    yield f"{done.repo.name}: {merged} merged into {done.trunk}, with {failed} on their pushes."
     if not done.reviews:
         yield "There is no verdict to check."
         return

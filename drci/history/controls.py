@@ -33,7 +33,7 @@ def with_controls(store: RepoStore, evidence: Evidence) -> Evidence:
         rows = ControlRows(
             history.connection, store.repo.id, evidence.pull.number, history.branches, history.since, history.until
         )
-        sightings = rows.sightings({key for failure in failures if (key := identity(failure))})
+        sightings = rows.sightings({key for failure in failures if (key := identity(failure))}, max(created.values()))
         ids = {row.execution for row in sightings} | rows.own_executions({job.workflow for job in red})
         ids.update(*(rows.nearby(key, created[job.run_id]) for job in red for key in (job.key, (job.workflow, ""))))
         executions = [execution for execution in history.executions(ids, sightings) if execution.sha not in at_head]

@@ -74,7 +74,8 @@ class _Batch:
 
     def load(self, ids: Iterable[int | None]) -> list[Execution]:
         wanted = set(filter(None, ids))
-        if loaded := self.search.executions(wanted - self.executions.keys()):
+        if missing := wanted - self.executions.keys():
+            loaded = self.search.executions(missing)
             self.executions |= {execution.id: execution for execution in loaded}
             unknown = (one for one in loaded if one.branch and one.listed not in self.listed)
             self.listed |= rosters.listed_by(self.search.connection, self.search.repo, unknown, self.tests)

@@ -145,6 +145,11 @@ class Job:
     text: str = ""  # a check's summary, until it has been read
 
     @property
+    def fingerprint(self) -> tuple[object, ...]:
+        """What a job shares with its copies. GitHub copies a job, under a new id, into each attempt that skips it."""
+        return self.name, self.started_at, self.completed_at, self.conclusion
+
+    @property
     def key(self) -> JobKey:
         return self.workflow, self.name
 
@@ -227,7 +232,7 @@ class Run:
         jobs: list[Job] = []
         places: dict[tuple[object, ...], int] = {}
         for job in sorted(self.jobs or (), key=lambda job: job.attempt):
-            key = (job.name, job.started_at, job.completed_at, job.conclusion)
+            key = job.fingerprint
             if key in places and (original := jobs[places[key]]).attempt < job.attempt:
                 jobs[places[key]] = replace(job, reading=job.reading or original.reading)
             else:

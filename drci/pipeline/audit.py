@@ -1,25 +1,29 @@
-"""Classifies merged PRs as of their merge, and reads what the trunk then did."""
+"""Classifies each push of the latest merged PRs as it stood at the time, and reads what CI showed later."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 
 from drci.history.evidence import with_history
 from drci.history.outline import outline_before, outline_of, window_start
 from drci.model.ci import Pull, Repo, Run
-from drci.model.current import current_runs
+from drci.model.current import NOT_ABOUT_THE_COMMIT, did_work
 from drci.model.evidence import Evidence
 from drci.model.history import Need
 from drci.model.records import Dispute
-from drci.pipeline.judge import judge, judge_stored, with_enough_history
+from drci.pipeline.judge import judge, with_enough_history
 from drci.project import Project
 from drci.store import disputes
 from drci.sync.backfill import Backfill
-from drci.sync.head import sync_head
+from drci.sync.evidence import outline_evidence
+from drci.sync.head import changes_of, sync_head
 from drci.sync.jobs import list_jobs, read_runs
 from drci.sync.pulls import sync_merged_pulls
+from drci.sync.pushes import list_pushes_of
 from drci.sync.trunk import sync_trunk
 from drci.triage.audit import Review, review
-from drci.triage.rewind import before_merge, runs_at
+from drci.triage.rewind import last_shown, rewound
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,16 +38,27 @@ class Audit:
 
 
 @dataclass(frozen=True, slots=True)
-class _Reviewed:
-    """One merged PR's verdicts, each held against what the trunk did afterwards."""
+class _Moment:
+    """A time at which one push of a PR is judged again."""
 
-    today: Evidence
+    today: Evidence  # the merged PR, with the changes of that push and all of its runs
+    head_sha: str
+    time: datetime
+    besides: frozenset[tuple[object, ...]]  # the fingerprints of the jobs that are reviewed at another moment
+
+
+@dataclass(frozen=True, slots=True)
+class _Reviewed:
+    """The verdicts of one moment, each held against what happened afterwards."""
+
+    moment: _Moment
+    revision: int
     reviews: list[Review]
     needs: list[Need]  # the history that the verdicts and their checks still lack
     doubts: frozenset[tuple[str, str]]
 
     def again(self, project: Project) -> "_Reviewed":
-        return _review(project, self.today)
+        return self if project.store.revision() == self.revision else _review(project, self.moment)
 
 
 def audit(project: Project, limit: int, since: datetime | None = None) -> Audit:
@@ -54,8 +69,9 @@ def audit(project: Project, limit: int, since: datetime | None = None) -> Audit:
     start = max(since or window_start(project), window_start(project))
     merged = (pull for pull in project.store.merged_pulls(start) if pull.base_ref == branch)
     pulls = sorted(merged, key=_merged_at, reverse=True)[:limit]
-    red = [reviewed for pull in pulls if (reviewed := _review(project, _evidence(project, pull))).reviews]
-    budget = project.settings.history.budget * len(red)
+    moments = [moment for pull in pulls for moment in _moments(project, pull)]
+    red = [reviewed for moment in moments if (reviewed := _review(project, moment)).reviews]
+    budget = project.settings.history.budget * len({reviewed.moment.today.pull.number for reviewed in red})
     backfill = Backfill(project, budget)
     reviews = tuple(review for reviewed in with_enough_history(backfill, branch, red) for review in reviewed.reviews)
     return Audit(
@@ -69,29 +85,50 @@ def audit(project: Project, limit: int, since: datetime | None = None) -> Audit:
     )
 
 
-def _evidence(project: Project, pull: Pull) -> Evidence:
-    """Returns today's evidence with all of the head's runs, since a run after the merge may hide an earlier one."""
+def _moments(project: Project, pull: Pull) -> Iterator[_Moment]:
+    """Reads the PR's pushes, and yields the merge and each earlier moment that replaced a failed job, latest first."""
     project.context.progress(f"Reading the jobs of #{pull.number}")
-    head = sync_head(project, pull)
+    head, end = sync_head(project, pull), _merged_at(pull)
+    merged = outline_evidence(project, pull, head)
+    pushes = list_pushes_of(project, pull, head.changes.commits if head.changes else ())
+    began = {sha: min(run.created_at for run in runs) for sha in pushes if (runs := _runs(project, sha))}
+    for sha in dict.fromkeys([pull.head_sha, *sorted(began, key=began.__getitem__, reverse=True)]):
+        runs, is_head = _read_runs(project, sha), sha == pull.head_sha
+        shown = last_shown(runs, end)
+        today = replace(merged, runs=runs)
+        if shown and not is_head:
+            today = replace(today, changes=changes_of(project, replace(pull, head_sha=sha), head.trunk), external=())
+        for time in sorted({*shown.values(), *[end] * is_head}, reverse=True):
+            yield _Moment(today, sha, time, frozenset(job for job, last in shown.items() if last != time))
+        end = min(end, began.get(sha, end))
 
-    def stored() -> tuple[Run, ...]:
-        runs = project.store.runs([pull.head_sha])[pull.head_sha]
-        return tuple(run for run in runs if not project.is_benchmark(run))
 
-    counted = {run.id for run in current_runs(runs_at(stored(), _merged_at(pull)))}
-    project.each(lambda run: list_jobs(project, run), [r for r in stored() if r.id in counted and r.jobs is None])
-    read_runs(project, lambda: [run for run in stored() if run.id in counted])
-    return replace(judge_stored(project, pull, head).evidence, runs=stored())
+def _runs(project: Project, sha: str) -> tuple[Run, ...]:
+    runs = project.store.runs([sha]).get(sha, ())
+    return tuple(run for run in runs if run.event not in NOT_ABOUT_THE_COMMIT and not project.is_benchmark(run))
 
 
-def _review(project: Project, today: Evidence) -> _Reviewed:
-    store, pull, moment = project.store, today.pull, _merged_at(today.pull)
+def _read_runs(project: Project, sha: str) -> tuple[Run, ...]:
+    """Reads the jobs and logs of a push's runs that failed or were rerun, those that a later run hides included."""
+    unlisted = [run for run in _runs(project, sha) if run.jobs is None and did_work(run)]
+    project.each(
+        partial(list_jobs, project), [run for run in unlisted if run.conclusion != "success" or run.attempt > 1]
+    )
+    read_runs(project, partial(_runs, project, sha))
+    return _runs(project, sha)
+
+
+def _review(project: Project, moment: _Moment) -> _Reviewed:
+    store, today, revision = project.store, moment.today, project.store.revision()
     outline = outline_of(project, today.history.branch)
-    then = replace(before_merge(today, moment), history=outline_before(store, outline, pull.merge_commit, moment))
-    judged = judge(project, then, store.revision())
+    history = outline_before(store, outline, today.pull.merge_commit, moment.time)
+    then = replace(rewound(today, moment.head_sha, moment.time), history=history)
+    judged = judge(project, then, revision)
+    verdicts = [verdict for verdict in judged.report.verdicts if verdict.job.fingerprint not in moment.besides]
     hindsight = with_history(store, replace(today, history=outline, runs=then.runs))
-    reviews, needs = review(hindsight, judged.report.verdicts)
-    return _Reviewed(today, reviews, [*judged.needs, *needs], judged.doubts)
+    same_push = [job for run in today.runs for job in run.executions]
+    reviews, needs = review(hindsight, verdicts, moment.head_sha, same_push)
+    return _Reviewed(moment, revision, reviews, [*judged.needs, *needs], judged.doubts)
 
 
 def _merged_at(pull: Pull) -> datetime:

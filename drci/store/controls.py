@@ -34,7 +34,7 @@ from drci.store.tables import Moment, executions, failures, load, pulls, pushes
 SAMPLE = 150  # a job's latest executions that are counted, of each sort: on the trunk, on merged PRs, on other pushes
 NEARBY = 12  # executions of a job that are fetched on each side of a moment, of each sort
 RED = 40  # failed executions of a workflow, of each sort, among which its usual error lines are looked for
-MOST_SIGHTINGS = 40  # of one failure on PRs, the latest first
+MOST_SIGHTINGS = 40  # of one failure on PRs, on each side of a moment
 
 _REPO = bindparam("repo", type_=BigInteger)
 _SINCE, _UNTIL, _MOMENT = (bindparam(name, type_=Moment) for name in ("since", "until", "moment"))
@@ -116,9 +116,10 @@ class ControlRows:
         """Returns the ids of the job's executions on PRs that lie nearest to the moment."""
         return {row.id for query in _NEARBY for row in self._run(query, job, branch=self.branches[0], moment=moment)}
 
-    def sightings(self, identities: Collection[str]) -> list[Any]:
-        """Returns the latest rows of those failures off the trunk."""
-        rank = func.row_number().over(partition_by=failures.c.identity, order_by=failures.c.time.desc())
+    def sightings(self, identities: Collection[str], moment: datetime) -> list[Any]:
+        """Returns the latest rows of those failures off the trunk, both before the moment and after it."""
+        side = failures.c.identity, failures.c.time > moment
+        rank = func.row_number().over(partition_by=side, order_by=failures.c.time.desc())
         ranked = select(*failures.c["execution", "place", "retried", "passed_at"], rank.label("rank")).where(
             failures.c.repo == self.repo,
             failures.c.time.between(self.since, self.until),
@@ -218,3 +219,8 @@ def pulls_by_branch(store: RepoStore, since: datetime) -> dict[tuple[str, bool],
 
 def known_pushes(store: RepoStore, shas: Collection[str]) -> set[str]:
     return set(store.database.values(select(pushes.c.sha).filter_by(repo=store.repo.id).where(pushes.c.sha.in_(shas))))
+
+
+def pushes_of(store: RepoStore, number: int) -> list[str]:
+    """Returns the commits that are known to have been a PR's head."""
+    return store.database.values(select(pushes.c.sha).filter_by(repo=store.repo.id, number=number))

@@ -4,12 +4,12 @@ from collections.abc import Collection, Sequence
 from functools import partial
 
 from drci.history.outline import window_start
-from drci.model.ci import Run
+from drci.model.ci import Pull, Run
 from drci.project import Project
 from drci.store import controls, records
 from drci.sync.backfill import Backfill
 from drci.sync.head import sync_changes
-from drci.sync.jobs import list_jobs, read_job, unread_jobs
+from drci.sync.jobs import list_jobs, list_runs, read_job, unread_jobs
 from drci.sync.listing import list_runs_by_event
 
 REQUESTS_FOR_A_RUN = 4  # a guess: its jobs, two logs, and its PR's files
@@ -22,6 +22,21 @@ def list_pushes(backfill: Backfill) -> None:
     project, pages = backfill.project, min(MOST_PAGES, max(1, backfill.spare // REQUESTS_FOR_A_PAGE))
     if backfill.spare > REQUESTS_FOR_A_RUN:
         list_runs_by_event(project, "pull_request", records.PUSHES_LISTED, partial(_keep, project), pages)
+
+
+def list_pushes_of(project: Project, pull: Pull, commits: Collection[str]) -> set[str]:
+    """Returns the commits that have been a PR's head, with their runs listed. `commits` are those it has today.
+
+    The runs of its branch also show the commits that a force push has replaced.
+    """
+    store, until = project.store, pull.merged_at or project.now()
+    page = project.api.recent_runs(event="pull_request", branch=pull.head_ref, created=f"<={until:%Y-%m-%dT%H:%M:%SZ}")
+    own = {run.head_sha for run in page}.intersection(commits)
+    controls.save_pushes(store, dict.fromkeys(own - controls.known_pushes(store, own), pull.number))
+    _keep(project, page)
+    pushes = set(controls.pushes_of(store, pull.number))
+    project.each(partial(list_runs, project), sorted(pushes - store.listed_at(pushes).keys()))
+    return pushes
 
 
 def read_pushes(backfill: Backfill, workflows: Collection[str] = (), besides: Collection[str] = ()) -> None:

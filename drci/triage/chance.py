@@ -36,6 +36,7 @@ class Edit(Enum):
 
 # How much likelier each sort of edit makes it that the PR is the cause.
 EDIT = {Edit.AT_FAULT: 50, Edit.NEAR: 5, Edit.UNKNOWN: 0.2, Edit.ELSEWHERE: 0.1, Edit.OUT_OF_REACH: 0.03}
+FAR_EDITS = (Edit.ELSEWHERE, Edit.OUT_OF_REACH)
 
 # How much likelier a chance failure is than a bug to have each sort of error.
 TRANSIENT_ERROR, FAMILIAR_ERROR, STRANGE_ERROR = 3.0, 1.0, 0.03
@@ -50,6 +51,7 @@ BUG_PASSES = 0.02  # the chance that a job with the PR's bug passes an attempt a
 BUG_STAYS = 0.5  # the chance that a bug is still there after the next push
 FLAKE_REPEATS = 0.02  # the least chance that a flake strikes once more
 OUTAGE_SPREADS = 0.2  # the least chance that an outage strikes one more job, since they run at the same time
+WIDE_OUTAGE = 0.01  # the least chance that it strikes all of the jobs that it did, however many they are
 
 # The odds of an unseen break: with a control at the tested commit, for each commit or day between, and with none.
 UNSEEN_BREAK, EACH_COMMIT, EACH_DAY, NO_CONTROL = 0.005, 0.005, 0.005, 3.0
@@ -112,6 +114,7 @@ class Facts:
     transient: bool = False
     in_setup: bool = False
     familiar_error: bool = False  # good code has had the same error in another test
+    may_be_a_symptom: bool = False  # it names no test and no file, or its job also met an outage
     shaky_test: bool = False  # good code has failed the test with another error, or failed its class as a whole
 
     @property
@@ -144,7 +147,9 @@ class Odds:
 
 def odds(facts: Facts) -> Odds:
     authors = 0 if facts.edit is Edit.AT_FAULT or facts.sort is Sort.OUTAGE else facts.authors_in_streak
-    unseen_break = _staleness(facts) * EACH_AUTHOR ** min(authors, 6) / EDIT[facts.edit]
+    # Two PRs seldom cause the very same finding in a file that they do not edit, even if others passed in between.
+    is_shared_finding = facts.sort is Sort.REPEATABLE and facts.is_known and facts.edit in FAR_EDITS
+    unseen_break = _staleness(facts) * EACH_AUTHOR ** min(max(authors, is_shared_finding), 6) / EDIT[facts.edit]
     by_chance, is_flaky = _by_chance(facts)
     is_proven_flake = is_flaky and facts.is_known and facts.unproven is None
     is_the_trunks = authors >= AUTHORS_TO_EXCUSE and unseen_break > ENOUGH and not is_proven_flake
@@ -182,7 +187,8 @@ def _by_chance(facts: Facts) -> tuple[float, bool]:
 
 def _as_surprise(facts: Facts) -> float:
     """The odds that a failure that was never seen came by chance, before the PR's edits and other jobs are counted."""
-    error = TRANSIENT_ERROR if facts.transient else FAMILIAR_ERROR if facts.familiar_error else STRANGE_ERROR
+    is_familiar = facts.familiar_error or (facts.may_be_a_symptom and facts.rates.surprises_seen > 0)
+    error = TRANSIENT_ERROR if facts.transient else FAMILIAR_ERROR if is_familiar else STRANGE_ERROR
     return facts.rates.surprises / facts.rates.bugs * error
 
 
@@ -205,6 +211,7 @@ def _pattern(facts: Facts) -> float:
     # Flakes come in bursts, so one that has just struck is far likelier than usual to strike again.
     again = [facts.rates.outages if is_outage else max(sqrt(trial.rate), FLAKE_REPEATS) for trial in hit]
     other_jobs = prod(sorted(max(rate, OUTAGE_SPREADS * is_outage) for rate in again)[:-1])
+    other_jobs = max(other_jobs, WIDE_OUTAGE * is_outage)
     other_attempts = prod(rate ** (trial.failed - 1) for rate, trial in zip(again, hit, strict=True))
     other_pushes = min(1, max(again) / BUG_STAYS) ** facts.earlier_pushes
     passes = prod((1 - trial.rate) ** trial.passed for trial in facts.trials)

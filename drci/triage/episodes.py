@@ -389,10 +389,14 @@ def places_of(timeline: Timeline, episode: Episode) -> range:
 
 
 def _checks_the_pull(timeline: Timeline, execution: Execution, failure: Failure) -> bool:
+    return not execution.on_trunk and checks_the_pull(timeline, execution.job, execution.full_name, failure)
+
+
+def checks_the_pull(timeline: Timeline, job: JobKey, full_name: str, failure: Failure) -> bool:
     """Tells whether the failure is likely about a PR's labels or title. Two of three signs make it so."""
     signs = (
         failure.kind not in (Kind.TEST, Kind.CRASH, Kind.TIMEOUT),
-        not timeline.runs_on_trunk(execution.job),
-        _ABOUT_THE_PULL.search(f"{execution.full_name} {failure.headline}") is not None,
+        not timeline.runs_on_trunk(job),
+        _ABOUT_THE_PULL.search(f"{full_name} {failure.headline}") is not None,
     )
-    return not execution.on_trunk and sum(signs) >= 2
+    return sum(signs) >= 2

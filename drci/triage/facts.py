@@ -36,7 +36,7 @@ def gather(case: Case, job: Job, failure: Failure, at_commit: Episode | None) ->
     """Collects the facts. `at_commit` is the episode at the tested commit, if the trunk had the failure there."""
     others, edit = case.others, case.edits.closeness(failure)
     jobs, sort = jobs_that_ran(case, job.key, failure), _sort(case, failure, edit)
-    sightings = _sightings(case, job, failure, at_commit) if sort is Sort.OTHER else []
+    sightings = _sightings(case, job, failure, at_commit) if sort is not Sort.OUTAGE else []
     details = compare_details(job, failure, sightings)
     sightings = sightings if details is Details.SAME else []
     ran = {key: case.timeline.executions_of(key) for key in (*jobs, *(seen.job for seen in sightings)) if sightings}
@@ -51,19 +51,21 @@ def gather(case: Case, job: Job, failure: Failure, at_commit: Episode | None) ->
     suite = others.in_same_suite(failure)
     shaky_test = any(one.test == failure.test or one.suite in (one.test, failure.test) for one in suite)
     # The sort of error suggests no flake if its details differ from its sightings', or if it once broke a sound test.
-    backs_off = details is not Details.OTHER and bool(sightings or shaky_test or not case.past(failure).breaks)
+    vague = not (failure.test or failure.file)
+    backs_off = details is not Details.OTHER and bool(sightings or shaky_test or vague or not case.past(failure).breaks)
     facts = Facts(
         sort=sort,
         edit=edit,
         rates=case.rates.of(job.key),
         trials=(Trial(job.key, 1, 0),) if same_outage else tuple(trials),
         gap=None if lacks_secrets else _gap(case, job, failure),
-        earlier_pushes=0 if same_outage else len(others.earlier_pushes(job, failure, case.started(job))),
+        earlier_pushes=0 if same_outage else others.earlier_pushes(job, failure, case.started(job)),
         authors_in_streak=0 if lacks_secrets else len(others.authors(streak)),
         unproven=_unproven(case, failure, sightings),
         transient=backs_off and failure.transient,
         in_setup=failure.in_setup,
         familiar_error=backs_off and any(one.identity != identity(failure) for one in others.with_same_error(failure)),
+        may_be_a_symptom=vague or any(other.kind is Kind.INFRA for other in job.failures),
         shaky_test=shaky_test,
     )
     return Gathered(failure, facts, tuple(sightings), streak, same_outage, lacks_secrets)

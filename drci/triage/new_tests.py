@@ -23,7 +23,7 @@ def with_new_flakes(case: Case, jobs: Sequence[Job], verdicts: Sequence[Verdict]
     for job in (job for job in jobs if job.has_log and (job.passed or job.red)):
         verdict = by_id.get(job.id)
         flaked = {failure.test: (attempt, failure) for attempt, failure in _flakes(case, job, verdict)}
-        new = [pair for pair in flaked.values() if _is_added(case, *pair) and not _may_fail(case, *pair)]
+        new = [pair for pair in flaked.values() if is_added(case, *pair) and not _may_fail(case, *pair)]
         if new and verdict:
             tests = {failure.test for _, failure in new}
             others = [finding for finding in verdict.findings if finding.failure.test not in tests]
@@ -58,7 +58,7 @@ def _may_fail(case: Case, job: Job, failure: Failure) -> bool:
     return record_of(case, job.key).tolerated or bool(declared and declared.category.excused)
 
 
-def _is_added(case: Case, job: Job, failure: Failure) -> bool:
+def is_added(case: Case, job: Job, failure: Failure) -> bool:
     """Tells whether the PR edits the test's file, and the trunk that was tested does not have the test."""
     changes, history, test = case.evidence.changes, case.evidence.history, failure.test or ""
     if changes is None or not any(holds(path, failure) for path in changes.files):

@@ -92,11 +92,21 @@ class Others:
             for result in results
         )
 
-    def earlier_pushes(self, job: Job, failure: Failure, started: datetime) -> list[Execution]:
-        """Returns the job's last attempt on each push just before this one, as long as it had the failure too."""
-        earlier = [result for result in self._own[job.key] if result.time < started]
-        last_attempts = {result.sha: result for result in reversed(earlier) if self._is_conclusive(result, failure)}
-        return list(takewhile(lambda result: self._shows(result, failure), reversed(last_attempts.values())))
+    def is_own(self, execution: Execution) -> bool:
+        push = self._controls.pushes.get(execution.sha)
+        return push is not None and push.number == self._evidence.pull.number
+
+    def own_pushes(self, job: Job, failure: Failure) -> list[tuple[Execution, bool]]:
+        """Returns the job's last result on each other push of the PR, newest first, and whether it had the failure."""
+        results = sorted((*self._own[job.key], *self._own[job.workflow, ""]), key=lambda result: result.time)
+        last = {result.sha: result for result in results if self._is_conclusive(result, failure)}
+        newest_first = sorted(last.values(), key=lambda result: result.time, reverse=True)
+        return [(result, self._shows(result, failure)) for result in newest_first]
+
+    def earlier_pushes(self, job: Job, failure: Failure, started: datetime) -> int:
+        """Counts the pushes in a row, just before this one, that had the failure too."""
+        earlier = (shows for result, shows in self.own_pushes(job, failure) if result.time < started)
+        return sum(takewhile(bool, earlier))
 
     def streak(self, job: Job, failure: Failure, started: datetime, tested: int | None) -> tuple[Execution, ...]:
         """Returns the results on both sides of the PR's job that all have the failure, up to the first that does not.

@@ -61,6 +61,23 @@ def test_what_happened_after_the_merge_changes_no_verdict(audit, repo, land):
     assert [job["category"] for job in audit("--json").json[0]["jobs"]] == ["new"]
 
 
+@pytest.mark.parametrize("rebased", [False, True])
+def test_earlier_pushes_and_attempts_are_checked_too(audit, repo, land, rebased):
+    land(PASS, PASS, PASS)
+    pull = repo.open_pull("Change", ago=20 * HOUR)
+    first = pull.head.sha
+    repo.run(pull, "CI", {"test": X, "other": X}, ago=20 * HOUR)
+    pull.push(onto=repo.commit(ago=15 * HOUR) if rebased else None, ago=10 * HOUR)
+    repo.run(pull, "CI", {"test": Y, "other": PASS}, ago=10 * HOUR).rerun({"test": PASS})
+    repo.run(pull.merge(ago=-HOUR), "CI", {"test": PASS, "other": PASS})
+    jobs = audit("--json").json[0]["jobs"]
+    assert [(job["head_sha"], job["name"], job["reason"]) for job in jobs] == [
+        (pull.head.sha, "test", "it went away on a rerun of the same commit"),
+        (first, "other", "it failed only on this PR, until a later push mended it"),
+        (first, "test", "it failed only on this PR, until a later push mended it"),
+    ]
+
+
 def test_a_spent_budget_judges_nothing(audit, land, configure):
     configure("history: {budget: 1}")
     land(Y, Y)

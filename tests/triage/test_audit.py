@@ -1,4 +1,5 @@
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
@@ -6,11 +7,15 @@ from drci.history.evidence import with_history
 from drci.history.outline import outline, outline_before
 from drci.model.ci import Issue
 from drci.model.evidence import Issues
+from drci.model.failure import Kind
 from drci.triage import assess
-from drci.triage.audit import Proof, bands, review
-from drci.triage.rewind import before_merge, runs_at
+from drci.triage.audit import bands, review
+from drci.triage.hindsight import Proof
+from drci.triage.rewind import last_shown, rewound, runs_at
 from drci.triage.timeline import Timeline
-from tests.triage.story import HEAD, HOUR, MINUTE, START, Story, X, Y, job, pull, run, sha
+from tests.triage.story import HEAD, HOUR, MINUTE, START, Story, X, Y, failure, job, pull, run, sha
+
+LINT = failure("style", "E501", Kind.LINT)
 
 
 def merged(story, place, *failures, **more):
@@ -19,17 +24,21 @@ def merged(story, place, *failures, **more):
     return story.evidence(job("test", *failures), on=place - 1, pull=landed, **more)
 
 
-def rewound(story, today):
+def as_it_stood(story, today):
     store, pull = story.last_store, today.pull
     then = outline_before(store, outline(store, "main", START), pull.merge_commit, pull.merged_at)
-    return with_history(store, replace(before_merge(today, pull.merged_at), history=then))
+    return with_history(store, replace(rewound(today, HEAD, pull.merged_at), history=then))
 
 
-def reviewed(marks, *failures, titles=None):
+def reviewed(marks, *failures, titles=None, later_pushes=(), reruns=()):
     """In the marks, `|` stands before the PR's merge."""
     story = Story(marks.replace("|", ""), titles)
+    for place, failures_then in enumerate(later_pushes):
+        head, at = f"{place + 1:040x}", START + (marks.index("|") - 0.05 + place / 100) * HOUR
+        story.earlier_pushes[head] = 7
+        story.reruns.append(run(head, [job("test", *failures_then, at=at, minutes=1)], at, "pull_request"))
     today = merged(story, marks.index("|"), *failures or [X])
-    [found], _ = review(today, assess(rewound(story, today)).report.verdicts)
+    [found], _ = review(today, assess(as_it_stood(story, today)).report.verdicts, HEAD, reruns)
     return found
 
 
@@ -40,8 +49,10 @@ def reviewed(marks, *failures, titles=None):
         ("...|cXX", "blamed", "right", Proof.BROKE),
         ("...|..", "blamed", "wrong", Proof.STAYED_CLEAN),
         (".X.X..|XXX", "excused", "wrong", Proof.BROKE),
-        (".X.X..|..X.", "excused", "right", Proof.STAYED_CLEAN),
+        (".X.X..|..X.", "excused", "right", Proof.FLAKED),
         (".X.X..|X.", "excused", "right", Proof.FLAKED),
+        ("...|--XX", "blamed", "right", Proof.BROKE),
+        (".X.X..|--XXXX", "excused", "unjudged", Proof.MANY_SUSPECTS),
         (".XX|XX", "excused", "right", Proof.HAD_IT),
         ("...|X", "blamed", "unjudged", Proof.UNSURE),
         ("...|.X.", "blamed", "unjudged", Proof.UNSURE),
@@ -57,7 +68,44 @@ def test_what_trunk_proves(marks, claim, outcome, proof):
 
 
 def test_a_pass_after_a_revert_proves_nothing():
-    assert reviewed("...|c.", titles={4: 'Revert "Change 3"'}).proof is Proof.REVERTED
+    assert reviewed("...|c.", titles={4: 'Revert "Change 3"'}).proof is Proof.MAYBE_MENDED
+
+
+def test_a_clean_trunk_does_not_clear_a_pr_of_a_lint_error():
+    assert reviewed("...|..", LINT).proof is Proof.MAYBE_MENDED
+
+
+@pytest.mark.parametrize(
+    ("struck", "later_pushes", "proof"),
+    [
+        (LINT, [()], Proof.MENDED),
+        (X, [(X,), ()], Proof.MENDED),
+        (X, [()], Proof.GONE_WITH_A_PUSH),
+        (X, [(X,)], Proof.STAYED_CLEAN),
+    ],
+)
+def test_what_later_pushes_prove(struck, later_pushes, proof):
+    assert reviewed("...|..", struck, later_pushes=later_pushes).proof is proof
+
+
+@pytest.mark.parametrize(("again", "proof"), [((), Proof.PASSED_ON_RERUN), ((X,), Proof.NOT_RUN)])
+def test_what_a_rerun_proves(again, proof):
+    rerun = replace(job("test", *again, at=START + 9 * HOUR), workflow="ci.yml")
+    assert reviewed("...|--", reruns=[rerun]).proof is proof
+
+
+def test_a_failed_job_is_judged_just_before_it_is_replaced():
+    rerun_at, end = START + HOUR, START + 3 * HOUR
+    first = [job("a", X), job("b", X), job("c", X), job("d", X, minutes=200)]
+    second = [job("a", at=rerun_at, attempt=2), job("b", X, at=rerun_at + MINUTE, attempt=2)]
+    shown = {(name, began): last for (name, began, *_), last in last_shown([run(HEAD, first + second)], end).items()}
+    before_the_rerun = rerun_at - timedelta(seconds=1)
+    assert shown == {
+        ("a", START): before_the_rerun,
+        ("b", START): before_the_rerun,
+        ("c", START): end,
+        ("b", rerun_at + MINUTE): end,
+    }
 
 
 def test_one_own_failure_makes_the_blame_right():
@@ -73,7 +121,7 @@ def test_nothing_later_is_left():
     story.reruns.append(run("e" * 40, [job("test", X), job("test", at=START + 4 * HOUR, attempt=2)]))
     story.reruns[0] = replace(story.reruns[0], updated_at=START + 5 * HOUR)
     issues = Issues(unstable=(Issue(1, "UNSTABLE CI / test", ""),))
-    then = rewound(story, merged(story, 3, X, issues=issues, external=(job("scan", X, at=START + 4 * HOUR),)))
+    then = as_it_stood(story, merged(story, 3, X, issues=issues, external=(job("scan", X, at=START + 4 * HOUR),)))
     assert [commit.sha for commit in then.history.commits] == [sha(0), sha(1), sha(2)]
     timeline = Timeline(then.history)
     assert ([each.sha for each in timeline.sightings[X.signature]], timeline.passed_later) == ([earlier], {})
@@ -91,7 +139,7 @@ def test_the_bands_hold_the_chances_against_what_the_trunk_showed():
 def test_commits_that_a_queue_or_a_rebase_made_before_the_merge_are_later():
     story = Story(".....")
     story.commits[3] = replace(story.commits[3], time=story.commits[2].time)
-    assert [commit.sha for commit in rewound(story, merged(story, 3, X)).history.commits] == [sha(0), sha(1)]
+    assert [commit.sha for commit in as_it_stood(story, merged(story, 3, X)).history.commits] == [sha(0), sha(1)]
 
 
 @pytest.mark.parametrize(

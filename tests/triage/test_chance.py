@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from drci.model.controls import JobRate, Tally
-from drci.model.failure import Kind, Place, suite_of
+from drci.model.failure import Failure, Kind, Place, suite_of
 from drci.triage.chance import Edit, Facts, Gap, Rates, Sort, Trial, Unproven, as_one_event, odds
 from drci.triage.edits import Edits
 from drci.triage.rates import JobRates
@@ -70,6 +70,30 @@ def test_no_control_gives_doubt_unless_the_pr_edits_the_file_at_fault():
         "unclassified",
         "new",
     ]
+
+
+@pytest.mark.parametrize(("seen", "category"), [(0, "new"), (5, "unclassified")])
+def test_what_may_be_a_symptom_accuses_only_in_a_job_that_has_had_no_surprise(seen, category):
+    rates = replace(RATES, surprises=0.05, surprises_seen=seen)
+    assert odds(replace(FACTS, edit=Edit.UNKNOWN, rates=rates, may_be_a_symptom=True)).category == category
+
+
+@pytest.mark.parametrize(("edit", "category"), [(Edit.OUT_OF_REACH, "unclassified"), (Edit.NEAR, "new")])
+def test_an_outage_in_ten_jobs_accuses_only_a_pr_that_may_have_caused_it(edit, category):
+    assert odds(replace(FACTS, sort=Sort.OUTAGE, edit=edit, trials=matrix(10, jobs=10))).category == category
+
+
+@pytest.mark.parametrize(
+    ("edit", "category"), [(Edit.OUT_OF_REACH, "unclassified"), (Edit.UNKNOWN, "new"), (Edit.AT_FAULT, "new")]
+)
+def test_another_prs_finding_in_a_file_that_this_one_leaves_alone_gives_doubt(edit, category):
+    shared = replace(FACTS, sort=Sort.REPEATABLE, edit=edit, trials=(Trial(JOB, 1, 0, rate=0.02),))
+    assert odds(shared).category == category
+
+
+def test_being_killed_still_reads_as_chance_though_it_once_broke_the_trunk():
+    killed = Failure(Kind.CRASH, "Killed", "killed", message="Killed", transient=True)
+    assert Story(".KK.......", K=killed).category(killed, files=("a.py",)) == "unclassified"
 
 
 def test_thirty_surprises_at_once_count_as_their_average():
