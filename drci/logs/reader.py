@@ -23,7 +23,7 @@ from drci.logs.uploads import uploads
 from drci.model.ci import Job
 from drci.model.failure import HEADLINE_LIMIT, Counts, Failure, Guess, Kind, Reading, Upload, UserRule
 
-_VERSION = 6  # raise it whenever a log may read differently
+_VERSION = 7  # raise it whenever a log may read differently
 MAX_STRAYS = 200
 MAX_MARKS = 2000  # of the last lines of a green log's steps
 _LEAD_IN = 3  # lines with which a tool may open its account of an outage

@@ -22,6 +22,8 @@ _MAKE = Pattern(r"^\s*g?make (-\S+ |\w+=\S+ )*([\w:./-]+ )*(?P<goal>[a-z][\w:./-
 _TOLERATES = Pattern(r"\|\| *(true|:|echo|\w+=)|set \+e")
 _COMPOUND = Pattern(r"^(if|for|while|until|case|function)\b|\|\||<<| #|[|&;({]$")
 _LONGEST_COMMAND = 1000
+# The runner hides each line of a secret wherever it appears, so a secret in JSON hides all braces.
+_MASKED_BRACES = re.compile(r"\$\*\*\*([^*\s]{1,80})\*\*\*")
 _KEEPS_GOING = Pattern(r"\|\| *(\w+=|\(\()|set \+e|make.* -k\b|--(continue|keep-going|no-bail)\b")
 _SET_UP_ACTION = Pattern(
     r"(?i)^\S*(checkout|set-?up|cache|download|upload|install|log-?in|auth|credentials|toolchain|kind-action|k3[sd]"
@@ -51,7 +53,7 @@ _WINDS_UP = Pattern(
 def commands(echo: str) -> list[str]:
     """Gives the lines of a shell script. An action has none."""
     script, shell, _ = echo.partition("\n")[2].rpartition("\nshell: ")
-    return script.replace("\\\n", "").splitlines() if shell else []
+    return _MASKED_BRACES.sub(r"${\1}", script).replace("\\\n", "").splitlines() if shell else []
 
 
 def as_command(echo: str) -> str | None:

@@ -43,3 +43,17 @@ def test_other_output_does_not_change_a_signature():
 )
 def test_an_announcement_takes_its_sequel(output, headline):
     assert headlines(reading_of(output)) == [headline]
+
+
+@pytest.mark.parametrize(
+    ("last", "is_a_wrapper"),
+    [("Test execution of suites/north is FAILED!", True), ("Upload of target/cart.jar failed", False)],
+)
+def test_a_folder_named_like_a_step_makes_no_line_a_wrapper(last, is_a_wrapper):
+    output = "cart.jar is not signed\n" + "Working\n" * 6 + last
+    assert (headlines(reading_of(output)) != [last]) is is_a_wrapper
+
+
+def test_a_command_gets_back_the_braces_that_the_runner_hid():
+    [failure] = reading_of("error: no owner", script="./deploy $***REGION*** --key ***").failures
+    assert failure.command == "./deploy ${REGION} --key ***"

@@ -94,7 +94,8 @@ TOOLCHAIN = Toolchain(
         rf"(?i)\b{_EXIT}\W*$",
         rf"(?i)\b(process|command|script|step|job|task|container)\b.*\b({_EXIT}|non-?zero|exited \(?\d)",
         r"(?i)^\W*(\w+: )?(command failed|(some |the )?(build|tests?|job|step|checks?) (has )?failed\W*$)|^FAILED\W*$",
-        r"(?i)\b(task|step|stage|target|recipe|script|job|shard)s?\b[^:]* failed( (after|in|on|with) [^:]*)?\W*$",
+        r"(?i)\b(task|step|stage|target|recipe|script|job|shard|test execution)s?([^\w/:][^:]*)?"
+        r" failed( (after|in|on|with) [^:]*)?\W*$",
         r"^(The operation|A task) was cancell?ed|^The (action|step) .*timed out|^Executing the custom container",
         r"^(Cleaning up orphan|Terminate orphan|Post job cleanup|Uploading runner diagnostic)|^ *-{5,}$",
         r"^No (files were found with the provided path|test (report files|results) (were )?found)",
