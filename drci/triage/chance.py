@@ -116,6 +116,7 @@ class Facts:
     familiar_error: bool = False  # good code has had the same error in another test
     may_be_a_symptom: bool = False  # it names no test and no file, or its job also met an outage
     shaky_test: bool = False  # good code has failed the test with another error, or failed its class as a whole
+    passed_here: bool = False  # another attempt of this very job, on the same code, passed all of the test's class
 
     @property
     def is_known(self) -> bool:
@@ -179,6 +180,7 @@ def _by_chance(facts: Facts) -> tuple[float, bool]:
     is_usual = facts.rates.surprises_seen >= SURPRISES_TO_EXCUSE and (facts.transient or facts.familiar_error)
     # In a test that has never failed, distant edits and the passes of other jobs are too weak a ground.
     is_usual = is_usual and (facts.shaky_test or _as_surprise(facts) > ENOUGH)
+    is_usual = is_usual or facts.passed_here
     # A PR that makes a flaky test fail always looks just like that flake, until the test has passed somewhere.
     has_cause_for_doubt = facts.edit is Edit.NEAR or any(trial.failed >= LASTING for trial in facts.trials)
     may_be_lasting = has_cause_for_doubt and not any(trial.passed for trial in facts.trials)

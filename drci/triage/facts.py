@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from drci.model.ci import Job, JobKey
-from drci.model.failure import Failure, Kind
-from drci.model.history import Execution, identity
+from drci.model.failure import Failure, Kind, suite_of
+from drci.model.history import Execution, clears, identity
 from drci.triage.case import Case
 from drci.triage.chance import Edit, Facts, Gap, Sort, Trial, Unproven
 from drci.triage.declarations import enabled_again_at
@@ -67,6 +67,7 @@ def gather(case: Case, job: Job, failure: Failure, at_commit: Episode | None) ->
         familiar_error=backs_off and any(one.identity != identity(failure) for one in others.with_same_error(failure)),
         may_be_a_symptom=vague or any(other.kind is Kind.INFRA for other in job.failures),
         shaky_test=shaky_test,
+        passed_here=any(_passed_its_suite(attempt, failure) for attempt in case.attempts[job.key]),
     )
     return Gathered(failure, facts, tuple(sightings), streak, same_outage, lacks_secrets)
 
@@ -132,6 +133,14 @@ def _unproven(case: Case, failure: Failure, sightings: Sequence[Execution]) -> U
         return None
     runs = Counter(seen.run_id for seen in sightings)
     return Unproven(len(case.others.authors(sightings)) + bool(flakes), round(runs.total() / len(runs)))
+
+
+def _passed_its_suite(attempt: Job, failure: Failure) -> bool:
+    """Another error in the test, or a crash of its class, may hide this failure, so neither counts as a pass."""
+    if failure.test is None or not clears(attempt, failure):
+        return False
+    failed = {name for other in attempt.failures if other.test for name in (other.test, suite_of(other.test))}
+    return failed.isdisjoint((failure.test, suite_of(failure.test)))
 
 
 def _trial(case: Case, key: JobKey, job: Job, failure: Failure, rate: float) -> Trial:

@@ -54,11 +54,14 @@ class JobRates:
     def _pushes_in_window(self, job: JobKey) -> int:
         return sum(self._tallies[key].pushes_in_window for key in (job, (job[0], "")) if key in self._tallies)
 
+    def unread(self, job: JobKey) -> int:
+        """Counts the failed runs on the trunk that may be the job's, and whose logs have not been read."""
+        return sum(self._tallies[key].unread for key in (job, (job[0], "")) if key in self._tallies)
+
     def _fair(self, job: JobKey) -> tuple[Tally, Tally]:
         """Returns the tallies, with green runs counted only in the proportion in which failed runs have been read."""
         good, pushed = self.tallies(job)
-        own, unlisted = (self._tallies.get(key, JobRate(key)) for key in (job, (job[0], "")))
-        read, unread = own.on_good_code.executions, own.unread + unlisted.unread
+        read, unread = self._tallies.get(job, JobRate(job)).on_good_code.executions, self.unread(job)
         if not read:
             return good, pushed
         return replace(good, executions=read + round((good.executions - read) * read / (read + unread))), pushed

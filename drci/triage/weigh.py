@@ -81,6 +81,8 @@ def _reason(case: Case, gathered: Gathered, odds: Odds, basis: Basis) -> Sentenc
             return (f"It has also failed without {this}, and this job often fails by chance.",)
         case Basis.COMES_AND_GOES:
             return (f"It also fails now and then without {this}.",)
+        case Basis.ONE_OFF if facts.passed_here:
+            return ("The test passed in another attempt of this job, on the same code.",)
         case Basis.ONE_OFF:
             return (f"This job often has one-off failures like it without {this}.",)
         case Basis.NO_CONTROL:
@@ -179,7 +181,7 @@ def _in_this_pull(case: Case, job: Job, gathered: Gathered) -> Sentence:
     parts = (
         (len(trials) > 1, f"It struck {hit} of the {len(trials)} {jobs}."),
         (failed > hit > 1, f"It failed {failed} times in all."),
-        (reruns, f"It went away on {counted(reruns, 'rerun')}."),
+        (reruns, f"{counted(reruns, 'other attempt')} did not have it."),
         (was_skipped, "A rerun skipped it, which is no pass."),
         (gathered.facts.earlier_pushes, "The push before this one had it too."),
     )
@@ -218,10 +220,11 @@ def _elsewhere(case: Case, job: Job, gathered: Gathered) -> Sentence:
     if sightings := gathered.sightings:
         latest = Span("latest", sightings[0].url, code=False)
         return f"It has failed {counted(len(sightings), 'time')} on other code (", latest, ")."
-    good, _ = case.rates.tallies(job.key)
+    (good, _), unread = case.rates.tallies(job.key), case.rates.unread(job.key)
     if gathered.facts.sort is Sort.OTHER and good.surprises:
         share = f"{good.surprises:,} of this job's last {counted(good.executions, 'run')}"
-        return (f"{share} on merged code had a failure that was new at the time.",)
+        more = f" {counted(unread, 'more failed run')} could not be read." if unread else ""
+        return (f"{share} on merged code had a failure that was new at the time.{more}",)
     return ()
 
 

@@ -9,7 +9,7 @@ from drci.model.failure import Failure, Kind, Place, suite_of
 from drci.triage.chance import Edit, Facts, Gap, Rates, Sort, Trial, Unproven, as_one_event, odds
 from drci.triage.edits import Edits
 from drci.triage.rates import JobRates
-from tests.triage.story import Story, X, failure, job
+from tests.triage.story import HOUR, START, Story, X, failure, job
 
 JOB = ("ci.yml", "test")
 RATES = Rates(bugs=0.04, surprises=0.2, outages=0.01, surprises_seen=20)
@@ -94,6 +94,15 @@ def test_another_prs_finding_in_a_file_that_this_one_leaves_alone_gives_doubt(ed
 def test_being_killed_still_reads_as_chance_though_it_once_broke_the_trunk():
     killed = Failure(Kind.CRASH, "Killed", "killed", message="Killed", transient=True)
     assert Story(".KK.......", K=killed).category(killed, files=("a.py",)) == "unclassified"
+
+
+@pytest.mark.parametrize(
+    ("first", "category"), [(failure("y"), "flaky"), (failure("x", "another error"), "unclassified")]
+)
+def test_a_test_that_passed_in_the_attempt_before_is_excused_as_one_that_passes_in_the_next(first, category):
+    attempts = job("test", first), job("test", X, at=START + HOUR, attempt=2)
+    [verdict] = Story(".A.B..", A=failure("a"), B=failure("b")).report(*attempts, files=("a.py",)).verdicts
+    assert verdict.category == category
 
 
 def test_thirty_surprises_at_once_count_as_their_average():
