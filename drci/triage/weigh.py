@@ -223,7 +223,7 @@ def _elsewhere(case: Case, job: Job, gathered: Gathered) -> Sentence:
     (good, _), unread = case.rates.tallies(job.key), case.rates.unread(job.key)
     if gathered.facts.sort is Sort.OTHER and good.surprises:
         share = f"{good.surprises:,} of this job's last {counted(good.executions, 'run')}"
-        more = f" {counted(unread, 'more failed run')} could not be read." if unread else ""
+        more = f" drci has yet to read {counted(unread, 'failed run')} of its workflow." if unread else ""
         return (f"{share} on merged code had a failure that was new at the time.{more}",)
     return ()
 
