@@ -4,6 +4,7 @@ They are taken from the store alone. To make reports depend on something more, a
 """
 
 import logging
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -15,13 +16,15 @@ from drci.history.outline import outline_of
 from drci.model.ci import Pull
 from drci.model.history import identity
 from drci.model.records import Head
-from drci.model.report import Basis
+from drci.model.report import Basis, Finding
 from drci.pipeline.judge import Judged
 from drci.project import Project, digest
 from drci.store import account, changes, pull_commits, reruns
 from drci.sync.branches import rules_for
 from drci.sync.head import is_read
 from drci.sync.pulls import issues
+
+SURE_FLAKE = 0.99
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +40,7 @@ def inputs_of(project: Project, pull: Pull, head: Head) -> dict[str, str]:
         "rules": rules_for(project, pull),
         "trunk": store.trunk_revision(),
         "breaks": _breaks(project, head, commits),
-        "sightings": changes.of_sightings(store, commits),
+        **{_sightings_of(key): counts for key, counts in changes.of_sightings(store, commits)},
         "reruns": project.settings.rerun.enabled and reruns.asked(store, pull.number, project.now() - LAG),
         "benchmarks": benchmarks.sections(store, project.settings, pull),
         "day": project.now().date(),  # for what drifts slowly: each job's rates, and the start of the history window
@@ -48,15 +51,31 @@ def inputs_of(project: Project, pull: Pull, head: Head) -> dict[str, str]:
 def used_by(judged: Judged, inputs: dict[str, str]) -> dict[str, str]:
     """Leaves out the inputs that cannot bear on this report.
 
-    Where nothing has failed, only the trunk's lasting breaks matter. Where the tested commit has every failure,
-    other PRs' sightings do not.
+    Where nothing has failed, only the trunk's lasting breaks matter. Other PRs' sightings do not matter for a
+    failure that the tested commit has too, or for one that is a flake beyond doubt.
     """
     report, runs = judged.report, judged.evidence.runs
     has_failed = any(job.red for run in runs for job in run.executions) or report.verdicts
     is_compared = has_failed or report.not_started or report.broken_workflows or report.untested or report.queue
-    bases = {finding.basis for verdict in report.verdicts for finding in verdict.findings}
-    unused = {"trunk": not is_compared, "sightings": bases - {Basis.ECHO} == {Basis.ON_TRUNK}}
-    return {name: value for name, value in inputs.items() if not unused.get(name)}
+    findings = [finding for verdict in report.verdicts if verdict.echo_of is None for finding in verdict.findings]
+    in_doubt = _sightings_for(finding for finding in findings if not _is_settled(finding))
+    unused = (_sightings_for(findings) - in_doubt) | (set() if is_compared else {"trunk"})
+    return {name: value for name, value in inputs.items() if name not in unused}
+
+
+def _is_settled(finding: Finding) -> bool:
+    is_sure_flake = finding.basis is Basis.COMES_AND_GOES and finding.flake_chance >= SURE_FLAKE
+    return is_sure_flake or finding.basis is Basis.ON_TRUNK
+
+
+def _sightings_for(findings: Iterable[Finding]) -> set[str]:
+    keys = (key for finding in findings for key in (identity(finding.failure), finding.failure.test))
+    return {_sightings_of(key) for key in keys if key}
+
+
+def _sightings_of(key: str) -> str:
+    """Names the input that counts the sightings of a failure's identity, or of a test."""
+    return f"sightings {digest(key)[:12]}"
 
 
 @lru_cache(maxsize=8)

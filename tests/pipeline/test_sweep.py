@@ -71,6 +71,16 @@ def test_another_pr_with_the_trunks_failure_is_no_reason_to_judge_again(repo, st
     assert poll(start_bot()).refreshed == 1
 
 
+def test_another_pr_with_a_sure_flake_is_no_reason_to_judge_again(repo, start_bot):
+    trunk(repo, PASS, OTHER, PASS, OTHER, PASS, PASS)
+    pull_with(repo, {"test": OTHER, "other": OWN})
+    poll(start_bot())
+    pull_with(repo, OTHER)
+    assert poll(start_bot()).refreshed == 1
+    pull_with(repo, {"test": PASS, "other": OWN})
+    assert poll(start_bot()).refreshed == 2
+
+
 def test_unchanged_ci_that_is_still_running_is_no_reason_to_judge_again(repo, crowd, start_bot):
     pull_with(repo, {"test": OWN, "slow": RUNNING})
     poll(start_bot())
