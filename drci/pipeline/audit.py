@@ -12,7 +12,7 @@ from drci.model.current import NOT_ABOUT_THE_COMMIT, did_work
 from drci.model.evidence import Evidence
 from drci.model.history import Need
 from drci.model.records import Dispute
-from drci.pipeline.judge import judge, with_enough_history
+from drci.pipeline.judge import judge, read_ahead, with_enough_history
 from drci.project import Project
 from drci.store import disputes
 from drci.sync.backfill import Backfill
@@ -46,6 +46,11 @@ class _Moment:
     time: datetime
     besides: frozenset[tuple[object, ...]]  # the fingerprints of the jobs that are reviewed at another moment
 
+    @property
+    def has_a_failed_job(self) -> bool:
+        jobs = (job for run in self.today.runs for job in run.executions)
+        return any(job.red for job in (*jobs, *self.today.external))
+
 
 @dataclass(frozen=True, slots=True)
 class _Reviewed:
@@ -70,9 +75,11 @@ def audit(project: Project, limit: int, since: datetime | None = None) -> Audit:
     merged = (pull for pull in project.store.merged_pulls(start) if pull.base_ref == branch)
     pulls = sorted(merged, key=_merged_at, reverse=True)[:limit]
     moments = [moment for pull in pulls for moment in _moments(project, pull)]
-    red = [reviewed for moment in moments if (reviewed := _review(project, moment)).reviews]
-    budget = project.settings.history.budget * len({reviewed.moment.today.pull.number for reviewed in red})
+    failed = {moment.today.pull.number for moment in moments if moment.has_a_failed_job}
+    budget = project.settings.history.budget * len(failed)
     backfill = Backfill(project, budget)
+    read_ahead(Backfill(project, budget // 2), branch, len(failed))  # the rest is for what the verdicts ask for
+    red = [reviewed for moment in moments if (reviewed := _review(project, moment)).reviews]
     reviews = tuple(review for reviewed in with_enough_history(backfill, branch, red) for review in reviewed.reviews)
     return Audit(
         project.repo,

@@ -28,7 +28,7 @@ from drci.sync.retention import prune_unswept
 from drci.sync.trunk import sync_trunk
 from drci.triage import Assessment, assess
 
-MANY_PULLS = 20  # between them they need most of the history, so it is read before any is judged
+MANY_PULLS = 20  # so many need most of the history between them
 OTHER_PULLS_SHARE = 0.25  # of a search's requests
 OTHER_TRUNK_LASTS = timedelta(hours=1)
 NEEDS_AT_ONCE = 12  # for each PR
@@ -123,9 +123,7 @@ def judge_pulls(
     for branch in sorted({head.trunk for _, head in heads}):
         sync_trunk(project, branch, fresh_since)
         on_branch = [(pull, head) for pull, head in heads if head.trunk == branch]
-        if len(on_branch) >= MANY_PULLS:
-            backfill.complete(branch)
-            _read_other_pulls(backfill)
+        read_ahead(backfill, branch, len(on_branch))
         own = [judge_stored(project, pull, head) for pull, head in on_branch]
         own = with_enough_history(backfill, branch, own, lambda judged: _is_new_doubt(project, judged))
         for judged in own:
@@ -133,6 +131,13 @@ def judge_pulls(
                 records.SEARCHED.save(project.store, _search_terms(project, judged), judged.report.pull.number)
             by_number[judged.report.pull.number] = judged
     return [by_number[pull.number] for pull, _ in heads]
+
+
+def read_ahead(backfill: Backfill, branch: str, pulls: int) -> None:
+    """Reads all of the history before many PRs are judged, so that they are not judged again after each batch of it."""
+    if pulls >= MANY_PULLS:
+        backfill.complete(branch)
+        _read_other_pulls(backfill)
 
 
 def with_enough_history(
