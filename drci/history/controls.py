@@ -1,16 +1,17 @@
 """Gathers the controls for one PR: each failed job's rates, and what other PRs and its own earlier pushes showed."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
+from drci.history.account import pasts_of
 from drci.history.outline import searching
 from drci.model.ci import Job, JobKey, Pull
-from drci.model.controls import Controls, OtherPull, Push
+from drci.model.controls import Controls, OtherPull, Push, Relative
 from drci.model.current import current_runs
 from drci.model.evidence import Evidence
-from drci.model.failure import Kind
-from drci.model.history import Execution, identity
+from drci.model.failure import Failure, Kind, suite_of
+from drci.model.history import Execution, History, identity
 from drci.model.records import Head
 from drci.store import RepoStore
 from drci.store.controls import ControlRows
@@ -18,6 +19,7 @@ from drci.triage.matrix import family
 
 MOST_JOBS = 24  # failed jobs whose own history is read; the others borrow their siblings'
 MOST_SIBLINGS = 6  # of each job that failed with more than an outage
+MOST_RELATIVES = 6  # of one error or one test, whose pasts are looked up to find a flake among them
 
 
 def with_controls(store: RepoStore, evidence: Evidence) -> Evidence:
@@ -48,9 +50,28 @@ def with_controls(store: RepoStore, evidence: Evidence) -> Evidence:
             pulls={pull.number: _as_other(pull, head, own_files) for pull, head in rows.pulls(numbers)},
             rates=tuple(map(rows.rate, _with_siblings(red, jobs))),
             usual_errors=_usual_errors(jobs, latest_red, rows.pushes({one.sha for one in latest_red})),
-            relatives=tuple(sorted(relatives, key=repr)),
         )
-    return replace(evidence, controls=controls)
+    flakes = _flakes_among(store, evidence.history, relatives, not_outages)
+    return replace(evidence, controls=replace(controls, relatives=flakes))
+
+
+def _flakes_among(
+    store: RepoStore, history: History, relatives: Collection[Relative], failures: Sequence[Failure]
+) -> tuple[Relative, ...]:
+    """Keeps the relatives that came by chance. The error of a break was a bug's, so it suggests no flake."""
+    by_error, by_suite = defaultdict(list), defaultdict(list)
+    for relative in sorted(relatives, key=repr):
+        by_error[relative.error].append(relative)
+        by_suite[relative.suite].append(relative)
+    groups = [by_error[error] for error in {failure.error_signature for failure in failures} if error]
+    for test in {failure.test for failure in failures if failure.test}:
+        groups.append([one for one in by_suite[suite_of(test)] if one.shares_a_test(test)])
+    unproven = [[one for one in group if not one.passed_later][:MOST_RELATIVES] for group in groups]
+    pasts = dict(history.pasts)
+    if unknown := {one.identity for group in unproven for one in group} - pasts.keys():
+        pasts |= pasts_of(store, history, unknown)
+    flakes = {one for group in unproven for one in group if pasts[one.identity].flakes}
+    return tuple(sorted(flakes.union(one for one in relatives if one.passed_later), key=repr))
 
 
 def _one_of_each_family_first(jobs: Sequence[Job]) -> list[Job]:

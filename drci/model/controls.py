@@ -50,13 +50,17 @@ class JobRate:
 
 @dataclass(frozen=True, slots=True)
 class Relative:
-    """Another failure with the same suite or error as one of the PR's, seen on good code or gone on a rerun."""
+    """A flake with the same suite or error as one of the PR's failures."""
 
     identity: str
     test: str | None
     suite: str | None
     error: str | None
     passed_later: bool
+
+    def shares_a_test(self, test: str | None) -> bool:
+        """Tells whether it is that test of its suite, or either of the two stands for the whole suite."""
+        return self.test == test or self.suite in (self.test, test)
 
 
 @dataclass(frozen=True, slots=True)

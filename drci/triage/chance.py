@@ -113,9 +113,9 @@ class Facts:
     unproven: Unproven | None = None
     transient: bool = False
     in_setup: bool = False
-    familiar_error: bool = False  # good code has had the same error in another test
+    familiar_error: bool = False  # another test has flaked with the same error
     may_be_a_symptom: bool = False  # it names no test and no file, or its job also met an outage
-    shaky_test: bool = False  # good code has failed the test with another error, or failed its class as a whole
+    shaky_test: bool = False  # the test has flaked with another error, or its class has as a whole
     passed_here: bool = False  # another attempt of this very job, on the same code, passed all of the test's class
 
     @property

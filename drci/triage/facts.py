@@ -48,8 +48,7 @@ def gather(case: Case, job: Job, failure: Failure, at_commit: Episode | None) ->
     if compare_details(job, failure, streak) is not Details.SAME:
         streak = ()
     lacks_secrets = not others.has_secrets(job) and not others.passes_without_secrets(job, failure)
-    suite = others.in_same_suite(failure)
-    shaky_test = any(one.test == failure.test or one.suite in (one.test, failure.test) for one in suite)
+    shaky_test = others.is_shaky(failure)
     # The sort of error suggests no flake if its details differ from its sightings', or if it once broke a sound test.
     vague = not (failure.test or failure.file)
     backs_off = details is not Details.OTHER and bool(sightings or shaky_test or vague or not case.past(failure).breaks)

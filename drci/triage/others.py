@@ -49,13 +49,13 @@ class Others:
             self._by_suite[relative.suite].append(relative)
             self._by_error[relative.error].append(relative)
 
-    def in_same_suite(self, failure: Failure) -> list[Relative]:
-        """Returns the other failures in the test's class or file, on code that was not to blame."""
+    def is_shaky(self, failure: Failure) -> bool:
+        """Tells whether the test has flaked with another error, or its class or file has as a whole."""
         relatives = self._by_suite.get(suite_of(failure.test), ()) if failure.test else ()
-        return [relative for relative in relatives if relative.identity != identity(failure)]
+        return any(one.shares_a_test(failure.test) and one.identity != identity(failure) for one in relatives)
 
     def with_same_error(self, failure: Failure) -> Sequence[Relative]:
-        """Returns the failures with this error on code that was not to blame, this very one included."""
+        """Returns the flakes with this error, this very one included."""
         return self._by_error.get(failure.error_signature, ()) if failure.error_signature else ()
 
     def open_pulls_with(self, failure: Failure) -> list[int]:
