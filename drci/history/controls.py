@@ -1,6 +1,6 @@
 """Gathers the controls for one PR: each failed job's rates, and what other PRs and its own earlier pushes showed."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
@@ -10,12 +10,13 @@ from drci.model.ci import Job, JobKey, Pull
 from drci.model.controls import Controls, OtherPull, Push, Relative
 from drci.model.current import current_runs
 from drci.model.evidence import Evidence
-from drci.model.failure import Failure, Kind, suite_of
+from drci.model.failure import Failure, Kind
 from drci.model.history import Execution, History, identity
 from drci.model.records import Head
 from drci.store import RepoStore
 from drci.store.controls import ControlRows
 from drci.triage.matrix import family
+from drci.triage.relatives import Relatives
 
 MOST_JOBS = 24  # failed jobs whose own history is read; the others borrow their siblings'
 MOST_SIBLINGS = 6  # of each job that failed with more than an outage
@@ -59,13 +60,9 @@ def _flakes_among(
     store: RepoStore, history: History, relatives: Collection[Relative], failures: Sequence[Failure]
 ) -> tuple[Relative, ...]:
     """Keeps the relatives that came by chance. The error of a break was a bug's, so it suggests no flake."""
-    by_error, by_suite = defaultdict(list), defaultdict(list)
-    for relative in sorted(relatives, key=repr):
-        by_error[relative.error].append(relative)
-        by_suite[relative.suite].append(relative)
-    groups = [by_error[error] for error in {failure.error_signature for failure in failures} if error]
-    for test in {failure.test for failure in failures if failure.test}:
-        groups.append([one for one in by_suite[suite_of(test)] if one.shares_a_test(test)])
+    index = Relatives(sorted(relatives, key=repr))
+    by_error, by_test = {one.error_signature: one for one in failures}, {one.test: one for one in failures}
+    groups = [*map(index.with_same_error, by_error.values()), *map(index.of_same_test, by_test.values())]
     unproven = [[one for one in group if not one.passed_later][:MOST_RELATIVES] for group in groups]
     pasts = dict(history.pasts)
     if unknown := {one.identity for group in unproven for one in group} - pasts.keys():

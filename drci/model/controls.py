@@ -50,17 +50,13 @@ class JobRate:
 
 @dataclass(frozen=True, slots=True)
 class Relative:
-    """A flake with the same suite or error as one of the PR's failures."""
+    """A failure with the same suite or error as one of the PR's, seen on good code or gone on a rerun."""
 
     identity: str
     test: str | None
     suite: str | None
     error: str | None
     passed_later: bool
-
-    def shares_a_test(self, test: str | None) -> bool:
-        """Tells whether it is that test of its suite, or either of the two stands for the whole suite."""
-        return self.test == test or self.suite in (self.test, test)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,5 +66,5 @@ class Controls:
     pushes: Mapping[str, Push] = field(default_factory=dict)  # by commit
     pulls: Mapping[int, OtherPull] = field(default_factory=dict)
     rates: tuple[JobRate, ...] = ()
-    relatives: tuple[Relative, ...] = ()
+    relatives: tuple[Relative, ...] = ()  # only those that are flakes
     usual_errors: frozenset[int] = frozenset()  # fingerprints of the PR's stray errors that other code prints too

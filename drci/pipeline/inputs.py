@@ -24,7 +24,7 @@ from drci.sync.branches import rules_for
 from drci.sync.head import is_read
 from drci.sync.pulls import issues
 
-SURE_FLAKE = 0.99
+SURE_FLAKE = 0.99  # from this chance of a flake on, further sightings are no reason to judge a PR again
 
 log = logging.getLogger(__name__)
 
@@ -58,14 +58,14 @@ def used_by(judged: Judged, inputs: dict[str, str]) -> dict[str, str]:
     has_failed = any(job.red for run in runs for job in run.executions) or report.verdicts
     is_compared = has_failed or report.not_started or report.broken_workflows or report.untested or report.queue
     findings = [finding for verdict in report.verdicts if verdict.echo_of is None for finding in verdict.findings]
-    in_doubt = _sightings_for(finding for finding in findings if not _is_settled(finding))
+    in_doubt = _sightings_for(finding for finding in findings if _rests_on_sightings(finding))
     unused = (_sightings_for(findings) - in_doubt) | (set() if is_compared else {"trunk"})
     return {name: value for name, value in inputs.items() if name not in unused}
 
 
-def _is_settled(finding: Finding) -> bool:
+def _rests_on_sightings(finding: Finding) -> bool:
     is_sure_flake = finding.basis is Basis.COMES_AND_GOES and finding.flake_chance >= SURE_FLAKE
-    return is_sure_flake or finding.basis is Basis.ON_TRUNK
+    return not is_sure_flake and finding.basis is not Basis.ON_TRUNK
 
 
 def _sightings_for(findings: Iterable[Finding]) -> set[str]:

@@ -48,7 +48,8 @@ def gather(case: Case, job: Job, failure: Failure, at_commit: Episode | None) ->
     if compare_details(job, failure, streak) is not Details.SAME:
         streak = ()
     lacks_secrets = not others.has_secrets(job) and not others.passes_without_secrets(job, failure)
-    shaky_test = others.is_shaky(failure)
+    shaky_test = any(one.identity != identity(failure) for one in others.flakes.of_same_test(failure))
+    familiar_error = any(one.identity != identity(failure) for one in others.flakes.with_same_error(failure))
     # The sort of error suggests no flake if its details differ from its sightings', or if it once broke a sound test.
     vague = not (failure.test or failure.file)
     backs_off = details is not Details.OTHER and bool(sightings or shaky_test or vague or not case.past(failure).breaks)
@@ -63,7 +64,7 @@ def gather(case: Case, job: Job, failure: Failure, at_commit: Episode | None) ->
         unproven=_unproven(case, failure, sightings),
         transient=backs_off and failure.transient,
         in_setup=failure.in_setup,
-        familiar_error=backs_off and any(one.identity != identity(failure) for one in others.with_same_error(failure)),
+        familiar_error=backs_off and familiar_error,
         may_be_a_symptom=vague or any(other.kind is Kind.INFRA for other in job.failures),
         shaky_test=shaky_test,
         passed_here=any(_passed_its_suite(attempt, failure) for attempt in case.attempts[job.key]),
@@ -86,7 +87,7 @@ def _sort(case: Case, failure: Failure, edit: Edit) -> Sort:
     """
     if failure.kind is Kind.INFRA:
         return Sort.OUTAGE
-    may_pass = failure.transient or any(one.passed_later for one in case.others.with_same_error(failure))
+    may_pass = failure.transient or any(one.passed_later for one in case.others.flakes.with_same_error(failure))
     is_build_error = failure.kind is Kind.BUILD and bool(failure.file or failure.in_setup) and not may_pass
     if failure.kind is Kind.LINT or edit is Edit.AT_FAULT or is_build_error:
         return Sort.REPEATABLE

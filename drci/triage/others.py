@@ -6,12 +6,13 @@ from datetime import datetime
 from itertools import takewhile
 
 from drci.model.ci import Job, JobKey
-from drci.model.controls import OtherPull, Relative
+from drci.model.controls import OtherPull
 from drci.model.evidence import Evidence
-from drci.model.failure import Failure, suite_of
+from drci.model.failure import Failure
 from drci.model.history import Execution, identity
 from drci.triage.copies import is_copy
 from drci.triage.edits import is_prose
+from drci.triage.relatives import Relatives
 from drci.triage.timeline import Timeline
 
 
@@ -43,20 +44,7 @@ class Others:
                 self._independent.add(execution.id)
                 for key in keys:
                     self._showing[key].append(execution)
-        self._by_suite: dict[str | None, list[Relative]] = defaultdict(list)
-        self._by_error: dict[str | None, list[Relative]] = defaultdict(list)
-        for relative in self._controls.relatives:
-            self._by_suite[relative.suite].append(relative)
-            self._by_error[relative.error].append(relative)
-
-    def is_shaky(self, failure: Failure) -> bool:
-        """Tells whether the test has flaked with another error, or its class or file has as a whole."""
-        relatives = self._by_suite.get(suite_of(failure.test), ()) if failure.test else ()
-        return any(one.shares_a_test(failure.test) and one.identity != identity(failure) for one in relatives)
-
-    def with_same_error(self, failure: Failure) -> Sequence[Relative]:
-        """Returns the flakes with this error, this very one included."""
-        return self._by_error.get(failure.error_signature, ()) if failure.error_signature else ()
+        self.flakes = Relatives(self._controls.relatives)
 
     def open_pulls_with(self, failure: Failure) -> list[int]:
         """Returns the other open PRs whose head has the failure, whether they are independent or not."""
