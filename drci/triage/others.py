@@ -134,9 +134,11 @@ class Others:
         order: Callable[[Execution], tuple[int, datetime]],
         own: tuple[int, datetime],
     ) -> tuple[Execution, ...]:
-        in_order = sorted(results, key=order)
-        before, after = [r for r in in_order if order(r) <= own], [r for r in in_order if order(r) > own]
-        sides = (takewhile(lambda result: self._shows(result, failure), side) for side in (reversed(before), after))
+        """A pass also ends the streak for the failures that began at the same moment."""
+        before, after = [r for r in results if order(r) <= own], [r for r in results if order(r) > own]
+        before.sort(key=lambda result: (order(result), not self._shows(result, failure), result.id), reverse=True)
+        after.sort(key=lambda result: (order(result), self._shows(result, failure), result.id))
+        sides = (takewhile(lambda result: self._shows(result, failure), side) for side in (before, after))
         return tuple(result for side in sides for result in side)
 
     def _results(self, jobs: Iterable[JobKey], failure: Failure) -> list[Execution]:

@@ -55,6 +55,12 @@ class TestAFailureThatEveryPrHas:
         by_others(repo, [RED, RED, RED, GREEN])
         assert report_on(start_bot(), pull_with(repo, RED)[0]).status == "blocked"
 
+    @pytest.mark.parametrize("outcomes", [[GREEN, RED, RED, RED], [RED, RED, RED, GREEN]])
+    @pytest.mark.parametrize("hours", [12, 8], ids=["before", "after"])
+    def test_is_not_the_trunks_if_another_passed_at_the_same_moment(self, repo, start_bot, outcomes, hours):
+        by_others(repo, outcomes, ago=hours * HOUR)
+        assert report_on(start_bot(), pull_with(repo, RED, ago=10 * HOUR)[0]).status == "blocked"
+
     @pytest.mark.parametrize(
         "related",
         [{"author": "contributor"}, {"files": ["change.py"]}, {"title": "Reland: Propose something"}],
